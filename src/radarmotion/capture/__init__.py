@@ -1,0 +1,1 @@
+"""Config dialects, byte layouts, lazy recordings and the takes that we write."""

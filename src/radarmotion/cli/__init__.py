@@ -1,0 +1,39 @@
+"""The command line: a thin interface with no logic of its own."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from radarmotion.cli import commands
+from radarmotion.errors import RadarMotionError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Recognise human motion with an FMCW radar. Start with `radarmotion demo`.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(lambda: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    return app
+
+
+def main(args: list[str] | None = None) -> None:
+    """Run a command. Exits with 0 when done, 1 on bad input or a failed run, 2 on wrong usage."""
+    from radarmotion.cli.output import fail, reporting
+
+    try:
+        with reporting():
+            build_app()(args, prog_name="radarmotion")
+    except RadarMotionError as error:
+        fail(str(error))
+        sys.exit(1)
+    except OSError as error:
+        fail(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+        sys.exit(1)

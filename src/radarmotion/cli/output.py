@@ -1,0 +1,89 @@
+"""What commands print: results on stdout; progress, notes and errors on stderr."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from radarmotion import progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+def plain(text: object) -> str:
+    """Users' text with the control characters that a terminal would obey made visible."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], str(text))
+
+
+def say(text: object = "") -> None:
+    sys.stdout.write(f"{plain(text)}\n")
+    sys.stdout.flush()
+
+
+def say_json(result: dict[str, Any]) -> None:
+    say(json.dumps(result, allow_nan=False))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns that are never cut or wrapped, so that they can be piped."""
+    from rich.cells import cell_len
+
+    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True))
+        say("  ".join(cells).rstrip())
+
+
+def fail(message: str) -> None:
+    sys.stderr.write(f"error: {plain(message)}\n")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        sys.stderr.write(f"{prefix}{plain(record.getMessage())}\n")
+
+
+class _Bars:
+    """Progress bars that share one display and vanish when their work is done."""
+
+    def __init__(self) -> None:
+        self._display: Progress | None = None
+
+    @contextmanager
+    def __call__(self, description: str, total: float | None) -> Iterator[progress.Advance]:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        display = self._display = self._display or Progress(
+            console=Console(stderr=True), transient=True, redirect_stdout=False
+        )
+        display.start()
+        bar = display.add_task(escape(plain(description)), total=total)
+        try:
+            yield lambda amount: display.advance(bar, amount)
+        finally:
+            display.remove_task(bar)
+            if not display.tasks:
+                display.stop()
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the library's notes, warnings and progress while a command runs."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, notes = logging.getLogger("radarmotion"), _Notes()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notes)
+    try:
+        with progress.listening(_Bars() if sys.stderr.isatty() else None):
+            yield
+    finally:
+        logger.removeHandler(notes)

@@ -1,0 +1,1 @@
+"""Indexes, samples, preprocessing, the feature cache, augmentation and splicing."""

@@ -1,0 +1,1 @@
+"""Leak-free protocols and their scores."""

@@ -1,0 +1,1 @@
+"""Events in seconds, label files, the grammar, the decoder and segment metrics."""

@@ -1,0 +1,58 @@
+"""Named stretches of time, and the result of recognition."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+UNKNOWN = "unknown"
+"""The label of a motion that was not enrolled."""
+IDLE = "idle"
+"""The label of time in which nothing happens. It is learnt, but never reported."""
+
+
+@dataclass(frozen=True, order=True)
+class Event:
+    """One motion, in seconds from the start of its recording."""
+
+    start_s: float
+    end_s: float
+    label: str
+    score: float = 1.0
+    several_people: bool = False
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A transition or a duration that the grammar forbids."""
+
+    time_s: float | None
+    """None for a bare list of actions."""
+    previous: str | None
+    """None where the duration of `label` is at fault."""
+    label: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The events of one recording in order, with the grammar's verdict on them."""
+
+    events: tuple[Event, ...]
+    duration_s: float
+    violations: tuple[Violation, ...] = ()
+
+    @property
+    def legal(self) -> bool:
+        return not self.violations
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __getitem__(self, index: int) -> Event:
+        return self.events[index]

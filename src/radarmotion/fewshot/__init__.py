@@ -1,0 +1,1 @@
+"""Methods that learn a class from a few examples, one a file."""

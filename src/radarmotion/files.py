@@ -1,0 +1,65 @@
+"""Reading users' text files, and writing outputs so that a failure leaves nothing behind."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from radarmotion.errors import RadarMotionError
+
+PathLike = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 64 << 20
+
+
+def read_text(
+    path: PathLike,
+    error: type[RadarMotionError] = RadarMotionError,
+    max_bytes: int = MAX_TEXT_BYTES,
+) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with Path(path).open("rb") as file:
+            raw = file.read(max_bytes + 1)
+    except OSError as failure:
+        raise error(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
+    if len(raw) > max_bytes:
+        raise error(f"{path} is over {max_bytes:,} bytes, the limit for this kind of text file.")
+    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None:
+        raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")
+    return str(text)
+
+
+def check_output(path: PathLike, force: bool) -> None:
+    """Refuse an output path before the work that would fill it begins."""
+    path = Path(path)
+    if not path.absolute().parent.is_dir():
+        raise RadarMotionError(f"The folder {path.parent} does not exist. Create it first.")
+    is_empty_folder = path.is_dir() and not any(path.iterdir())
+    if path.exists() and not is_empty_folder and not force:
+        raise RadarMotionError(
+            f"{path} already exists. Choose another name, or overwrite it with --force "
+            "(force=True in Python)."
+        )
+
+
+@contextmanager
+def atomic_output(path: PathLike, force: bool = False) -> Iterator[Path]:
+    """Yield a scratch path to fill as a file or a folder; it becomes `path` on success.
+
+    A folder is merged into one that exists, so `force` never deletes unrelated files.
+    """
+    path = Path(path).absolute()
+    check_output(path, force)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        if scratch.is_dir() and path.is_dir():
+            shutil.copytree(scratch, path, dirs_exist_ok=True, copy_function=os.replace)
+        else:
+            scratch.replace(path)

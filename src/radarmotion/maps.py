@@ -1,0 +1,56 @@
+"""Maps of power over time, velocity and range, with the axes that they travel with."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+class Kind(StrEnum):
+    RANGE_TIME = "range-time"
+    RANGE_DOPPLER = "range-doppler"
+    MICRO_DOPPLER = "micro-doppler"
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return {
+            Kind.RANGE_TIME: ("time", "range"),
+            Kind.RANGE_DOPPLER: ("time", "velocity", "range"),
+            Kind.MICRO_DOPPLER: ("time", "velocity"),
+        }[self]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axes:
+    """The scale of a map. A step of None is unknown, which makes that axis relative.
+
+    Step `i` covers the time from `i` to `i + 1` times `time_step_s`. Velocity grows with its
+    index, and is positive away from the radar.
+    """
+
+    kind: Kind
+    time_step_s: float | None = None
+    velocity_bins: int = 0
+    velocity_step_m_s: float | None = None
+    zero_velocity_index: float = 0.0
+    range_bins: int = 0
+    range_step_m: float | None = None
+    first_range_m: float = 0.0
+
+
+@dataclass(frozen=True)
+class Map:
+    """A whole map, or the next block of steps of one."""
+
+    power_db: Floats
+    """Shaped as `axes.kind.dims`. The steps of a dropped frame are NaN."""
+    axes: Axes
+    first_step: int = 0
+    crowded: NDArray[np.bool_] | None = None
+    """For each step, whether several people move; None where that cannot be told."""
+
+
+Maps = dict[Kind, Map]

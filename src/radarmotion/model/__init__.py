@@ -1,0 +1,1 @@
+"""What a method is, the registry of methods, and the model file."""

@@ -1,0 +1,157 @@
+"""What a method is: it scores clips, and may also train, enrol or give evidence for each step."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.data.examples import Clip, Example, Grid
+from radarmotion.errors import ModelError, suggest
+from radarmotion.maps import Floats, Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How long to train, and where. Training ends at whichever limit comes first."""
+
+    steps: int | None = None
+    minutes: float | None = None
+    """With neither limit, the method trains for its own usual number of steps."""
+    seed: int = 0
+    device: str = "auto"
+    checkpoint: Path | None = None
+    """A file that lets a stopped run resume."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A method's answer for some clips."""
+
+    logits: Floats
+    """(clip, class): log-probabilities, up to a constant for each clip."""
+    familiarity: Floats | None = None
+    """(clip,): the probability of being any enrolled class, if the method can tell."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Indices into a list of labelled examples: those to enrol, and those to classify."""
+
+    support: Sequence[int]
+    query: Sequence[int]
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a method has learnt, in forms that a model file can hold."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values."""
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+class EvidenceStream(Protocol):
+    """Turns consecutive blocks of one recording into evidence, however the blocks are cut.
+
+    Evidence is (step, class + 2) log-probabilities: the method's classes, idle, then unknown.
+    """
+
+    @property
+    def step_s(self) -> float: ...
+
+    def push(self, block: Clip) -> Floats:
+        """The evidence for the steps that this block completes."""
+
+    def flush(self) -> Floats:
+        """The evidence still held back at the end of the recording."""
+
+
+class Method(ABC):
+    """A way to recognise motions. A subclass needs only `score`, and `enroll` or `train`.
+
+    `classes` is kept sorted, and orders the columns of scores and evidence.
+    """
+
+    name: ClassVar[str] = "custom"
+    presets: ClassVar[tuple[str, ...]] = ("small",)
+    """The first is the default."""
+    input_choices: ClassVar[tuple[Kind, ...]] = (Kind.MICRO_DOPPLER,)
+    """The kinds of map that it can read, best first."""
+    fuses_inputs: ClassVar[bool] = False
+    needs_training: ClassVar[bool] = True
+    learns_sequences: ClassVar[bool] = False
+    """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
+
+    def __init__(self, preset: str | None = None, inputs: Sequence[Kind] | None = None) -> None:
+        self.preset = preset or self.presets[0]
+        self.inputs = tuple(inputs or self.input_choices[:1])
+        self.classes: list[str] = []
+        self.losses: dict[str, list[float]] = {}
+        """The loss at each step of the last training run, by network."""
+        if self.preset not in self.presets:
+            hint = suggest(self.preset, self.presets)
+            raise ModelError(f"{self.name} has no preset {self.preset!r}. {hint}")
+        for kind in self.inputs:
+            if kind not in self.input_choices:
+                hint = suggest("", self.input_choices)
+                raise ModelError(f"{self.name} cannot read {kind} maps. {hint}")
+        if len(self.inputs) > 1 and not self.fuses_inputs:
+            raise ModelError(f"{self.name} reads one kind of map. Name only one with --input.")
+
+    @classmethod
+    def preferred_inputs(cls, preset: str | None, offered: Sequence[Kind]) -> Sequence[Kind]:
+        """What to read when the user does not say. `offered` is ordered as `input_choices`."""
+        return offered[:1]
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(inputs=self.inputs)
+
+    @property
+    def parameter_count(self) -> int:
+        return 0
+
+    @property
+    def can_enroll(self) -> bool:
+        return type(self).enroll is not Method.enroll
+
+    def train(self, examples: Sequence[Example], training: Training) -> None:  # noqa: B027
+        """Learn from many examples. A method that cannot enrol takes its classes from them."""
+
+    def enroll(self, examples: Sequence[Example]) -> None:
+        """Replace the classes with those of `examples`."""
+        raise ModelError(
+            f"{self.name} cannot enrol examples: it knows only the classes that it was trained "
+            "on. Train it again, or use the default method."
+        )
+
+    @abstractmethod
+    def score(self, clips: Sequence[Clip]) -> Floats:
+        """(clip, class) logits. The score of a clip never depends on the other clips."""
+
+    def judge(self, clips: Sequence[Clip]) -> Scores:
+        """The scores, with how familiar each clip is."""
+        return Scores(np.asarray(self.score(clips), np.float32))
+
+    def run_episodes(
+        self, examples: Sequence[Example], episodes: Sequence[Episode]
+    ) -> Iterator[Scores]:
+        """Enrol and judge each episode in turn. Override it to embed each example only once."""
+        for episode in episodes:
+            self.enroll([examples[i] for i in episode.support])
+            yield self.judge([examples[i].clip for i in episode.query])
+
+    def watch(self, step_s: float) -> EvidenceStream | None:
+        """A new stream of evidence, or None to recognise by sliding a window over `score`."""
+        return None
+
+    def state(self) -> State:
+        """What `restore` needs, besides the preset, the inputs and the classes."""
+        return State()
+
+    def restore(self, state: State) -> None:  # noqa: B027
+        """Take up a saved state. `classes` is already set."""

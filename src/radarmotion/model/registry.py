@@ -1,0 +1,63 @@
+"""Methods by name. None is imported until it is asked for."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from radarmotion.errors import ModelError, suggest
+from radarmotion.maps import Kind
+from radarmotion.model.method import Method
+
+METHODS = {
+    "default": "fewshot.default:DefaultMethod",
+    "channel-dn4": "fewshot.channel_dn4:ChannelDN4",
+    "dn4": "fewshot.dn4:DN4",
+    "protonet": "fewshot.protonet:ProtoNet",
+    "relationnet": "fewshot.relationnet:RelationNet",
+    "maml": "fewshot.maml:MAML",
+    "baseline": "fewshot.baseline:Baseline",
+    "baseline++": "fewshot.baseline:BaselinePlusPlus",
+    "transformer": "sequence.transformer:Transformer",
+    "transformer-ctc": "sequence.transformer_ctc:TransformerCTC",
+    "transformer-pretrained": "sequence.transformer_pretrained:PretrainedTransformer",
+    "bilstm-ctc": "sequence.bilstm_ctc:BiLSTMCTC",
+    "pca-svm": "sequence.pca_svm:PCASVM",
+    "dcnn": "sequence.dcnn:DCNN",
+    "cnn-lstm": "sequence.cnn_lstm:CNNLSTM",
+    "pca-lstm": "sequence.pca_lstm:PCALSTM",
+    "cae-lstm": "sequence.cae_lstm:CAELSTM",
+}
+
+
+def method_class(name: str) -> type[Method]:
+    """The method called `name`, or a user's own, given as `package.module:Class`."""
+    if name in METHODS:
+        found: type[Method] = resolve_name(f"radarmotion.{METHODS[name]}")
+        return found
+    if ":" not in name:
+        raise ModelError(f"There is no method {name!r}. {suggest(name, METHODS)}")
+    try:
+        found = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as failure:
+        raise ModelError(
+            f"Cannot import the method {name!r}: {failure}. Put its module on PYTHONPATH."
+        ) from None
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise ModelError(f"Expected {name!r} to be a subclass of radarmotion.Method.")
+    return found
+
+
+def create_method(
+    name: str,
+    offered: Sequence[Kind],
+    preset: str | None = None,
+    inputs: Sequence[Kind] | None = None,
+) -> Method:
+    """A new method that reads `inputs`, or else the best of the kinds that the data offers."""
+    cls = method_class(name)
+    usable = [kind for kind in cls.input_choices if kind in offered]
+    if not inputs and not usable:
+        raise ModelError(
+            f"{name} reads {' or '.join(cls.input_choices)} maps, but the data gives only "
+            f"{' and '.join(offered)} maps. Choose another method."
+        )
+    return cls(preset, inputs or cls.preferred_inputs(preset, usable))

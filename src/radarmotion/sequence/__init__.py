@@ -1,0 +1,1 @@
+"""The continuous-recognition Transformer and its comparisons, one a file."""

@@ -1,0 +1,1 @@
+"""Bodies, motions, echoes and whole studies."""

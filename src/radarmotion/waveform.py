@@ -1,0 +1,76 @@
+"""What the radar sends and samples, and the axes that follow from it."""
+
+from dataclasses import dataclass
+
+SPEED_OF_LIGHT_M_S = 299_792_458.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waveform:
+    """What the radar transmits and samples. SI units throughout.
+
+    A frame is `loops` repeats of one chirp in each transmit slot.
+    """
+
+    start_frequency_hz: float
+    slope_hz_per_s: float
+    sample_rate_hz: float
+    samples: int
+    loops: int
+    loop_period_s: float
+    """From a chirp to the next one of the same slot."""
+    frame_period_s: float
+    rx: int = 1
+    tx_masks: tuple[int, ...] = (1,)
+    """The transmitters that fire in each slot, as bit masks."""
+    adc_start_s: float = 0.0
+    is_complex: bool = True
+    has_image_band: bool = False
+    """TI's "complex 2x": only the positive half of the spectrum holds ranges."""
+
+    @property
+    def slots(self) -> int:
+        return len(self.tx_masks)
+
+    @property
+    def centre_frequency_hz(self) -> float:
+        sweep_centre_s = self.adc_start_s + self.samples / (2 * self.sample_rate_hz)
+        return self.start_frequency_hz + self.slope_hz_per_s * sweep_centre_s
+
+    @property
+    def wavelength_m(self) -> float:
+        return SPEED_OF_LIGHT_M_S / self.centre_frequency_hz
+
+    @property
+    def bandwidth_hz(self) -> float:
+        # Only the sampled part of the ramp adds bandwidth.
+        return self.slope_hz_per_s * self.samples / self.sample_rate_hz
+
+    @property
+    def range_resolution_m(self) -> float:
+        return SPEED_OF_LIGHT_M_S / (2 * self.bandwidth_hz)
+
+    @property
+    def range_bins(self) -> int:
+        return self.samples if self.is_complex and not self.has_image_band else self.samples // 2
+
+    @property
+    def max_range_m(self) -> float:
+        return self.range_bins * self.range_resolution_m
+
+    @property
+    def max_velocity_m_s(self) -> float:
+        return self.wavelength_m / (4 * self.loop_period_s)
+
+    @property
+    def velocity_resolution_m_s(self) -> float:
+        return 2 * self.max_velocity_m_s / self.loops
+
+    @property
+    def duty_cycle(self) -> float:
+        return self.loops * self.loop_period_s / self.frame_period_s
+
+    @property
+    def frame_bytes(self) -> int:
+        """The size of a frame of 16-bit words, without headers or unused lanes."""
+        return self.loops * self.slots * self.rx * self.samples * (4 if self.is_complex else 2)
