@@ -1,0 +1,136 @@
+"""The model file: one safetensors file that holds everything, and never any code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from radarmotion.data.examples import Clip, Example
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.errors import ModelError
+from radarmotion.events.timeline import Event
+from radarmotion.files import PathLike, atomic_output
+from radarmotion.maps import Kind
+
+FORMAT_VERSION = 1
+
+
+class Header(BaseModel, frozen=True):
+    """Everything in a model but its arrays and examples."""
+
+    method: str
+    preset: str
+    inputs: tuple[Kind, ...]
+    classes: tuple[str, ...]
+    idle: tuple[str, ...]
+    preprocessing: Preprocessing
+    grammar: Any
+    settings: dict[str, Any]
+
+
+class _ExampleNotes(BaseModel):
+    label: str | None
+    events: tuple[Event, ...] | None
+    order: tuple[str, ...] | None
+    step_s: float | None
+
+
+class _Contents(BaseModel):
+    header: Header
+    examples: list[_ExampleNotes]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    header: Header
+    arrays: Mapping[str, NDArray[Any]]
+    """The method's own: networks, a head, an SVM."""
+    examples: list[Example]
+
+
+def write_model(path: PathLike, model: ModelFile, force: bool = False) -> None:
+    tensors = {f"method/{name}": np.array(data, order="C") for name, data in model.arrays.items()}
+    notes = []
+    for index, example in enumerate(model.examples):
+        for kind, levels in example.clip.levels.items():
+            tensors[f"examples/{index}/{kind}"] = levels.astype(np.float16, order="C")
+        notes.append(
+            _ExampleNotes(
+                label=example.label,
+                events=example.events,
+                order=example.order,
+                step_s=example.clip.step_s,
+            )
+        )
+    contents = _Contents(header=model.header, examples=notes).model_dump_json()
+    metadata = {
+        "format": "radarmotion-model",
+        "version": str(FORMAT_VERSION),
+        "contents": contents,
+        "sha256": _digest(contents, tensors),
+    }
+    with atomic_output(path, force) as scratch:
+        scratch.write_bytes(save(tensors, metadata))
+
+
+def read_model(path: PathLike) -> ModelFile:
+    if not Path(path).is_file():
+        raise ModelError(f"There is no model file at {path}. Make one with `radarmotion enroll`.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            _check_format(path, metadata)
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _digest(metadata["contents"], tensors) != metadata["sha256"]:
+            raise ValueError("its checksum does not match")
+        contents = _Contents.model_validate_json(metadata["contents"])
+        examples = [
+            _example(notes, {k: tensors[f"examples/{i}/{k}"] for k in contents.header.inputs})
+            for i, notes in enumerate(contents.examples)
+        ]
+    except (SafetensorError, KeyError, TypeError, ValueError) as failure:
+        cause = "its description is malformed" if isinstance(failure, ValidationError) else failure
+        raise ModelError(
+            f"Expected a radarmotion model in {path}, but the file is damaged or of another kind "
+            f"({cause}). Copy it again, or make a new one with `radarmotion enroll`."
+        ) from None
+    own = {k.removeprefix("method/"): v for k, v in tensors.items() if k.startswith("method/")}
+    return ModelFile(contents.header, own, examples)
+
+
+def describe_model(path: PathLike) -> dict[str, Any]:
+    """What a model holds, as JSON values. Imports neither its method nor PyTorch."""
+    model = read_model(path)
+    described = model.header.model_dump(mode="json", exclude={"settings"})
+    return {"format_version": FORMAT_VERSION, **described, "examples": len(model.examples)}
+
+
+def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
+    if metadata.get("format") != "radarmotion-model":
+        raise ValueError("it holds other safetensors data")
+    if int(metadata["version"]) > FORMAT_VERSION:
+        raise ModelError(
+            f"{path} has model format {metadata['version']}, but this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade radarmotion."
+        )
+
+
+def _example(notes: _ExampleNotes, levels: Mapping[Kind, NDArray[Any]]) -> Example:
+    clip = Clip({kind: data.astype(np.float32) for kind, data in levels.items()}, notes.step_s)
+    return Example(clip, notes.label, notes.events, notes.order)
+
+
+def _digest(contents: str, tensors: Mapping[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(contents.encode())
+    for name, data in sorted(tensors.items()):
+        digest.update(json.dumps([name, data.dtype.str, data.shape]).encode())
+        digest.update(data.tobytes())
+    return digest.hexdigest()
