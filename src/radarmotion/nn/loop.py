@@ -1,0 +1,201 @@
+"""The one training loop."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from radarmotion import progress
+from radarmotion.data.examples import Example
+from radarmotion.errors import ModelError
+from radarmotion.model.method import Training
+from radarmotion.nn.checkpoint import Checkpoint, History, digest_examples, digest_weights
+from radarmotion.nn.devices import device_of, precision
+from radarmotion.nn.processes import Processes
+from radarmotion.nn.weights import seeded
+
+logger = logging.getLogger(__name__)
+
+Loss = Callable[[np.random.Generator], Tensor]
+
+CHECKPOINT_EVERY_S = 15.0
+WARM_UP_SHARE = 0.04
+
+
+def fit(
+    network: nn.Module,
+    loss: Loss,
+    training: Training,
+    *,
+    usual_steps: int,
+    learning_rate: float,
+    weight_decay: float = 0.0,
+    schedule: Literal["cosine", "constant"] = "cosine",
+    name: str = "network",
+    mixed_precision: bool = False,
+    max_gradient_norm: float | None = None,
+    batches_per_step: int = 1,
+    examples: Sequence[Example] | None = None,
+) -> list[float]:
+    """Train `network` with AdamW, and return the loss at each step.
+
+    `loss` draws a batch from the generator, which derives from the seed and the step, and moves
+    it to `device_of(network)`. Afterwards the network is back where it was, in evaluation mode.
+    `cosine` warms up briefly, then falls to zero at whichever limit comes first.
+
+    A step averages `batches_per_step` batches, rounded up to give each process the same number.
+    Networks of different `name` share one checkpoint file, and each gets the whole of
+    `training`'s limits. The caller deletes the file once the result is saved. A checkpoint is
+    tied to its data by `examples`, or failing that by the first batch's loss.
+    """
+    limits = _Limits.of(training, usual_steps)
+    processes = Processes(training.device)
+    batches = math.ceil(batches_per_step / processes.count) * processes.count
+    home = device_of(network)
+    try:
+        network.to(processes.device).train()
+        processes.copy_from_first(list(network.state_dict().values()))
+        optimizer = _make_optimizer(network, weight_decay)
+        run = _Run(network, loss, optimizer, processes, training.seed, batches, mixed_precision)
+        checkpoint = None
+        if training.checkpoint:
+            identity = {
+                "seed": training.seed,
+                "steps or minutes": repr(limits),
+                "settings": [learning_rate, weight_decay, schedule, max_gradient_norm, batches],
+                "starting weights": digest_weights(network),
+                "data": digest_examples(examples) if examples else run.first_loss(),
+            }
+            checkpoint = Checkpoint(training.checkpoint, name, identity, network, optimizer)
+
+        def rate(share: float) -> float:
+            return learning_rate * (_cosine(share) if schedule == "cosine" else 1.0)
+
+        return run.train(name, limits, rate, max_gradient_norm, checkpoint)
+    finally:
+        network.zero_grad()
+        network.to(home).eval()
+
+
+@dataclass(frozen=True)
+class _Limits:
+    steps: float
+    seconds: float
+
+    @classmethod
+    def of(cls, training: Training, usual_steps: int) -> "_Limits":
+        steps, minutes = training.steps, training.minutes
+        for name, value in {"steps": steps, "minutes": minutes, "seed": training.seed}.items():
+            if value is not None and not 0 <= value < 2**63:
+                raise ModelError(f"Expected {name} to be zero or more, and finite; found {value}.")
+        if steps is None and minutes is None:
+            steps = usual_steps
+        return cls(
+            math.inf if steps is None else float(steps),
+            math.inf if minutes is None else 60.0 * minutes,
+        )
+
+    def share_done(self, history: History) -> float:
+        if not self.steps or not self.seconds:
+            return 1.0
+        return min(1.0, max(len(history.losses) / self.steps, history.elapsed_s / self.seconds))
+
+
+def _cosine(share: float) -> float:
+    return min(1.0, 0.1 + share / WARM_UP_SHARE) * (1 + math.cos(math.pi * share)) / 2
+
+
+def _make_optimizer(network: nn.Module, weight_decay: float) -> torch.optim.Optimizer:
+    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in learnt if p.ndim > 1], "weight_decay": weight_decay},
+        {"params": [p for p in learnt if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, foreach=True)
+
+
+@dataclass(frozen=True)
+class _Run:
+    network: nn.Module
+    loss: Loss
+    optimizer: torch.optim.Optimizer
+    processes: Processes
+    seed: int
+    batches: int
+    mixed_precision: bool
+
+    def train(
+        self,
+        name: str,
+        limits: _Limits,
+        rate: Callable[[float], float],
+        max_gradient_norm: float | None,
+        checkpoint: Checkpoint | None,
+    ) -> list[float]:
+        history = checkpoint.resume() if checkpoint else History()
+        if history.losses:
+            logger.info("Resuming the training of %s after step %d.", name, len(history.losses))
+        share, saved_s = limits.share_done(history), history.elapsed_s
+        with progress.task(f"Training {name}", 100) as advance:
+            advance(100 * share)
+            started_s = monotonic() - history.elapsed_s
+            while share < 1:
+                self._find_gradients(history, started_s)
+                self._update(rate(share), max_gradient_norm)
+                before, share = share, limits.share_done(history)
+                if share == 1 or history.elapsed_s - saved_s >= CHECKPOINT_EVERY_S:
+                    saved_s = history.elapsed_s
+                    if checkpoint and self.processes.index == 0:
+                        checkpoint.save(history)
+                advance(100 * (share - before))
+        return history.losses
+
+    def first_loss(self) -> float:
+        """The loss of the first batch, leaving no trace in the network."""
+        buffers = [(buffer, buffer.clone()) for buffer in self.network.buffers()]
+        value = self._batch_loss(0, 0, mixed_precision=False).item()
+        for buffer, before in buffers:
+            buffer.copy_(before)
+        return value
+
+    def _batch_loss(self, step: int, batch: int, mixed_precision: bool) -> Tensor:
+        rng = np.random.default_rng([self.seed, step, batch])
+        device = self.processes.device
+        # Dropout draws from PyTorch's generator, which must follow the step too.
+        with seeded(int(rng.integers(2**63)), device), precision(device, mixed_precision):
+            return self.loss(rng)
+
+    def _find_gradients(self, history: History, started_s: float) -> None:
+        step = len(history.losses)
+        self.optimizer.zero_grad()
+        mine = range(self.processes.index, self.batches, self.processes.count)
+        value = 0.0
+        for batch in mine:
+            part = self._batch_loss(step, batch, self.mixed_precision) / len(mine)
+            part.backward()
+            value += part.item()
+        # The time is shared too, so that all processes follow one schedule and stop together.
+        shared = torch.tensor([value, monotonic() - started_s], device=self.processes.device)
+        gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
+        statistics = [b for b in self.network.buffers() if b.is_floating_point()]
+        self.processes.average([shared, *gradients, *statistics])
+        value, history.elapsed_s = shared.tolist()
+        if not math.isfinite(value):
+            raise ModelError(
+                f"Training failed at step {step + 1}: the loss is {value}. "
+                "Check the data with `radarmotion inspect`, or try another seed."
+            )
+        history.losses.append(value)
+
+    def _update(self, learning_rate: float, max_gradient_norm: float | None) -> None:
+        if max_gradient_norm is not None:
+            nn.utils.clip_grad_norm_(self.network.parameters(), max_gradient_norm)
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate
+        self.optimizer.step()

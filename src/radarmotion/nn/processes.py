@@ -1,0 +1,41 @@
+"""The processes that share a training run, as started by `torchrun` or `accelerate launch`."""
+
+import os
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from radarmotion.nn.devices import pick_device
+
+
+class Processes:
+    """This process's place among them. Without a launcher it is the only one."""
+
+    def __init__(self, device: str) -> None:
+        self.device = pick_device(device)
+        self.index, self.count = 0, 1
+        # Accelerate's state is global, and would pin one device for every later run.
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            from accelerate import PartialState
+
+            state = PartialState(cpu=self.device.type == "cpu")
+            self.index, self.count = state.process_index, state.num_processes
+            self.device = self.device if self.device.type == "cpu" else state.device
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor with its mean over the processes, in one exchange."""
+        if self.count == 1 or not tensors:
+            return
+        from accelerate.utils import reduce
+
+        mean = reduce(torch.cat([tensor.flatten() for tensor in tensors]), "mean")
+        for tensor, part in zip(tensors, mean.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(part.view(tensor.shape))
+
+    def copy_from_first(self, tensors: Sequence[Tensor]) -> None:
+        if self.count > 1:
+            from accelerate.utils import broadcast
+
+            for tensor in tensors:
+                tensor.copy_(broadcast(tensor.contiguous()))
