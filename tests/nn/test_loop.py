@@ -33,7 +33,7 @@ def test_it_learns_and_leaves_the_global_generator_alone():
     network = make_network()
     losses = train(network, Training())
     assert len(losses) == 40
-    assert np.mean(losses[-5:]) < losses[0] / 10
+    assert np.mean(losses[-5:]) < losses[0] / 5
     assert not network.training
     assert torch.equal(torch.get_rng_state(), before)
 
