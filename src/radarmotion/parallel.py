@@ -1,0 +1,47 @@
+"""Running compiled kernels on all cores.
+
+Kernels are compiled with `nogil=True` and run on plain threads. Numba's own `prange` is not
+used: its threading layers either abort when two Python threads enter them, or load a second
+OpenMP runtime beside PyTorch's.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+
+_WORKER_NAME = "radarmotion-kernel"
+
+
+def thread_count() -> int:
+    """NUMBA_NUM_THREADS if that is set, or else the cores that this process may use."""
+    from numba import config
+
+    return max(1, config.NUMBA_NUM_THREADS)
+
+
+def run_split(function: Callable[[int, int], object], count: int, at_least: int = 1) -> None:
+    """Call `function(start, stop)` on consecutive shares of `range(count)`, one a thread.
+
+    A share holds `at_least` items, so that work too small to repay waking a thread stays on
+    the caller's. Returns, or raises a share's error, once every share has ended.
+    """
+    # A worker that waited for other workers could wait for ever.
+    is_nested = threading.current_thread().name.startswith(_WORKER_NAME)
+    shares = 1 if is_nested else max(1, min(thread_count(), count // max(1, at_least)))
+    edges = [count * share // shares for share in range(shares + 1)]
+    others = [_pool(os.getpid()).submit(function, *edges[i : i + 2]) for i in range(1, shares)]
+    try:
+        if count:
+            function(0, edges[1])
+    finally:
+        wait(others)
+    for other in others:
+        other.result()
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(max(1, thread_count() - 1), _WORKER_NAME)
