@@ -1,5 +1,6 @@
 """Arguments and options that mean the same in every command."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, BadParameter, Option
 from radarmotion.errors import suggest
 
 if TYPE_CHECKING:
+    from radarmotion.dsp.scene import Scene
     from radarmotion.maps import Kind
 
 Data = Annotated[
@@ -38,6 +40,29 @@ Input = Annotated[
     Option("--input", metavar="KIND[,KIND]", help="micro-doppler, range-doppler or range-time."),
 ]
 Base = Annotated[Path | None, Option("--base", metavar="MODEL", help="Start from this model.")]
+OwnMethod = Annotated[
+    str | None,
+    Option("--method", metavar="MODULE:CLASS", help="Trust this method of yours in the model."),
+]
+GrammarFile = Annotated[
+    str | None,
+    Option("--grammar", metavar="FILE", help="The allowed transitions: a file, or `paper`."),
+]
+ModelOut = Annotated[Path, Option("--out", metavar="MODEL", help="The .safetensors file to write.")]
+Threshold = Annotated[
+    list[str] | None,
+    Option("--threshold", metavar="LABEL=SCORE", help="The lowest score to report. Repeatable."),
+]
+ReportUnknown = Annotated[
+    bool, Option("--report-unknown", help="Also report motion that was not enrolled.")
+]
+Zone = Annotated[
+    str | None, Option("--zone", metavar="NEAR,FAR", help="Watch only this range, in metres.")
+]
+EmptyRoomTake = Annotated[
+    Path | None,
+    Option("--empty-room", metavar="TAKE", help="A take of the room alone, to ignore a fan."),
+]
 Steps = Annotated[int | None, Option("--steps", min=0, help="Train for this many steps.")]
 Minutes = Annotated[float | None, Option("--minutes", min=0, help="Train for this long.")]
 Device = Annotated[str, Option("--device", help="auto, cpu, cuda or another PyTorch device.")]
@@ -56,3 +81,25 @@ def parse_kinds(text: str | None) -> list["Kind"]:
         if name not in list(Kind):
             raise BadParameter(f"There is no kind of map {name!r}. {suggest(name, Kind)}")
     return [Kind(name) for name in dict.fromkeys(names)]
+
+
+def parse_thresholds(items: list[str] | None) -> dict[str, float]:
+    thresholds = {}
+    for item in items or []:
+        label, _, score = item.rpartition("=")
+        if not (label and re.fullmatch(r"0?\.\d+|[01](\.0*)?", score)):
+            raise BadParameter(f"Expected --threshold LABEL=SCORE, from 0 to 1, not {item!r}.")
+        thresholds[label] = float(score)
+    return thresholds
+
+
+def parse_scene(zone: str | None, empty_room: Path | None, config: Path | None) -> "Scene":
+    from radarmotion.checks.opening import open as open_recording
+    from radarmotion.dsp.scene import EmptyRoom, Scene
+
+    try:
+        near_m, far_m = map(float, split_list(zone or "0,0"))
+    except ValueError:
+        raise BadParameter(f"Expected --zone NEAR,FAR in metres, not {zone!r}.") from None
+    room = EmptyRoom.measure(open_recording(empty_room, config)) if empty_room else None
+    return Scene(zone_m=(near_m, far_m) if zone else None, empty_room=room)

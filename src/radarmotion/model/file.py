@@ -31,6 +31,8 @@ class Header(BaseModel, frozen=True):
     inputs: tuple[Kind, ...]
     classes: tuple[str, ...]
     idle: tuple[str, ...]
+    from_training: tuple[str, ...]
+    """The classes whose examples are training takes, not ones that the user enrolled."""
     preprocessing: Preprocessing
     grammar: Any
     settings: dict[str, Any]

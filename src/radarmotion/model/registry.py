@@ -46,6 +46,24 @@ def method_class(name: str) -> type[Method]:
     return found
 
 
+def method_name(method: Method) -> str:
+    """The name under which `method_class` finds this method's class."""
+    path = f"{type(method).__module__}:{type(method).__qualname__}"
+    return next((name for name, home in METHODS.items() if f"radarmotion.{home}" == path), path)
+
+
+def stored_method_class(stored: str, named: str | None) -> type[Method]:
+    """The method of a model file. A file alone can never make us import a module."""
+    if named not in (None, stored):
+        raise ModelError(f"The model holds the method {stored!r}, not {named!r}.")
+    if stored not in METHODS and named is None:
+        raise ModelError(
+            f"The model was made with {stored!r}, which is not part of radarmotion. "
+            "If you trust that code, name it with --method (method= in Python)."
+        )
+    return method_class(stored)
+
+
 def create_method(
     name: str,
     offered: Sequence[Kind],

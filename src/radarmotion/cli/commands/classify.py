@@ -1,0 +1,38 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from radarmotion.cli import options
+from radarmotion.cli.output import say_json, say_table
+
+
+def command(
+    model: options.Model,
+    paths: Annotated[
+        list[str], Argument(metavar="PATH...", help="Recordings, arrays or pictures.")
+    ],
+    closed_set: Annotated[
+        bool, Option("--closed-set", help="Always name a class, never `unknown`.")
+    ] = False,
+    views: Annotated[
+        bool, Option("--views", help="The files show one motion from several radars.")
+    ] = False,
+    config: options.Config = None,
+    method: options.OwnMethod = None,
+    as_json: options.Json = False,
+) -> None:
+    """Name the one motion in each file."""
+    from radarmotion.progress import track
+    from radarmotion.recognizer import Recognizer
+
+    recognizer = Recognizer.load(model, method)
+    results = []
+    for group in track([paths] if views else [[path] for path in paths], "Classifying"):
+        answer = recognizer.classify(*group, config=config, closed_set=closed_set)
+        results += [{"path": path, **asdict(answer)} for path in group]
+    if as_json:
+        say_json({"results": results})
+    else:
+        rows = [(r["path"], r["label"], r["best_label"], f"{r['score']:.2f}") for r in results]
+        say_table(("path", "label", "best_label", "score"), rows)

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from typer import Option
+
+from radarmotion.cli import options
+
+
+def command(
+    data: options.Data,
+    out: options.ModelOut,
+    base: options.Base = None,
+    remove: Annotated[
+        list[str] | None,
+        Option("--remove", metavar="LABEL", help="Drop this class of the base model first."),
+    ] = None,
+    where: options.Where = None,
+    pattern: options.Pattern = None,
+    config: options.Config = None,
+    idle: options.Idle = None,
+    inputs: options.Input = None,
+    grammar: options.GrammarFile = None,
+    method: options.OwnMethod = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Learn motions from a few examples each, with no training run.
+
+    With --base, the examples add classes to that model or extend its own.
+    """
+    from radarmotion.cli.results import say_saved
+    from radarmotion.data.dataset import Dataset
+    from radarmotion.files import check_output
+    from radarmotion.recognizer import Recognizer
+
+    kinds = options.parse_kinds(inputs)
+    check_output(out, force)
+    dataset = Dataset.open(data, where or (), config, pattern)
+    start = Recognizer.load(base, method) if base else None
+    recognizer = Recognizer.enroll(
+        dataset, start, inputs=kinds, grammar=grammar, idle=idle or (), remove=remove or ()
+    )
+    recognizer.save(out, force)
+    say_saved(recognizer, out, as_json)

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from radarmotion.cli import options
+from radarmotion.cli.output import say_json
+
+
+def command(
+    model: options.Model,
+    path: Annotated[Path, Argument(metavar="PATH", help="A recording or a map, of any length.")],
+    out: Annotated[
+        Path | None, Option(help="Write the events to a .csv file, or a .txt track for Audacity.")
+    ] = None,
+    picture: Annotated[
+        Path | None, Option(help="Draw the spectrogram with its timeline (.png or .pdf).")
+    ] = None,
+    grammar: options.GrammarFile = None,
+    causal: Annotated[
+        bool, Option("--causal", help="Decide each event within a fixed lag, as `live` does.")
+    ] = False,
+    threshold: options.Threshold = None,
+    report_unknown: options.ReportUnknown = False,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
+    config: options.Config = None,
+    method: options.OwnMethod = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find the motions in a long recording, with their times."""
+    from radarmotion.cli.results import say_timeline, timeline_json
+    from radarmotion.data.samples import open_sample
+    from radarmotion.events.labels import write_labels
+    from radarmotion.files import check_output
+    from radarmotion.recognizer import Recognizer
+
+    thresholds = options.parse_thresholds(threshold)
+    for output in filter(None, (out, picture)):
+        check_output(output, force)
+    sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
+    recognizer = Recognizer.load(model, method)
+    timeline = recognizer.recognize(
+        sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
+    )
+    if picture:
+        from radarmotion.report.plots import save_picture, timeline_figure
+
+        save_picture(timeline_figure(sample, timeline), picture, force)
+    if out:
+        write_labels(out, timeline.events, force)
+    if as_json:
+        say_json(timeline_json(timeline))
+    else:
+        say_timeline(timeline, has_grammar=bool(grammar or recognizer.grammar))

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from typer import Option
+
+from radarmotion.cli import options
+
+
+def command(
+    data: options.Data,
+    out: options.ModelOut,
+    method: Annotated[
+        str | None,
+        Option(help="default, channel-dn4, transformer, ... or your own package.module:Class."),
+    ] = None,
+    preset: options.Preset = None,
+    inputs: options.Input = None,
+    base: options.Base = None,
+    steps: options.Steps = None,
+    minutes: options.Minutes = None,
+    where: options.Where = None,
+    pattern: options.Pattern = None,
+    config: options.Config = None,
+    idle: options.Idle = None,
+    grammar: options.GrammarFile = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a method on many takes, or fine-tune a model.
+
+    After a stop, the same command resumes from MODEL.checkpoint.
+    """
+    from radarmotion.cli.results import say_saved
+    from radarmotion.data.dataset import Dataset
+    from radarmotion.files import check_output
+    from radarmotion.recognizer import Recognizer
+
+    kinds = options.parse_kinds(inputs)
+    check_output(out, force)
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    recognizer = Recognizer.train(
+        Dataset.open(data, where or (), config, pattern),
+        method,
+        base=base,
+        preset=preset,
+        inputs=kinds,
+        grammar=grammar,
+        idle=idle or (),
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        device=device,
+        checkpoint=checkpoint,
+    )
+    recognizer.save(out, force)
+    checkpoint.unlink(missing_ok=True)
+    say_saved(recognizer, out, as_json)

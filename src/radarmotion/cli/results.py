@@ -1,0 +1,45 @@
+"""How models and timelines are shown."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from radarmotion.cli.output import say, say_json, say_table
+
+if TYPE_CHECKING:
+    from radarmotion.events.timeline import Timeline
+    from radarmotion.recognizer import Recognizer
+
+
+def say_saved(recognizer: "Recognizer", path: Path, as_json: bool) -> None:
+    method, classes = recognizer.method.name, recognizer.classes
+    if as_json:
+        say_json({"model": str(path), "method": method, "classes": classes})
+    else:
+        say(f"Wrote {path}: the method {method}, with the classes {', '.join(classes)}.")
+
+
+def timeline_json(timeline: "Timeline") -> dict[str, Any]:
+    return {
+        "events": [asdict(event) for event in timeline],
+        "legal": timeline.legal,
+        "violations": [asdict(violation) for violation in timeline.violations],
+        "duration_s": round(timeline.duration_s, 6),
+    }
+
+
+def say_timeline(timeline: "Timeline", has_grammar: bool) -> None:
+    rows = [
+        (f"{e.start_s:.2f}", f"{e.end_s:.2f}", e.label, f"{e.score:.2f}", e.several_people * "yes")
+        for e in timeline
+    ]
+    columns = 5 if any(event.several_people for event in timeline) else 4
+    if rows:
+        header = ("start_s", "end_s", "label", "score", "several people")
+        say_table(header[:columns], [row[:columns] for row in rows])
+    else:
+        say(f"No enrolled motion in {timeline.duration_s:.1f} s.")
+    if has_grammar:
+        say("The sequence is legal." if timeline.legal else "The sequence is illegal:")
+    for violation in timeline.violations:
+        say(f"  {violation.message}")

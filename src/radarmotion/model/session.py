@@ -1,0 +1,107 @@
+"""The one path from frames to events. A file and a socket both feed it, block by block."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radarmotion.capture.frames import Frames
+from radarmotion.data.examples import Clip
+from radarmotion.data.preprocessing import Preprocessor
+from radarmotion.events.decoder import Decoder
+from radarmotion.events.timeline import Event
+from radarmotion.maps import Floats, Maps
+from radarmotion.model.method import EvidenceStream
+
+if TYPE_CHECKING:
+    from radarmotion.dsp.stream import MapStream
+
+CROWDED_SHARE = 0.25
+"""An event is marked when several people move during this share of it."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """What one block added."""
+
+    maps: Maps
+    events: list[Event]
+    """Those that are now final."""
+    current: tuple[str | None, float]
+    """The provisional label of the latest step, None when idle, and its score."""
+
+
+class Detector:
+    """Clips to events. The classes that `is_idle` marks count as idle time."""
+
+    def __init__(self, evidence: EvidenceStream, decoder: Decoder, is_idle: Sequence[bool]) -> None:
+        self.decoder, self._evidence = decoder, evidence
+        self._idle = np.flatnonzero([*is_idle, True])
+        self._reported = np.flatnonzero(np.logical_not(is_idle))
+        self.duration_s = 0.0
+
+    def push(self, block: Clip) -> list[Event]:
+        self.duration_s += len(block) * (block.step_s or 0.0)
+        return self._decode(self._evidence.push(block))
+
+    def finish(self) -> list[Event]:
+        events = [*self._decode(self._evidence.flush()), *self.decoder.flush()]
+        return [replace(e, end_s=min(e.end_s, round(self.duration_s, 6))) for e in events]
+
+    def _decode(self, evidence: Floats) -> list[Event]:
+        idle = np.logaddexp.reduce(evidence[:, self._idle], axis=1, keepdims=True)
+        return self.decoder.push(np.hstack([evidence[:, self._reported], idle, evidence[:, -1:]]))
+
+
+class MapSession:
+    """Maps to events."""
+
+    def __init__(self, preprocessor: Preprocessor, detector: Detector) -> None:
+        self._preprocessor, self.detector = preprocessor, detector
+        self._crowded_s: deque[list[float]] = deque(maxlen=10_000)
+
+    def push(self, maps: Maps) -> Update:
+        self._note_crowds(maps)
+        return self._update(maps, self.detector.push(self._preprocessor.push(maps)))
+
+    def finish(self) -> Update:
+        events = [*self.detector.push(self._preprocessor.flush()), *self.detector.finish()]
+        return self._update({}, events)
+
+    def _update(self, maps: Maps, events: list[Event]) -> Update:
+        marked = [replace(event, several_people=self._is_crowded(event)) for event in events]
+        return Update(maps, marked, self.detector.decoder.current)
+
+    def _note_crowds(self, maps: Maps) -> None:
+        block = next((m for m in maps.values() if m.crowded is not None), None)
+        if block is None or block.crowded is None or block.axes.time_step_s is None:
+            return
+        step_s = block.axes.time_step_s
+        for start_s in (block.first_step + np.flatnonzero(block.crowded)) * step_s:
+            if self._crowded_s and start_s - self._crowded_s[-1][1] < step_s / 2:
+                self._crowded_s[-1][1] = start_s + step_s
+            else:
+                self._crowded_s.append([start_s, start_s + step_s])
+
+    def _is_crowded(self, event: Event) -> bool:
+        while self._crowded_s and self._crowded_s[0][1] <= event.start_s:
+            self._crowded_s.popleft()
+        overlaps = (min(b, event.end_s) - max(a, event.start_s) for a, b in self._crowded_s)
+        return bool(sum(max(o, 0.0) for o in overlaps) > CROWDED_SHARE * event.duration_s)
+
+
+class Session:
+    """Frames to events."""
+
+    def __init__(self, map_stream: "MapStream", session: MapSession) -> None:
+        self._map_stream, self._session = map_stream, session
+        self.axes = map_stream.axes
+
+    def push(self, frames: Frames) -> Update:
+        return self._session.push(self._map_stream.push(frames))
+
+    def finish(self) -> Update:
+        last, end = self._session.push(self._map_stream.flush()), self._session.finish()
+        return Update(last.maps, last.events + end.events, end.current)

@@ -1,0 +1,371 @@
+"""The object that users hold: preprocessing, a method, its classes and a grammar."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from radarmotion.data.dataset import Dataset
+from radarmotion.data.examples import Clip, Example
+from radarmotion.data.loading import fit_preprocessing, load_examples
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.data.samples import open_sample
+from radarmotion.data.segments import single_motions
+from radarmotion.dsp.scene import Scene
+from radarmotion.errors import DataError, ModelError, suggest
+from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
+from radarmotion.events.grammar import Grammar
+from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Timeline
+from radarmotion.files import PathLike
+from radarmotion.maps import Kind
+from radarmotion.model import roster
+from radarmotion.model.file import Header, ModelFile, read_model, write_model
+from radarmotion.model.method import Method, State, Training
+from radarmotion.model.registry import create_method, method_name, stored_method_class
+from radarmotion.model.session import Detector, MapSession, Session
+from radarmotion.model.sliding import sliding_evidence
+from radarmotion.waveform import Waveform
+
+KEPT_TRAINING_TAKES = 40
+"""For each class. They stand as its examples until the user enrols others."""
+LONGEST_CLIP_S = 300.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a clip shows."""
+
+    label: str
+    """`best_label`, or `unknown` if the clip is like none of the classes."""
+    best_label: str
+    score: float
+    """The probability that `best_label` is right."""
+
+
+class Recognizer:
+    """Names the motion in a clip, and finds motions in a recording.
+
+    >>> recognizer = Recognizer.enroll("examples/")
+    >>> for event in recognizer.recognize("take.bin"):
+    ...     print(event.start_s, event.end_s, event.label)
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        preprocessing: Preprocessing,
+        grammar: Grammar | PathLike | None = None,
+        idle: Iterable[str] = (),
+    ) -> None:
+        self.method, self.preprocessing = method, preprocessing
+        self.grammar = _as_grammar(grammar)
+        self.idle = tuple(idle)
+        self.examples: list[Example] = []
+        self._from_training: set[str] = set()
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.method.classes)
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(self.method.inputs)
+        return f"<Recognizer: {self.method.name} on {inputs}; classes {self.classes}>"
+
+    @classmethod
+    def blank(cls, samples: Sequence[Any]) -> Self:
+        """The default method with no classes yet, for samples like these."""
+        opened = [open_sample(sample) for sample in samples]
+        method = create_method("default", opened[0].kinds)
+        return cls(method, Preprocessing.fit(method.grid, opened))
+
+    @classmethod
+    def enroll(
+        cls,
+        data: Dataset | PathLike,
+        base: "Recognizer | PathLike | None" = None,
+        *,
+        inputs: Sequence[str] = (),
+        grammar: Grammar | PathLike | None = None,
+        idle: Iterable[str] = (),
+        remove: Iterable[str] = (),
+    ) -> Self:
+        """Learn the classes in `data` from a few examples each, with no training run.
+
+        With `base`, they are added to that model's classes, less those in `remove`.
+        """
+        dataset = _as_dataset(data)
+        recognizer = cls._start(dataset, base, None, None, inputs, grammar, idle)
+        for label in remove:
+            recognizer.remove(label)
+        recognizer.add_examples(load_examples(dataset, recognizer.preprocessing))
+        return recognizer
+
+    @classmethod
+    def train(
+        cls,
+        data: Dataset | PathLike,
+        method: str | None = None,
+        *,
+        base: "Recognizer | PathLike | None" = None,
+        preset: str | None = None,
+        inputs: Sequence[str] = (),
+        grammar: Grammar | PathLike | None = None,
+        idle: Iterable[str] = (),
+        steps: int | None = None,
+        minutes: float | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        checkpoint: PathLike | None = None,
+    ) -> Self:
+        """Train a method on `data`, or fine-tune `base`. The classes become those of `data`."""
+        dataset = _as_dataset(data)
+        recognizer = cls._start(dataset, base, method, preset, inputs, grammar, idle)
+        examples = load_examples(dataset, recognizer.preprocessing)
+        roster.require_enough_to_train(examples)
+        resume_from = Path(checkpoint) if checkpoint else None
+        training = Training(
+            steps=steps, minutes=minutes, seed=seed, device=device, checkpoint=resume_from
+        )
+        recognizer.fit(examples, training)
+        return recognizer
+
+    @classmethod
+    def _start(
+        cls,
+        dataset: Dataset,
+        base: "Recognizer | PathLike | None",
+        name: str | None,
+        preset: str | None,
+        inputs: Sequence[str],
+        grammar: Grammar | PathLike | None,
+        idle: Iterable[str],
+    ) -> Self:
+        kinds = tuple(map(Kind, inputs))
+        if base is None:
+            method = create_method(name or "default", dataset.kinds, preset, kinds)
+            recognizer = cls(method, fit_preprocessing(dataset, method.grid))
+        else:
+            if isinstance(base, Recognizer):
+                recognizer = cls._from_file(base._to_file(), method_name(base.method))
+            else:
+                recognizer = cls.load(base, name)
+            recognizer._require_same(preset, kinds)
+        recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
+        recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *idle]))
+        known = [*recognizer.classes, *dataset.classes]
+        for label in recognizer.idle:
+            if label not in known:
+                raise DataError(f"There is no class {label!r} to be idle. {suggest(label, known)}")
+        if recognizer.grammar:
+            recognizer.grammar.require_classes(known)
+        return recognizer
+
+    def _require_same(self, preset: str | None, inputs: tuple[Kind, ...]) -> None:
+        own = self.method
+        if (preset or own.preset, inputs or own.inputs) != (own.preset, own.inputs):
+            raise ModelError(
+                f"The base model has the preset {own.preset} and reads {', '.join(own.inputs)}, "
+                "which cannot change. Leave out --preset and --input, or --base."
+            )
+
+    def fit(self, examples: Sequence[Example], training: Training) -> None:
+        """Train on examples that are already on this model's grid, and take their classes."""
+        self.method.train(self._for_method(examples), training)
+        most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
+        kept = roster.some_of_each(examples, most, np.random.default_rng(training.seed))
+        self.examples = [roster.as_stored(example) for example in kept]
+        if self.method.can_enroll:
+            self._enroll(self.examples)
+        self._from_training = set(self.classes)
+
+    def add(self, label: str, sources: Iterable[Any], config: Any = None) -> None:
+        """Add a class, or extend one, with some takes of it."""
+        sources = [sources] if isinstance(sources, str | Path) else sources
+        self.add_examples([Example(self._clip(source, config), label) for source in sources])
+
+    def add_examples(self, examples: Sequence[Example]) -> None:
+        """Enrol examples on this model's grid. They replace training takes of the same class."""
+        labels = set().union(*map(roster.labels_of, examples))
+        if not labels:
+            raise DataError(
+                "Expected labelled examples, but found none. Give each class a folder of takes, "
+                "or give the index a `label` or `events` column."
+            )
+        replaced = labels & self._from_training
+        kept = [e for e in self.examples if not (roster.labels_of(e) or {IDLE}) <= replaced]
+        self._enroll([*kept, *map(roster.as_stored, examples)])
+        self._from_training -= labels
+
+    def remove(self, label: str) -> None:
+        """Forget a class."""
+        if label not in self.classes:
+            raise ModelError(f"The model has no class {label!r}. {suggest(label, self.classes)}")
+        if len(self.classes) == 1:
+            raise ModelError(f"{label!r} is the model's only class. Add another one first.")
+        self._enroll(roster.without(self.examples, [label]))
+        self.idle = tuple(name for name in self.idle if name != label)
+        self._from_training.discard(label)
+
+    def _enroll(self, examples: list[Example]) -> None:
+        self.method.enroll(self._for_method(examples))
+        self.examples = examples
+
+    def _for_method(self, examples: Sequence[Example]) -> Sequence[Example]:
+        if self.method.learns_sequences:
+            return examples
+        return [e for e in single_motions(examples, self.idle) if e.label != UNKNOWN]
+
+    def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
+        """Name the one motion in a sample, or in views of it from several radars."""
+        self._require_classes()
+        scores = self.method.judge([self._clip(view, config) for view in views])
+        probabilities = softmax(scores.logits.mean(axis=0))
+        best = self.classes[int(probabilities.argmax())]
+        known = 1.0 if closed_set or scores.familiarity is None else scores.familiarity.mean()
+        return Answer(best if known >= 0.5 else UNKNOWN, best, float(probabilities.max() * known))
+
+    def _clip(self, source: Any, config: Any) -> Clip:
+        if isinstance(source, Clip):
+            return source
+        sample = open_sample(source, config)
+        for kind in set(self.method.inputs) & set(sample.kinds):
+            duration_s = sample.steps(kind) * (sample.axes(kind).time_step_s or 0.0)
+            if duration_s > LONGEST_CLIP_S:
+                raise DataError(
+                    f"Expected one motion of at most {LONGEST_CLIP_S:.0f} s, but {sample.name} "
+                    f"lasts {duration_s:.0f} s. Find the motions in it with `recognize`."
+                )
+        return self.preprocessing.clip(sample)
+
+    def recognize(
+        self,
+        source: Any,
+        *,
+        config: Any = None,
+        scene: Scene | None = None,
+        causal: bool = False,
+        grammar: Grammar | PathLike | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        report_unknown: bool = False,
+    ) -> Timeline:
+        """The motions in a recording of any length, and the grammar's verdict on them.
+
+        `causal` decides each event within a fixed lag, as live recognition does. `thresholds`
+        holds the lowest score at which an event of a class is reported.
+        """
+        rules = _as_grammar(grammar) or self.grammar
+        detector = self._detector(causal, rules, thresholds, report_unknown)
+        events: list[Event] = []
+        if isinstance(source, Clip):
+            events += detector.push(source) + detector.finish()
+        else:
+            sample = open_sample(source, config, scene or Scene())
+            session = MapSession(self.preprocessing.stream_for(sample), detector)
+            for maps in sample.blocks(self.method.inputs):
+                events += session.push(maps).events
+            events += session.finish().events
+        return Timeline(tuple(events), detector.duration_s, rules.check(events) if rules else ())
+
+    def follow(
+        self,
+        waveform: Waveform,
+        *,
+        scene: Scene | None = None,
+        causal: bool = True,
+        grammar: Grammar | PathLike | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        report_unknown: bool = False,
+    ) -> Session:
+        """A session to push frames into as they arrive. Its options are those of `recognize`."""
+        from radarmotion.dsp.stream import MapStream
+
+        rules = _as_grammar(grammar) or self.grammar
+        detector = self._detector(causal, rules, thresholds, report_unknown)
+        kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
+        maps = MapStream(waveform, kinds, scene or Scene())
+        preprocessor = self.preprocessing.stream(maps.axes, "the radar")
+        return Session(maps, MapSession(preprocessor, detector))
+
+    def _detector(
+        self,
+        causal: bool,
+        grammar: Grammar | None,
+        thresholds: Mapping[str, float] | None,
+        report_unknown: bool,
+    ) -> Detector:
+        self._require_classes()
+        step_s = self.preprocessing.time_step_s
+        if step_s is None:
+            raise ModelError(
+                "Events need seconds, but this model's examples had no time scale. Put "
+                "`time_step_s` or `duration_s` in an axes.json beside them, and enrol again."
+            )
+        evidence = self.method.watch(step_s) or sliding_evidence(
+            self.method, step_s, [e.clip for e in single_motions(self.examples)]
+        )
+        is_idle = [label in self.idle or label.lower() == IDLE for label in self.classes]
+        reported = [label for label, idle in zip(self.classes, is_idle, strict=True) if not idle]
+        if grammar:
+            grammar.require_classes(self.classes)
+        durations_s = roster.durations_s(self.examples)
+        decoder = Decoder(
+            reported,
+            evidence.step_s,
+            grammar=grammar,
+            durations_s={label: durations_s[label] for label in reported if label in durations_s},
+            thresholds=thresholds or {},
+            lag_s=CAUSAL_LAG_S if causal else None,
+            report_unknown=report_unknown,
+        )
+        return Detector(evidence, decoder, is_idle)
+
+    def _require_classes(self) -> None:
+        if not self.classes:
+            raise ModelError("This model has no classes yet. Enrol some examples first.")
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the one file that holds everything."""
+        write_model(path, self._to_file(), force)
+
+    @classmethod
+    def load(cls, path: PathLike, method: str | None = None) -> Self:
+        """Read a model. One made with your own method loads only if you name that method here."""
+        return cls._from_file(read_model(path), method)
+
+    def _to_file(self) -> ModelFile:
+        state = self.method.state()
+        header = Header(
+            method=method_name(self.method),
+            preset=self.method.preset,
+            inputs=self.method.inputs,
+            classes=tuple(self.classes),
+            idle=self.idle,
+            from_training=tuple(sorted(self._from_training)),
+            preprocessing=self.preprocessing,
+            grammar=self.grammar and self.grammar.to_json(),
+            settings=dict(state.settings),
+        )
+        return ModelFile(header, state.arrays, self.examples)
+
+    @classmethod
+    def _from_file(cls, model: ModelFile, named: str | None) -> Self:
+        header = model.header
+        method = stored_method_class(header.method, named)(header.preset, header.inputs)
+        method.classes = list(header.classes)
+        method.restore(State(header.settings, model.arrays))
+        grammar = header.grammar and Grammar.from_json(header.grammar)
+        recognizer = cls(method, header.preprocessing, grammar, header.idle)
+        recognizer.examples = list(model.examples)
+        recognizer._from_training = set(header.from_training)
+        return recognizer
+
+
+def _as_dataset(data: Dataset | PathLike) -> Dataset:
+    return data if isinstance(data, Dataset) else Dataset.open(data)
+
+
+def _as_grammar(grammar: Grammar | PathLike | None) -> Grammar | None:
+    return grammar if grammar is None or isinstance(grammar, Grammar) else Grammar.load(grammar)
