@@ -1,0 +1,195 @@
+"""Label files: CSV, Audacity label tracks, and lists that give only the order of actions."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from radarmotion.errors import DataError
+from radarmotion.events.timeline import Event
+from radarmotion.files import PathLike, atomic_output
+from radarmotion.tables import (
+    DELIMITERS,
+    Row,
+    Table,
+    column_name,
+    find_table,
+    parse_number,
+    read_table_text,
+    split_rows,
+    write_table,
+)
+
+MAX_TIME_S = 1e8
+LABEL_ALIASES = dict.fromkeys(("labels", "class", "activity", "action", "motion"), "label")
+
+_TIME_WORDS = {
+    "start": ("start", "begin", "onset", "from"),
+    "end": ("end", "stop", "offset", "to"),
+    "duration": ("duration", "length"),
+}
+_UNITS = {"": "s", "_s": "s", "_sec": "s", "_seconds": "s", "_ms": "ms"}
+_ALIASES = LABEL_ALIASES | {
+    f"{word}{time}{spelling}": f"{meaning}_{unit}"
+    for meaning, words in _TIME_WORDS.items()
+    for word in words
+    for time in ("", "_time", "time")
+    for spelling, unit in _UNITS.items()
+    if f"{word}{time}{spelling}" != f"{meaning}_{unit}"
+}
+_HEADER = ("start_s", "end_s", "label")
+_FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a label file says of a take."""
+
+    events: tuple[Event, ...] | None
+    """In order of time; None where the file gives only the order."""
+    order: tuple[str, ...]
+
+
+def read_labels(path: PathLike) -> Labels:
+    text = read_table_text(path)
+    table = find_table(text, path, ["label"], _ALIASES) or _headerless(text, path)
+    if table is None:
+        return Labels(None, _plain_order(text, path))
+    if not {"start_s", "start_ms"} & set(table.header):
+        return Labels(None, _order_column(table, path))
+    events = sorted(_event(row, f"{path}, line {row.line}") for row in table.rows)
+    order = tuple(event.label for event in events)
+    points = [event for event in events if event.duration_s == 0]
+    if events and len(points) == len(events):
+        return Labels(None, order)
+    if points:
+        raise DataError(
+            f"{path}: {points[0].label!r} at {points[0].start_s:g} s has no length, while other "
+            "labels have one. Give it an end, or delete it."
+        )
+    return Labels(tuple(events), order)
+
+
+def write_labels(path: PathLike, events: Iterable[Event], force: bool = False) -> None:
+    """Write an Audacity label track if the name ends in .txt, and CSV otherwise."""
+    if Path(path).suffix.lower() == ".txt":
+        lines = (f"{e.start_s:.6f}\t{e.end_s:.6f}\t{' '.join(e.label.split())}\n" for e in events)
+        with atomic_output(path, force) as scratch:
+            scratch.write_text("".join(lines), encoding="utf-8")
+        return
+    rows = ((round(e.start_s, 6), round(e.end_s, 6), e.label, round(e.score, 4)) for e in events)
+    write_table(path, (*_HEADER, "score"), rows, force)
+
+
+def split_order(text: str) -> tuple[str, ...]:
+    """The labels in a list such as `walk, squat, stand up` or `walk > squat`."""
+    names = (name.strip(' "') for name in re.split(r"->|[,;|>\t\n\u2192]", text))
+    return tuple(name for name in names if name)
+
+
+def _headerless(text: str, path: PathLike) -> Table | None:
+    """Rows of start, end and label, as Audacity writes them."""
+    if not text.strip():
+        return Table(_HEADER, ())
+    # A comma comes last, because it may be a decimal mark.
+    for delimiter in "\t;|, ":
+        rows = list(_track_rows(text, delimiter, path))
+        first = next((i for i, (_, cells) in enumerate(rows) if _begins_with_times(cells)), None)
+        if first is None:
+            continue
+        # Lines above the first event are a title, unless they look like a damaged event.
+        rows = [r for i, r in enumerate(rows) if i >= first or _seconds(r[1][0]) is not None]
+        if delimiter == "," and any(len(cells) > 4 for _, cells in rows):
+            break
+        joint = " " if delimiter in "\t " else delimiter
+        return Table(_HEADER, tuple(_track_row(line, cells, joint) for line, cells in rows))
+    return None
+
+
+def _track_rows(text: str, delimiter: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    if delimiter == "\t":  # Audacity quotes nothing, so a label may hold a lone quotation mark.
+        lines = enumerate(text.split("\n"), 1)
+        rows = ((n, [_unquote(c.strip()) for c in line.split("\t")]) for n, line in lines)
+    else:
+        rows = (row for row in split_rows(text, delimiter, path, strict=False))
+    for line, cells in rows:
+        filled = [cell for cell in cells if cell]
+        # A backslash starts the frequency range of the label above it.
+        if filled and filled[0] != "\\" and not filled[0].startswith("#"):
+            yield line, filled
+
+
+def _unquote(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
+
+
+def _begins_with_times(cells: Sequence[str]) -> bool:
+    return len(cells) >= 2 and None not in (_seconds(cells[0]), _seconds(cells[1]))
+
+
+def _track_row(line: int, cells: Sequence[str], joint: str) -> Row:
+    start, end = [*cells, ""][:2]
+    return Row(line, {"start_s": start, "end_s": end, "label": joint.join(cells[2:])})
+
+
+def _plain_order(text: str, path: PathLike) -> tuple[str, ...]:
+    lines = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
+    names = split_order("\n".join(lines))
+    is_table = len(lines) > 1 and any(len(split_order(line)) > 1 for line in lines)
+    has_times = any(_seconds(word) is not None and not word.isdigit() for word in text.split())
+    is_header = any(_ALIASES.get(column_name(n), column_name(n)) in _HEADER[:2] for n in names[:2])
+    if is_table or has_times or (is_header and len(lines) == 1 and set(DELIMITERS) & set(text)):
+        raise DataError(f"Expected labels in {path}, but it begins {text.strip()[:60]!r}. {_FORMS}")
+    return names
+
+
+def _order_column(table: Table, path: PathLike) -> tuple[str, ...]:
+    for name in table.header:
+        if re.search("start|begin|end|stop|time|frame", name):
+            raise DataError(f"{path} has a column {name!r}, but no start in seconds. {_FORMS}")
+    return tuple(row.cells["label"] for row in table.rows if row.cells["label"])
+
+
+def _event(row: Row, place: str) -> Event:
+    start_s, end_s = _time(row, "start", place), _time(row, "end", place)
+    duration_s = _time(row, "duration", place) if end_s is None else None
+    if start_s is not None and duration_s is not None:
+        end_s = start_s + duration_s
+    if start_s is None or end_s is None or not row.cells["label"]:
+        missing = "start" if start_s is None else "end" if end_s is None else "label"
+        raise DataError(f"{place}: the event has no {missing}. Fill it in, or delete the row.")
+    if end_s < start_s:
+        raise DataError(
+            f"{place}: the event ends at {end_s:g} s, before its start at {start_s:g} s. "
+            "Correct the times."
+        )
+    score = parse_number(row.cells.get("score", ""))
+    return Event(start_s, end_s, row.cells["label"], 1.0 if score is None else score)
+
+
+def _time(row: Row, meaning: str, place: str) -> float | None:
+    if text := row.cells.get(f"{meaning}_s"):
+        seconds = _seconds(text)
+    elif text := row.cells.get(f"{meaning}_ms"):
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+            raise DataError(f"{place}: {text!r} ms may or may not be thousands. Use seconds.")
+        milliseconds = parse_number(text)
+        seconds = None if milliseconds is None else milliseconds / 1000
+    else:
+        return None
+    if seconds is None or not 0 <= seconds <= MAX_TIME_S:
+        raise DataError(
+            f"{place}: expected the {meaning} as time since the take began, such as 75.5 or "
+            f"1:15.5, but found {text[:40]!r}."
+        )
+    return seconds
+
+
+def _seconds(text: str) -> float | None:
+    """Read `75.5`, `75,5 s`, `1:15.5` or `0:01:15.5`."""
+    parts = [parse_number(part) for part in text.removesuffix("s").split(":", 2)]
+    numbers = [part for part in parts if part is not None]
+    if len(numbers) < len(parts) or (len(parts) > 1 and "-" in text):
+        return None
+    return sum(number * 60**power for power, number in enumerate(reversed(numbers)))
