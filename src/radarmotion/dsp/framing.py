@@ -1,0 +1,76 @@
+"""Which chirps make each step of a map, how they are weighted, and the axes that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radarmotion.maps import Axes, Floats, Kind
+from radarmotion.waveform import Waveform
+
+STEP_S = 0.03
+WINDOW_S = 0.05
+"""A limb changes its speed by about a velocity bin in this time, so longer windows only blur."""
+MIN_WINDOW_LOOPS = 32
+MIN_DUTY_CYCLE = 0.75
+"""Below this, several steps a frame would put motion at times when the radar was not looking."""
+
+LEAKAGE_BINS = 2
+"""The first range bins, which hold the ADC's offset and the leak between the antennas."""
+FLOOR_POWER = 1e-20
+"""Added to every cell, so that silence is -200 dB and not minus infinity."""
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The Doppler windows of one frame."""
+
+    starts: tuple[int, ...]
+    loops: int
+
+
+def choose_framing(waveform: Waveform, kind: Kind) -> Framing:
+    """One window a frame, or for a spectrogram of long frames, several that stay inside it."""
+    loops = max(MIN_WINDOW_LOOPS, 16 * round(WINDOW_S / waveform.loop_period_s / 16))
+    is_long = waveform.loops >= 1.5 * loops and waveform.duty_cycle >= MIN_DUTY_CYCLE
+    if kind != Kind.MICRO_DOPPLER or not is_long:
+        return Framing((0,), waveform.loops)
+    step_s = max(STEP_S, loops * waveform.loop_period_s / 2)
+    steps = round(waveform.frame_period_s / step_s)
+    centres = (np.arange(steps) + 0.5) * waveform.loops / steps
+    starts = np.clip(np.round(centres - loops / 2), 0, waveform.loops - loops)
+    return Framing(tuple(map(int, starts)), loops)
+
+
+def map_axes(waveform: Waveform, kind: Kind) -> Axes:
+    """The axes of the maps that this waveform gives."""
+    framing = choose_framing(waveform, kind)
+    has_velocity, has_range = "velocity" in kind.dims, "range" in kind.dims
+    return Axes(
+        kind=kind,
+        time_step_s=waveform.frame_period_s / len(framing.starts),
+        velocity_bins=framing.loops if has_velocity else 0,
+        velocity_step_m_s=2 * waveform.max_velocity_m_s / framing.loops if has_velocity else None,
+        zero_velocity_index=framing.loops // 2 if has_velocity else 0,
+        range_bins=waveform.range_bins if has_range else 0,
+        range_step_m=waveform.range_resolution_m if has_range else None,
+    )
+
+
+def hann(length: int) -> Floats:
+    """A Hann window that sums to one. It is sampled between its zeros, so two points suffice."""
+    window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    return (window / window.sum()).astype(np.float32)
+
+
+def spread_bins(length: int) -> float:
+    """The sum over all bins of a tone whose peak is one: 1.5, but for the shortest windows."""
+    return float(length * np.square(hann(length)).sum())
+
+
+def static_removal(waveform: Waveform, keep_static: bool) -> Floats:
+    """For each range bin, one if its static echo is removed and zero if it stays."""
+    removed = np.full(waveform.range_bins, not keep_static, np.float32)
+    removed[:LEAKAGE_BINS] = 1
+    if waveform.range_bins == waveform.samples:
+        removed[-1] = 1  # The window spreads the ADC's offset to both sides of bin zero.
+    return removed

@@ -1,0 +1,179 @@
+"""A range gate that follows the person, using only the steps so far.
+
+Its width never changes, so the noise under a spectrogram stays level as the person moves.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from radarmotion.dsp.fft import inner_kernel
+from radarmotion.dsp.framing import spread_bins
+from radarmotion.maps import Floats
+from radarmotion.waveform import Waveform
+
+REACH_M = 1.25
+"""To each side of the centre: a kick reaches a metre, and a runner outpaces the gate a little."""
+BODY_M = 0.3
+SMOOTHING_S = 0.04
+SIGNIFICANCE = 4.0
+"""Deviations of the noise by which motion must stand out."""
+TAKEOVER = 4.0
+FORGETTING_DB_PER_S = 8.0
+"""The gate leaves a person only for motion `TAKEOVER` times stronger than it remembers theirs."""
+
+_BANDS = 4
+MIN_LOOPS_FOR_NOISE = 4 * _BANDS
+
+
+class _Settings(NamedTuple):
+    near: int
+    far: int
+    width: int
+    half_body: int
+    smoothing: float
+    forgetting: float
+    noise_gain: float
+    margin: float
+
+
+class Gate:
+    """Finds the ranges at which something moves, and sums the power around the person."""
+
+    def __init__(
+        self, waveform: Waveform, loops: int, step_s: float, zone: slice, keep_static: bool
+    ) -> None:
+        bin_m = waveform.range_resolution_m
+        half_body = max(1, round(BODY_M / 2 / bin_m))
+        self.zone = zone
+        self._weights = np.ones(loops, np.float32)
+        if keep_static and loops > 1:
+            spread = int(loops > 3)
+            self._weights[loops // 2 - spread : loops // 2 + spread + 1] = 0
+        # The noise at a range is read from the quietest of four bands of velocity. That minimum
+        # is low by a known share (Wilson and Hilferty's form of the gamma quantile).
+        deviation = math.sqrt(1.94 * _BANDS / (loops * waveform.slots * waveform.rx))
+        quietest_share = (1 - deviation**2 / 9 - 1.03 * deviation / 3) ** 3
+        knows_noise = loops >= MIN_LOOPS_FOR_NOISE
+        self._settings = _Settings(
+            near=zone.start,
+            far=zone.stop,
+            width=min(2 * max(2, round(REACH_M / bin_m)) + 1, zone.stop - zone.start),
+            half_body=half_body,
+            smoothing=1 - math.exp(-step_s / SMOOTHING_S),
+            forgetting=10 ** (-FORGETTING_DB_PER_S * step_s / 10),
+            noise_gain=float(self._weights.sum()) / quietest_share if knows_noise else 0.0,
+            margin=1.1 + SIGNIFICANCE * deviation / math.sqrt(half_body + 0.5),
+        )
+        self._scale = 1 / spread_bins(waveform.samples)
+        self._smoothed = np.zeros((2, waveform.range_bins), np.float32)
+        self._track = np.array([zone.start, 0.0])
+
+    def survey(self, power: Floats, profiles: Floats) -> None:
+        """Fill (step, 2, range) with the moving power and the noise. Any thread may do this."""
+        _survey(power, self._weights, np.empty(power.shape[2], np.float32), profiles)
+
+    def follow(self, profiles: Floats) -> tuple[Floats, NDArray[np.intp]]:
+        """The (step, range) power of motion that stands out, and the gate's centre at each step."""
+        motion = np.zeros((len(profiles), profiles.shape[2]), np.float32)
+        centres = np.empty(len(profiles), np.intp)
+        _follow(profiles, self._settings, self._smoothed, self._track, motion, centres)
+        return motion, centres
+
+    def spectrogram(self, power: Floats, centres: NDArray[np.intp]) -> Floats:
+        """The (step, velocity) power inside the gate."""
+        near, far, width = self._settings[:3]
+        starts = np.maximum(np.minimum(centres - width // 2, far - width), near)
+        sums = np.empty(power.shape[:2], np.float32)
+        _sum_ranges(power, starts, width, self._scale, sums)
+        return sums
+
+
+@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+def _survey(power: Floats, weights: Floats, band: Floats, profiles: Floats) -> None:
+    steps, loops, ranges = power.shape
+    for step in range(steps):
+        for index in range(_BANDS):
+            count = np.float32(1e-9)
+            for at in range(ranges):
+                band[at] = 0
+            for velocity in range(index * loops // _BANDS, (index + 1) * loops // _BANDS):
+                weight = weights[velocity]
+                count += weight
+                for at in range(ranges):
+                    band[at] += weight * power[step, velocity, at]
+            for at in range(ranges):
+                total, noise = band[at], band[at] / count
+                if index:
+                    total += profiles[step, 0, at]
+                    noise = noise if noise < profiles[step, 1, at] else profiles[step, 1, at]
+                profiles[step, 0, at], profiles[step, 1, at] = total, noise
+
+
+@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+def _follow(
+    profiles: Floats,
+    settings: _Settings,
+    smoothed: Floats,
+    track: NDArray[np.float64],
+    motion: Floats,
+    centres: NDArray[np.intp],
+) -> None:
+    centre, remembered = track[0], track[1]
+    near, far, reach = settings.near, settings.far, settings.width / 2
+    for step in range(len(profiles)):
+        remembered *= settings.forgetting
+        # A dropped step is NaN throughout, and leaves the gate where it was.
+        if profiles[step, 0, near] < np.inf:
+            _find_motion(profiles, step, settings, smoothed, motion)
+            strongest, strongest_at = 0.0, near
+            for at in range(near, far):
+                if motion[step, at] > strongest:
+                    strongest, strongest_at = motion[step, at], at
+                if abs(at - centre) <= reach and motion[step, at] > remembered:
+                    remembered = motion[step, at]
+            if strongest > TAKEOVER * remembered:
+                centre, remembered = float(strongest_at), strongest
+            # What little moves while the person pauses must not drag the gate away.
+            mass, moment = 0.01 * remembered + 1e-30, 0.0
+            for at in range(near, far):
+                if abs(at - centre) <= reach:
+                    mass += motion[step, at]
+                    moment += motion[step, at] * (at - centre)
+            centre += moment / mass
+        centres[step] = int(centre + 0.5)
+    track[0], track[1] = centre, remembered
+
+
+@inner_kernel
+def _find_motion(
+    profiles: Floats, step: int, settings: _Settings, smoothed: Floats, motion: Floats
+) -> None:
+    for at in range(settings.near, settings.far):
+        for part in range(2):
+            smoothed[part, at] += settings.smoothing * (
+                profiles[step, part, at] - smoothed[part, at]
+            )
+    for at in range(settings.near, settings.far):
+        total = noise = 0.0
+        for beside in range(at - settings.half_body, at + settings.half_body + 1):
+            if settings.near <= beside < settings.far:
+                total += smoothed[0, beside]
+                noise += smoothed[1, beside]
+        if total > settings.margin * settings.noise_gain * noise:
+            motion[step, at] = total - settings.noise_gain * noise
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, no_cfunc_wrapper=True)
+def _sum_ranges(
+    power: Floats, starts: NDArray[np.intp], width: int, scale: float, sums: Floats
+) -> None:
+    for step in range(len(power)):
+        for velocity in range(power.shape[1]):
+            total = np.float32(0)
+            for offset in range(width):
+                total += power[step, velocity, np.uintp(starts[step] + offset)]
+            sums[step, velocity] = total * scale

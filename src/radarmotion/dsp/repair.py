@@ -1,0 +1,74 @@
+"""Range-Doppler power of a frame that lost some of its chirps.
+
+Leaving a hole would smear each target over all velocities, about 30 dB down for a loss of 1% of
+the packets, and bury the limbs. So each missing echo gets the value that adds least to the
+velocities where the frame is quiet, found by iteratively reweighted least squares.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
+from radarmotion.maps import Floats
+from radarmotion.waveform import Waveform
+
+MAX_LOST_SHARE = 0.25
+_ROUNDS = 4
+_HOLES_AT_ONCE = 32
+_WORTH_FILLING = 10.0
+"""A range is left alone unless its peak is this far above its median."""
+
+
+def repaired_power(
+    cube: NDArray, lost: NDArray[np.bool_], waveform: Waveform, framing: Framing, keep_static: bool
+) -> Floats:
+    """(window, velocity, range) from a (loop, slot, rx, sample) cube and a (loop, slot) mask."""
+    power = np.full((len(framing.starts), framing.loops, waveform.range_bins), np.nan, np.float32)
+    echoes = fft.fft(cube * hann(waveform.samples))[..., : waveform.range_bins]
+    removed = static_removal(waveform, keep_static)[:, None, None]
+    for window, start in enumerate(framing.starts):
+        loops = slice(start, start + framing.loops)
+        slots = [
+            _slot_power(echoes[loops, slot].T, lost[loops, slot], removed)
+            for slot in range(waveform.slots)
+            if lost[loops, slot].mean() < 0.5
+        ]
+        if slots and lost[loops].mean() <= MAX_LOST_SHARE:
+            power[window] = fft.fftshift(np.mean(slots, axis=0).T, axes=0) + FLOOR_POWER
+    return power
+
+
+def _slot_power(echoes: NDArray, lost: NDArray[np.bool_], removed: Floats) -> Floats:
+    """(range, velocity) from (range, rx, loop)."""
+    window, holes = hann(len(lost)), np.flatnonzero(lost)
+    static = echoes[..., ~lost].mean(axis=-1, keepdims=True)
+    moving = (echoes - static) * window
+    moving[..., holes] = 0
+    spectra = fft.fft(moving)
+    power = _mean_power(spectra)
+    busy = power.max(axis=1) > _WORTH_FILLING * np.median(power, axis=1)
+    # Noise cannot be predicted, but its level can be kept.
+    spectra[~busy] *= np.sqrt(np.square(window).sum() / np.square(window[~lost]).sum())
+    if len(holes) and busy.any():
+        spectra[busy] = _fill_holes(spectra[busy].astype(np.complex128), holes)
+    return _mean_power(spectra + static * (1 - removed) * fft.fft(window))
+
+
+def _fill_holes(spectra: NDArray, holes: NDArray[np.intp]) -> NDArray:
+    for _ in range(_ROUNDS):
+        power = _mean_power(spectra)
+        power = power + np.roll(power, 1, axis=1) + np.roll(power, -1, axis=1)
+        weights = 1 / (power / power.max(axis=1, keepdims=True) + 1e-9)
+        coupling = fft.ifft(weights)
+        for some in np.array_split(holes, -(-len(holes) // _HOLES_AT_ONCE)):
+            pull = fft.ifft(spectra * weights[:, None])[..., some]
+            values = np.linalg.solve(coupling[:, some[:, None] - some], -pull.mT)
+            change = np.zeros_like(spectra)
+            change[..., some] = values.mT
+            spectra = spectra + fft.fft(change)
+    return spectra
+
+
+def _mean_power(spectra: NDArray) -> NDArray:
+    return (spectra.real**2 + spectra.imag**2).mean(axis=1)

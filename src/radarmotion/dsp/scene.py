@@ -1,0 +1,128 @@
+"""What the user knows about the room: where to look, and what moves there when it is empty."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing
+from radarmotion.errors import ConfigError, RadarMotionError, RecordingError
+from radarmotion.maps import Floats, Kind
+from radarmotion.waveform import Waveform
+
+if TYPE_CHECKING:
+    from radarmotion.capture.recording import Recording
+
+MIN_EMPTY_FRAMES = 10
+_HEADROOM = 3.0
+"""A long take will see a fan brighter than the short empty-room take ever did."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EmptyRoom:
+    """The ranges and velocities at which something, such as a fan, moves with nobody there."""
+
+    waveform: Waveform
+    levels: Mapping[Framing, tuple[Floats, Floats]]
+    """The noise at each range, and the (velocity, range) power that the room can reach."""
+
+    @classmethod
+    def measure(cls, recording: "Recording") -> Self:
+        """Learn the room from a few seconds in which nobody is in view."""
+        framings = {choose_framing(recording.waveform, kind) for kind in Kind}
+        return cls(recording.waveform, {each: _measure(recording, each) for each in framings})
+
+    def check(self, waveform: Waveform) -> None:
+        """Refuse a waveform whose cells are not the ones that were measured."""
+        for name in (field.name for field in fields(Waveform)):
+            ours, theirs = getattr(self.waveform, name), getattr(waveform, name)
+            # A log holds the chip's rounded values where a .cfg file holds the ones asked for.
+            is_close = isinstance(ours, float) and math.isclose(ours, theirs, rel_tol=0.002)
+            if ours != theirs and not is_close:
+                raise ConfigError(
+                    f"The empty-room take has {name} = {ours}, but this recording has {theirs}. "
+                    "Record the empty room with the same config, and the radar in the same place."
+                )
+
+    def remove(self, power: Floats) -> None:
+        """Level what the room alone explains to the noise, in (step, velocity, range) power."""
+        noise, ceiling = next(v for k, v in self.levels.items() if k.loops == power.shape[1])
+        excess = np.maximum(power - ceiling, 0)
+        np.minimum(power, noise, out=power)
+        power += excess
+
+    @cached_property
+    def _digest(self) -> str:
+        ceilings = sorted(ceiling.tobytes() for _, ceiling in self.levels.values())
+        return sha256(b"".join(ceilings)).hexdigest()
+
+    def __repr__(self) -> str:
+        return f"<EmptyRoom {self._digest[:16]}>"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """How the signal chain treats the room."""
+
+    keep_static: bool = False
+    zone_m: tuple[float, float] | None = None
+    """The nearest and farthest range of interest. Everything else is levelled to the noise."""
+    empty_room: EmptyRoom | None = None
+
+    def __post_init__(self) -> None:
+        if self.zone_m is not None and not 0 <= self.zone_m[0] < self.zone_m[1]:
+            raise RadarMotionError(
+                "Expected a zone from a nearer to a farther range, such as 1 to 4 m, but found "
+                f"{self.zone_m[0]:g} to {self.zone_m[1]:g} m."
+            )
+
+    def zone_bins(self, waveform: Waveform) -> slice:
+        """The range bins in which a person is looked for."""
+        bins, bin_m = waveform.range_bins, waveform.range_resolution_m
+        # The leakage wraps around into the last bin.
+        first, last = (LEAKAGE_BINS, bins - 1) if bins > 2 * LEAKAGE_BINS else (0, bins)
+        if self.zone_m is None:
+            return slice(first, last)
+        near_m, far_m = self.zone_m
+        if near_m >= waveform.max_range_m:
+            raise RadarMotionError(
+                f"The zone starts at {near_m:g} m, but this config sees only as far as "
+                f"{waveform.max_range_m:.2f} m. Give the zone in metres, within that range."
+            )
+        start = min(max(first, round(near_m / bin_m)), last - 1)
+        return slice(start, max(start + 1, round(min(far_m / bin_m + 1, last))))
+
+
+def _measure(recording: "Recording", framing: Framing) -> tuple[Floats, Floats]:
+    from scipy.ndimage import maximum_filter, percentile_filter
+
+    from radarmotion.dsp.cells import Cells
+
+    waveform = recording.waveform
+    cells = Cells(waveform, framing, keep_static=False)
+    total, peak = np.zeros((2, framing.loops, waveform.range_bins))
+    steps = 0
+    for frames in recording.blocks():
+        power = cells.empty(len(frames))
+        cells.fill(frames, 0, len(frames), power)
+        power = power[np.isfinite(power[:, :, 0, 0])]
+        total += power.sum(axis=0, dtype=np.float64)
+        peak = np.maximum(peak, power.max(axis=0, initial=0))
+        steps += len(power)
+    if steps < MIN_EMPTY_FRAMES:
+        raise RecordingError(
+            f"An empty-room take needs at least {MIN_EMPTY_FRAMES} whole frames, but "
+            f"{recording.name} has {steps}. Record the empty room for about 10 s."
+        )
+    mean = total / steps
+    # A fan can fill every velocity at its range, so the noise is read from the ranges around it.
+    around = max(9, round(3 / waveform.range_resolution_m))
+    noise = percentile_filter(np.median(mean, axis=0), 25, size=around)
+    deviation = (steps * waveform.slots * waveform.rx) ** -0.5
+    is_busy = maximum_filter(mean > noise * (1.3 + 6 * deviation), size=3, mode="wrap")
+    ceiling = np.where(is_busy, _HEADROOM * maximum_filter(peak, size=3, mode="wrap"), noise)
+    return noise.astype(np.float32), np.maximum(ceiling, noise).astype(np.float32)
