@@ -1,0 +1,147 @@
+"""Which action may follow which, and how long each may last."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from radarmotion.errors import DataError, suggest
+from radarmotion.events.grammar_text import name_key, parse_rules
+from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Violation
+from radarmotion.files import PathLike, read_text
+
+MAX_GRAMMAR_BYTES = 256 << 10
+
+BUILT_IN = {
+    "paper": """\
+# The state diagram of Journal of Sensors 2023, article 2951812, section 3.3.
+walk, run, jump -> walk, run, jump, squat
+squat -> stand up
+stand up -> walk, run, jump, squat
+"""
+}
+
+
+class Grammar:
+    """Allowed transitions and optional durations.
+
+    Any action may come first. Idle time and unknown motion leave the state as it is. An action
+    that no transition mentions may follow, and be followed by, any other.
+
+    >>> Grammar("squat -> stand up -> walk").allows("squat", "walk")
+    False
+    """
+
+    def __init__(self, text: str, source: str = "the grammar") -> None:
+        self.text = text
+        self.source = source
+        self._rules = parse_rules(text, source)
+        self._followers: dict[str, set[str]] = {}
+        for previous, following in self._rules.transitions:
+            self._followers.setdefault(previous, set()).add(following)
+            self._followers.setdefault(following, set())
+
+    @classmethod
+    def load(cls, source: PathLike) -> Self:
+        """The grammar in a file, or the built-in one of that name."""
+        if not Path(source).is_file() and str(source).casefold() in BUILT_IN:
+            return cls(BUILT_IN[str(source).casefold()], f"the built-in grammar {str(source)!r}")
+        if not Path(source).exists():
+            raise DataError(
+                f"There is no grammar file {source}. Check the path, or name a built-in grammar. "
+                f"{suggest(str(source), BUILT_IN)}"
+            )
+        return cls(read_text(source, DataError, MAX_GRAMMAR_BYTES), Path(source).name)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """Every action that is mentioned, in the order of the file."""
+        return tuple(self._rules.names.values())
+
+    @property
+    def transitions(self) -> tuple[tuple[str, str], ...]:
+        """The allowed (previous, next) pairs that are spelt out."""
+        return tuple((action, after) for action in self.actions for after in self.followers(action))
+
+    def mentions(self, label: str) -> bool:
+        return name_key(label) in self._rules.names
+
+    def followers(self, label: str) -> list[str]:
+        """The actions that the grammar lists as following `label`."""
+        keys = self._followers.get(name_key(label), set())
+        return [name for key, name in self._rules.names.items() if key in keys]
+
+    def allows(self, previous: str | None, next: str) -> bool:
+        """Whether `next` may follow `previous`, which is None at the start of a take."""
+        before, after = name_key(previous or ""), name_key(next)
+        is_free = before not in self._followers or after not in self._followers
+        return is_free or after in self._followers[before]
+
+    def duration_limits_s(self, label: str) -> tuple[float, float]:
+        """The shortest and the longest time that `label` may last: 0 and infinity if not given."""
+        return self._rules.durations_s.get(name_key(label), (0.0, math.inf))
+
+    def check(self, actions: Iterable[Event | str]) -> tuple[Violation, ...]:
+        """Every rule that some events, or a bare list of actions, break."""
+        violations: list[Violation] = []
+        previous = None
+        for action in actions:
+            label, time_s = (
+                (action, None) if isinstance(action, str) else (action.label, action.start_s)
+            )
+            if name_key(label) in {IDLE, UNKNOWN}:
+                continue
+            if previous is not None and not self.allows(previous, label):
+                allowed = ", ".join(self.followers(previous)) or "nothing"
+                message = f"{label} cannot follow {previous}, which leads to {allowed}."
+                violations.append(Violation(time_s, previous, label, message))
+            if not isinstance(action, str) and (fault := self._duration_fault(action)):
+                violations.append(Violation(time_s, None, label, fault))
+            previous = label
+        return tuple(violations)
+
+    def _duration_fault(self, event: Event) -> str | None:
+        shortest_s, longest_s = self.duration_limits_s(event.label)
+        # In floating point, 0.7 - 0.2 falls short of 0.5.
+        duration_s = round(event.duration_s, 6)
+        if duration_s < shortest_s:
+            return (
+                f"{event.label} lasts {duration_s:g} s, but should last {shortest_s:g} s or more."
+            )
+        if duration_s > longest_s:
+            return f"{event.label} lasts {duration_s:g} s, but should last {longest_s:g} s or less."
+        return None
+
+    def require_classes(self, classes: Iterable[str]) -> None:
+        """Refuse a grammar that names an action which is not among `classes`."""
+        classes = list(classes)
+        known = set(map(name_key, classes))
+        for key, name in self._rules.names.items():
+            if key not in known:
+                raise DataError(
+                    f"Line {self._rules.first_lines[key]} of {self.source} names {name!r}, but "
+                    f"there is no such class. {suggest(name, classes)}"
+                )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "source": self.source}
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        if not isinstance(stored, Mapping) or not isinstance(stored.get("text"), str):
+            raise DataError("The stored grammar is damaged: it lacks its text. Give it again.")
+        if len(stored["text"]) > MAX_GRAMMAR_BYTES:
+            raise DataError(f"The stored grammar is over {MAX_GRAMMAR_BYTES:,} characters long.")
+        return cls(stored["text"], str(stored.get("source", "the grammar")))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Grammar):
+            return NotImplemented
+        mine, theirs = self._rules, other._rules
+        return (mine.transitions, mine.durations_s) == (theirs.transitions, theirs.durations_s)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._rules.transitions))
+
+    def __repr__(self) -> str:
+        return f"<Grammar of {', '.join(self.actions)}>"
