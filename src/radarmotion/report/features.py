@@ -1,0 +1,99 @@
+"""Writing the maps of recordings to files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from radarmotion import progress
+from radarmotion.data.samples import Sample, open_sample
+from radarmotion.dsp.scene import Scene
+from radarmotion.errors import RadarMotionError, suggest
+from radarmotion.files import check_output
+from radarmotion.maps import Kind, Map
+
+ARRAY_FORMATS = ("nc", "npy")
+FORMATS = (*ARRAY_FORMATS, "png", "pdf", "svg")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One map of one recording, and the file for it."""
+
+    source: Path
+    kind: Kind
+    out: Path
+    is_in_folder: bool = False
+    """Whether `out` lies in an output folder, which is made when the first map is ready for it."""
+
+
+def plan_jobs(
+    sources: Sequence[Path], kinds: Sequence[Kind], out: Path, file_format: str | None = None
+) -> list[Job]:
+    """One map goes to the file `out`. Several go into the folder `out`, as STEM.KIND.FORMAT."""
+    sources = list({source.resolve(): source for source in sources}.values())
+    named_format = out.suffix.lower().lstrip(".")
+    file_format = file_format and file_format.lower().lstrip(".")
+    if file_format and file_format not in FORMATS:
+        raise RadarMotionError(f"Cannot write {file_format!r}. {suggest(file_format, FORMATS)}")
+    count = len(sources) * len(kinds)
+    if out.is_dir() or (named_format not in FORMATS and (count > 1 or file_format)):
+        return [
+            Job(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True)
+            for source, stem in zip(sources, _distinct_stems(sources), strict=True)
+            for kind in kinds
+        ]
+    if count > 1:
+        raise RadarMotionError(
+            f"{count} maps cannot go into the one file {out}. "
+            f"Give a folder as --out, with --format {named_format}."
+        )
+    if named_format not in FORMATS or file_format not in (None, named_format):
+        endings = ", ".join(f".{each}" for each in ([file_format] if file_format else FORMATS))
+        raise RadarMotionError(f"Expected --out to be a folder or end in {endings}, not {out}.")
+    return [Job(sources[0], kinds[0], out)]
+
+
+def _distinct_stems(sources: Sequence[Path]) -> list[str]:
+    """Capture tools give every take the same name, so its folders are added as far as needed."""
+    for ends in ([s.absolute().with_suffix("") for s in sources], [s.resolve() for s in sources]):
+        for depth in range(1, max(len(end.parts) for end in ends)):
+            stems = ["_".join(end.parts[1:][-depth:]) for end in ends]
+            if len({stem.casefold() for stem in stems}) == len(stems):
+                return stems
+    return [f"{source.stem}_{number}" for number, source in enumerate(sources, 1)]
+
+
+def write_features(job: Job, config: Path | None, scene: Scene, force: bool = False) -> None:
+    """Stream one map to its file, in flat memory."""
+    blocks = _tracked_blocks(open_sample(job.source, config, scene), job.kind)
+    if job.is_in_folder:
+        job.out.parent.mkdir(parents=True, exist_ok=True)
+    check_output(job.out, force)
+    if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
+        from radarmotion.data.saving import write_map
+
+        write_map(job.out, blocks, force)
+    else:
+        from radarmotion.report.plots import save_map_picture
+
+        save_map_picture(blocks, job.out, force)
+
+
+def write_all(
+    jobs: Sequence[Job], config: Path | None, scene: Scene, force: bool = False
+) -> Iterator[tuple[Job, str | None]]:
+    """Yield each job with its error, or None, so that one bad file does not lose the rest."""
+    for job in progress.track(jobs, "Writing maps"):
+        try:
+            write_features(job, config, scene, force)
+        except (RadarMotionError, OSError) as error:
+            yield job, str(error)
+        else:
+            yield job, None
+
+
+def _tracked_blocks(sample: Sample, kind: Kind) -> Iterator[Map]:
+    with progress.task(sample.name, sample.steps(kind)) as advance:
+        for maps in sample.blocks([kind]):
+            yield maps[kind]
+            advance(len(maps[kind].power_db))
