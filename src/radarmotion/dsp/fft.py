@@ -1,42 +1,87 @@
 """A forward FFT of any length, in place, on sixteen sequences at once."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from radarmotion.dsp.jit import inner_kernel
 from radarmotion.dsp.lanes import load, store, times_minus_i, zero_row
 from radarmotion.maps import Floats
-
-inner_kernel = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For functions that only other kernels call. They are cached as part of their callers."""
 
 
 class FftPlan(NamedTuple):
     radices: NDArray[np.intp]
     turns: Floats
     """(step, 2): the cosine and sine of each step around the circle."""
+    chirp: Floats
+    """Empty, unless a large prime factor makes a longer convolution (Bluestein's) cheaper."""
+    response: Floats
+    """The spectrum that the convolution multiplies by."""
+    order: NDArray[np.intp]
+    """The row in which the stages leave each frequency."""
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """The row in which `transform` leaves each frequency."""
+        return np.arange(len(self.chirp)) if len(self.chirp) else self.order
+
+    @property
+    def spare_rows(self) -> int:
+        return 2 * len(self.turns)
 
 
 @lru_cache(maxsize=64)
-def plan_fft(length: int) -> tuple[FftPlan, NDArray[np.intp]]:
-    """The plan, and the row in which `transform` leaves each frequency."""
+def plan_fft(length: int) -> FftPlan:
     radices, rest = [], length
     for radix in (*range(3, length + 1, 2), 4, 2):
         while rest % radix == 0:
             radices.append(radix)
             rest //= radix
-    angles = 2 * np.pi * np.arange(length) / length
-    turns = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
-    rows = np.arange(length).reshape(radices).T.ravel()
-    return FftPlan(np.array(radices, np.intp), turns), rows
+    padded = 1 << (2 * length - 1).bit_length()
+    if max(radices, default=1) > 32 * padded / length:
+        chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
+        taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
+        response = np.fft.fft(taps) / padded
+        return plan_fft(padded)._replace(chirp=_as_turns(chirp), response=_as_turns(response))
+    turns = _as_turns(np.exp(-2j * np.pi * np.arange(length) / length))
+    order = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
+    return FftPlan(np.array(radices, np.intp), turns, turns[:0], turns[:0], order)
+
+
+def _as_turns(factors: NDArray) -> Floats:
+    return np.stack([factors.real, -factors.imag], axis=1).astype(np.float32)
 
 
 @inner_kernel
-def transform(rows: Floats, first: int, radices: NDArray, turns: Floats, spare: Floats) -> None:
-    """Transform the rows from `first` on, by decimation in frequency. `spare` has as many rows."""
+def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
+    """Transform the rows from `first` on."""
+    radices, turns, chirp, response, order = plan
+    length, padded = len(chirp), len(turns)
+    if not length:
+        _run_stages(rows, first, radices, turns, spare)
+        return
+    for k in range(padded):
+        store(spare, k, _turn(load(rows, first + k), chirp, k) if k < length else zero_row())
+    _run_stages(spare, np.intp(0), radices, turns, spare)
+    for k in range(padded):
+        store(spare, padded + k, _turn(load(spare, order[k]), response, k))
+    # A forward transform read backwards is the inverse.
+    _run_stages(spare, padded, radices, turns, spare)
+    for k in range(length):
+        store(rows, first + k, _turn(load(spare, padded + order[-k]), chirp, k))
+
+
+@inner_kernel
+def _turn(row: Any, turns: Floats, index: int) -> Any:
+    """The row times `cosine - i * sine`."""
+    return row * turns[index, 0] + times_minus_i(row) * turns[index, 1]
+
+
+@inner_kernel
+def _run_stages(rows: Floats, first: int, radices: NDArray, turns: Floats, spare: Floats) -> None:
+    """Mixed-radix decimation in frequency."""
     length = size = len(turns)
     for stage in range(len(radices)):
         radix = radices[stage]
@@ -77,7 +122,7 @@ def transform(rows: Floats, first: int, radices: NDArray, turns: Floats, spare: 
 
 @inner_kernel
 def _odd_butterfly(
-    rows: Floats, at: int, gap: int, radix: int, turns: Floats, turn: int, spare: Floats
+    rows: Floats, at: int, gap: int, radix: int, turns: Floats, angle: int, spare: Floats
 ) -> None:
     """A plain DFT in a quarter of the products, by pairing each term with its mirror image."""
     length, half = len(turns), radix // 2
@@ -94,7 +139,5 @@ def _odd_butterfly(
             k = k + k_step - length if k + k_step >= length else k + k_step
             even = even + load(spare, 2 * term) * turns[k, 0]
             odd = odd + load(spare, 2 * term + 1) * turns[k, 1]
-        a, k = even + odd, output * turn
-        store(rows, at + output * gap, a * turns[k, 0] + times_minus_i(a) * turns[k, 1])
-        b, k = even - odd, (radix - output) * turn
-        store(rows, at + (radix - output) * gap, b * turns[k, 0] + times_minus_i(b) * turns[k, 1])
+        store(rows, at + output * gap, _turn(even + odd, turns, output * angle))
+        store(rows, at + (radix - output) * gap, _turn(even - odd, turns, (radix - output) * angle))

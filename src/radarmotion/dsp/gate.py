@@ -7,11 +7,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from radarmotion.dsp.fft import inner_kernel
 from radarmotion.dsp.framing import spread_bins
+from radarmotion.dsp.jit import inner_kernel, kernel, summing_kernel
 from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
@@ -48,7 +47,6 @@ class Gate:
     ) -> None:
         bin_m = waveform.range_resolution_m
         half_body = max(1, round(BODY_M / 2 / bin_m))
-        self.zone = zone
         self._weights = np.ones(loops, np.float32)
         if keep_static and loops > 1:
             spread = int(loops > 3)
@@ -92,7 +90,7 @@ class Gate:
         return sums
 
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@kernel
 def _survey(power: Floats, weights: Floats, band: Floats, profiles: Floats) -> None:
     steps, loops, ranges = power.shape
     for step in range(steps):
@@ -113,7 +111,7 @@ def _survey(power: Floats, weights: Floats, band: Floats, profiles: Floats) -> N
                 profiles[step, 0, at], profiles[step, 1, at] = total, noise
 
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@kernel
 def _follow(
     profiles: Floats,
     settings: _Settings,
@@ -167,7 +165,7 @@ def _find_motion(
             motion[step, at] = total - settings.noise_gain * noise
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"}, no_cfunc_wrapper=True)
+@summing_kernel
 def _sum_ranges(
     power: Floats, starts: NDArray[np.intp], width: int, scale: float, sums: Floats
 ) -> None:

@@ -5,8 +5,7 @@ faster, and runs faster, than loops left to the auto-vectoriser. LLVM maps the v
 whatever the processor has: AVX-512, AVX2 or NEON.
 
 In memory a *row* is sixteen real parts followed by sixteen imaginary parts. Nothing here checks
-bounds. Numba does not notice an edit of this file in the kernels that it has cached: delete
-`__pycache__` after one.
+bounds.
 """
 
 import operator

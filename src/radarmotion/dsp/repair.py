@@ -52,7 +52,10 @@ def _slot_power(echoes: NDArray, lost: NDArray[np.bool_], removed: Floats) -> Fl
     spectra[~busy] *= np.sqrt(np.square(window).sum() / np.square(window[~lost]).sum())
     if len(holes) and busy.any():
         spectra[busy] = _fill_holes(spectra[busy].astype(np.complex128), holes)
-    return _mean_power(spectra + static * (1 - removed) * fft.fft(window))
+    # The mean of the whole frame, with the new echoes unwindowed where that can be trusted.
+    weights = window[holes] / (window[holes] ** 2 + (0.03 * window.max()) ** 2)
+    shift = (fft.ifft(spectra)[..., holes] * weights).sum(axis=-1, keepdims=True) / len(lost)
+    return _mean_power(spectra + (static - removed * (static + shift)) * fft.fft(window))
 
 
 def _fill_holes(spectra: NDArray, holes: NDArray[np.intp]) -> NDArray:

@@ -8,12 +8,12 @@ for the Doppler FFT. The first turn goes through a table, which undoes any byte 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from radarmotion.capture.frames import WordMap
-from radarmotion.dsp.fft import FftPlan, inner_kernel, plan_fft, transform
+from radarmotion.dsp.fft import FftPlan, plan_fft, transform
 from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
+from radarmotion.dsp.jit import inner_kernel, kernel
 from radarmotion.dsp.lanes import (
     LANES,
     ROW,
@@ -43,6 +43,7 @@ class _RangePlan(NamedTuple):
     bin_places: Indices
     """(receiver of a run, padded range bin x 2): where the real and imaginary parts end up."""
     is_complex: bool
+    samples: int
     fft: FftPlan
 
 
@@ -66,13 +67,13 @@ class Spectra:
         self._range = _plan_range(waveform, word_map)
         self._doppler = _plan_doppler(waveform, framing, keep_static, self._range)
         receivers, runs = len(self._range.bin_places), _padded(self._range.run_starts.shape[1])
-        ranges, longest = _padded(waveform.range_bins), max(waveform.samples, framing.loops)
+        ranges = _padded(waveform.range_bins)
         self._last_word = int(self._range.run_starts.max()) + len(self._range.weights)
         self._scratch_sizes = (
             # The odd stride keeps the sixteen runs out of each other's cache sets.
             LANES * (len(self._range.places) + LANES),
             ROW * max(receivers * waveform.samples + 1, framing.loops),
-            ROW * longest,
+            ROW * max(self._range.fft.spare_rows, self._doppler.fft.spare_rows),
             2 * ranges * receivers * runs,
             len(framing.starts) * framing.loops * ranges,
         )
@@ -117,14 +118,14 @@ def _plan_range(waveform: Waveform, word_map: WordMap) -> _RangePlan:
     places = np.full(_padded(len(weights)), ROW * unused_row, np.intp)
     places[parts] = ROW * (receiver * waveform.samples + sample) + LANES * part
 
-    fft, rows = plan_fft(waveform.samples)
-    rows = np.resize(rows[: waveform.range_bins], _padded(waveform.range_bins))
-    rows = rows.reshape(-1, 1, LANES) + waveform.samples * np.arange(len(parts)).reshape(
-        -1, 1, 1, 1
-    )
+    fft = plan_fft(waveform.samples)
+    rows = np.resize(fft.rows[: waveform.range_bins], _padded(waveform.range_bins))
+    rows = np.add.outer(waveform.samples * np.arange(len(parts)), rows.reshape(-1, 1, LANES))
     bin_places = (ROW * rows + [[0], [LANES]]).reshape(len(parts), -1)
     run_starts = np.ascontiguousarray(run_starts, np.intp)
-    return _RangePlan(run_starts, weights, places, bin_places, word_map.imag is not None, fft)
+    return _RangePlan(
+        run_starts, weights, places, bin_places, len(parts[0]) == 2, waveform.samples, fft
+    )
 
 
 def _plan_doppler(
@@ -134,26 +135,26 @@ def _plan_doppler(
     receiver_rows = np.arange(len(range_plan.bin_places)) * _padded(runs)
     channel_rows = np.add.outer(receiver_rows, np.arange(0, runs, waveform.loops)).ravel()
     shares = np.resize(static_removal(waveform, keep_static), _padded(waveform.range_bins))
-    fft, rows = plan_fft(framing.loops)
+    fft = plan_fft(framing.loops)
     return _DopplerPlan(
         first_rows=np.add.outer(framing.starts, channel_rows),
         weights=hann(framing.loops) * np.float32((waveform.slots * waveform.rx) ** -0.5),
         static_shares=np.tile(shares.reshape(-1, LANES), 2).ravel() / np.float32(framing.loops),
-        velocity_rows=np.roll(rows, framing.loops // 2),
+        velocity_rows=np.roll(fft.rows, framing.loops // 2),
         fft=fft,
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+@kernel
 def _fill(
     words: NDArray, ranging: _RangePlan, doppler: _DopplerPlan, scratch: tuple, power: Floats
 ) -> None:
     staged, rows, spare, echoes, sums = scratch
-    run_starts, weights, places, bin_places, is_complex, (radices, turns) = ranging
-    first_rows, doppler_weights, shares, velocity_rows, (doppler_radices, doppler_turns) = doppler
+    run_starts, weights, places, bin_places, is_complex, samples, range_fft = ranging
+    first_rows, doppler_weights, shares, velocity_rows, doppler_fft = doppler
     (groups, runs), (receivers, bin_parts) = run_starts.shape, bin_places.shape
     frames, windows, loops, ranges = power.shape
-    samples, stride, tiles = len(turns), len(staged) // LANES, bin_parts // ROW
+    stride, tiles = len(staged) // LANES, bin_parts // ROW
     tile_rows = len(echoes) // (ROW * tiles)
 
     for frame in range(frames):
@@ -171,7 +172,7 @@ def _fill(
                 for word in range(0, len(places), LANES):
                     transpose(staged, word, stride, rows, places, word, True)
                 for receiver in range(receivers):
-                    transform(rows, receiver * samples, radices, turns, spare)
+                    transform(rows, receiver * samples, range_fft, spare)
                     first_row = receiver * (tile_rows // receivers) + first_run
                     for half in range(2 * tiles):
                         target = ROW * (half // 2 * tile_rows + first_row) + half % 2 * LANES
@@ -182,7 +183,7 @@ def _fill(
                     for channel in range(first_rows.shape[1]):
                         first_row = tile * tile_rows + first_rows[window, channel]
                         _take_window(echoes, first_row, doppler_weights, shares, tile, rows)
-                        transform(rows, 0, doppler_radices, doppler_turns, spare)
+                        transform(rows, np.intp(0), doppler_fft, spare)
                         first_sum = (window * tiles + tile) * loops
                         for velocity in range(loops):
                             cells = load(rows, velocity_rows[velocity])

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from radarmotion.capture.frames import Frames
 from radarmotion.dsp.cells import Cells
+from radarmotion.dsp.crowd import Crowd
 from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bins
-from radarmotion.dsp.gate import Gate
+from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.scene import Scene
 from radarmotion.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.parallel import run_split
@@ -71,6 +72,8 @@ class _Chain:
         self._cells = Cells(waveform, framing, scene.keep_static)
         self._zone = scene.zone_bins(waveform)
         self._gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
+        can_count = framing.loops >= MIN_LOOPS_FOR_NOISE
+        self._crowd = Crowd(waveform, step_s) if can_count else None
         self._doppler_spread = spread_bins(framing.loops)
         self._frames_worth_a_thread = -(-_BYTES_WORTH_A_THREAD // waveform.frame_bytes)
         self._next_step = 0
@@ -78,7 +81,7 @@ class _Chain:
     def push(self, frames: Frames) -> Maps:
         power, profiles = self._measure(frames)
         motion, centres = self._gate.follow(profiles)
-        crowded = None
+        crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
         linear = {}
         if Kind.MICRO_DOPPLER in self._axes:
             linear[Kind.MICRO_DOPPLER] = self._gate.spectrogram(power, centres)
@@ -96,7 +99,7 @@ class _Chain:
         _, _, loops, ranges = self._cells.empty(0).shape
         sizes = {"time": 0, "velocity": loops, "range": ranges}
         empty = {k: np.empty([sizes[dim] for dim in k.dims], np.float32) for k in self._axes}
-        return self._wrap(empty, np.zeros(0, bool))
+        return self._wrap(empty, np.zeros(0, bool) if self._crowd else None)
 
     def _measure(self, frames: Frames) -> tuple[Floats, Floats]:
         """The (step, velocity, range) power, and the gate's survey of it."""

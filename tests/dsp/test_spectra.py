@@ -1,0 +1,98 @@
+"""The fused kernel against NumPy's FFT in double precision."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.dsp.stream import MapStream
+from radarmotion.errors import RecordingError
+from radarmotion.maps import Kind
+from tests.dsp.echoes import VECTOR
+
+KIND = Kind.RANGE_DOPPLER
+
+# The order of the axes on disk; `pair` and `half` split the sample index as two lanes do.
+ORDERS = {
+    "plain": "loop slot rx pair half part",
+    "two lanes": "loop slot rx pair part half",
+    "four lanes": "loop slot pair half part rx",
+    "four lanes, reordered": "loop slot pair half rx part",
+    "one receiver after another": "rx loop slot pair part half",
+}
+
+
+def laid_out(waveform, order, q_first=False):
+    half = 2 - waveform.samples % 2
+    sizes = {"loop": waveform.loops, "slot": waveform.slots, "rx": waveform.rx}
+    sizes |= {"pair": waveform.samples // half, "half": half, "part": 1 + waveform.is_complex}
+    names = order.split()
+    index = np.arange(waveform.frame_bytes // 2).reshape([sizes[name] for name in names])
+    index = index.transpose([names.index(name) for name in sizes])
+    parts = index[0, 0, 0].reshape(waveform.samples, -1).T[:: -1 if q_first else 1]
+    return WordMap(index[..., 0, 0, 0], parts[0], parts[1] if waveform.is_complex else None)
+
+
+def plain_power(cube, range_bins):
+    def window(length):
+        hann = np.hanning(2 * length + 1)[1::2]
+        return hann / hann.sum()
+
+    echoes = np.fft.fft(cube.astype(complex) * window(cube.shape[-1]))[..., :range_bins]
+    echoes -= echoes.mean(axis=1, keepdims=True)
+    cells = np.fft.fft(echoes * window(cube.shape[1])[:, None, None, None], axis=1)
+    return np.fft.fftshift(abs(cells) ** 2, axes=1).mean(axis=(2, 3))
+
+
+@given(
+    samples=st.integers(4, 140),
+    loops=st.integers(2, 70),
+    slots=st.integers(1, 3),
+    rx=st.integers(1, 4),
+    is_complex=st.booleans(),
+    order=st.sampled_from(list(ORDERS)),
+    q_first=st.booleans(),
+)
+@example(256, 128, 1, 4, True, "two lanes", False)
+@example(256, 2, 3, 4, True, "four lanes", False)
+@example(251, 127, 1, 1, True, "plain", False)
+@example(402, 255, 1, 2, False, "four lanes", False)
+def test_any_size_and_layout_agrees_with_numpy(
+    samples, loops, slots, rx, is_complex, order, q_first
+):
+    waveform = replace(
+        VECTOR, samples=samples, loops=loops, tx_masks=(1,) * slots, rx=rx, is_complex=is_complex
+    )
+    words = np.random.default_rng(0).integers(-(2**15), 2**15, (2, waveform.frame_bytes // 2))
+    frames = Frames(words.astype(np.int16), laid_out(waveform, ORDERS[order], q_first))
+    found = 10 ** (MapStream(waveform, [KIND]).push(frames)[KIND].power_db / 10)
+    expected = plain_power(frames.cube(), waveform.range_bins)
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5 * expected.mean())
+
+
+def test_a_sample_that_is_not_a_number_spoils_only_its_own_frame():
+    waveform = replace(VECTOR, samples=20, loops=18)
+    words = np.random.default_rng(0).normal(size=(3, 720)).astype(np.float32)
+    words[1, 5] = np.nan
+    frames = Frames(words, WordMap.plain(18, 1, 1, 20, True))
+    maps = MapStream(waveform, list(Kind)).push(frames)
+    for map in maps.values():
+        assert np.isnan(map.power_db[1]).all()
+        assert np.isfinite(map.power_db[[0, 2]]).all()
+    expected = plain_power(frames.cube()[[0, 2]], 20)
+    np.testing.assert_allclose(10 ** (maps[KIND].power_db[[0, 2]] / 10), expected, rtol=1e-3)
+
+
+def test_frames_of_another_waveform_are_refused():
+    frames = Frames(np.zeros((1, 256), np.int16), WordMap.plain(8, 1, 1, 16, True))
+    with pytest.raises(RecordingError, match=r"\(64, 1, 1, 256\).*\(8, 1, 1, 16\)"):
+        MapStream(VECTOR, [KIND]).push(frames)
+
+
+def test_words_past_the_end_of_a_frame_are_never_read():
+    frames = Frames(np.zeros((1, 100), np.int16), WordMap.plain(64, 1, 1, 256, True))
+    with pytest.raises(ValueError, match="32768 words"):
+        MapStream(VECTOR, [KIND]).push(frames)
