@@ -1,0 +1,261 @@
+"""A data set: takes with their labels and their columns."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, overload
+
+from radarmotion.data import entries
+from radarmotion.data.entries import Columns
+from radarmotion.data.samples import Sample, holds_maps, open_sample
+from radarmotion.errors import DataError, Problem, suggest
+from radarmotion.events.labels import read_labels, split_order
+from radarmotion.events.timeline import Event
+from radarmotion.files import PathLike
+from radarmotion.maps import Kind
+from radarmotion.progress import track
+from radarmotion.tables import column_name, parse_number, write_table
+
+_FILE_COLUMNS = ("path", "events", "config")
+_GROUP_COLUMNS = ("person", "room", "session")
+_NUMBER_COLUMNS = {"aspect_deg": ("\u00b0", "deg"), "distance_m": ("m",)}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One take."""
+
+    path: Path
+    label: str | None = None
+    events: tuple[Event, ...] | None = None
+    """These win over `label`, and time that they leave out is idle."""
+    order: tuple[str, ...] | None = None
+    config: Any = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The motions in the take, in order."""
+        named = tuple(event.label for event in self.events) if self.events else self.order
+        return named or ((self.label,) if self.label else ())
+
+    def open(self) -> Sample:
+        return open_sample(self.path, self.config)
+
+
+class Dataset(Sequence[Entry]):
+    def __init__(
+        self, takes: Iterable[Entry], name: str = "the data", problems: Iterable[Problem] = ()
+    ) -> None:
+        self._entries, self.name = tuple(takes), name
+        self.problems = tuple(problems)
+        """What was noticed, and put right, while opening it."""
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike,
+        where: Iterable[str] | str = (),
+        config: Any = None,
+        pattern: str | None = None,
+    ) -> Self:
+        """Open an index, a folder with an `index.csv`, or a folder with one subfolder a class.
+
+        `where` holds conditions such as `person=p10,p14`, and `pattern` reads columns from file
+        names, as in `{label}_{take}_{person}`. `config` wins over the takes' own.
+        """
+        path = Path(path)
+        if not path.exists():
+            raise DataError(f"There is no folder or index {path}. Check the path.")
+        index = entries.find_index(path)
+        rows = list(entries.index_rows(index) if index else entries.folder_rows(path))
+        rows = _add_pattern(rows, pattern) if pattern else rows
+        if not index and any(c.keys() & {"label", "events"} for c, _ in rows):
+            rows = _drop_strays(rows)
+        if not rows:
+            raise DataError(
+                f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
+                "folder with one subfolder a class, or an index.csv with a path column."
+            )
+        _tidy_columns([columns for columns, _ in rows])
+        for condition in [where] if isinstance(where, str) else where:
+            rows = _select(rows, condition)
+        folder = index.parent if index else path
+        takes, problems = _respell([_entry(*row, folder, config) for row in rows])
+        return cls(takes, str(path), problems)
+
+    @overload
+    def __getitem__(self, index: int) -> Entry: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Entry | Self:
+        if isinstance(index, slice):
+            return self.subset(range(len(self))[index])
+        return self._entries[index]
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self)} takes, {len(self.classes)} classes>"
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        """The kinds of map that every take offers."""
+        offers = {entry.open().kinds for entry in self if holds_maps(entry.path)}
+        order = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
+        return tuple(kind for kind in order if all(kind in offer for offer in offers))
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted({label for entry in self for label in entry.labels})
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for entry in self for name in entry.columns))
+
+    def subset(self, indices: Iterable[int]) -> Self:
+        return type(self)((self._entries[index] for index in indices), self.name)
+
+    def fingerprints(self) -> list[str]:
+        """One for each take, equal for takes with the same values."""
+        return [entry.open().fingerprint() for entry in track(self, "Comparing takes")]
+
+
+def write_index(path: PathLike, rows: Iterable[Mapping[str, object]], force: bool = False) -> None:
+    """Write an index with a column for each key of the rows."""
+    rows = [{k: v.as_posix() if isinstance(v, Path) else v for k, v in r.items()} for r in rows]
+    header = list(dict.fromkeys(["path", *(name for row in rows for name in row)]))
+    write_table(path, header, ([row.get(name) for name in header] for row in rows), force)
+
+
+Rows = list[tuple[Columns, str]]
+
+
+def _add_pattern(rows: Rows, pattern: str) -> Rows:
+    compiled = entries.compile_pattern(pattern)
+    for columns, place in rows:
+        found = entries.pattern_columns(compiled, columns["path"])
+        if found is None:
+            raise DataError(
+                f"{place}: the name {columns['path']!r} does not fit the pattern {pattern!r}. "
+                "Change the pattern, or rename or move the file."
+            )
+        columns.update(found)
+    return rows
+
+
+def _drop_strays(rows: Rows) -> Rows:
+    """A file that lies beside the class folders belongs to no class."""
+    strays = [place for columns, place in rows if not columns.keys() & {"label", "events"}]
+    if strays:
+        log.warning("Left out %d file(s) in no class folder, such as %s.", len(strays), strays[0])
+    return [row for row in rows if row[0].keys() & {"label", "events"}]
+
+
+def _tidy_columns(rows: Sequence[Columns]) -> None:
+    """One spelling for each group, or a person held out as `P1` would be trained on as `p1`."""
+    for name in _GROUP_COLUMNS:
+        usual = _usual_spellings(row[name] for row in rows if name in row)
+        for row in rows:
+            if name in row:
+                row[name] = usual[row[name]]
+    for name, units in _NUMBER_COLUMNS.items():
+        for row in rows:
+            spellings = (row.get(name, "").removesuffix(unit) for unit in units)
+            numbers = [n for n in map(parse_number, spellings) if n is not None]
+            if numbers:
+                row[name] = f"{numbers[0] + 0.0:g}"
+
+
+def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """The commonest of the spellings that differ in case or spacing. `a` and `A` stay two."""
+    usual: dict[str, str] = {}
+    return {
+        name: usual.setdefault(" ".join(name.casefold().split()), name) if len(name) > 1 else name
+        for name, _ in Counter(names).most_common()
+    }
+
+
+def _respell(takes: Sequence[Entry]) -> tuple[list[Entry], list[Problem]]:
+    usual = _usual_spellings(name for t in takes for name in (*t.labels, t.label) if name)
+    problems = [
+        Problem(
+            "class-spelling",
+            f"The class {name!r} is also spelled {other!r}, and both are read as {name!r}.",
+            "If they are two classes, give them names that differ in more than case or spacing.",
+        )
+        for other, name in usual.items()
+        if other != name
+    ]
+    for problem in problems:
+        log.warning("%s", problem)
+
+    def respelled(take: Entry) -> Entry:
+        label = take.label and usual[take.label]
+        return replace(
+            take,
+            label=label,
+            events=take.events and tuple(replace(e, label=usual[e.label]) for e in take.events),
+            order=take.order and tuple(usual[name] for name in take.order),
+            columns={**take.columns, "label": label} if label else take.columns,
+        )
+
+    return list(map(respelled, takes) if problems else takes), problems
+
+
+def _select(rows: Rows, condition: str) -> Rows:
+    written, equals, values = condition.partition("=")
+    name, names = column_name(written), dict.fromkeys(n for row, _ in rows for n in row)
+    if not equals or not values.strip():
+        raise DataError(f"Expected a condition such as person=p1,p2, but found {condition!r}.")
+    if name not in names:
+        raise DataError(f"The data has no column {written!r}. {suggest(name, names)}")
+    present = dict.fromkeys(row.get(name, "") for row, _ in rows)
+    chosen: set[str] = set()
+    for value in [values] if values in present else filter(None, map(str.strip, values.split(","))):
+        matches = [value] if value in present else [p for p in present if _same_value(p, value)]
+        if not matches:
+            hint = suggest(value, filter(None, present))
+            raise DataError(f"No take that is left has {name}={value}. {hint}")
+        chosen.update(matches)
+    return [row for row in rows if row[0].get(name, "") in chosen]
+
+
+def _same_value(one: str, other: str) -> bool:
+    number = parse_number(one)
+    return one.casefold() == other.casefold() or (
+        number is not None and number == parse_number(other)
+    )
+
+
+def _entry(columns: Columns, place: str, folder: Path, config: Any) -> Entry:
+    files = {}
+    for name in _FILE_COLUMNS:
+        if columns.get(name) and not (name == "config" and config is not None):
+            files[name] = entries.locate(columns[name], folder)
+            if files[name] is None:
+                raise DataError(
+                    f"{place}: there is no file {columns[name]!r} in {folder}. Correct the "
+                    f"{name} column; paths are counted from the index's folder."
+                )
+    labels = read_labels(file) if (file := files.get("events")) else None
+    listed = split_order(columns.get("order", ""))
+    # A column of numbers called "order" counts the takes; it does not name actions.
+    is_count = len(listed) == 1 and parse_number(listed[0]) is not None
+    return Entry(
+        files["path"] or folder,
+        columns.get("label") or None,
+        labels.events if labels else None,
+        labels.order if labels else None if is_count else listed or None,
+        files.get("config", config),
+        columns,
+    )

@@ -1,0 +1,174 @@
+"""The takes of a data set, found from an index or from class folders."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+
+from radarmotion import arrays
+from radarmotion.data import pictures
+from radarmotion.data.map_files import sibling_files
+from radarmotion.errors import DataError, RadarMotionError
+from radarmotion.events.labels import LABEL_ALIASES, read_labels
+from radarmotion.tables import column_name, read_table
+
+INDEX_NAME = "index.csv"
+MAX_FILES = 1_000_000
+
+_ALIASES = LABEL_ALIASES | dict.fromkeys(
+    ("file", "filename", "file_name", "filepath", "file_path"), "path"
+)
+_ALIASES |= {"aspect": "aspect_deg", "distance": "distance_m", "labels": "label"}
+_SAMPLE_SUFFIXES = (".bin", *sorted(arrays.SUFFIXES), *sorted(pictures.SUFFIXES))
+"""Rawest first."""
+
+Columns = dict[str, str]
+
+
+def find_index(path: Path) -> Path | None:
+    return locate(INDEX_NAME, path) if path.is_dir() else path
+
+
+def index_rows(index: Path) -> Iterator[tuple[Columns, str]]:
+    """Each row's cells, and where it stands."""
+    for row in read_table(index, ["path"], _ALIASES).rows:
+        place = f"{index}, line {row.line}"
+        if not row.cells["path"]:
+            raise DataError(f"{place}: the row has no path. Fill it in, or delete the row.")
+        yield dict(row.cells), place
+
+
+def folder_rows(root: Path) -> Iterator[tuple[Columns, str]]:
+    """A row for each take under `root`, labelled by the subfolder that holds it."""
+    for path in _takes_under(root, set()):
+        parts = path.relative_to(root).parts
+        columns = {"path": "/".join(parts)}
+        if len(parts) > 1:
+            columns["label"] = unicodedata.normalize("NFC", parts[0]).strip()
+        if label_file := _label_file_beside(path):
+            columns["events"] = label_file.relative_to(root).as_posix()
+        yield columns, str(path)
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Match the end of a path, less its suffix, against a form such as `{label}_{take}`."""
+    pieces = re.split(r"\{([^{}]*)\}", _without_suffix(pattern.replace("\\", "/")))
+    names = [column_name(name) for name in pieces[1::2]]
+    names = [_ALIASES.get(name, name) for name in names]
+    named = [name for name in names if name]
+    is_valid = all(name.isidentifier() and name != "path" for name in named)
+    if not named or not is_valid or len(set(named)) < len(named) or not all(pieces[2:-1:2]):
+        raise DataError(
+            f"Expected a pattern such as {{label}}_{{take}}_{{person}}, but found {pattern!r}. "
+            "Name each column once, with some text between one and the next."
+        )
+    regex = re.escape(pieces[0])
+    for name, after in zip(names, pieces[2::2], strict=True):
+        # Only the label may hold the separator, as `stand_up` does; so no name reads two ways.
+        stop = "" if name == "label" else re.escape(after[:1] or pieces[-3][-1:])
+        regex += f"({f'?P<{name}>' if name else ''}[^/{stop}]+){re.escape(after)}"
+    return re.compile(f"(?:^|/){regex}$", re.IGNORECASE)
+
+
+def pattern_columns(pattern: re.Pattern[str], path: str) -> Mapping[str, str] | None:
+    stem = _without_suffix(unicodedata.normalize("NFC", path).replace("\\", "/"))
+    # Tools add these endings by themselves.
+    bare = re.sub(r"(_Raw(_\d+)?|\.(micro-doppler|range-doppler|range-time))$", "", stem)
+    match = pattern.search(bare) or pattern.search(stem)
+    return match.groupdict() if match else None
+
+
+def locate(text: str, folder: Path) -> Path | None:
+    """The file that an index in `folder` means, though it was written on another machine."""
+    if os.path.exists(folder / text):  # noqa: PTH110 (Path.exists raises on an overlong name.)
+        return folder / text
+    written = PureWindowsPath(text)
+    parts = written.parts[1:] if written.anchor else written.parts
+    # The data set has moved since an absolute path was written, so its tail is what counts.
+    for first in range(len(parts) if written.anchor else 1):
+        found: Path | None = folder
+        for part in parts[first:]:
+            found = found and _child(found, part)
+        if found:
+            return found
+    return None
+
+
+def _child(folder: Path, name: str) -> Path | None:
+    if os.path.exists(folder / name):  # noqa: PTH110
+        return folder / name
+    if not folder.is_dir():
+        return None
+    matches = _names_by_spelling(folder, folder.stat().st_mtime_ns).get(_spelling(name), [])
+    return folder / matches[0] if len(matches) == 1 else None
+
+
+@lru_cache(maxsize=256)
+def _names_by_spelling(folder: Path, modified_ns: int) -> Mapping[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for child in _children(folder):
+        names.setdefault(_spelling(child.name), []).append(child.name)
+    return names
+
+
+def _spelling(name: str) -> str:
+    """Windows and macOS ignore case, and macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _children(folder: Path) -> list[Path]:
+    with arrays.reading(folder, DataError):
+        return sorted(folder.iterdir(), key=lambda child: child.name)
+
+
+def _without_suffix(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot and f".{suffix.lower()}" in _SAMPLE_SUFFIXES else name
+
+
+def _takes_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:  # A link back to a folder above.
+        return
+    seen.add(folder.resolve())
+    children = [c for c in _children(folder) if not c.name.startswith((".", "__", "~$", "@"))]
+    files = [c for c in children if c.suffix.lower() in _SAMPLE_SUFFIXES and c.is_file()]
+    if len(files) > MAX_FILES:
+        raise DataError(f"{folder} holds over {MAX_FILES:,} samples, the limit for a folder.")
+    yield from _one_file_a_take(files)
+    for child in children:
+        if child.is_dir():
+            yield from [child] if _is_recording_folder(child) else _takes_under(child, seen)
+
+
+def _is_recording_folder(folder: Path) -> bool:
+    """Infineon's tools save each take as a folder."""
+    return (folder / "radar.npy").is_file() or any(folder.glob("RadarIfxAvian_*/radar.npy"))
+
+
+def _one_file_a_take(files: list[Path]) -> list[Path]:
+    """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
+    takes: dict[str, Path] = {}
+    for file in sorted(files, key=lambda f: _SAMPLE_SUFFIXES.index(f.suffix.lower())):
+        takes.setdefault(_take_name(file), file)
+    return sorted(takes.values())
+
+
+def _take_name(file: Path) -> str:
+    if file.suffix.lower() == ".bin":
+        return re.sub(r"(_Raw)_\d+$", r"\1", file.stem)
+    return file.stem.rpartition(".")[0] if len(sibling_files(file)) > 1 else file.stem
+
+
+def _label_file_beside(take: Path) -> Path | None:
+    for suffix in (".csv", ".txt"):
+        file = take.with_name(_take_name(take) + suffix)
+        try:
+            # Any note reads as an order of actions, so only a file with times counts.
+            if file.is_file() and file.stat().st_size and read_labels(file).events is not None:
+                return file
+        except RadarMotionError as failure:
+            if ", line " in str(failure):  # It is a label file, with a faulty row.
+                raise
+    return None

@@ -1,0 +1,75 @@
+"""From a data set to the examples that methods learn from."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from radarmotion.data.cache import FeatureCache
+from radarmotion.data.dataset import Dataset, Entry
+from radarmotion.data.examples import Clip, Example, Grid
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.data.sample import Sample
+from radarmotion.errors import DataError, RadarMotionError
+from radarmotion.events.timeline import Event
+from radarmotion.progress import track
+
+MOST_FAILURES_SHOWN = 5
+
+
+def fit_preprocessing(dataset: Dataset, grid: Grid) -> Preprocessing:
+    def samples() -> Iterator[Sample]:
+        failures = []
+        for entry in track(dataset, "Opening takes"):
+            try:
+                sample = entry.open()
+                for kind in grid.inputs:
+                    sample.axes(kind)
+            except RadarMotionError as failure:
+                failures.append(failure)
+            else:
+                yield sample
+        _raise_together(failures)
+
+    return Preprocessing.fit(grid, samples())
+
+
+def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Example]:
+    """One example for each take, in order. Bad takes are reported once the rest are cached."""
+    examples, failures = [], []
+    with closing(FeatureCache()) as cache:
+        for entry in track(dataset, "Loading takes"):
+            try:
+                clip = cache.clip(entry.open(), preprocessing)
+                events = _events_within(entry, clip)
+            except RadarMotionError as failure:
+                failures.append(failure)
+            else:
+                examples.append(Example(clip, entry.label, events, entry.order, entry.columns))
+    _raise_together(failures)
+    return examples
+
+
+def _events_within(entry: Entry, clip: Clip) -> tuple[Event, ...] | None:
+    if not entry.events:
+        return entry.events
+    if clip.step_s is None:
+        raise DataError(
+            f"The labels of {entry.path} are in seconds, but it has no time scale. "
+            "Give time_step_s or duration_s in an axes.json beside it."
+        )
+    duration_s, last = len(clip) * clip.step_s, max(entry.events)
+    if last.start_s >= duration_s:
+        raise DataError(
+            f"{entry.path} lasts {duration_s:g} s, but its label {last.label!r} starts at "
+            f"{last.start_s:g} s. Check that the label file is this take's, and in seconds."
+        )
+    return tuple(replace(event, end_s=min(event.end_s, duration_s)) for event in entry.events)
+
+
+def _raise_together(failures: list[RadarMotionError]) -> None:
+    messages = list(dict.fromkeys(map(str, failures)))
+    if len(messages) > 1:
+        shown = "\n".join(messages[:MOST_FAILURES_SHOWN])
+        raise DataError(f"{len(failures)} takes cannot be used. Among them:\n{shown}")
+    if failures:
+        raise failures[0]

@@ -1,0 +1,109 @@
+"""One take, as the maps that it offers."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from radarmotion.errors import DataError
+from radarmotion.maps import Axes, Kind, Map, Maps
+
+if TYPE_CHECKING:
+    from radarmotion.capture.recording import Recording
+    from radarmotion.dsp.scene import Scene
+
+
+class Sample(ABC):
+    """A raw recording, an array or a picture. Its values are read only as they are asked for."""
+
+    name: str
+    kinds: tuple[Kind, ...]
+    recording: "Recording | None" = None
+    files: tuple[Path, ...] = ()
+    """The files that hold its values; none for a sample in memory."""
+    assumed_scale: str | None = None
+    """What its values were taken for, where nothing says."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> str:
+        """All that its maps depend on, besides the bytes of `files`."""
+
+    @abstractmethod
+    def axes(self, kind: Kind) -> Axes: ...
+
+    @abstractmethod
+    def steps(self, kind: Kind) -> int: ...
+
+    @abstractmethod
+    def blocks(self, kinds: Sequence[Kind]) -> Iterator[Maps]:
+        """The maps from the first step to the last, in blocks of bounded size."""
+
+    def whole(self, kind: Kind) -> Map:
+        blocks = [maps[kind] for maps in self.blocks([kind])]
+        crowded = [block.crowded for block in blocks if block.crowded is not None]
+        return Map(
+            np.concatenate([block.power_db for block in blocks]),
+            self.axes(kind),
+            crowded=np.concatenate(crowded) if len(crowded) == len(blocks) else None,
+        )
+
+    def fingerprint(self) -> str:
+        """Equal for samples with the same values, whatever their files' names and formats."""
+        digest, kind = hashlib.sha256(), self.kinds[0]
+        for maps in self.blocks([kind]):
+            digest.update(maps[kind].power_db.tobytes())
+        return digest.hexdigest()
+
+    def require(self, kinds: Sequence[Kind]) -> None:
+        for kind in kinds:
+            if kind not in self.kinds:
+                raise DataError(
+                    f"Expected {kind} maps, but {self.name} offers only {', '.join(self.kinds)}. "
+                    "Give the raw recording, or choose another kind with --input."
+                )
+
+
+class RecordingSample(Sample):
+    """Raw samples, turned into maps by the signal chain."""
+
+    kinds = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
+    recording: "Recording"
+
+    def __init__(self, recording: "Recording", scene: "Scene | None") -> None:
+        from radarmotion.dsp.scene import Scene
+
+        self.recording, self.name, self._scene = recording, recording.name, scene or Scene()
+        # A measured empty room has no short spelling for `settings`, so it is never cached.
+        self.files = () if self._scene.empty_room else tuple(getattr(recording, "files", ()))
+
+    @property
+    def settings(self) -> str:
+        config = self.recording.config
+        return repr((config.waveform, config.layout, self.recording.frames, self._scene))
+
+    def axes(self, kind: Kind) -> Axes:
+        from radarmotion.dsp.stream import map_axes
+
+        return map_axes(self.recording.waveform, kind)
+
+    def steps(self, kind: Kind) -> int:
+        step_s = self.axes(kind).time_step_s or self.recording.waveform.frame_period_s
+        return round(self.recording.duration_s / step_s)
+
+    def blocks(self, kinds: Sequence[Kind]) -> Iterator[Maps]:
+        from radarmotion.dsp.stream import stream_maps
+
+        return stream_maps(self.recording, kinds, self._scene)
+
+    def fingerprint(self) -> str:
+        # Receiver noise never repeats, so three frames tell takes apart.
+        frames = self.recording.frames
+        digest = hashlib.sha256(str(frames).encode())
+        for frame in {0, frames // 2, frames - 1} if frames else ():
+            for block in self.recording.blocks(1, frame, frame + 1):
+                digest.update(block.cube().tobytes())
+        return digest.hexdigest()

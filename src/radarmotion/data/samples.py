@@ -1,0 +1,84 @@
+"""Opening anything that holds one take: a raw recording, an array or a picture."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from radarmotion import arrays
+from radarmotion.arrays import StoredArray
+from radarmotion.data import pictures
+from radarmotion.data.description import Description, find_description
+from radarmotion.data.map_files import find_map, from_labelled, sibling_files
+from radarmotion.data.sample import RecordingSample, Sample
+from radarmotion.data.stored import SiblingSample, StoredSample
+from radarmotion.errors import DataError
+from radarmotion.maps import Map
+
+if TYPE_CHECKING:
+    from radarmotion.dsp.scene import Scene
+
+__all__ = ["Sample", "holds_maps", "open_sample"]
+
+
+def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -> Sample:
+    """Open a path, a `Recording`, a `Map`, an xarray DataArray or a NumPy array.
+
+    `config` and `scene` are for raw recordings, which are checked as they are opened.
+    """
+    if isinstance(source, Sample):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return _open_path(Path(source), config, scene)
+    if isinstance(source, Map):
+        values, description = source.power_db, Description.of(source.axes)
+    elif isinstance(source, np.ndarray) and source.dtype.kind in "biufc":
+        values, description = source, Description()
+    elif hasattr(source, "coords"):
+        values, description = from_labelled(source)
+    elif hasattr(source, "waveform"):
+        return RecordingSample(source, scene)
+    else:
+        raise DataError(
+            f"Expected a path, a recording or an array of numbers, but found a "
+            f"{type(source).__name__}."
+        )
+    keep_static = bool(scene and scene.keep_static)
+    load = partial(StoredArray.of, values)
+    return StoredSample("the array", load, description, keep_static=keep_static)
+
+
+def holds_maps(path: Path) -> bool:
+    """Whether a file is a picture or an array of maps, rather than raw samples."""
+    suffix = path.suffix.lower()
+    if suffix not in arrays.SUFFIXES or path.is_dir():
+        return suffix in pictures.SUFFIXES
+    if suffix == ".nc" or find_description(path).dims:
+        return True
+    from radarmotion.capture.recording import is_recording
+
+    return not is_recording(path)
+
+
+def _open_path(path: Path, config: Any, scene: "Scene | None") -> Sample:
+    if not holds_maps(path):
+        from radarmotion.checks import opening
+
+        return RecordingSample(opening.open(path, config), scene)
+    if not path.is_file():
+        raise DataError(f"There is no file {path}. Check the path.")
+    if path.suffix.lower() in pictures.SUFFIXES:
+        description = find_description(path)
+        load = partial(pictures.read_picture, path, description.colour_map)
+        return StoredSample(str(path), load, description, files=(path,), is_picture=True)
+    parts = [_open_array(file, bool(scene and scene.keep_static)) for file in sibling_files(path)]
+    return SiblingSample(str(path), parts) if len(parts) > 1 else parts[0]
+
+
+def _open_array(path: Path, keep_static: bool) -> StoredSample:
+    array, description = find_map(path)
+    return StoredSample(
+        str(path), lambda: array, description, files=(path,), keep_static=keep_static
+    )
