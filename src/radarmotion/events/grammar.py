@@ -143,5 +143,24 @@ class Grammar:
     def __hash__(self) -> int:
         return hash(frozenset(self._rules.transitions))
 
+    def duration_text(self, label: str) -> str:
+        """How long `label` may last, as a grammar file says it. Empty if there is no limit."""
+        shortest_s, longest_s = self.duration_limits_s(label)
+        if longest_s == math.inf:
+            return f"at least {shortest_s:g} s" if shortest_s else ""
+        return f"{shortest_s:g} to {longest_s:g} s" if shortest_s else f"at most {longest_s:g} s"
+
+    def __str__(self) -> str:
+        """The rules as they were understood, an action a line."""
+        lines = [
+            f"{name} -> {', '.join(self.followers(name))}"
+            if self._followers[key]
+            else f"# Nothing may follow {name}."
+            for key, name in self._rules.names.items()
+            if key in self._followers
+        ]
+        timed = filter(self.duration_text, self.actions)
+        return "\n".join([*lines, *(f"{name}: {self.duration_text(name)}" for name in timed)])
+
     def __repr__(self) -> str:
         return f"<Grammar of {', '.join(self.actions)}>"

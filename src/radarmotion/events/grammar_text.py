@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, product
-from os.path import commonprefix
 
 from radarmotion.errors import DataError
 from radarmotion.events.timeline import IDLE, UNKNOWN
@@ -160,7 +159,7 @@ def _refuse_typos(rules: Rules, source: str) -> None:
         if key in connected or key in rules.quoted:
             continue
         for other in rules.names:
-            if other not in rules.quoted and _one_slip_apart(key, other):
+            if other not in rules.quoted and one_slip_apart(key, other):
                 raise DataError(
                     f"{source}, line {rules.first_lines[key]}: {rules.names[key]!r} is spelt "
                     f"nearly like {rules.names[other]!r} on line {rules.first_lines[other]}. Did "
@@ -169,7 +168,7 @@ def _refuse_typos(rules: Rules, source: str) -> None:
                 )
 
 
-def _one_slip_apart(first: str, second: str) -> bool:
+def one_slip_apart(first: str, second: str) -> bool:
     """Whether one letter was added, lost, changed or swapped with its neighbour."""
     if abs(len(first) - len(second)) > 1 or max(len(first), len(second)) < 3:
         return False
@@ -177,7 +176,8 @@ def _one_slip_apart(first: str, second: str) -> bool:
     if first[-2:-1] == " " and first[:-1] == second[:-1]:
         return False
     for _end in range(2):
-        shared = len(commonprefix([first, second]))
-        first, second = first[shared:][::-1], second[shared:][::-1]
+        while first and first[0] == second[:1]:
+            first, second = first[1:], second[1:]
+        first, second = first[::-1], second[::-1]
     is_swap = len(first) == 2 and first == second[::-1]
     return (first + second).isalpha() and (is_swap or max(len(first), len(second)) == 1)

@@ -1,0 +1,47 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from radarmotion.cli import options
+from radarmotion.cli.output import say, say_json
+
+
+def command(
+    source: Annotated[
+        str, Argument(metavar="GRAMMAR", help="A grammar file, or `paper` for the built-in one.")
+    ],
+    actions: Annotated[
+        list[str] | None,
+        Argument(metavar="[ACTION... | LABELS]", help="Actions in order, or one label file."),
+    ] = None,
+    picture: Annotated[
+        Path | None, Option("--picture", "--out", help="Draw the diagram (.png, .pdf or .svg).")
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show or draw a grammar, or check a sequence of actions against it."""
+    from radarmotion.events.grammar import Grammar
+    from radarmotion.events.verdict import judge_words
+
+    grammar = Grammar.load(source)
+    order, violations = judge_words(grammar, actions or [])
+    if picture:
+        from radarmotion.report.grammar_diagram import grammar_figure
+        from radarmotion.report.plots import save_picture
+
+        save_picture(grammar_figure(grammar, violations), picture, force)
+    if as_json:
+        rules = {"actions": grammar.actions, "transitions": grammar.transitions}
+        faults = [asdict(violation) for violation in violations]
+        verdict = {"order": order, "legal": not violations, "violations": faults}
+        say_json(rules | (verdict if actions else {}))
+    elif actions:
+        say("The sequence is illegal:" if violations else "The sequence is legal.")
+        for violation in violations:
+            when = "" if violation.time_s is None else f"at {violation.time_s:.2f} s: "
+            say(f"  {when}{violation.message}")
+    else:
+        say(grammar)
