@@ -1,0 +1,182 @@
+"""From scatterers to ADC words.
+
+Within a frame, an echo is a phasor along the chirps times a phasor along the samples and
+receivers, so a whole frame is one product of a (chirp, path) and a (path, sample) matrix. The
+phase follows each path chirp by chirp; its strength and beat frequency hold for the frame.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
+from numpy.typing import NDArray
+
+from radarmotion.simulate.kernels import digitise, fill_phasors
+from radarmotion.simulate.room import NEAREST_RANGE_M, REFERENCE_RANGE_M, Room
+from radarmotion.simulate.skeleton import Array, X, Y, Z
+from radarmotion.simulate.targets import Target
+from radarmotion.waveform import Waveform
+
+NOISE_LSB = 4.0
+"""The deviation of the noise in each ADC word."""
+
+_SIDELOBES = 0.05
+_BOUNCE_EVERY = 3
+"""The floor's echo is faint, so every third scatterer stands for its neighbours."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The ways from the radar to a target's scatterers and back."""
+
+    ranges_m: Array
+    """(frame, moment, path)"""
+    amplitudes: Array
+    """(frame, path), relative to 1 square metre straight ahead at the reference range."""
+    leftward: Array
+    """(frame, path): the sine of the angle at which each meets the row of antennas."""
+
+
+def trace(target: Target, times_s: Array, room: Room) -> Paths:
+    """The direct paths, and those that touch the floor on one of their two legs."""
+    seen = target.scatterers(times_s, np.array([0, 0, room.radar_height_m], np.float32))
+    x, y, z = seen.positions_m[X], seen.positions_m[Y], seen.positions_m[Z]
+    middle, level_m2 = times_s.shape[1] // 2, x * x + y * y
+
+    def leg(points: slice, above_m: Array) -> tuple[Array, Array]:
+        ranges_m = np.sqrt(level_m2[..., points] + above_m**2)
+        azimuth = np.arctan2(y[:, middle, points], x[:, middle, points])
+        elevation = np.arctan2(above_m[:, middle], np.sqrt(level_m2[:, middle, points]))
+        across, up = np.radians(room.beam_width_deg).tolist()
+        gain = np.exp2(-4 * ((azimuth / across) ** 2 + (elevation / up) ** 2))
+        spread = REFERENCE_RANGE_M / np.maximum(ranges_m[:, middle], NEAREST_RANGE_M)
+        return ranges_m, np.sqrt(_SIDELOBES + (1 - _SIDELOBES) * gain) * spread
+
+    ranges_m, reach = leg(slice(None), z - room.radar_height_m)
+    leftward = y[:, middle] / np.maximum(ranges_m[:, middle], 1e-3)
+    direct = (ranges_m + seen.detours_m, seen.amplitudes * reach**2, leftward)
+    if not room.floor_reflection:
+        return Paths(*direct)
+    some = slice(None, None, _BOUNCE_EVERY)
+    bounce_ranges_m, bounce_reach = leg(some, -z[..., some] - room.radar_height_m)
+    # Out by the floor and back directly, or the other way round: twice, in opposite phase.
+    share = -2 * room.floor_reflection * _BOUNCE_EVERY**0.5
+    bounced = (
+        direct[0][..., some] + (bounce_ranges_m - ranges_m[..., some]) / 2,
+        share * (seen.amplitudes * reach)[:, some] * bounce_reach,
+        leftward[:, some],
+    )
+    return Paths(*(np.concatenate(pair, -1) for pair in zip(direct, bounced, strict=True)))
+
+
+class _Echo:
+    """The echo of one target in some frames."""
+
+    def __init__(self, target: Target, waveform: Waveform, room: Room, frames: range) -> None:
+        active_s = waveform.loops * waveform.loop_period_s
+        moments = 2 + max(1, int(np.ceil(active_s * target.moments_per_s)))
+        starts_s = np.array(frames)[:, None] * waveform.frame_period_s
+        paths = trace(target, starts_s + (chebpts1(moments) + 1) * active_s / 2, room)
+        self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, moments)
+        self._sample_basis = _sample_basis(waveform.rx, waveform.samples)
+
+        # Whole turns go before precision is lost to them.
+        turns = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
+        self._chirp_turns = (turns - np.rint(turns[:, :1])).astype(np.float32)
+        bins = paths.ranges_m.mean(1) / waveform.range_resolution_m
+        self._sample_turns = np.stack([bins / waveform.samples, -paths.leftward / 2], 1)
+        self._sample_turns = self._sample_turns.astype(np.float32)
+        # The receiver's low-pass filter stops echoes from beyond the last bin.
+        passed = np.clip((1 - bins / waveform.range_bins) / 0.03, 0, 1)
+        gain = 2 * 10 ** (room.snr_db / 10) / (waveform.samples * waveform.loops)
+        self._sizes = (paths.amplitudes * passed * NOISE_LSB * gain**0.5).astype(np.float32)
+        self._slot_gains = _slot_gains(waveform, paths.leftward) if _is_mimo(waveform) else None
+
+        count = self._sizes.shape[1]
+        self._ones = np.ones(count, np.float32)
+        self._by_chirp = np.empty((len(self._chirp_basis), count), np.complex64)
+        self._by_sample = np.empty((len(self._sample_basis), count), np.complex64)
+
+    def samples(self, index: int) -> NDArray[np.complex64]:
+        """(slot and loop, rx and sample) for one of the frames."""
+        by_chirp, by_sample = self._by_chirp, self._by_sample
+        fill_phasors(self._chirp_basis, self._chirp_turns[index], self._ones, _floats(by_chirp))
+        sizes = self._sizes[index]
+        fill_phasors(self._sample_basis, self._sample_turns[index], sizes, _floats(by_sample))
+        if self._slot_gains is not None:
+            gains = self._slot_gains[index]
+            by_chirp.reshape(len(gains), -1, len(sizes))[:] *= gains[:, None]
+        return by_chirp @ by_sample.T
+
+
+def _floats(array: NDArray[np.complex64]) -> NDArray[np.float32]:
+    return array.view(np.float32)
+
+
+@cache
+def _chirp_basis(loops: int, slots: int, moments: int) -> Array:
+    """Interpolates from the Chebyshev moments of a frame to its chirps, slot by slot."""
+    chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots).ravel() * 2 / loops - 1
+    to_terms = np.linalg.inv(chebvander(chebpts1(moments), moments - 1))
+    return np.ascontiguousarray(chebvander(chirps, moments - 1) @ to_terms, np.float32)
+
+
+@cache
+def _sample_basis(rx: int, samples: int) -> Array:
+    # Counting from the middle of the sweep refers the chirps' phase to the centre frequency.
+    grid = np.meshgrid(np.arange(samples) - samples / 2, np.arange(rx))
+    return np.stack(grid, -1).reshape(-1, 2).astype(np.float32)
+
+
+def _is_mimo(waveform: Waveform) -> bool:
+    return waveform.slots > 1 or waveform.tx_masks[0].bit_count() > 1
+
+
+def _slot_gains(waveform: Waveform, leftward: Array) -> NDArray[np.complex64]:
+    """(frame, slot, path). The transmitters in use continue the row of receivers without gaps."""
+    bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in waveform.tx_masks])
+    bits = bits[:, bits.any(0)]
+    half_wavelengths = waveform.rx * np.arange(bits.shape[1])[:, None]
+    return (bits @ np.exp(-1j * np.pi * half_wavelengths * leftward[:, None])).astype(np.complex64)
+
+
+@cache
+def _noise_pool(words_in_chirp: int) -> NDArray[np.float32]:
+    """Chirps take stretches of this from random places: fresh draws would cost more than echoes."""
+    size = max(1 << 18, 512 * words_in_chirp)
+    return np.random.default_rng(0).standard_normal(size, np.float32) * np.float32(NOISE_LSB)
+
+
+class Receiver:
+    """Samples a room and the targets in it, as the radar's ADC would."""
+
+    def __init__(
+        self, waveform: Waveform, room: Room, targets: Sequence[Target], rng: np.random.Generator
+    ) -> None:
+        self._waveform, self._room, self._targets = waveform, room, targets
+        self._noise_seed = int(rng.integers(2**63))
+        clutter = _Echo(room.clutter(waveform.max_range_m, rng), waveform, room, range(1))
+        self._static = self._words_of(clutter.samples(0))[:, 0].copy()
+
+    def _words_of(self, samples: NDArray[np.complex64]) -> NDArray[np.float32]:
+        """(slot, loop, word)"""
+        parts = _floats(samples) if self._waveform.is_complex else samples.real.copy()
+        return parts.reshape(self._waveform.slots, self._waveform.loops, -1)
+
+    def words(self, frames: range) -> NDArray[np.int16]:
+        """(frame, word) in the plain order: loop, slot, rx, sample, and I before Q."""
+        waveform, width = self._waveform, self._static.shape[1]
+        first, *others = (_Echo(target, waveform, self._room, frames) for target in self._targets)
+        noise = _noise_pool(width)
+        starts = np.random.default_rng([self._noise_seed, frames.start]).integers(
+            len(noise) - width, size=(len(frames), waveform.slots, waveform.loops)
+        )
+        words = np.empty((len(frames), waveform.loops, waveform.slots, width), np.int16)
+        for index in range(len(frames)):
+            samples = first.samples(index)
+            for other in others:
+                samples += other.samples(index)
+            digitise(self._words_of(samples), self._static, noise, starts[index], words[index])
+        return words.reshape(len(frames), -1)

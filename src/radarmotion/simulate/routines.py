@@ -1,0 +1,179 @@
+"""Motions on the spot: sequences of poses, periodic gestures and changes of posture."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from radarmotion.simulate.acting import Actor, Manner, Movement
+from radarmotion.simulate.poses import ARM, Pose, columns, grounded, joints_about_pelvis, vector
+from radarmotion.simulate.postures import POSTURES, STANDING
+from radarmotion.simulate.skeleton import Array, Joint, X, ease, pose_times_s, wander
+
+
+@dataclass(frozen=True)
+class Key:
+    """A pose to pass through: a posture with angles added."""
+
+    seconds: float
+    """Since the key before."""
+    pose: Pose = field(default_factory=dict)
+    posture: str | None = None
+    """None for the one that the motion starts in."""
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A sequence of poses. The last key is a bare posture."""
+
+    name: str
+    keys: tuple[Key, ...]
+    starts: tuple[str, ...] = (STANDING,)
+    repeats: int = 1
+    """Above 1, a longer duration adds repeats instead of slowing the motion."""
+    turn_deg: float = 0.0
+    """In each repeat."""
+    size_varies: bool = True
+
+    def perform(self, actor: Actor, duration_s: float | None) -> Movement:
+        manner = actor.manner(self.name)
+        once_s = np.array([key.seconds * manner.factor(0.1) for key in self.keys]) / manner.tempo
+        repeats = self.repeats
+        if duration_s and repeats > 1:
+            repeats = max(1, round(duration_s / once_s.sum()))
+        key_times_s = np.tile(once_s, repeats) * actor.rng.lognormal(0, 0.05, repeats * len(once_s))
+        key_times_s = np.append(0, key_times_s.cumsum())
+        times_s = pose_times_s(duration_s or key_times_s[-1])
+        key_times_s *= times_s[-1] / key_times_s[-1]
+
+        gains = manner.gains() ** (1 if self.size_varies else 0.3)
+        poses = [actor.pose(actor.posture)] + [
+            actor.pose(key.posture or actor.posture)
+            + vector(key.pose) * gains * actor.rng.lognormal(0, 0.04)
+            for key in self.keys * repeats
+        ]
+        angles = _through(key_times_s, np.array(poses), times_s, manner)
+        turning = ease(np.minimum(times_s, times_s[-1] - times_s) / 0.5).cumsum()
+        turn_deg = self.turn_deg * repeats
+        angles[:, columns("yaw")] += turn_deg * (turning / turning[-1])[:, None]
+        ends = self.keys[-1].posture or actor.posture
+        return Movement(_on_floor(angles, actor), ends, np.radians(turn_deg))
+
+
+def _through(key_times_s: Array, poses: Array, times_s: Array, manner: Manner) -> Array:
+    """A curve through the poses, from rest to rest, on which the arms lead or lag a little."""
+    padded_times_s = np.concatenate([[-1], key_times_s, key_times_s[-1:] + 1])
+    curve = PchipInterpolator(padded_times_s, np.pad(poses, ((1, 1), (0, 0)), "edge"))
+    lag_s = np.clip(manner.offsets(0.06, 1), -0.2 * times_s[-1], 0.2 * times_s[-1])
+    angles, lagged = curve(times_s), curve(times_s - lag_s * np.sin(np.pi * times_s / times_s[-1]))
+    for name in ARM:
+        angles[:, columns(name)] = lagged[:, columns(name)]
+    return angles
+
+
+def _on_floor(angles: Array, actor: Actor) -> Array:
+    return grounded(joints_about_pelvis(angles, actor.person.height_m), actor.person.height_m)
+
+
+def keys_between(start: str, end: str) -> tuple[Key, ...]:
+    """The way from standing to another posture, or back."""
+    posture = POSTURES[end if start == STANDING else start]
+    way = posture.way_down if start == STANDING else posture.way_down[::-1]
+    seconds = posture.seconds / (len(way) + 1)
+    return (*(Key(seconds, pose, STANDING) for pose in way), Key(seconds, posture=end))
+
+
+@dataclass(frozen=True)
+class PostureChange:
+    """Going down from standing into a posture, or standing up from any."""
+
+    ends: str
+
+    @property
+    def name(self) -> str:
+        return POSTURES[self.ends].entered_by
+
+    @property
+    def starts(self) -> tuple[str, ...]:
+        return tuple(p for p in POSTURES if p != STANDING) if self.ends == STANDING else (STANDING,)
+
+    def perform(self, actor: Actor, duration_s: float | None) -> Movement:
+        keys = keys_between(actor.posture, self.ends)
+        return Routine(self.name, keys, size_varies=False).perform(actor, duration_s)
+
+
+@dataclass(frozen=True)
+class Fall:
+    """A loss of balance that gathers speed until the floor stops it."""
+
+    name: str = "fall"
+    ends: str | None = None
+    """`lying` for backwards, `prone` for forwards, None for either."""
+    buckle_deg: float = 50.0
+    seconds: float = 1.1
+    starts: tuple[str, ...] = (STANDING,)
+
+    def perform(self, actor: Actor, duration_s: float | None) -> Movement:
+        ends = self.ends or str(actor.rng.choice(["lying", "prone"]))
+        way = 1 if ends == "prone" else -1
+        knee = self.buckle_deg * actor.rng.uniform(0.6, 1.4)
+        roll, flail = actor.rng.normal(0, 10), actor.rng.uniform(30, 90)
+        stagger = {"tilt": 12 * way, "thigh": 0.3 * knee, "knee": 0.5 * knee, "arm": 0.4 * flail}
+        topple = {"tilt": 45 * way, "thigh": 0.7 * knee, "knee": knee, "arm": flail, "roll": roll}
+        keys = (
+            Key(0.45 * self.seconds, stagger),
+            Key(0.3 * self.seconds, topple | {"spread": 30}),
+            Key(0.25 * self.seconds, {"thigh": 10, "knee": 30, "arm": 15}, ends),
+            Key(0.15, {"lean": -4 * way, "knee": 20}, ends),
+            Key(0.3, posture=ends),
+        )
+        return Routine(self.name, keys, size_varies=False).perform(actor, duration_s)
+
+
+@dataclass(frozen=True)
+class Wave:
+    """Angles that swing together."""
+
+    pose: Pose
+    phase_turns: float = 0.0
+    harmonic: float = 1.0
+
+
+@dataclass(frozen=True)
+class Gesture:
+    """Taking up a pose, swinging about it, and letting it go."""
+
+    name: str
+    hold: Pose = field(default_factory=dict)
+    waves: tuple[Wave, ...] = ()
+    frequency_hz: float = 1.0
+    seconds: float = 4.0
+    starts: tuple[str, ...] = (STANDING,)
+    unsteadiness: float = 0.06
+    """How much pace and size waver."""
+    bursts_hz: float = 0.0
+    """Above 0, the swinging comes and goes at this rate."""
+    speed_m_s: float = 0.0
+    """Forward travel in surges, as in crawling."""
+
+    def perform(self, actor: Actor, duration_s: float | None) -> Movement:
+        manner = actor.manner(self.name)
+        times_s = pose_times_s(duration_s or self.seconds * manner.factor(0.15))
+        end_s, gains = times_s[-1], manner.gains()
+        from_edge_s = np.minimum(times_s, end_s - times_s)
+        rise_s = min(0.7 / manner.tempo, end_s / 3)
+        held, swinging = ease(from_edge_s / rise_s), ease(from_edge_s / rise_s - 0.4)
+        if self.bursts_hz:
+            bursts = manner.cycles(times_s, self.bursts_hz * manner.tempo * end_s, 0.2)
+            swinging = swinging * ease(0.3 + 1.5 * np.sin(2 * np.pi * bursts))
+        cycles = manner.cycles(times_s, self.frequency_hz * manner.tempo * end_s, self.unsteadiness)
+        sizes = 1 + np.tanh(self.unsteadiness * wander(actor.rng, times_s, 0.8, len(self.waves)))
+        added = np.outer(held, vector(self.hold))
+        for wave, size in zip(self.waves, sizes.T, strict=True):
+            turns = wave.harmonic * cycles + wave.phase_turns + manner.offsets(0.03, 1)
+            added += np.outer(swinging * size * np.sin(2 * np.pi * turns), vector(wave.pose))
+        joints = _on_floor(actor.pose(actor.posture) + added * gains, actor)
+        if self.speed_m_s:
+            speeds = self.speed_m_s * manner.tempo * swinging * (1 + np.sin(4 * np.pi * cycles) / 2)
+            joints[..., X] += (speeds.cumsum() * times_s[1] - joints[:, Joint.PELVIS, X])[:, None]
+        return Movement(joints, actor.posture)

@@ -1,0 +1,181 @@
+"""Simulated recordings, whose frames are computed when they are read."""
+
+import logging
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.capture.config import RadarConfig
+from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.capture.recording import Recording
+from radarmotion.events.timeline import Event
+from radarmotion.parallel import run_split
+from radarmotion.simulate.body import Body
+from radarmotion.simulate.echoes import Receiver
+from radarmotion.simulate.people import Person
+from radarmotion.simulate.room import FREE_SPACE, NEAREST_RANGE_M, Room, place
+from radarmotion.simulate.scripts import Script, Span, perform, within
+from radarmotion.simulate.settings import SimulationError, require_within
+from radarmotion.simulate.skeleton import Array, Joint, Z
+from radarmotion.simulate.targets import Points, Target
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+from radarmotion.waveform import Waveform
+
+logger = logging.getLogger(__name__)
+
+Seed = int | Sequence[int]
+
+_BATCH_BYTES = 4 << 20
+
+
+class SimulatedTake(Recording):
+    """A recording of some targets in a room, with the true `events`."""
+
+    def __init__(
+        self,
+        config: RadarConfig,
+        targets: Sequence[Target],
+        room: Room,
+        duration_s: float,
+        rng: np.random.Generator,
+        name: str,
+        events: Sequence[Event] = (),
+    ) -> None:
+        waveform = config.waveform
+        frames = max(1, round(duration_s / waveform.frame_period_s))
+        super().__init__(config, frames, name)
+        self.events = within(events, frames * waveform.frame_period_s)
+        receiver = Receiver(waveform, room, [*targets, *room.movers(duration_s, rng)], rng)
+        self._word_map = WordMap.plain(
+            waveform.loops, waveform.slots, waveform.rx, waveform.samples, waveform.is_complex
+        )
+        # Frames are always made in the same batches, so rounding never depends on who reads how.
+        size = self._batch_size = min(max(_BATCH_BYTES // waveform.frame_bytes, 1), 64)
+
+        @lru_cache(maxsize=2)
+        def batch(index: int) -> NDArray[np.int16]:
+            return receiver.words(range(index * size, min((index + 1) * size, frames)))
+
+        self._batch = batch
+
+    def read(self, start: int, stop: int) -> Frames:
+        stop, size = min(stop, self.frames), self._batch_size
+        words = np.empty((max(stop - start, 0), self.waveform.frame_bytes // 2), np.int16)
+        batches = range(start // size, -(-stop // size)) if len(words) else range(0)
+
+        def fill(first: int, last: int) -> None:
+            for index in batches[first:last]:
+                low, high = max(start, index * size), min(stop, (index + 1) * size)
+                made = self._batch(index)
+                words[low - start : high - start] = made[low - index * size : high - index * size]
+
+        run_split(fill, len(batches))
+        return Frames(words, self._word_map, start)
+
+
+def simulate_take(
+    script: Script,
+    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    *,
+    person: Person | None = None,
+    aspect_deg: float = 0.0,
+    distance_m: float = 2.0,
+    azimuth_deg: float = 0.0,
+    room: Room | None = None,
+    pause_s: Span = (0.2, 0.8),
+    margin_s: Span | None = None,
+    duration_s: float | None = None,
+    seed: Seed = 0,
+    name: str | None = None,
+) -> SimulatedTake:
+    """One person performs `script` before a radar.
+
+    At an aspect of 0 the performer faces the radar, or travels towards it, and at 90 has turned
+    left. `distance_m` is the nearest that the pelvis comes, and azimuth is to the radar's left.
+    Takes that differ only in waveform, room or placement are views of the same performance.
+    `pause_s`, `margin_s` and `duration_s` are those of `scripts.perform`.
+
+    >>> take = simulate_take([("walk", 3.0), "squat", "stand_up"], aspect_deg=45, seed=1)
+    >>> [event.label for event in take.events]
+    ['walk', 'squat', 'stand_up']
+    """
+    config, person, room = _config_for(waveform), person or Person(), room or Room()
+    require_within("aspect_deg", aspect_deg, -360, 360)
+    require_within("azimuth_deg", azimuth_deg, -90, 90)
+    _require_in_range("distance_m", distance_m, config.waveform)
+    acting, clothing = np.random.default_rng(seed).spawn(2)
+    done = perform(
+        script, person, acting, pause_s=pause_s, margin_s=margin_s, duration_s=duration_s
+    )
+    events = done.events or ()
+    name = name or "simulated " + (" ".join(event.label for event in events[:4]) or "idle")
+    joints = place(done.joints, distance_m, aspect_deg, azimuth_deg)
+    _warn_if_out_of_range(joints, config.waveform, name)
+    # Each view has its own furniture and noise, or these would tell which views belong together.
+    view = np.round(np.array([aspect_deg + 360, distance_m, azimuth_deg + 90]) * 1000).astype(int)
+    viewing = np.random.default_rng([clothing.integers(2**63), *view])
+    body = Body(joints, person, clothing)
+    return SimulatedTake(config, [body], room, done.duration_s, viewing, name, events)
+
+
+def simulate_point(
+    range_m: float = 2.0,
+    velocity_m_s: float = 0.0,
+    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    *,
+    frames: int = 1,
+    azimuth_deg: float = 0.0,
+    cross_section_m2: float = 1.0,
+    room: Room = FREE_SPACE,
+    seed: Seed = 0,
+) -> SimulatedTake:
+    """A point level with the radar, at `range_m` when the take starts. Positive is away."""
+    config = _config_for(waveform)
+    _require_in_range("range_m", range_m, config.waveform)
+    require_within("velocity_m_s", velocity_m_s, -1000, 1000)
+    require_within("azimuth_deg", azimuth_deg, -90, 90)
+    require_within("cross_section_m2", cross_section_m2, 0, 1e6)
+    require_within("frames", frames, 1, 1e9)
+    azimuth = np.radians(azimuth_deg)
+    at_m = np.array(
+        [[range_m * np.cos(azimuth)], [range_m * np.sin(azimuth)], [room.radar_height_m]]
+    )
+    point = Points(at_m, np.array([cross_section_m2]), velocity_m_s)
+    duration_s = frames * config.waveform.frame_period_s
+    rng = np.random.default_rng(seed)
+    return SimulatedTake(config, [point], room, duration_s, rng, "simulated point")
+
+
+def _config_for(radar: Waveform | RadarConfig) -> RadarConfig:
+    waveform = radar if isinstance(radar, Waveform) else radar.waveform
+    for count in "samples", "loops", "rx", "slots":
+        require_within(f"the waveform's {count}", getattr(waveform, count), 1, 65536)
+    for value in "start_frequency_hz", "slope_hz_per_s", "sample_rate_hz", "loop_period_s":
+        require_within(f"the waveform's {value}", getattr(waveform, value), 1e-9, 1e16)
+    active_s = waveform.loops * waveform.loop_period_s
+    if not active_s <= waveform.frame_period_s * (1 + 1e-6):
+        raise SimulationError(
+            f"The {waveform.loops} loops of a frame take {active_s:g} s, but frame_period_s is "
+            f"{waveform.frame_period_s:g}. Lengthen the frame, or use fewer loops."
+        )
+    require_within("the seconds of chirping in a frame", active_s, 0, 2)
+    return RadarConfig.for_waveform(radar) if isinstance(radar, Waveform) else radar
+
+
+def _require_in_range(setting: str, range_m: float, waveform: Waveform) -> None:
+    if not NEAREST_RANGE_M <= range_m < waveform.max_range_m:
+        raise SimulationError(
+            f"Expected {setting} from {NEAREST_RANGE_M} to {waveform.max_range_m:.2f}, the largest "
+            f"range of the waveform, but found {range_m:g}. Change it, or use another config."
+        )
+
+
+def _warn_if_out_of_range(joints: Array, waveform: Waveform, name: str) -> None:
+    farthest_m = np.linalg.norm(joints[:, Joint.PELVIS, :Z], axis=1).max()
+    if farthest_m > waveform.max_range_m:
+        logger.warning(
+            f"In {name} the performer is up to {farthest_m:.1f} m away, and the waveform sees only "
+            f"{waveform.max_range_m:.1f} m. Part of the motion leaves no echo."
+        )
