@@ -1,0 +1,47 @@
+"""What a file looks like from its first bytes, for when it is not what was expected."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SIGNATURES = {
+    b"\x89PNG\r\n": "a PNG picture",
+    b"\xff\xd8\xff\xe0": "a JPEG picture",
+    b"\xff\xd8\xff\xe1": "a JPEG picture",
+    b"\x93NUMPY": "a NumPy array (name it .npy)",
+    b"MATLAB ": "a MATLAB file (name it .mat)",
+    b"\x89HDF\r\n": "an HDF5 or netCDF file (name it .h5 or .nc)",
+    b"PK\x03\x04": "a zip archive (unpack it)",
+    b"7z\xbc\xaf\x27\x1c": "a 7z archive (unpack it)",
+    b"Rar!\x1a\x07": "a RAR archive (unpack it)",
+    b"\x1f\x8b\x08\x08": "a gzip archive (unpack it)",
+    b"%PDF-": "a PDF document",
+    b"RIFF": "a WAV or AVI file",
+    b"#ROSBAG": "a ROS bag",
+    b"\xd4\xc3\xb2\xa1": "a network capture (pcap)",
+    b"\x0a\x0d\x0d\x0a": "a network capture (pcapng)",
+    b"version https://git-lfs": "a Git LFS pointer (fetch the real file with `git lfs pull`)",
+}
+_DEMO_MAGIC = bytes.fromhex("0201040306050807")
+
+
+def other_kind_of_file(head: bytes) -> str | None:
+    """What the bytes are, if they are certainly not ADC samples."""
+    for signature, kind in _SIGNATURES.items():
+        if head.startswith(signature):
+            return kind
+    if _DEMO_MAGIC in head:
+        return (
+            "the point clouds that TI's demo sends over its serial port (raw samples come only "
+            "through a capture card)"
+        )
+    codes = np.frombuffer(head, np.uint8)
+    if np.all(((codes >= 32) & (codes < 127)) | np.isin(codes, (9, 10, 13))):
+        return "text"
+    return None
+
+
+def looks_offset_binary(words: NDArray) -> bool:
+    """Whether words crowd near both ends of their range, but not on them as clipped ones do."""
+    sizes = np.abs(words[words != 0].astype(np.float32))
+    sizes = sizes[sizes < 32767]
+    return len(sizes) > max(words.size // 4, 64) and bool(np.mean(sizes > 28672) > 0.7)

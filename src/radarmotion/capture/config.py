@@ -1,0 +1,147 @@
+"""Reading a radar config, and finding the one that belongs to a recording."""
+
+import logging
+import math
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from radarmotion.capture.config_files import NotAConfigError, Parsed, parse_file, radar_config
+from radarmotion.capture.dialects.dca1000 import CaptureSettings
+from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import ConfigError
+from radarmotion.files import PathLike
+from radarmotion.waveform import Waveform
+
+__all__ = ["ConfigLike", "RadarConfig", "config_for", "find_config", "read_config", "read_notes"]
+
+log = logging.getLogger(__name__)
+
+ConfigLike = PathLike | RadarConfig | Waveform | None
+
+ENDINGS = (".toml", "_logfile.txt", ".mmwave.json", ".cfg", ".config.json", ".json", ".xml")
+"""Where configs agree, the earlier kind is taken, as it says more."""
+
+
+def read_config(path: PathLike) -> RadarConfig:
+    """Read a config in any dialect."""
+    return radar_config(parse_file(Path(path)), Path(path))
+
+
+def find_config(recording_path: PathLike) -> RadarConfig:
+    """Our own JSON beside the recording, a config with its stem, or the only one in its folder."""
+    return config_for(Path(recording_path), None)
+
+
+def read_notes(recording_path: PathLike) -> TakeNotes | None:
+    """The config, lost bytes and details (person, aspect, ...) saved with a take of ours."""
+    path = notes_path(Path(recording_path))
+    parsed = _parse_if_config(path) if path.is_file() else None
+    return parsed if isinstance(parsed, TakeNotes) else None
+
+
+def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> RadarConfig:
+    """The config that was given, or else found, with what the capture JSON adds to it."""
+    if isinstance(given, RadarConfig):
+        return given
+    if isinstance(given, Waveform):
+        return RadarConfig.for_waveform(given)
+    if given is None and (notes := read_notes(recording)):
+        return notes.config
+    parsed = None if given is None else parse_file(Path(given))
+    if parsed is None or isinstance(parsed, CaptureSettings):
+        config = _search(recording)
+        log.log(logging.DEBUG if quietly else logging.INFO, "Using the config %s.", config.source)
+    else:
+        config = parsed.config if isinstance(parsed, TakeNotes) else parsed
+    if config.is_layout_stated:
+        return config
+    capture = parsed if isinstance(parsed, CaptureSettings) else _capture_settings(recording)
+    return capture.applied_to(config) if capture else config
+
+
+def stems(recording: Path) -> list[str]:
+    """The recording's stem in lower case, and then without what capture tools add to it."""
+    stem = recording.stem.lower()
+    return list(dict.fromkeys([stem, re.sub(r"(_raw|_hdr_0adc)(_\d+)?$|_0$", "", stem)]))
+
+
+def _search(recording: Path) -> RadarConfig:
+    for paths in _candidates(recording, ENDINGS):
+        configs = [
+            found for found in map(_parse_if_config, paths) if isinstance(found, RadarConfig)
+        ]
+        # A TOML file is written to add to, or to correct, the radar's own config.
+        stated = [config for config in configs if config.name.lower().endswith(".toml")]
+        if configs := stated or configs:
+            for other in configs[1:]:
+                if difference := _difference(configs[0], other):
+                    raise ConfigError(
+                        f"{configs[0].name} and {other.name}, beside {recording}, disagree on "
+                        f"{difference}. Name the right one with --config."
+                    )
+            return configs[0]
+    raise ConfigError(
+        f"Found no radar config beside {recording}. Put its .cfg, _LogFile.txt, .mmwave.json, .xml "
+        "or radar.toml there, or name one with --config (config= in Python)."
+    )
+
+
+def _capture_settings(recording: Path) -> CaptureSettings | None:
+    for paths in _candidates(recording, (".json",)):
+        found = {
+            path: parsed
+            for path in paths
+            if not path.name.lower().endswith(".mmwave.json")
+            and isinstance(parsed := _parse_if_config(path), CaptureSettings)
+        }
+        named = {p: s for p, s in found.items() if s.file_prefix.lower() in stems(recording)}
+        if found := named or found:
+            if len(set(found.values())) > 1:
+                raise ConfigError(
+                    f"The capture settings beside {recording} disagree: "
+                    f"{', '.join(path.name for path in found)}. Keep only the one that was used."
+                )
+            return next(iter(found.values()))
+    return None
+
+
+def _candidates(recording: Path, endings: tuple[str, ...]) -> Iterable[list[Path]]:
+    """The files that may be configs: those with the recording's stem, then all in its folder."""
+    names = [name for name in os.listdir(recording.parent) if name[0] != "."]  # noqa: PTH208
+    ranked = dict.fromkeys(
+        name for ending in endings for name in sorted(names) if name.lower().endswith(ending)
+    )
+    for stem in stems(recording):
+        own = {stem + ending for ending in ENDINGS}
+        yield [recording.parent / name for name in ranked if name.lower() in own]
+    others = {name.removesuffix(".bin") + ".json" for name in names if name.endswith(".bin")}
+    yield [recording.parent / name for name in ranked if name not in others]
+
+
+def _parse_if_config(path: Path) -> Parsed | None:
+    try:
+        return parse_file(path)
+    except NotAConfigError:
+        return None
+
+
+def _difference(first: RadarConfig, second: RadarConfig) -> str | None:
+    """The first thing that two configs disagree on. Chips round frequencies and times."""
+    exact = [
+        *((name, "waveform") for name in ("rx", "slots", "loops", "samples", "is_complex")),
+        *((name, "layout") for name in ("lanes", "q_first", "bits", "chirps_per_block")),
+        *((name, "layout") for name in ("reordered", "offset_binary", "unsigned", "axes")),
+        *((name, "layout") for name in ("interleaved", "leading_bytes", "variable")),
+    ]
+    for name, part in exact:
+        a, b = (getattr(getattr(config, part), name) for config in (first, second))
+        if a != b:
+            return f"{name} ({a} and {b})"
+    for name in ("range_resolution_m", "max_velocity_m_s", "frame_period_s"):
+        a, b = getattr(first.waveform, name), getattr(second.waveform, name)
+        if not math.isclose(a, b, rel_tol=0.005):
+            return f"{name} ({a:.4g} and {b:.4g})"
+    return None

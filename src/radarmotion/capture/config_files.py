@@ -1,0 +1,133 @@
+"""Telling a config file's dialect from its content, and handing it to the right parser."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from radarmotion.capture.dialects import infineon
+from radarmotion.capture.dialects.dca1000 import CaptureSettings
+from radarmotion.capture.dialects.fields import Table, shown
+from radarmotion.capture.dialects.own import parse_toml
+from radarmotion.capture.dialects.sdk import parse_cfg
+from radarmotion.capture.dialects.studio_json import parse_studio_json
+from radarmotion.capture.dialects.studio_log import parse_log
+from radarmotion.capture.dialects.studio_xml import parse_studio_xml
+from radarmotion.capture.dialects.take_json import TakeNotes
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import ConfigError
+from radarmotion.files import read_text
+
+MAX_CONFIG_BYTES = 16 << 20
+
+Parsed = RadarConfig | TakeNotes | CaptureSettings
+
+_TOML = re.compile(
+    r"^[ \t]*(\[[ \t]*(waveform|layout)[ \t]*\]|base[ \t]*=|waveform\.)", re.I | re.M
+)
+_CFG = re.compile(r"\b(profileCfg|chirpComnCfg|channelCfg|frameCfg)\b", re.I)
+_LOG = re.compile(r"API:(ProfileConfig|ChannelConfig|select_)", re.I)
+
+
+class NotAConfigError(ConfigError):
+    """The file is in none of the dialects, as opposed to being a faulty config."""
+
+
+def parse_file(path: Path, subframe: int = 0, may_have_base: bool = True) -> Parsed:
+    text = read_text(path, NotAConfigError, MAX_CONFIG_BYTES)
+
+    def read_base(name: str, subframe: int) -> RadarConfig:
+        base = path.parent / name.replace("\\", "/")
+        if not may_have_base or "\0" in name or len(name) > 250 or not base.is_file():
+            raise ConfigError(f"Expected `base` to name a radar's own config, not {shown(name)}.")
+        try:
+            return radar_config(parse_file(base, subframe, may_have_base=False), base)
+        except NotAConfigError as error:
+            raise ConfigError(str(error)) from None
+
+    with _naming(path):
+        parsed = parse_text(text, subframe, read_base)
+    if isinstance(parsed, TakeNotes):
+        return replace(parsed, config=replace(parsed.config, source=path))
+    return replace(parsed, source=path) if isinstance(parsed, RadarConfig) else parsed
+
+
+def parse_text(
+    text: str, subframe: int = 0, read_base: Callable[[str, int], RadarConfig] | None = None
+) -> Parsed:
+    """Parse a config in any dialect. `read_base` opens the one that a TOML file builds on."""
+    text = text.lstrip("\ufeff")
+    start = text.lstrip()[:1]
+    if start == "{":
+        return _parse_json(text)
+    if start == "<" and "apiname_" in text.lower():
+        return parse_studio_xml(text)
+    if _TOML.search(text):
+        return _parse_toml(text, read_base)
+    if _LOG.search(text):
+        return parse_log(text)
+    if _CFG.search(text):
+        return parse_cfg(text, subframe)
+    raise _not_a_config("other text" if start else "an empty file")
+
+
+def radar_config(parsed: Parsed, path: Path) -> RadarConfig:
+    if isinstance(parsed, CaptureSettings):
+        raise ConfigError(
+            f"{path} holds the capture card's settings, but no waveform. Keep it beside the "
+            "recording, and name the radar's own config."
+        )
+    return parsed.config if isinstance(parsed, TakeNotes) else parsed
+
+
+def _parse_json(text: str) -> Parsed:
+    try:
+        document = Table(json.loads(text, strict=False))
+    except (ValueError, RecursionError) as error:
+        keys = r"mmWaveDevices|DCA1000Config|device_config|radarmotion-take|repetition_time_s"
+        kind = ConfigError if re.search(keys, text) else NotAConfigError
+        raise kind(f"The JSON is damaged ({error}). Correct it, or save it again.") from None
+    if TakeNotes.matches(document):
+        return TakeNotes.from_json(document)
+    if "mmWaveDevices" in document:
+        return parse_studio_json(document)
+    if CaptureSettings.matches(document):
+        return CaptureSettings.from_json(document)
+    if "device_config" in document:
+        return infineon.parse_single_shape(document)
+    if "sequence" in document and "repetition_time_s" in text.lower():
+        return infineon.parse_sequence(document)
+    raise _not_a_config("JSON with other keys")
+
+
+def _parse_toml(text: str, read_base: Callable[[str, int], RadarConfig] | None) -> RadarConfig:
+    try:
+        document = Table(tomllib.loads("\n".join(text.splitlines())))
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            f"The TOML is damaged ({error}). Numbers take a decimal point, text takes straight "
+            "quotes, and paths take / or single quotes."
+        ) from None
+    subframe = document.whole("subframe", 0)
+    base = read_base(document.text("base"), subframe) if read_base and "base" in document else None
+    if subframe and not (base and base.subframes):
+        raise ConfigError("`subframe` needs a `base` that has subframes. Remove it.")
+    return parse_toml(document, base)
+
+
+def _not_a_config(found: str) -> NotAConfigError:
+    return NotAConfigError(
+        f"Expected a radar config, but found {found}. Use an SDK .cfg; a Studio .mmwave.json, .xml "
+        "or _LogFile.txt; an Infineon config.json; or a radar.toml (see docs/formats.md)."
+    )
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise type(error)(f"{path}: {error}") from None

@@ -1,0 +1,117 @@
+"""Which axis of a raw cube is which."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from radarmotion.capture.frames import WordMap
+from radarmotion.errors import RecordingError, suggest
+from radarmotion.waveform import Waveform
+
+_ORDER = ("frame", "loop", "slot", "rx", "sample", "iq")
+_ALIASES = {"chirp": "loop*slot", "channel": "slot*rx", "tx": "slot"}
+_USUAL_AXES = (
+    *_ORDER,
+    *("chirp", "channel", "frame*loop", "frame*chirp", "chirp*sample", "frame*chirp*sample"),
+)
+_MAX_AXES = 8
+
+Axis = tuple[str, ...]
+"""What an axis runs over, slowest first."""
+
+
+@dataclass(frozen=True)
+class CubeAxes:
+    axes: tuple[Axis, ...]
+    """Parts of length one are left out."""
+    frames: int
+
+    @property
+    def parts(self) -> list[str]:
+        return [part for axis in self.axes for part in axis]
+
+    @property
+    def frame_axis(self) -> int | None:
+        return next((index for index, axis in enumerate(self.axes) if "frame" in axis), None)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple("*".join(axis) or "frame" for axis in self.axes)
+
+    def word_map(self, waveform: Waveform, q_first: bool) -> WordMap:
+        """The map of a C-ordered frame. Unless it has an axis, I and Q lie side by side."""
+        sizes = _sizes(waveform, has_iq_axis=True)
+        parts = [part for part in self.parts if part != "frame"]
+        parts += [part for part in sizes if part not in parts]
+        steps = {
+            part: np.arange(sizes[part]) * math.prod(sizes[later] for later in parts[index + 1 :])
+            for index, part in enumerate(parts)
+        }
+        chirps = steps["loop"][:, None, None] + steps["slot"][:, None] + steps["rx"]
+        if not waveform.is_complex:
+            return WordMap(chirps, steps["sample"], None)
+        real, imag = steps["iq"][::-1] if q_first else steps["iq"]
+        return WordMap(chirps, steps["sample"] + real, steps["sample"] + imag)
+
+
+def fitting_axes(
+    shape: tuple[int, ...], waveform: Waveform, is_complex: bool, stated: tuple[str, ...] = ()
+) -> list[CubeAxes]:
+    """Every way to read an array of this shape; only the stated one, if there is one."""
+    sizes = _sizes(waveform, has_iq_axis=not is_complex)
+    if len(shape) > _MAX_AXES or 0 in shape or (is_complex and not waveform.is_complex):
+        return []
+    if stated:
+        choices = [[_parse(name)] for name in stated]
+        if len(stated) != len(shape):
+            return []
+    else:
+        choices = [[_parse(name) for name in _USUAL_AXES] for _ in shape]
+    options = [
+        dict.fromkeys(fit for axis in axes if (fit := _fit(axis, length, sizes)))
+        for axes, length in zip(choices, shape, strict=True)
+    ]
+    needed = sorted(part for part, size in sizes.items() if size > 1)
+    fits = []
+    for choice in product(*options):
+        fit = CubeAxes(tuple(axis for axis, _ in choice), max((n for _, n in choice), default=1))
+        if sorted(fit.parts) in (needed, sorted([*needed, "frame"])):
+            fits.append(fit)
+    return fits
+
+
+def in_usual_order(fit: CubeAxes) -> bool:
+    return fit.parts == [part for part in _ORDER if part in fit.parts]
+
+
+def _sizes(waveform: Waveform, has_iq_axis: bool) -> dict[str, int]:
+    return {
+        "loop": waveform.loops,
+        "slot": waveform.slots,
+        "rx": waveform.rx,
+        "sample": waveform.samples,
+        "iq": 2 if has_iq_axis and waveform.is_complex else 1,
+    }
+
+
+def _parse(name: str) -> Axis:
+    words = [word.strip().removesuffix("s") for word in name.split("*")]
+    axis = tuple(part for word in words for part in _ALIASES.get(word, word).split("*"))
+    for part in axis:
+        if part not in _ORDER:
+            raise RecordingError(
+                f"There is no axis {part!r}. {suggest(part, [*_ORDER, *_ALIASES])}"
+            )
+    if "frame" in axis[1:]:
+        raise RecordingError(f"In the axis {name!r}, `frame` must come first.")
+    return axis
+
+
+def _fit(axis: Axis, length: int, sizes: dict[str, int]) -> tuple[Axis, int] | None:
+    """The axis without its parts of length one, and the frames along it, if it has this length."""
+    frames, spare = divmod(length, math.prod(sizes.get(part, 1) for part in axis))
+    if spare or (frames > 1 and "frame" not in axis):
+        return None
+    return tuple(part for part in axis if sizes.get(part, frames) > 1), frames

@@ -1,0 +1,1 @@
+"""One parser for each way in which radar configs are written."""

@@ -1,0 +1,60 @@
+"""The JSON file of TI's DCA1000 command-line tool, which says how words were saved."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from radarmotion.capture.dialects.fields import Table
+from radarmotion.capture.dialects.ti import with_problems
+from radarmotion.capture.settings import RadarConfig, undecodable
+from radarmotion.errors import ConfigError
+
+_LANES = {1: 4, 2: 2}
+
+
+@dataclass(frozen=True)
+class CaptureSettings:
+    lanes: int | None
+    reordered: bool
+    msb_toggled: bool
+    file_prefix: str = field(compare=False)
+
+    @staticmethod
+    def matches(document: Table) -> bool:
+        # Studio's .setup.json has a table of the same name, with other keys.
+        return "DCA1000Config" in document and "captureHardware" not in document
+
+    @classmethod
+    def from_json(cls, document: Table) -> Self:
+        card = document.table("DCA1000Config")
+        words = card.table("dataFormatConfig", {})
+        if "lvdsMode" in card and card.whole("lvdsMode") not in _LANES:
+            raise ConfigError("Expected lvdsMode 1 (four lanes) or 2 (two lanes). Correct it.")
+        # The tool reorders unless it is told not to.
+        reordered = words.flag("reorderEnable", True)
+        return cls(
+            lanes=_LANES.get(card.whole("lvdsMode", 0)),
+            reordered=reordered,
+            msb_toggled=reordered and words.flag("MSBToggle", False),
+            file_prefix=card.table("captureConfig", {}).text("filePrefix", ""),
+        )
+
+    def applied_to(self, config: RadarConfig) -> RadarConfig:
+        layout = config.layout
+        if self.lanes and layout.lanes != 1 and self.lanes != layout.lanes:
+            problem = undecodable(
+                f"The radar sends on {layout.lanes} lanes, but the capture JSON set the card to "
+                f"{self.lanes} (a lane mismatch).",
+                f"Record again with lvdsMode {1 if layout.lanes == 4 else 2}. If that JSON "
+                "belongs to another recording, move it out of the folder.",
+                "lane-mismatch",
+            )
+            return with_problems(config, problem)
+        if (self.reordered and not config.waveform.is_complex) or (
+            self.msb_toggled and layout.bits != 16
+        ):
+            message = (
+                "The capture JSON reorders real samples or toggles the top bit of short ones, and "
+                "no source describes the result well enough to decode it."
+            )
+            return with_problems(config, undecodable(message))
+        return config.with_layout(reordered=self.reordered, offset_binary=self.msb_toggled)

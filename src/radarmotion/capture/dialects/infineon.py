@@ -1,0 +1,82 @@
+"""The two JSON schemas of Infineon's Radar Development Kit."""
+
+from radarmotion.capture.dialects.fields import Table
+from radarmotion.capture.layout import Layout
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import ConfigError
+from radarmotion.waveform import Waveform
+
+DIALECT = "Infineon JSON"
+_LAYOUT = Layout(lanes=1, bits=12, offset_binary=True, axes=("frame", "rx", "chirp", "sample"))
+
+
+def parse_single_shape(document: Table) -> RadarConfig:
+    shape = document.table("device_config").table("fmcw_single_shape")
+    if (mode := shape.text("mimo_mode", "off").lower()) != "off":
+        raise ConfigError(
+            f"Infineon's mimo_mode {mode[:20]!r} is not decoded, as the order of its channels is "
+            "unconfirmed. State the waveform and axes in a radar.toml (see docs/formats.md)."
+        )
+    transmitters = set(shape.wholes("tx_antennas", [1]))
+    return _config(
+        shape,
+        samples=shape.whole("num_samples_per_chirp"),
+        loops=shape.whole("num_chirps_per_frame"),
+        loop_period_s=shape.number("chirp_repetition_time_s"),
+        frame_period_s=shape.number("frame_repetition_time_s"),
+        rx=len(set(shape.wholes("rx_antennas"))),
+        tx_mask=sum(1 << (number - 1) for number in transmitters if 1 <= number <= 8),
+    )
+
+
+def parse_sequence(document: Table) -> RadarConfig:
+    frame = _only_step(document, "loop")
+    burst = _only_step(frame, "loop")
+    chirp = _only_step(burst, "chirp")
+    return _config(
+        chirp,
+        samples=chirp.whole("num_samples"),
+        loops=burst.whole("num_repetitions"),
+        loop_period_s=burst.number("repetition_time_s"),
+        frame_period_s=frame.number("repetition_time_s"),
+        rx=max(chirp.whole("rx_mask"), 0).bit_count(),
+        tx_mask=chirp.whole("tx_mask", 1),
+    )
+
+
+def _only_step(parent: Table, kind: str) -> Table:
+    steps = parent.tables("sequence")
+    if len(steps) != 1 or steps[0].text("type", kind).lower() != kind:
+        raise ConfigError(
+            "Expected a sequence of one loop of frames, around one loop of one chirp. For any "
+            "other, state the waveform and axes in a radar.toml (see docs/formats.md)."
+        )
+    return steps[0]
+
+
+def _config(
+    chirp: Table,
+    *,
+    samples: int,
+    loops: int,
+    loop_period_s: float,
+    frame_period_s: float,
+    rx: int,
+    tx_mask: int,
+) -> RadarConfig:
+    start_hz, rate_hz = chirp.number("start_frequency_Hz"), chirp.number("sample_rate_Hz")
+    # The two frequencies are taken to bound the sampled part of the sweep.
+    bandwidth_hz = chirp.number("end_frequency_Hz") - start_hz
+    waveform = Waveform(
+        start_frequency_hz=start_hz,
+        slope_hz_per_s=bandwidth_hz * rate_hz / max(samples, 1),
+        sample_rate_hz=rate_hz,
+        samples=samples,
+        loops=loops,
+        loop_period_s=loop_period_s,
+        frame_period_s=frame_period_s,
+        rx=rx,
+        tx_masks=(tx_mask,),
+        is_complex=False,
+    )
+    return RadarConfig(waveform, _LAYOUT, dialect=DIALECT, is_layout_stated=True)

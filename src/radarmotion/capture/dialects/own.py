@@ -1,0 +1,91 @@
+"""Our own description of a radar: a [waveform] and a [layout], in TOML or in a take's JSON."""
+
+from dataclasses import MISSING, fields, replace
+from typing import Any
+
+from radarmotion.capture.dialects.fields import Table, shown
+from radarmotion.capture.layout import Layout
+from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
+from radarmotion.errors import ConfigError, suggest
+from radarmotion.waveform import Waveform
+
+_ORDER_KEYS = {"lanes", "interleaved", "axes"}
+
+
+def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
+    """The config that a TOML file states, on top of the one that its `base` names."""
+    _refuse_unknown(document, ["base", "subframe", "waveform", "layout"])
+    if base is None:
+        waveform = parse_waveform(document.table("waveform"))
+        base = RadarConfig(waveform, Layout(lanes=1))
+    else:
+        waveform = parse_waveform(document.table("waveform", {}), base.waveform)
+    stated = document.table("layout", {})
+    is_order_stated = bool(_ORDER_KEYS & set(stated))
+    return replace(
+        base,
+        waveform=waveform,
+        layout=parse_layout(stated, base.layout),
+        problems=tuple(
+            problem
+            for problem in base.problems
+            if not (is_order_stated and problem.code == "unknown-layout")
+        ),
+        is_layout_stated=base.is_layout_stated or bool(stated.values),
+        dialect="radarmotion TOML",
+    )
+
+
+def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
+    values = _values(table, Waveform, shorthands=("slots", "bandwidth_hz"))
+    values = (vars(base) if base else {}) | values
+    if "slots" in table and "tx_masks" not in table:
+        slots = table.whole("slots")
+        if not 1 <= slots <= MAX_SLOTS:
+            raise ConfigError(f"Expected from 1 to {MAX_SLOTS} slots, but found {slots}.")
+        values["tx_masks"] = tuple(1 << slot % 32 for slot in range(slots))
+    elif "slots" in table and table.whole("slots") != len(values["tx_masks"]):
+        raise ConfigError("waveform.tx_masks must hold one mask for each of the slots.")
+    if "bandwidth_hz" in table:
+        if "slope_hz_per_s" in table:
+            raise ConfigError("Give waveform.slope_hz_per_s or waveform.bandwidth_hz, not both.")
+        chirps_per_s = values.get("sample_rate_hz", 0) / max(values.get("samples", 1), 1)
+        values["slope_hz_per_s"] = table.number("bandwidth_hz") * chirps_per_s
+    missing = [f.name for f in fields(Waveform) if f.default is MISSING and f.name not in values]
+    if missing:
+        raise ConfigError(f"The waveform lacks {', '.join(missing)}. See docs/formats.md.")
+    return Waveform(**values)
+
+
+def parse_layout(table: Table, base: Layout) -> Layout:
+    return replace(base, **_values(table, Layout))
+
+
+def _values(table: Table, kind: type, shorthands: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The fields of a dataclass that the table gives, each read as its declared type."""
+    readers: dict[object, Any] = {
+        float: table.number,
+        int: table.whole,
+        bool: table.flag,
+        str: table.text,
+        tuple[int, ...]: lambda key: tuple(table.wholes(key)),
+        tuple[str, ...]: lambda key: _names(table, key),
+    }
+    _refuse_unknown(table, [*(field.name for field in fields(kind)), *shorthands])
+    return {f.name: readers[f.type](f.name) for f in fields(kind) if f.name in table}
+
+
+def _names(table: Table, key: str) -> tuple[str, ...]:
+    for name in (names := table.items(key)):
+        if not isinstance(name, str):
+            raise ConfigError(f"Expected names in {table.path(key)}, but found {shown(name)}.")
+    return tuple(name.strip().lower() for name in names)
+
+
+def _refuse_unknown(table: Table, known: list[str]) -> None:
+    # A misspelt key that fell back to its default would give a plausible, wrong picture.
+    for key in table:
+        if key not in known:
+            raise ConfigError(
+                f"There is no setting {shown(table.path(key))}. {suggest(key, known)}"
+            )

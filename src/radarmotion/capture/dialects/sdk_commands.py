@@ -1,0 +1,69 @@
+"""The lines of an SDK .cfg file."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from radarmotion.capture.dialects.fields import to_number, to_whole
+from radarmotion.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    line: int
+    fields: tuple[str, ...]
+
+    def require(self, *counts: int) -> "Command":
+        if len(self.fields) not in counts:
+            raise ConfigError(
+                f"Expected {' or '.join(map(str, counts))} values after {self.name} on line "
+                f"{self.line}, but found {len(self.fields)}. Correct that line."
+            )
+        return self
+
+    def number(self, index: int) -> float:
+        return to_number(self.fields[index], self._place(index))
+
+    def whole(self, index: int) -> int:
+        return to_whole(self.fields[index], self._place(index))
+
+    def _place(self, index: int) -> str:
+        return f"value {index % len(self.fields) + 1} of {self.name} on line {self.line}"
+
+
+class Commands:
+    """The commands since the last `flushCfg`, by name in any letter case."""
+
+    def __init__(self, text: str) -> None:
+        self._by_name: defaultdict[str, list[Command]] = defaultdict(list)
+        words: list[str] = []
+        for number, line in enumerate([*text.splitlines(), ""], 1):
+            line = re.split(r"%|#|//", line.rpartition(":/>")[2], maxsplit=1)[0].strip()
+            words += line.removesuffix("\\").split()
+            if words and not line.endswith("\\"):
+                if words[0].lower() == "flushcfg":
+                    self._by_name.clear()
+                self._by_name[words[0].lower()].append(Command(words[0], number, tuple(words[1:])))
+                words = []
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self.all(name))
+
+    def all(self, name: str) -> list[Command]:
+        return self._by_name.get(name.lower(), [])
+
+    def last(self, name: str, *counts: int) -> Command:
+        if name not in self:
+            raise ConfigError(
+                f"There is no {name} line. Use the whole .cfg that was sent to the radar."
+            )
+        return self.all(name)[-1].require(*counts)
+
+    def for_subframe(self, name: str, count: int, subframe: int) -> Command | None:
+        """The last command that applies to a subframe. Older SDKs leave out its number."""
+        for command in reversed(self.all(name)):
+            command.require(count, count + 1)
+            if len(command.fields) == count or command.whole(0) in (-1, subframe):
+                return command
+        return None

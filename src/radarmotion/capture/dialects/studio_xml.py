@@ -1,0 +1,99 @@
+"""mmWave Studio's saved `.xml`, which keeps only the profile and the chirp last shown."""
+
+from xml.etree import ElementTree
+
+from radarmotion.capture.dialects.fields import Table
+from radarmotion.capture.dialects.ti import (
+    Chirp,
+    Frame,
+    Profile,
+    Sensor,
+    with_data_path,
+    with_problems,
+)
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import ConfigError, Problem
+
+
+def parse_studio_xml(text: str) -> RadarConfig:
+    document = _sections(text)
+    adc, settings = document.table("apiname_adc_cfg"), document.table("apiname_frame_cfg")
+    frame = Frame(
+        first_chirp=settings.whole("fchirpStartIdx"),
+        last_chirp=settings.whole("fchirpEndIdx"),
+        loops=settings.whole("loopCount"),
+        count=settings.whole("frameCount", 0),
+        period_ms=settings.number("periodicity"),
+    )
+    shown = _chirp(document.table("apiname_chirp_cfg"))
+    unknown = Chirp(first=frame.first_chirp, last=frame.last_chirp, profile=0, tx_mask=0)
+    sensor = Sensor(
+        rx_mask=_mask(document.table("apiname_channel_cfg"), "rx{}En", range(4)),
+        width_code=adc.whole("bitsVal"),
+        format_code=adc.whole("formatVal"),
+        profiles={0: _profile(document.table("apiname_profile_cfg"))},
+        chirps=[unknown, shown],
+    )
+    lane_mask = _mask(document.table("apiname_lvdslane_cfg"), "lane{}En", range(1, 5))
+    config = with_data_path(
+        sensor.config(frame, "mmWave Studio XML"),
+        q_first=adc.flag("IQSwap", False),
+        interleaved=lane_mask != 0b11,
+        lane_mask=lane_mask,
+        is_adc_only=document.table("apiname_datapath_cfg", {}).whole("dataCfgFmt0", 0) == 0,
+    )
+    if shown.first <= frame.first_chirp and frame.last_chirp <= shown.last:
+        return config
+    problem = Problem(
+        "unknown-transmitters",
+        "The XML does not describe every chirp of the frame. The others are taken to share its "
+        "profile, and their transmitters are unknown (mask 0).",
+        "The session's _LogFile.txt or .mmwave.json describes them all.",
+    )
+    return with_problems(config, problem)
+
+
+def _sections(text: str) -> Table:
+    if "<!ENTITY" in text:
+        raise ConfigError("It defines XML entities, which Studio never does. Save it from Studio.")
+    try:
+        root = ElementTree.fromstring(text.strip())
+    except (ElementTree.ParseError, ValueError) as error:
+        raise ConfigError(f"The XML is damaged ({error}). Save it again from Studio.") from None
+    return Table(
+        {
+            section.tag.rpartition("}")[2]: {
+                param.get("name", ""): param.get("value") for param in section
+            }
+            for section in root
+        }
+    )
+
+
+def _mask(table: Table, key: str, numbers: range) -> int:
+    return sum(table.flag(key.format(number)) << bit for bit, number in enumerate(numbers))
+
+
+def _profile(table: Table) -> Profile:
+    return Profile(
+        start_ghz=table.number("startFreqConst"),
+        idle_us=table.number("idleTimeConst"),
+        adc_start_us=table.number("adcStartTimeConst"),
+        ramp_end_us=table.number("rampEndTime"),
+        slope_mhz_per_us=table.number("freqSlopeConst"),
+        samples=table.whole("numAdcSamples"),
+        rate_ksps=table.whole("digOutSampleRate"),
+    )
+
+
+def _chirp(table: Table) -> Chirp:
+    return Chirp(
+        first=table.whole("chirpStartIdx"),
+        last=table.whole("chirpEndIdx"),
+        profile=0,
+        start_mhz=table.number("startFreqVar", 0),
+        slope_khz_per_us=table.number("freqSlopeVar", 0),
+        idle_us=table.number("idleTimeVar", 0),
+        adc_start_us=table.number("adcStartTimeVar", 0),
+        tx_mask=_mask(table, "tx{}Enable", range(1, 4)),
+    )

@@ -1,0 +1,62 @@
+"""The JSON file beside a take that we wrote."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from radarmotion.capture.dialects.fields import Table, to_whole
+from radarmotion.capture.dialects.own import parse_layout, parse_waveform
+from radarmotion.capture.layout import Layout
+from radarmotion.capture.loss import ByteRange, merge
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import ConfigError
+
+FORMAT = "radarmotion-take"
+VERSION = 1
+
+
+def notes_path(take: Path) -> Path:
+    return take.with_suffix(".json")
+
+
+@dataclass(frozen=True)
+class TakeNotes:
+    config: RadarConfig
+    """Its `planned_frames` are those written, or None if the writer was killed."""
+    lost_bytes: list[ByteRange]
+    details: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "waveform": asdict(self.config.waveform),
+            "layout": asdict(self.config.layout),
+            "frames": self.config.planned_frames,
+            "lost_bytes": self.lost_bytes,
+            "details": self.details,
+        }
+
+    @staticmethod
+    def matches(document: Table) -> bool:
+        return document.get("format", "") == FORMAT
+
+    @classmethod
+    def from_json(cls, document: Table) -> Self:
+        if (version := document.whole("version")) != VERSION:
+            raise ConfigError(
+                f"The take has format version {version}, and this radarmotion reads version "
+                f"{VERSION}. Upgrade radarmotion."
+            )
+        config = RadarConfig(
+            parse_waveform(document.table("waveform")),
+            parse_layout(document.table("layout"), Layout()),
+            dialect="radarmotion take",
+            planned_frames=document.whole("frames", 0) or None,
+            is_layout_stated=True,
+        )
+        lost = document.items("lost_bytes", [])
+        if not all(isinstance(pair, list) and len(pair) == 2 for pair in lost):
+            raise ConfigError("Expected lost_bytes to hold pairs of a start and a stop.")
+        ranges = merge((to_whole(a, "lost_bytes"), to_whole(b, "lost_bytes")) for a, b in lost)
+        return cls(config, ranges, dict(document.table("details", {}).values))

@@ -1,0 +1,85 @@
+"""A stream of bytes that the capture tool may have cut into numbered files."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.capture.dialects.take_json import notes_path
+from radarmotion.capture.loss import ByteRange
+from radarmotion.capture.packets import PAYLOAD_BYTES
+from radarmotion.errors import RecordingError
+
+_NUMBERED = re.compile(r"(?P<prefix>.*_)(?P<number>0|[1-9][0-9]{0,5})(?P<suffix>\.bin)", re.I)
+_TOOL_PREFIXES = ("_raw_", "_hdr_0adc_")
+_FULL_PART_BYTES = range((1 << 30) - 2 * PAYLOAD_BYTES, (1 << 30) + 1)
+
+
+class JoinedFiles:
+    """Files end to end. None is held open, so a recording can go to another process."""
+
+    def __init__(self, paths: Sequence[Path], skip_bytes: int = 0) -> None:
+        self.paths = tuple(paths)
+        self._sizes = [path.stat().st_size for path in paths]
+        self._skip_bytes = skip_bytes
+        self.size = sum(self._sizes) - skip_bytes
+
+    def read(self, start: int, stop: int) -> tuple[NDArray[np.uint8], list[ByteRange]]:
+        """The bytes from `start` to `stop` or the end, and the ranges known to be lost: none."""
+        data = np.empty(max(min(stop, self.size) - start, 0), np.uint8)
+        rest, start = data.data, start + self._skip_bytes
+        for path, size in zip(self.paths, self._sizes, strict=True):
+            if rest and start < size:
+                wanted = min(len(rest), size - start)
+                with path.open("rb") as file:
+                    file.seek(start)
+                    if file.readinto(rest[:wanted]) != wanted:
+                        raise RecordingError(f"{path} shrank while it was read. Open it again.")
+                rest = rest[wanted:]
+            start = max(start - size, 0)
+        return data, []
+
+
+def find_parts(path: Path, frame_bytes: int | None = None) -> list[Path]:
+    """All the parts, in order, of the recording that `path` belongs to.
+
+    `walk_0.bin` and `walk_1.bin` may well be two takes. Files without the tool's `_Raw_` are
+    joined only if the first is full, or if they hold whole frames together but not apart.
+    """
+    name = _NUMBERED.fullmatch(path.name)
+    if name is None:
+        return [path]
+    prefix, suffix = name["prefix"], name["suffix"]
+    if prefix.lower().endswith(_TOOL_PREFIXES):
+        return _numbered(path, prefix, suffix)
+    first = path.with_name(f"{prefix}0{suffix}")
+    if not first.is_file() or notes_path(path).exists():
+        return [path]
+    if first.stat().st_size in _FULL_PART_BYTES:
+        is_whole = frame_bytes and first.stat().st_size % frame_bytes == 0
+        return [path] if is_whole else _numbered(path, prefix, suffix)
+    if not frame_bytes or first.stat().st_size % frame_bytes < PAYLOAD_BYTES:
+        return [path]
+    parts = [first]
+    while (following := path.with_name(f"{prefix}{len(parts)}{suffix}")).is_file():
+        parts.append(following)
+    is_whole = sum(part.stat().st_size for part in parts) % frame_bytes == 0
+    return parts if is_whole and path in parts else [path]
+
+
+def is_later_part(path: Path) -> bool:
+    """Whether a file only continues another, so that a data set must not count it again."""
+    return find_parts(path)[0] != path
+
+
+def _numbered(path: Path, prefix: str, suffix: str) -> list[Path]:
+    names = (_NUMBERED.fullmatch(other.name) for other in path.parent.iterdir())
+    numbers = {int(n["number"]) for n in names if n and (n[1], n[3]) == (prefix, suffix)}
+    if missing := set(range(len(numbers))) - numbers:
+        raise RecordingError(
+            f"{path} is part of a split recording, but {prefix}{min(missing)}{suffix} is missing, "
+            "so the frames after it cannot be found. Put all the parts in one folder."
+        )
+    return [path.with_name(f"{prefix}{number}{suffix}") for number in sorted(numbers)]

@@ -1,0 +1,129 @@
+"""What a config says, whichever dialect it was written in, and the limits on it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from radarmotion.capture.layout import Layout
+from radarmotion.errors import ConfigError, Problem
+from radarmotion.waveform import Waveform
+
+MAX_FRAME_BYTES = 1 << 30
+MAX_SLOTS = 4096
+MAX_CHANNEL_CHIRPS = 1 << 22
+"""Loops times slots times receivers."""
+
+LIMITS = {
+    "start_frequency_hz": (1e8, 1e12),
+    "slope_hz_per_s": (1e6, 1e17),
+    "sample_rate_hz": (1e3, 1e11),
+    "samples": (2, 65_536),
+    "loops": (1, 65_536),
+    "slots": (1, MAX_SLOTS),
+    "rx": (1, 256),
+    "loop_period_s": (1e-7, 3600),
+    "frame_period_s": (1e-6, 3600),
+    "adc_start_s": (0, 1),
+}
+
+STATE_THE_LAYOUT = "If you know the layout, state it in a radar.toml (see docs/formats.md)."
+
+
+@dataclass(frozen=True)
+class Subframe:
+    waveform: Waveform
+    """Its frame period is that of the whole frame, after which this subframe comes again."""
+    period_s: float
+
+
+@dataclass(frozen=True)
+class RadarConfig:
+    """A waveform, and the layout of its samples in a recording."""
+
+    waveform: Waveform
+    layout: Layout = field(default_factory=Layout)
+    source: Path | None = None
+    problems: tuple[Problem, ...] = ()
+    """What the parser noticed. One that spoils results keeps recordings from being decoded."""
+    dialect: str = "waveform"
+    planned_frames: int | None = None
+    subframes: tuple[Subframe, ...] = ()
+    has_hsi_headers: bool = False
+    is_layout_stated: bool = False
+    """The user or our own recorder gave the layout, so it was not worked out from other fields."""
+
+    def __post_init__(self) -> None:
+        check_waveform(self.waveform)
+
+    @classmethod
+    def for_waveform(cls, waveform: Waveform) -> Self:
+        """The plain two-lane layout of a DCA1000, or I beside Q if the samples do not pair up."""
+        layout = Layout(lanes=1 if waveform.samples % 2 else 2)
+        return cls(waveform, layout, is_layout_stated=True)
+
+    @property
+    def name(self) -> str:
+        return self.source.name if self.source else "the config"
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.layout.frame_bytes(self.waveform)
+
+    def with_layout(self, **changes: object) -> Self:
+        return replace(self, layout=replace(self.layout, **changes))  # type: ignore[arg-type]
+
+    def require_decodable(self) -> None:
+        """Refuse a stream of bytes that could only be decoded by guessing."""
+        for problem in self.problems:
+            if problem.spoils_results:
+                raise ConfigError(f"{self.name}: {problem}")
+        self.layout.check(self.waveform)
+        if self.frame_bytes > MAX_FRAME_BYTES:
+            raise ConfigError(_too_large(self.frame_bytes))
+
+    def on_the_wire(self) -> Self:
+        """The config of the card's packets, which no capture tool has reordered."""
+        self.require_decodable()
+        if self.has_hsi_headers and not self.layout.header_bytes:
+            raise ConfigError(
+                f"{self.name} turns on HSI headers, whose size only a recording shows. "
+                "For a live stream, use `lvdsStreamCfg -1 0 1 0`."
+            )
+        return self.with_layout(reordered=False)
+
+
+def undecodable(message: str, fix: str = STATE_THE_LAYOUT, code: str = "unknown-layout") -> Problem:
+    """The problem of a config that can be described, but whose recordings cannot be read."""
+    return Problem(code, message, fix, spoils_results=True)
+
+
+def check_waveform(waveform: Waveform) -> None:
+    """Refuse a waveform that is impossible, or far larger than any radar's."""
+    if waveform.slope_hz_per_s < 0:
+        raise ConfigError("Falling chirps (a negative slope) are not supported. Use a rising one.")
+    for name, (lowest, highest) in LIMITS.items():
+        if not lowest <= (value := getattr(waveform, name)) <= highest:
+            raise ConfigError(
+                f"Expected {name} from {lowest:g} to {highest:g}, but found {value:g}. "
+                "Check the value and its unit."
+            )
+    if waveform.frame_bytes > MAX_FRAME_BYTES:
+        raise ConfigError(_too_large(waveform.frame_bytes))
+    if (chirps := waveform.loops * waveform.slots * waveform.rx) > MAX_CHANNEL_CHIRPS:
+        raise ConfigError(
+            f"A frame holds {chirps:,} chirps over all receivers; the limit is "
+            f"{MAX_CHANNEL_CHIRPS:,}. Check the numbers of loops, slots and receivers."
+        )
+    if waveform.duty_cycle > 1.01:
+        raise ConfigError(
+            f"The chirps of a frame take {waveform.loops * waveform.loop_period_s * 1e3:g} ms, "
+            f"but a frame comes every {waveform.frame_period_s * 1e3:g} ms. "
+            "Check both periods and their units."
+        )
+
+
+def _too_large(size: int) -> str:
+    return (
+        f"A frame would hold {size:,} bytes; the limit is {MAX_FRAME_BYTES:,}. "
+        "Check the numbers of samples, loops and receivers."
+    )

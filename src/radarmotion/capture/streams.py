@@ -1,0 +1,126 @@
+"""Recordings that are a stream of 16-bit words, as a DCA1000 writes them."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.capture import hsi, loss
+from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_file
+from radarmotion.capture.config import ConfigLike, RadarConfig, config_for, read_notes
+from radarmotion.capture.frames import Frames
+from radarmotion.capture.packet_file import PacketFile, has_packet_headers
+from radarmotion.capture.parts import JoinedFiles, find_parts
+from radarmotion.capture.recording import Recording
+from radarmotion.capture.sizes import count_frames
+from radarmotion.errors import ConfigError, RecordingError
+
+log = logging.getLogger(__name__)
+
+_HEAD_BYTES = 1 << 16
+_HEADER_SEARCH_BYTES = 1 << 18
+
+
+class StreamRecording(Recording):
+    """Frames found by counting bytes from the start of a stream."""
+
+    def __init__(
+        self,
+        stream: JoinedFiles | PacketFile,
+        config: RadarConfig,
+        name: str,
+        lost_bytes: Sequence[loss.ByteRange] = (),
+    ) -> None:
+        config.require_decodable()
+        config = hsi.with_headers(config, stream.read(0, _HEADER_SEARCH_BYTES)[0].tobytes(), name)
+        config.require_decodable()
+        frames, problems = count_frames(stream.size, config, name)
+        super().__init__(config, frames, name)
+        self.stream, self.files, self.path = stream, stream.paths, stream.paths[0]
+        self.problems = tuple(problems)
+        self._known_lost = np.array(lost_bytes, np.int64).reshape(-1, 2)
+
+    def read(self, start: int, stop: int) -> Frames:
+        first, last = start * self.config.frame_bytes, stop * self.config.frame_bytes
+        # A margin shows runs of zeros that only just reach into these frames.
+        before = min(first, loss.SHORTEST_FILL_BYTES)
+        data, lost = self.stream.read(first - before, last + loss.SHORTEST_FILL_BYTES)
+        raw = data[before : before + last - first]
+        lost = [(a - before, b - before) for a, b in lost]
+        known = self._known_lost
+        lost += map(tuple, (known[(known[:, 1] > first) & (known[:, 0] < last)] - first).tolist())
+        frames = self.config.layout.decode(raw, self.waveform, start, lost)
+        if self.config.has_hsi_headers:
+            self._check_headers(raw.view("<i2"), first)
+        return self._without_fill(frames, data[: len(data) // 2 * 2].view("<i2"), before)
+
+    def _without_fill(self, frames: Frames, words: NDArray[np.int16], before: int) -> Frames:
+        """Mark the chirps in which the capture tool wrote zeros for a lost packet."""
+        layout = self.config.layout
+        # The tool may toggle the top bit after it has filled a gap.
+        for filler in (0, -32768) if layout.offset_binary else (0,):
+            if len(runs := loss.filled_runs(words, filler)):
+                extents = layout.extents(self.waveform, len(frames))
+                if (filled := loss.zero_filled_chirps(runs - before, *extents)).any():
+                    lost = filled if frames.lost is None else filled | frames.lost
+                    frames = replace(frames, lost=lost)
+        return frames
+
+    def _check_headers(self, words: NDArray[np.int16], first_byte: int) -> None:
+        if len(misplaced := hsi.misplaced_headers(words, self.config)):
+            raise RecordingError(
+                f"{self.name} has no HSI header at byte {first_byte + misplaced[0]:,}, where one "
+                "is due. Bytes were dropped there, or a software stream is mixed in. Record it "
+                "again with `lvdsStreamCfg -1 0 1 0`."
+            )
+
+
+def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
+    head = _head(path)
+    try:
+        config = config_for(path, given)
+    except ConfigError as error:
+        if looks_offset_binary(head[: len(head) // 2 * 2].view("<i2")):
+            raise ConfigError(
+                f"{error} Its words look like offset binary, as a TSW1400 card writes them: state "
+                "`offset_binary = true` under [layout] in a radar.toml (see docs/formats.md)."
+            ) from None
+        raise
+    config.require_decodable()
+    files = JoinedFiles(find_parts(path, config.frame_bytes))
+    if len(files.paths) > 1:
+        log.info("Joining %d parts, from %s on.", len(files.paths), files.paths[0].name)
+    name = files.paths[0].name
+    if has_packet_headers(files.read(0, _HEAD_BYTES)[0]):
+        # The capture tool saves packets as they came, whatever its settings ask for.
+        if not config.is_layout_stated:
+            config = config.with_layout(reordered=False, offset_binary=False)
+        return StreamRecording(PacketFile(files), config, name)
+    return StreamRecording(files, config, name, _noted_losses(path, given))
+
+
+def _noted_losses(path: Path, given: ConfigLike) -> list[loss.ByteRange]:
+    try:
+        notes = read_notes(path)
+    except ConfigError:
+        if given is None:
+            raise
+        return []  # A config was given in place of the damaged notes. Zeros still show the loss.
+    return notes.lost_bytes if notes else []
+
+
+def _head(path: Path) -> NDArray[np.uint8]:
+    head, _ = JoinedFiles([path]).read(0, _HEAD_BYTES)
+    if not len(head):
+        raise RecordingError(
+            f"{path} is empty. Check that raw streaming was on, and that the card was started "
+            "before the radar."
+        )
+    if kind := other_kind_of_file(head.tobytes()):
+        raise RecordingError(
+            f"Expected raw ADC samples as 16-bit words in {path}, but it looks like {kind}."
+        )
+    return head

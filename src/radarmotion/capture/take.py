@@ -1,0 +1,108 @@
+"""The takes that we write: a plain DCA1000 .bin, with a JSON file beside it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+
+from radarmotion.capture import loss
+from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
+from radarmotion.capture.frames import Frames
+from radarmotion.capture.layout import Bytes
+from radarmotion.capture.recording import Recording
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.errors import RecordingError
+from radarmotion.files import PathLike, atomic_output, check_output
+
+
+class TakeWriter:
+    """Writes a take as its bytes arrive, so that a kill loses nothing that was written.
+
+    No file is touched before the first write: a capture that never starts leaves nothing, and
+    spares the take that it would have replaced.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        config: RadarConfig,
+        details: Mapping[str, Any] | None = None,
+        force: bool = False,
+    ) -> None:
+        self.path, self.config, self.details = Path(path), config, dict(details or {})
+        self.bytes_written = 0
+        self._lost: list[loss.ByteRange] = []
+        self._file: BinaryIO | None = None
+        if notes_path(self.path) == self.path:
+            raise RecordingError(f"A take's notes go in {self.path}. Name the take itself .bin.")
+        check_output(self.path, force)
+        check_output(notes_path(self.path), force)
+
+    @property
+    def frames(self) -> int:
+        return self.bytes_written // self.config.frame_bytes
+
+    def write(self, raw_bytes: Bytes, lost_bytes: Sequence[loss.ByteRange] = ()) -> None:
+        """Append bytes. `lost_bytes` are the zero-filled ranges among them."""
+        if self._file is None:
+            self._write_notes(frames=None)
+            self._file = self.path.open("wb")
+        start = self.bytes_written
+        self._lost += [(start + int(first), start + int(stop)) for first, stop in lost_bytes]
+        self.bytes_written += self._file.write(np.frombuffer(raw_bytes, np.uint8).data)
+        self._file.flush()
+
+    def close(self) -> None:
+        if self._file is not None and not self._file.closed:
+            self._file.close()
+            self._write_notes(self.frames)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _write_notes(self, frames: int | None) -> None:
+        config = replace(self.config, planned_frames=frames)
+        notes = TakeNotes(config, loss.merge(self._lost), self.details)
+        with atomic_output(notes_path(self.path), force=True) as scratch:
+            scratch.write_text(json.dumps(notes.to_json(), indent=1) + "\n", encoding="utf-8")
+
+
+def write_take(
+    path: PathLike,
+    recording: Recording,
+    details: Mapping[str, Any] | None = None,
+    force: bool = False,
+) -> None:
+    """Save a recording as a take, or leave nothing if that fails."""
+    path, config = Path(path), _storable(recording.config)
+    with (
+        atomic_output(path, force) as scratch,
+        atomic_output(notes_path(path), force) as scratch_notes,
+    ):
+        if not recording.frames:
+            raise RecordingError(f"{recording.name} has no frames to save.")
+        with TakeWriter(scratch, config, details) as writer:
+            for block in recording.blocks():
+                writer.write(config.layout.encode(block, config.waveform), _lost(block, config))
+        notes_path(scratch).replace(scratch_notes)
+
+
+def _storable(config: RadarConfig) -> RadarConfig:
+    """The config without what only its original file had."""
+    if config.layout.axes or any(problem.spoils_results for problem in config.problems):
+        return RadarConfig.for_waveform(config.waveform)
+    plain = config.with_layout(header_bytes=0, leading_bytes=0, trailing_bytes=0)
+    return replace(plain, has_hsi_headers=False)
+
+
+def _lost(block: Frames, config: RadarConfig) -> list[loss.ByteRange]:
+    if block.lost is None:
+        return []
+    starts, stops = config.layout.extents(config.waveform, len(block))
+    return list(zip(starts[block.lost].ravel(), stops[block.lost].ravel(), strict=True))
