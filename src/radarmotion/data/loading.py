@@ -49,21 +49,27 @@ def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Exampl
     return examples
 
 
-def _events_within(entry: Entry, clip: Clip) -> tuple[Event, ...] | None:
+def require_events_within(entry: Entry, steps: int, step_s: float | None) -> None:
+    """Refuse labels that cannot belong to a take of this length."""
     if not entry.events:
-        return entry.events
-    if clip.step_s is None:
+        return
+    if step_s is None:
         raise DataError(
             f"The labels of {entry.path} are in seconds, but it has no time scale. "
             "Give time_step_s or duration_s in an axes.json beside it."
         )
-    duration_s, last = len(clip) * clip.step_s, max(entry.events)
-    if last.start_s >= duration_s:
+    last = max(entry.events)
+    if last.start_s >= steps * step_s:
         raise DataError(
-            f"{entry.path} lasts {duration_s:g} s, but its label {last.label!r} starts at "
+            f"{entry.path} lasts {steps * step_s:g} s, but its label {last.label!r} starts at "
             f"{last.start_s:g} s. Check that the label file is this take's, and in seconds."
         )
-    return tuple(replace(event, end_s=min(event.end_s, duration_s)) for event in entry.events)
+
+
+def _events_within(entry: Entry, clip: Clip) -> tuple[Event, ...] | None:
+    require_events_within(entry, len(clip), clip.step_s)
+    duration_s = len(clip) * (clip.step_s or 0.0)
+    return entry.events and tuple(replace(e, end_s=min(e.end_s, duration_s)) for e in entry.events)
 
 
 def _raise_together(failures: list[RadarMotionError]) -> None:

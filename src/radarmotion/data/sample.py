@@ -77,8 +77,7 @@ class RecordingSample(Sample):
         from radarmotion.dsp.scene import Scene
 
         self.recording, self.name, self._scene = recording, recording.name, scene or Scene()
-        # A measured empty room has no short spelling for `settings`, so it is never cached.
-        self.files = () if self._scene.empty_room else tuple(getattr(recording, "files", ()))
+        self.files = tuple(getattr(recording, "files", ()))
 
     @property
     def settings(self) -> str:

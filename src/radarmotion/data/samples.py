@@ -70,11 +70,18 @@ def _open_path(path: Path, config: Any, scene: "Scene | None") -> Sample:
     if not path.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
     if path.suffix.lower() in pictures.SUFFIXES:
-        description = find_description(path)
-        load = partial(pictures.read_picture, path, description.colour_map)
-        return StoredSample(str(path), load, description, files=(path,), is_picture=True)
+        return _open_picture(path)
     parts = [_open_array(file, bool(scene and scene.keep_static)) for file in sibling_files(path)]
     return SiblingSample(str(path), parts) if len(parts) > 1 else parts[0]
+
+
+def _open_picture(path: Path) -> StoredSample:
+    if drawn := pictures.drawn_map(path):
+        load = partial(StoredArray.of, drawn.power_db)
+        return StoredSample(str(path), load, Description.of(drawn.axes), files=(path,))
+    description = find_description(path)
+    load = partial(pictures.read_picture, path, description.colour_map)
+    return StoredSample(str(path), load, description, files=(path,), is_picture=True)
 
 
 def _open_array(path: Path, keep_static: bool) -> StoredSample:

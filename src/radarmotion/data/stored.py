@@ -73,7 +73,7 @@ class StoredSample(Sample):
     @cached_property
     def _array(self) -> StoredArray:
         array, dims = self._load(), self._description.dims
-        return array if dims and len(dims) == len(array.shape) else array.squeeze()
+        return array if len(array.shape) == (len(dims) if dims else 2) else array.squeeze()
 
     def _stored_blocks(self) -> Iterator[np.ndarray]:
         """The values as stored, but with time first and velocity growing."""

@@ -1,0 +1,144 @@
+"""What a data set holds, and what is wrong with it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import combinations
+from typing import Any
+
+from radarmotion.data.dataset import Dataset, Entry
+from radarmotion.data.examples import Grid
+from radarmotion.data.loading import fit_preprocessing, require_events_within
+from radarmotion.errors import Problem, RadarMotionError
+from radarmotion.progress import track
+from radarmotion.tables import parse_number
+
+FEWEST_EXAMPLES = 5
+OVERLAP_TOLERANCE_S = 0.01
+MOST_CLASSES_COMPARED = 1000
+MOST_NAMED = 5
+
+
+def describe_dataset(dataset: Dataset) -> dict[str, Any]:
+    """Counts, as JSON values. Classes count motions; people and aspects count takes."""
+    by_person: dict[str, list[str]] = defaultdict(list)
+    for entry in dataset:
+        by_person[entry.columns.get("person", "")] += entry.labels
+    return {
+        "takes": len(dataset),
+        "events": sum(len(entry.events or ()) for entry in dataset),
+        "columns": list(dataset.columns),
+        "classes": _counts(label for entry in dataset for label in entry.labels),
+        "people": _counts(entry.columns.get("person", "") for entry in dataset),
+        "aspects": _counts(entry.columns.get("aspect_deg", "") for entry in dataset),
+        "classes_by_person": {name: _counts(by_person[name]) for name in _counts(by_person)},
+    }
+
+
+def check_dataset(dataset: Dataset) -> list[Problem]:
+    """Reads every take. A bad one becomes a problem, and the rest are still checked."""
+    problems, twins, readable = list(dataset.problems), defaultdict(list), []
+    for index, entry in enumerate(track(dataset, "Checking takes")):
+        try:
+            sample = entry.open()
+            twins[sample.fingerprint()].append(entry)
+            kind = sample.kinds[0]
+            require_events_within(entry, sample.steps(kind), sample.axes(kind).time_step_s)
+            readable.append(index)
+        except RadarMotionError as failure:
+            fix = "Until then, leave the take out."
+            problems.append(Problem("unusable-take", str(failure), fix, spoils_results=True))
+    return [
+        *problems,
+        *_mixed_samples(dataset.subset(readable)),
+        *(_duplicates(group) for group in twins.values() if len(group) > 1),
+        *(problem for entry in dataset for problem in _overlaps(entry)),
+        *_unlabelled(dataset),
+        *_similar_names(dataset.classes),
+        *_small_classes(dataset),
+    ]
+
+
+def _counts(names: Iterable[str]) -> dict[str, int]:
+    counts = Counter(filter(None, names))
+    return {n: counts[n] for n in sorted(counts, key=lambda n: (parse_number(n) or 0.0, n))}
+
+
+def _some(names: Sequence[object]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(map(str, names[:MOST_NAMED])) + more
+
+
+def _mixed_samples(dataset: Dataset) -> Iterator[Problem]:
+    fix = "Or keep the two sorts of take in separate data sets."
+    if not dataset.kinds:
+        message = "No kind of map is offered by every take. Save them all as the same kind."
+        yield Problem("mixed-samples", message, fix, spoils_results=True)
+    elif dataset:
+        try:
+            fit_preprocessing(dataset, Grid(inputs=dataset.kinds[:1]))
+        except RadarMotionError as failure:
+            yield Problem("mixed-samples", str(failure), fix, spoils_results=True)
+
+
+def _duplicates(group: Sequence[Entry]) -> Problem:
+    differ = len({entry.labels for entry in group}) > 1
+    return Problem(
+        "duplicate-takes",
+        f"{_some([entry.path for entry in group])} hold the same values"
+        f"{', but their labels differ' if differ else ''}.",
+        "Keep one of them.",
+        spoils_results=differ,
+    )
+
+
+def _overlaps(entry: Entry) -> Iterator[Problem]:
+    found, latest = [], None
+    for event in sorted(entry.events or ()):
+        if latest and latest.end_s - event.start_s > OVERLAP_TOLERANCE_S:
+            found.append(
+                f"{event.label!r} starts at {event.start_s:g} s, before {latest.label!r} ends "
+                f"at {latest.end_s:g} s"
+            )
+        latest = event if latest is None or event.end_s > latest.end_s else latest
+    if found:
+        fix = "End each event where the next begins, or earlier."
+        yield Problem("overlapping-events", f"In {entry.path}, {_some(found)}.", fix)
+
+
+def _unlabelled(dataset: Dataset) -> Iterator[Problem]:
+    if paths := [entry.path for entry in dataset if not entry.labels and entry.events is None]:
+        fix = "Put each in a folder named after its class, label it in an index, or use --pattern."
+        yield Problem("unlabelled-takes", f"No label is given for {_some(paths)}.", fix)
+
+
+def _similar_names(classes: Sequence[str]) -> Iterator[Problem]:
+    letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in classes}
+    for one, other in combinations(classes[:MOST_CLASSES_COMPARED], 2):
+        if _is_slip(letters[one], letters[other]):
+            message = f"The classes {one!r} and {other!r} have nearly the same name."
+            yield Problem("similar-classes", message, "If they are one class, spell it one way.")
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Numbers tell classes apart on purpose, as `walk1` and `walk2` do; one letter seldom does."""
+    short, long = sorted((one, other), key=len)
+    if len(short) < 3 or re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return False
+    if long.startswith(short) and long[len(short) :] in {"", "s", "ing", f"{short[-1]}ing", "ed"}:
+        return True
+    if len(short) < 4 or len(long) - len(short) > 1:
+        return False
+    matcher = SequenceMatcher(None, one, other)
+    if matcher.quick_ratio() < 0.8:
+        return False
+    matched = sum(block.size for block in matcher.get_matching_blocks())
+    return matched >= len(long) - 1
+
+
+def _small_classes(dataset: Dataset) -> Iterator[Problem]:
+    counts = Counter(label for entry in dataset for label in entry.labels)
+    if small := [f"{name!r} ({n})" for name, n in sorted(counts.items()) if n < FEWEST_EXAMPLES]:
+        message = f"These classes have fewer than {FEWEST_EXAMPLES} examples: {_some(small)}."
+        yield Problem("few-examples", message, "Record more takes of them.")
