@@ -30,8 +30,8 @@ SEGMENTS = (
             (Joint.LEFT_ELBOW, Joint.LEFT_WRIST, 6, 0.016),
             (Joint.LEFT_WRIST, Joint.LEFT_FINGERS, 3, 0.007),
             (Joint.LEFT_HIP, Joint.LEFT_KNEE, 8, 0.06),
-            (Joint.LEFT_KNEE, Joint.LEFT_ANKLE, 9, 0.04),
-            (Joint.LEFT_ANKLE, Joint.LEFT_TOES, 3, 0.014),
+            (Joint.LEFT_KNEE, Joint.LEFT_ANKLE, 8, 0.018),
+            (Joint.LEFT_ANKLE, Joint.LEFT_TOES, 4, 0.016),
         ]
         for side in (0, 1)
     ),
@@ -77,14 +77,18 @@ class Body:
         self._is_trunk = is_trunk.astype(np.float32)
 
         # Clothes make some parts of a body brighter than others, and a few spots stand out.
-        shares = rng.lognormal(-0.4, 0.9, count) * rng.lognormal(0, 0.35, len(SEGMENTS))[segment]
-        strengths = np.sqrt(cross_section_m2 * size * person.girth * shares / points)
+        shares = np.minimum(rng.lognormal(-0.6, 1.1, count), 5)
+        is_fold = (each % 5 == 2) & (end < Joint.LEFT_ANKLE)
+        shares[is_fold] *= 0.04
+        garments = rng.lognormal(0, 0.3, len(SEGMENTS))[segment]
+        strengths = np.sqrt(cross_section_m2 * size * person.girth * garments * shares / points)
         self._strengths = strengths.astype(np.float32)
         self._phases = rng.uniform(0, 2 * np.pi, (2, count)).astype(np.float32)
         self._lobes = rng.uniform(4, 16, count).astype(np.float32)
         self._ripples_per_m = rng.uniform(15, 70, count).astype(np.float32)
         # Faint points are folds of cloth, whose speed strays furthest from that of the bone.
-        straying = np.clip(0.06 / shares, 0.02, 0.35) * np.where(is_trunk, 1, 0.7)
+        straying = np.clip(0.04 / shares, 0.02, np.where(is_fold, 0.7, 0.15))
+        straying *= np.where(is_trunk, 1, 0.5)
         self._slides_m = (straying / self._ripples_per_m).astype(np.float32)
         self._depths_m = rng.uniform(-0.05, 0, count).astype(np.float32)
 

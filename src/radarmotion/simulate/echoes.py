@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.typing import NDArray
 
-from radarmotion.simulate.kernels import digitise, fill_phasors
+from radarmotion.simulate.kernels import digitise, fill_phasors, unfold
 from radarmotion.simulate.room import NEAREST_RANGE_M, REFERENCE_RANGE_M, Room
 from radarmotion.simulate.skeleton import Array, X, Y, Z
 from radarmotion.simulate.targets import Target
@@ -84,7 +84,9 @@ class _Echo:
 
         # Whole turns go before precision is lost to them.
         turns = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
-        self._chirp_turns = (turns - np.rint(turns[:, :1])).astype(np.float32)
+        turns = (turns - np.rint(turns[:, :1])).astype(np.float32)
+        slot_gains = _slot_gains(waveform, paths.leftward)
+        self._chirp_turns = turns[:, None] + np.angle(slot_gains)[:, :, None] / (2 * np.pi)
         bins = paths.ranges_m.mean(1) / waveform.range_resolution_m
         self._sample_turns = np.stack([bins / waveform.samples, -paths.leftward / 2], 1)
         self._sample_turns = self._sample_turns.astype(np.float32)
@@ -92,46 +94,39 @@ class _Echo:
         passed = np.clip((1 - bins / waveform.range_bins) / 0.03, 0, 1)
         gain = 2 * 10 ** (room.snr_db / 10) / (waveform.samples * waveform.loops)
         self._sizes = (paths.amplitudes * passed * NOISE_LSB * gain**0.5).astype(np.float32)
-        self._slot_gains = _slot_gains(waveform, paths.leftward) if _is_mimo(waveform) else None
+        self._slot_sizes = np.abs(slot_gains).astype(np.float32)
 
         count = self._sizes.shape[1]
-        self._ones = np.ones(count, np.float32)
-        self._by_chirp = np.empty((len(self._chirp_basis), count), np.complex64)
-        self._by_sample = np.empty((len(self._sample_basis), count), np.complex64)
+        self._by_chirp = np.empty((waveform.slots, waveform.loops, 2, count), np.float32)
+        self._by_sample = np.empty((len(self._sample_basis), 2, count), np.float32)
+        self._factors = self._by_chirp.reshape(-1, count), self._by_sample.reshape(-1, count).T
 
-    def samples(self, index: int) -> NDArray[np.complex64]:
-        """(slot and loop, rx and sample) for one of the frames."""
-        by_chirp, by_sample = self._by_chirp, self._by_sample
-        fill_phasors(self._chirp_basis, self._chirp_turns[index], self._ones, _floats(by_chirp))
-        sizes = self._sizes[index]
-        fill_phasors(self._sample_basis, self._sample_turns[index], sizes, _floats(by_sample))
-        if self._slot_gains is not None:
-            gains = self._slot_gains[index]
-            by_chirp.reshape(len(gains), -1, len(sizes))[:] *= gains[:, None]
-        return by_chirp @ by_sample.T
-
-
-def _floats(array: NDArray[np.complex64]) -> NDArray[np.float32]:
-    return array.view(np.float32)
+    def products(self, index: int) -> NDArray[np.float32]:
+        """What `kernels.unfold` needs to give the samples of one of the frames."""
+        turns, sizes = self._chirp_turns[index], self._slot_sizes[index]
+        for slot, basis in enumerate(self._chirp_basis):
+            fill_phasors(basis, turns[slot], sizes[slot], self._by_chirp[slot])
+        turns, sizes = self._sample_turns[index], self._sizes[index]
+        fill_phasors(self._sample_basis, turns, sizes, self._by_sample)
+        return np.dot(*self._factors)
 
 
 @cache
 def _chirp_basis(loops: int, slots: int, moments: int) -> Array:
-    """Interpolates from the Chebyshev moments of a frame to its chirps, slot by slot."""
-    chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots).ravel() * 2 / loops - 1
+    """(slot, loop, moment): interpolates from the Chebyshev moments of a frame to its chirps."""
+    chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots) * 2 / loops - 1
     to_terms = np.linalg.inv(chebvander(chebpts1(moments), moments - 1))
     return np.ascontiguousarray(chebvander(chirps, moments - 1) @ to_terms, np.float32)
 
 
 @cache
 def _sample_basis(rx: int, samples: int) -> Array:
-    # Counting from the middle of the sweep refers the chirps' phase to the centre frequency.
-    grid = np.meshgrid(np.arange(samples) - samples / 2, np.arange(rx))
-    return np.stack(grid, -1).reshape(-1, 2).astype(np.float32)
+    """The first half of (rx, sample), counted from the middle of the array and of the sweep.
 
-
-def _is_mimo(waveform: Waveform) -> bool:
-    return waveform.slots > 1 or waveform.tx_masks[0].bit_count() > 1
+    That refers the phase of a chirp to the centre frequency, and makes the second half conjugate.
+    """
+    grid = np.meshgrid(np.arange(samples) - (samples - 1) / 2, np.arange(rx) - (rx - 1) / 2)
+    return np.stack(grid, -1).reshape(-1, 2)[: (rx * samples + 1) // 2].astype(np.float32)
 
 
 def _slot_gains(waveform: Waveform, leftward: Array) -> NDArray[np.complex64]:
@@ -139,7 +134,8 @@ def _slot_gains(waveform: Waveform, leftward: Array) -> NDArray[np.complex64]:
     bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in waveform.tx_masks])
     bits = bits[:, bits.any(0)]
     half_wavelengths = waveform.rx * np.arange(bits.shape[1])[:, None]
-    return (bits @ np.exp(-1j * np.pi * half_wavelengths * leftward[:, None])).astype(np.complex64)
+    phases = (-np.pi * half_wavelengths * leftward[:, None]).astype(np.float32)
+    return bits.astype(np.complex64) @ (np.cos(phases) + 1j * np.sin(phases))
 
 
 @cache
@@ -158,12 +154,16 @@ class Receiver:
         self._waveform, self._room, self._targets = waveform, room, targets
         self._noise_seed = int(rng.integers(2**63))
         clutter = _Echo(room.clutter(waveform.max_range_m, rng), waveform, room, range(1))
-        self._static = self._words_of(clutter.samples(0))[:, 0].copy()
+        self._static = self._unfolded(clutter.products(0))[:, 0].copy()
 
-    def _words_of(self, samples: NDArray[np.complex64]) -> NDArray[np.float32]:
+    def _unfolded(self, products: NDArray[np.float32]) -> NDArray[np.float32]:
         """(slot, loop, word)"""
-        parts = _floats(samples) if self._waveform.is_complex else samples.real.copy()
-        return parts.reshape(self._waveform.slots, self._waveform.loops, -1)
+        waveform = self._waveform
+        chirps = waveform.slots * waveform.loops
+        parts = np.empty((chirps, 2 * waveform.rx * waveform.samples), np.float32)
+        unfold(products.reshape(chirps, 2, -1), parts)
+        parts = parts if waveform.is_complex else parts[:, ::2].copy()
+        return parts.reshape(waveform.slots, waveform.loops, -1)
 
     def words(self, frames: range) -> NDArray[np.int16]:
         """(frame, word) in the plain order: loop, slot, rx, sample, and I before Q."""
@@ -175,8 +175,8 @@ class Receiver:
         )
         words = np.empty((len(frames), waveform.loops, waveform.slots, width), np.int16)
         for index in range(len(frames)):
-            samples = first.samples(index)
+            products = first.products(index)
             for other in others:
-                samples += other.samples(index)
-            digitise(self._words_of(samples), self._static, noise, starts[index], words[index])
+                products += other.products(index)
+            digitise(self._unfolded(products), self._static, noise, starts[index], words[index])
         return words.reshape(len(frames), -1)

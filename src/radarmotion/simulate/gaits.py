@@ -33,7 +33,7 @@ class Gait:
     speed_m_s: float = 0.0
     """0 on the spot; below 0 backwards."""
     seconds: float = 3.5
-    swing: float = 0.47
+    swing: float = 0.5
     """The share of a stride in which a foot moves. Above a half, it is a run."""
     foot_lift_m: float = 0.14
     foot_reach_m: float = 0.0
@@ -62,7 +62,7 @@ class Gait:
         total = max(lifts_off + swings + counts) - 1 + 0.08
         times_s = pose_times_s(duration_s or total / strides_per_s)
         strides = manner.cycles(times_s, total, 0.025)
-        going = ease(np.minimum(strides, strides[-1] - strides) / 0.6)
+        going = ease(np.minimum(strides, strides[-1] - strides) / min(0.8, total / 2))
 
         # The trunk is fastest and lowest while a walker's feet are both down.
         step = 4 * np.pi * (strides - lifts_off[0] - self.swing)

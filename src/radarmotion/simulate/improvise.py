@@ -222,7 +222,7 @@ def _gait(rng: Generator, name: str) -> Motion:
         steps_per_s=steps_per_s,
         speed_m_s=speed_m_s,
         seconds=min(rng.uniform(3, 8), 1 + rng.uniform(2, 3.5) / max(abs(speed_m_s), 0.01)),
-        swing=rng.uniform(0.56, 0.68) if runs else rng.uniform(0.32, 0.49),
+        swing=rng.uniform(0.56, 0.68) if runs else rng.uniform(0.38, 0.5),
         foot_lift_m=_log_uniform(rng, 0.03 if travels else 0.08, 0.35),
         foot_reach_m=rng.normal(0, 0.05 if travels else 0.12),
         bounce_m=rng.uniform(0.025, 0.05) if runs else _log_uniform(rng, 0.006, 0.035),

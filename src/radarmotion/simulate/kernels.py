@@ -1,4 +1,4 @@
-"""The two inner loops of the simulator, compiled."""
+"""The inner loops of the simulator, compiled."""
 
 import numpy as np
 from numba import njit
@@ -8,10 +8,11 @@ _F = np.float32
 
 @njit(cache=True, nogil=True, fastmath=True)
 def fill_phasors(basis: np.ndarray, turns: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> None:
-    """`out` = `sizes` * exp(2j pi `basis` @ `turns`), with real and imaginary parts interleaved."""
+    """`out` = `sizes` * exp(2j pi `basis` @ `turns`), as (row, real or imaginary, point)."""
     points = turns.shape[1]
     phases = np.empty(points, np.float32)
     for row in range(basis.shape[0]):
+        real, imag = out[row, 0], out[row, 1]
         for point in range(points):
             phases[point] = 0
         for term in range(basis.shape[1]):
@@ -26,8 +27,29 @@ def fill_phasors(basis: np.ndarray, turns: np.ndarray, sizes: np.ndarray, out: n
             sin = half * (_F(1) + q * (_F(-1 / 6) + q * sin))
             cos = _F(1 / 24) + q * (_F(-1 / 720) + q * (_F(1 / 40320) + q * _F(-1 / 3628800)))
             cos = _F(1) + q * (_F(-1 / 2) + q * cos)
-            out[row, 2 * point] = sizes[point] * (cos * cos - sin * sin)
-            out[row, 2 * point + 1] = sizes[point] * _F(2) * sin * cos
+            real[point] = sizes[point] * (cos * cos - sin * sin)
+            phases[point] = sizes[point] * _F(2) * sin * cos
+        # Writing both parts of `out` in the loop above would keep it from being vectorised.
+        for point in range(points):
+            imag[point] = phases[point]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def unfold(products: np.ndarray, out: np.ndarray) -> None:
+    """Complex samples, with I before Q, from the four real products for half of them.
+
+    `products[chirp, i, 2 * n + j]` is part `i` of the chirp's phasors times part `j` of those of
+    sample `n`. The sample that lies opposite has the conjugate phasors.
+    """
+    last = out.shape[1] - 2
+    for chirp in range(products.shape[0]):
+        real, imag, row = products[chirp, 0], products[chirp, 1], out[chirp]
+        for n in range(products.shape[2] // 2):
+            row[2 * n] = real[2 * n] - imag[2 * n + 1]
+            row[2 * n + 1] = imag[2 * n] + real[2 * n + 1]
+        for n in range(products.shape[2] // 2):
+            row[np.uint64(last - 2 * n)] = real[2 * n] + imag[2 * n + 1]
+            row[np.uint64(last - 2 * n + 1)] = imag[2 * n] - real[2 * n + 1]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
