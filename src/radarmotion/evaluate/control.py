@@ -1,0 +1,47 @@
+"""The no-motion control: how far the first frames of a take give its class away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radarmotion.data.examples import Clip, Example, Grid
+from radarmotion.maps import Floats, Kind
+from radarmotion.model.method import Method
+from radarmotion.model.roster import labels_of
+
+FRAMES = 4
+
+
+class NoMotionControl(Method):
+    """Ridge regression on the mean of the first four frames, before any motion has begun.
+
+    Well above chance, it shows that the room or the sitting tells the classes apart.
+    """
+
+    name = "no-motion control"
+    input_choices = (Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER, Kind.RANGE_TIME)
+    needs_training = False
+    learns_sequences = True  # So that takes arrive whole, with their start.
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(inputs=self.inputs, velocity_bins=32, time_step_s=0.03)
+
+    def enroll(self, examples: Sequence[Example]) -> None:
+        from sklearn.linear_model import Ridge
+
+        singles = [example for example in examples if len(labels_of(example)) == 1]
+        classes, targets = np.unique([min(labels_of(e)) for e in singles], return_inverse=True)
+        self.classes = classes.tolist()
+        starts = _starts([example.clip for example in singles])
+        self._ridge = Ridge(alpha=0.1 * starts.var(axis=0).sum() + 1e-9)
+        self._ridge.fit(starts, np.eye(len(classes))[targets])
+
+    def score(self, clips: Sequence[Clip]) -> Floats:
+        return self._ridge.predict(_starts(clips)).astype(np.float32)
+
+
+def _starts(clips: Sequence[Clip]) -> np.ndarray:
+    return np.array(
+        [next(iter(c.levels.values()))[:FRAMES].mean(axis=0).ravel() for c in clips], float
+    )

@@ -1,0 +1,91 @@
+"""The takes of a plan on one method's grid, cut as each use needs them."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from radarmotion.data.examples import Example
+from radarmotion.data.loading import load_examples
+from radarmotion.data.segments import single_motions
+from radarmotion.evaluate.contenders import Contender
+from radarmotion.evaluate.episodes import Item
+from radarmotion.evaluate.plan import Plan
+from radarmotion.events.timeline import UNKNOWN
+
+
+class Material:
+    """Nothing is read until it is needed, so it is cheap to send to another process."""
+
+    def __init__(self, plan: Plan, contender: Contender) -> None:
+        self.plan, self.contender = plan, contender
+        self._wants_whole_takes = contender.cls.learns_sequences
+        self._is_cut = plan.request.pieces > 1 or plan.request.piece_s is not None
+
+    @cached_property
+    def takes(self) -> list[Example]:
+        return load_examples(self.plan.dataset, self.contender.preprocessing)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_examples(self.takes)
+
+    def source(self, takes: Sequence[int]) -> list[Example]:
+        """The source group, as a user would pass it to `Recognizer.fit`."""
+        if not self._is_cut:
+            return [self.takes[take] for take in takes]
+        wanted = set(takes)
+        items = (item for item in self.plan.items if item.take in wanted)
+        return [self.sample(item) for item in items if self.plan.takes[item.take].motions]
+
+    def for_training(self, takes: Sequence[int]) -> list[Example]:
+        examples = self.source(takes)
+        if self._wants_whole_takes:
+            return examples
+        return [e for e in single_motions(examples, self.plan.request.idle) if e.label != UNKNOWN]
+
+    def sample(self, item: Item) -> Example:
+        """A take of one motion, or a piece of it, to enrol or classify."""
+        take = self.motion_only(item)
+        if self._wants_whole_takes and not self._is_cut:
+            return take
+        motion = next(e for e in single_motions([take]) if e.label == item.label)
+        return self._piece(motion, item.piece) if self._is_cut else motion
+
+    def motion_only(self, item: Item) -> Example:
+        """A take of one motion, with any other labels that it has left to be idle time."""
+        take = self.takes[item.take]
+        events = take.events and tuple(e for e in take.events if e.label == item.label)
+        return replace(take, label=item.label, events=events, order=None)
+
+    def _piece(self, motion: Example, piece: int) -> Example:
+        request, clip = self.plan.request, motion.clip
+        steps = len(clip) // request.pieces
+        if request.piece_s is not None and clip.step_s:
+            steps = round(request.piece_s / clip.step_s)
+        steps = int(np.clip(steps, 1, len(clip)))
+        centre = (piece + 0.5) * len(clip) / request.pieces
+        start = int(np.clip(round(centre - steps / 2), 0, len(clip) - steps))
+        return Example(clip[start : start + steps], motion.label, columns=motion.columns)
+
+    def support(self, items: Iterable[Item]) -> list[Example]:
+        """Whole takes, or events with the idle time around them."""
+        return [self.takes[item.take] if item.event < 0 else self._event(item) for item in items]
+
+    def _event(self, item: Item) -> Example:
+        motions = self.plan.takes[item.take].motions
+        cut = single_motions([self.takes[item.take]], self.plan.request.idle)
+        return [motion for motion in cut if motion.label in motions][item.event]
+
+
+def digest_examples(examples: Iterable[Example]) -> str:
+    digest = hashlib.sha256()
+    for example in examples:
+        notes = example.label, example.events, example.order, sorted(example.columns.items())
+        digest.update(repr((notes, example.clip.step_s)).encode())
+        for kind, levels in example.clip.levels.items():
+            digest.update(f"{kind}{levels.shape}".encode())
+            digest.update(np.ascontiguousarray(levels).data)
+    return digest.hexdigest()

@@ -1,0 +1,167 @@
+"""Every split and episode of an evaluation, settled before any map is read or method trained."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from radarmotion.data.dataset import Dataset
+from radarmotion.errors import DataError
+from radarmotion.evaluate.cells import Cell, CellMaker, list_items
+from radarmotion.evaluate.episodes import Impossible, Item
+from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separate
+from radarmotion.evaluate.request import USUAL_SHOTS, Protocol, Request
+from radarmotion.evaluate.takes import Take, describe_takes, idle_labels
+from radarmotion.events.grammar import Grammar
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Something that could not be scored. A field of None means all."""
+
+    reason: str
+    held_out: str | None = None
+    protocol: str | None = None
+    shots: int | None = None
+    method: str | None = None
+
+    @property
+    def place(self) -> str:
+        parts = self.method, self.held_out, self.protocol, self.shots and f"{self.shots}-shot"
+        return " ".join(str(part) for part in parts if part)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """It depends on the data, the request's splits and its seed, and never on the methods."""
+
+    request: Request
+    dataset: Dataset
+    takes: Sequence[Take]
+    items: Sequence[Item]
+    grammar: Grammar | None
+    cells: list[Cell] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+
+    @property
+    def scores_sequences(self) -> bool:
+        return bool(self.request.splice) or any(take.label is None for take in self.takes)
+
+
+def make_plan(dataset: Dataset, request: Request) -> Plan:
+    """Raises `DataError` if a protocol or a number of shots that was named fits no group."""
+    labelled = [i for i, e in enumerate(dataset) if e.label or e.order or e.events is not None]
+    if not labelled:
+        raise DataError(
+            "Expected labelled takes, but found none. Give each class a folder of takes, or give "
+            "the index a `label` or `events` column."
+        )
+    unlabelled = len(dataset) - len(labelled)
+    dataset = dataset.subset(labelled) if unlabelled else dataset
+    idle = idle_labels(dataset, request.idle)
+    takes = describe_takes(dataset, idle)
+    request = replace(
+        request,
+        idle=idle,
+        hold_out=choose_hold_out(takes, request.hold_out),
+        protocols=request.protocols or (Protocol.ADAPT,),
+    )
+    grammar = Grammar.load(request.grammar) if request.grammar else None
+    plan = Plan(request, dataset, takes, list_items(takes, request.pieces), grammar)
+    _check_options(plan)
+    if unlabelled:
+        plan.skipped.append(Skip(f"{unlabelled} takes have no label"))
+    if (still := sum(not take.motions for take in takes)) and not plan.scores_sequences:
+        plan.skipped.append(Skip(f"{still} idle takes are learnt from, but not classified"))
+    folds = make_folds(takes, request.hold_out, request.seed)
+    for fold in folds:
+        _plan_fold(plan, fold)
+    placed = {take for fold in folds for take in (*fold.training, *fold.held_out)}
+    if len(request.hold_out) == 1 and (unplaced := len(takes) - len(placed)):
+        plan.skipped.append(Skip(f"{unplaced} takes belong to neither side of any split"))
+    _require_cells(plan)
+    return plan
+
+
+def _check_options(plan: Plan) -> None:
+    request = plan.request
+    for_clips = {
+        "--ways": request.ways,
+        "--queries": request.queries,
+        "--unenrolled": request.unenrolled,
+        "--pieces": request.pieces > 1 or request.piece_s is not None,
+    }
+    if plan.scores_sequences and (named := [name for name, on in for_clips.items() if on]):
+        raise DataError(
+            f"{' and '.join(named)} applies to takes of one motion, but sequences are being "
+            "scored. Leave it out, or choose single motions with --where."
+        )
+    if request.unenrolled and Protocol.SUPERVISED in request.protocols:
+        raise DataError("`supervised` enrols nothing, so --unenrolled cannot apply. Use `adapt`.")
+    if plan.grammar and not plan.scores_sequences:
+        raise DataError("A grammar judges sequences, but each take has one motion. Add --splice N.")
+    if plan.grammar:
+        plan.grammar.require_classes(sorted({m for take in plan.takes for m in take.motions}))
+
+
+def _plan_fold(plan: Plan, shared: Fold) -> None:
+    apart = separate(shared, plan.takes)
+    lost = len(shared.training) + len(shared.held_out) - len(apart.training) - len(apart.held_out)
+    if lost and set(plan.request.protocols) != {Protocol.PAPER}:
+        reason = f"{lost} takes left out, since they repeat a recording of the other side"
+        plan.skipped.append(Skip(reason, shared.name))
+    for protocol, shots in _settings(plan):
+        fold = shared if protocol is Protocol.PAPER else apart
+        for is_sequence in (True, False) if plan.scores_sequences else (False,):
+            if not (is_sequence and protocol is Protocol.SESSIONS):
+                _plan_cell(plan, fold, protocol, shots, is_sequence)
+
+
+def _settings(plan: Plan) -> Iterator[tuple[Protocol, int]]:
+    protocols = [Protocol(name) for name in plan.request.protocols]
+    has_sessions = len({take.columns.get("session") for take in plan.takes} - {None, ""}) > 1
+    if Protocol.ADAPT in protocols and has_sessions:
+        protocols.insert(protocols.index(Protocol.ADAPT) + 1, Protocol.SESSIONS)
+    for protocol in protocols:
+        counts = (0,) if protocol is Protocol.SUPERVISED else plan.request.shots or USUAL_SHOTS
+        yield from ((protocol, shots) for shots in counts)
+
+
+def _plan_cell(plan: Plan, fold: Fold, protocol: Protocol, shots: int, is_sequence: bool) -> None:
+    about = "single motions: " if plan.scores_sequences and not is_sequence else ""
+
+    def note(reason: str) -> None:
+        plan.skipped.append(Skip(about + reason, fold.name, protocol, shots))
+
+    maker = CellMaker(plan.request, plan.takes, plan.items, fold, protocol, shots, note)
+    try:
+        trained = {motion for take in fold.training for motion in plan.takes[take].motions}
+        if plan.request.trains and len(trained) < 2:
+            raise Impossible(f"training needs 2 classes, and the source group has {len(trained)}")
+        cell = maker.sequences() if is_sequence else maker.clips()
+        if is_sequence and plan.grammar:
+            _require_grammar_classes(plan.grammar, cell)
+        plan.cells.append(cell)
+    except Impossible as reason:
+        note(str(reason))
+
+
+def _require_grammar_classes(grammar: Grammar, cell: Cell) -> None:
+    try:
+        grammar.require_classes(cell.classes)
+    except DataError:
+        raise Impossible("a class of the grammar has too few takes") from None
+
+
+def _require_cells(plan: Plan) -> None:
+    filled = {(c.protocol, c.shots) for c in plan.cells if c.is_sequence == plan.scores_sequences}
+    for protocol, shots in _settings(plan):
+        # The usual shots are only an offer: it is enough that one of them fits.
+        is_offer = not plan.request.shots and any(protocol is other for other, _ in filled)
+        if protocol is Protocol.SESSIONS or (protocol, shots) in filled or is_offer:
+            continue
+        reasons = [s for s in plan.skipped if (s.protocol, s.shots) == (protocol, shots)]
+        raise DataError(
+            f"No held-out group can be scored under {protocol}"
+            f"{f' with {shots} shots' if shots else ''}. For {reasons[0].held_out}, "
+            f"{reasons[0].reason}. Ask for fewer --shots or --ways, choose another --protocol or "
+            "--hold-out, or record more takes."
+        )

@@ -1,0 +1,104 @@
+"""What to evaluate, and how."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from radarmotion.errors import DataError, suggest
+from radarmotion.files import PathLike
+from radarmotion.maps import Kind
+from radarmotion.model.method import Method
+
+MAX_COUNT = 100_000
+USUAL_SHOTS = (1, 5)
+USUAL_CLIP_EPISODES = 100
+USUAL_SEQUENCE_EPISODES = 3
+
+
+class Protocol(StrEnum):
+    """Where the enrolled examples come from. Training always uses the source group."""
+
+    ADAPT = "adapt"
+    CROSS = "cross"
+    PAPER = "paper"
+    SUPERVISED = "supervised"
+    SESSIONS = "adapt-sessions"
+    """`adapt` with support and query from different sessions. It comes with `adapt`."""
+
+    @classmethod
+    def parse(cls, name: str) -> "Protocol":
+        choices = [protocol for protocol in cls if protocol is not cls.SESSIONS]
+        if name.strip().lower() not in choices:
+            raise DataError(f"There is no protocol {name!r}. {suggest(name, choices)}")
+        return cls(name.strip().lower())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The settings of an evaluation. Each is an option of `radarmotion evaluate`."""
+
+    methods: Sequence[str | type[Method]] = ()
+    """Names or classes. With none, the method that `base` holds, or else `default`."""
+    hold_out: Sequence[str] = ()
+    """`COLUMN` for each value in turn, `COLUMN=A,B` for those values as one group, or `takes`."""
+    protocols: Sequence[str] = ()
+    """With none, `adapt`; or `supervised` if a method cannot enrol."""
+    ways: int | None = None
+    """Classes in an episode; None for all at once."""
+    shots: Sequence[int] = ()
+    queries: int | None = None
+    """The most queries of a class in an episode; None for all that are allowed."""
+    episodes: int | None = None
+    unenrolled: float = 0.0
+    """The share of each episode's classes that is left out of its support."""
+    pieces: int = 1
+    """The samples that each take is cut into."""
+    piece_s: float | None = None
+    """A piece's length, one step at least; None for an equal share of the take."""
+    splice: int = 0
+    """The test takes to join from held-out single motions."""
+    inner_seams: bool = False
+    """Whether each spliced motion is itself joined from two takes."""
+    grammar: PathLike | None = None
+    idle: Sequence[str] = ()
+    control: bool = False
+    preset: str | None = None
+    inputs: Sequence[Kind] = ()
+    base: PathLike | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    device: str = "auto"
+    seed: int = 0
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("methods", "hold_out", "protocols", "shots", "idle", "inputs"):
+            value = getattr(self, name)
+            values = [value] if isinstance(value, str | int | type) else value
+            object.__setattr__(self, name, tuple(dict.fromkeys(values)))
+        protocols = tuple(dict.fromkeys(map(Protocol.parse, self.protocols)))
+        object.__setattr__(self, "protocols", protocols)
+        for shots in self.shots:
+            _require_range("shots", shots, 1)
+        for name, least in {"ways": 2, "queries": 1, "episodes": 1, "pieces": 1}.items():
+            _require_range(name, getattr(self, name), least)
+        _require_range("splice", self.splice, 0)
+        for name in ("steps", "minutes", "piece_s", "seed"):
+            _require_range(name, getattr(self, name), 0, 2**62)
+        if not 0 <= self.unenrolled < 1:
+            raise DataError(
+                f"Expected unenrolled to be a share below 1, such as 0.33; found {self.unenrolled}."
+            )
+        if self.inner_seams and not self.splice:
+            raise DataError("Inner seams are made while splicing. Add --splice N.")
+
+    @property
+    def trains(self) -> bool:
+        return self.steps != 0 and self.minutes != 0
+
+
+def _require_range(name: str, value: float | None, least: int, most: int = MAX_COUNT) -> None:
+    if value is not None and not (math.isfinite(value) and least <= value <= most):
+        limit = f" and at most {most:,}" if most == MAX_COUNT else ""
+        raise DataError(f"Expected {name} to be at least {least}{limit}; found {value}.")

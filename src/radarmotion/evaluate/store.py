@@ -1,0 +1,91 @@
+"""Trained states and outcomes on disk, so that a stopped or repeated run does no work twice."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from radarmotion.data.cache import FeatureCache
+from radarmotion.evaluate.outcomes import Outcome, Trained
+from radarmotion.model.method import Method, State
+
+Notes = TypeVar("Notes", bound=BaseModel)
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class _MethodNotes(BaseModel):
+    trained: Trained
+    classes: list[str]
+    settings: dict[str, Any]
+
+
+class Store(FeatureCache):
+    """Beside the feature cache, and bounded by the same limit."""
+
+    def __init__(self, is_on: bool) -> None:
+        super().__init__(limit_bytes=None if is_on else 0)
+        self.folder = self.folder.with_name("evaluation")
+
+    @staticmethod
+    def key(*parts: object) -> str:
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+    def outcome(self, key: str) -> Outcome | None:
+        return self._load(key, Outcome)[0]
+
+    def save_outcome(self, key: str, outcome: Outcome) -> None:
+        self._save(key, outcome, {})
+
+    def restore(self, key: str, method: Method) -> Trained | None:
+        notes, arrays = self._load(key, _MethodNotes)
+        if notes is None:
+            return None
+        method.classes, method.losses = notes.classes, dict(notes.trained.losses)
+        method.restore(State(notes.settings, arrays))
+        return notes.trained
+
+    def save_method(self, key: str, method: Method, trained: Trained) -> None:
+        state = method.state()
+        # A method that cannot hand over what it has learnt must be trained again.
+        if (state.arrays or state.settings) and type(method).restore is not Method.restore:
+            settings = dict(state.settings)
+            notes = _MethodNotes(trained=trained, classes=method.classes, settings=settings)
+            self._save(key, notes, state.arrays)
+
+    @contextmanager
+    def training(self, key: str) -> Iterator[Path | None]:
+        """Yield the checkpoint to train with. Another run that wants the same training waits."""
+        checkpoint = None
+        with ExitStack() as stack:
+            if self.limit_bytes:
+                with suppress(OSError):
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    stack.enter_context(FileLock(self.folder / f"{key[:3]}.lock"))
+                    # The ending makes one that is never resumed count towards the limit.
+                    checkpoint = self.folder / f"{key}.checkpoint.cached"
+            yield checkpoint
+            if checkpoint:
+                checkpoint.unlink(missing_ok=True)
+
+    def _load(self, key: str, kind: type[Notes]) -> tuple[Notes | None, Arrays]:
+        with suppress(SafetensorError, KeyError, ValueError):
+            tensors = load(self._read(key) if self.limit_bytes else b"")
+            notes = kind.model_validate_json(tensors.pop("notes").tobytes())
+            return notes, {name.removeprefix("method/"): data for name, data in tensors.items()}
+        return None, {}
+
+    def _save(self, key: str, notes: BaseModel, arrays: Arrays) -> None:
+        if self.limit_bytes:
+            tensors = {f"method/{name}": np.array(data, order="C") for name, data in arrays.items()}
+            tensors["notes"] = np.frombuffer(notes.model_dump_json().encode(), np.uint8)
+            self._write(key, save(tensors))
+            self.close()

@@ -1,0 +1,143 @@
+"""The tables of an evaluation as text, for the terminal, LaTeX and the HTML report alike."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from radarmotion.evaluate.evaluation import Evaluation, by_aspect, differences, means
+from radarmotion.evaluate.folds import natural_order
+from radarmotion.evaluate.rows import Result, Row
+
+MISSING = "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    names: int
+    """How many columns name a row. The rest hold figures."""
+
+
+def percent(share: float | None, interval: float | None = None, sign: str = "") -> str:
+    if share is None:
+        return MISSING
+    return f"{100 * share:{sign}.1f}" + ("" if interval is None else f" ± {100 * interval:.1f}")
+
+
+def _share(key: str) -> Callable[[Row], str]:
+    def text(row: Row) -> str:
+        own = "ci95" if row.get("score", "accuracy") == key else f"{key}_ci95"
+        return percent(row[key], row.get(own))
+
+    return text
+
+
+def _number(key: str, style: str) -> Callable[[Row], str]:
+    return lambda row: MISSING if row[key] is None else format(row[key], style)
+
+
+_NAMES: dict[str, tuple[str, Callable[[Row], str]]] = {
+    "method": ("Method", lambda row: row["method"]),
+    "against": ("Less", lambda row: row["against"]),
+    "protocol": ("Protocol", lambda row: row["protocol"]),
+    "shots": ("Shots", lambda row: str(row["shots"] or MISSING)),
+    "held_out": ("Held out", lambda row: row["held_out"] or "mean"),
+    "preset": ("Preset", lambda row: row["preset"]),
+    "inputs": ("Input", lambda row: ", ".join(row["inputs"])),
+    "base": ("Base", lambda row: row["base"] or MISSING),
+}
+_FIGURES: dict[str, tuple[str, Callable[[Row], str]]] = {
+    "groups": ("Groups", _number("groups", "d")),
+    "ways": ("Ways", _number("ways", "d")),
+    "takes": ("Takes", _number("takes", ",d")),
+    "accuracy": ("Accuracy", _share("accuracy")),
+    "ci95_takes": ("± by takes", lambda row: percent(row["ci95_takes"])),
+    "frame_accuracy": ("Frames", _share("frame_accuracy")),
+    "f1_10": ("F1@10", _share("f1_10")),
+    "f1_25": ("F1@25", _share("f1_25")),
+    "f1_50": ("F1@50", _share("f1_50")),
+    "edit": ("Edit", _share("edit")),
+    "spread": ("Spread", _share("spread")),
+    "lowest": ("Lowest", _share("lowest")),
+    "macro_f1": ("Macro F1", _share("macro_f1")),
+    "auroc": ("AUROC", _number("auroc", ".3f")),
+    "known_rejected": ("Known rejected", _share("known_rejected")),
+    "boundary_error_s": ("Boundary (s)", _number("boundary_error_s", ".2f")),
+    "false_events_per_hour": ("False/h", _number("false_events_per_hour", ".1f")),
+    "illegal_precision": ("Illegal P", _share("illegal_precision")),
+    "illegal_recall": ("Illegal R", _share("illegal_recall")),
+    "difference": ("Difference", lambda row: percent(row["difference"], row["ci95"], "+")),
+}
+_COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
+    "parameters": ("Parameters", _number("parameters", ",d")),
+    "training_steps": ("Steps", _number("training_steps", ",.0f")),
+    "training_s": ("Training (s)", _number("training_s", ",.0f")),
+}
+
+
+def tables(evaluation: Evaluation) -> list[Table]:
+    """The means first, then each held-out group, then the rest."""
+    is_spliced = bool(evaluation.plan.request.splice)
+    kinds = {
+        "Spliced sequences" if is_spliced else "Sequences": evaluation.sequences,
+        "Single motions": evaluation.clips,
+    }
+    found = [table for kind, results in kinds.items() for table in _scores(kind, results)]
+    found += [_aspects(evaluation.clips), _table("Methods", evaluation.methods(), _COSTS)]
+    return [table for table in found if table.rows]
+
+
+def _scores(kind: str, results: Sequence[Result]) -> Iterator[Table]:
+    summary = _side_by_side(means(results))
+    if len(summary) < len(results):
+        yield _table(f"{kind}: mean over held-out groups (%)", summary)
+    yield _table(f"{kind}: each held-out group (%)", _side_by_side([r.row for r in results]))
+    paired = [row for row in differences(results) if row["held_out"] is None]
+    yield _table(f"{kind}: paired differences (points)", _side_by_side(paired))
+
+
+def _side_by_side(rows: Sequence[Row]) -> list[Row]:
+    """Ordered so that the methods of one setting stand together."""
+    first: dict[Any, int] = {}
+    for row in rows:
+        first.setdefault(row["protocol"], len(first))
+        first.setdefault((row.get("held_out"),), len(first))
+    return sorted(rows, key=lambda r: (first[r["protocol"]], r["shots"], first[r.get("held_out"),]))
+
+
+def _table(
+    title: str,
+    rows: Sequence[Row],
+    figures: Mapping[str, tuple[str, Callable[[Row], str]]] = _FIGURES,
+) -> Table:
+    def filled(columns: Mapping[str, Any]) -> list[Any]:
+        return [c for key, c in columns.items() if any(row.get(key) is not None for row in rows)]
+
+    names = filled(_NAMES)
+    columns = names + filled(figures)
+    cells = [[text(row) for _, text in columns] for row in rows]
+    return Table(title, [heading for heading, _ in columns], cells, len(names))
+
+
+def _aspects(results: Sequence[Result]) -> Table:
+    lines: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in by_aspect(results):
+        names = tuple(_NAMES[key][1](row) for key in ("method", "protocol", "shots"))
+        lines.setdefault(names, {})[row["aspect_deg"]] = percent(row["accuracy"])
+    aspects = sorted({aspect for line in lines.values() for aspect in line}, key=natural_order)
+    rows = [[*names, *(line.get(a, MISSING) for a in aspects)] for names, line in lines.items()]
+    header = ["Method", "Protocol", "Shots", *(f"{aspect}°" for aspect in aspects)]
+    return Table("Accuracy by aspect (%)", header, rows if len(aspects) > 1 else [], 3)
+
+
+def remarks(evaluation: Evaluation) -> list[str]:
+    """What was skipped, with one line for each reason."""
+    places: dict[str, dict[str, None]] = {}
+    for skip in evaluation.skipped:
+        places.setdefault(skip.reason, {})[skip.place] = None
+    return [
+        f"{reason} ({'; '.join(where)})" if any(where) else reason
+        for reason, where in places.items()
+    ]

@@ -1,0 +1,213 @@
+import pickle
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from radarmotion.errors import ModelError
+from radarmotion.evaluate.run import evaluate
+from radarmotion.recognizer import Recognizer
+from tests.evaluate.toy import PROFILE, Confused, Fixed, Profile, write_study
+
+QUICK = {"shots": [1], "episodes": 4}
+
+
+def test_scores_of_a_right_and_a_confused_method(study):
+    found = evaluate(study, methods=[Profile, Confused], protocols=["adapt", "cross"], **QUICK)
+    found = found.to_json()
+    assert len(found["results"]) == 2 * 2 * 3
+    for row in found["results"]:
+        # One class in four is lost, and the class that takes its queries has an F1 of 2/3.
+        expected = (1, 1) if row["method"] == "Profile" else (0.75, (2 + 2 / 3) / 4)
+        assert (row["accuracy"], row["macro_f1"]) == approx(expected)
+        assert (row["parameters"], row["training_steps"], row["ways"]) == (7, 2, 4)
+    assert {row["difference"] for row in found["differences"]} == {-0.25}
+    assert found["confusions"][2]["counts"][2] == [0, 0, 0, 3 * 4 * 2]
+    assert [row["groups"] for row in found["means"]] == [3] * 4
+
+
+def test_each_fold_is_trained_once_and_without_its_person(study):
+    evaluate(study, methods=[Profile], protocols=["adapt", "cross", "supervised"], shots=[1, 2])
+    people = [{columns["person"] for columns in training} for training in Profile.trainings]
+    assert people == [{"B", "C"}, {"A", "C"}, {"A", "B"}]
+
+
+def test_no_steps_means_no_training(study):
+    found = evaluate(study, methods=[PROFILE], steps=0, **QUICK)
+    assert not Profile.trainings and found.notes()[0].startswith("Training: none")
+
+
+def test_a_method_gets_only_the_examples_that_its_episodes_use(study):
+    class Counting(Profile):
+        def run_episodes(self, examples, episodes):
+            calls.append(({example.columns["person"] for example in examples}, len(episodes)))
+            return super().run_episodes(examples, episodes)
+
+    calls = []
+    evaluate(study, methods=[Counting], hold_out="person=B", shots=[1, 2], episodes=4)
+    assert calls == [({"B"}, 8)]
+
+
+def test_a_stopped_run_resumes_and_new_shots_need_no_training(study, monkeypatch):
+    def stop_after_one(run, jobs):
+        yield run(next(iter(jobs)))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(study, methods=[PROFILE], map_jobs=stop_after_one, **QUICK)
+    first = evaluate(study, methods=[PROFILE], **QUICK).to_json()
+    evaluate(study, methods=[PROFILE], shots=[2], protocols=["cross"], episodes=2)
+    assert len(Profile.trainings) == 3
+    monkeypatch.delattr(Profile, "judge")
+    monkeypatch.setattr(Profile, "score", None)
+    assert evaluate(study, methods=[PROFILE], **QUICK).to_json() == first
+
+
+def test_the_cache_follows_data_and_settings_and_survives_damage(tmp_path):
+    def trainings(**options):
+        Profile.trainings.clear()
+        evaluate(tmp_path / "s", methods=[PROFILE], hold_out=["person=B"], **QUICK | options)
+        return len(Profile.trainings)
+
+    write_study(tmp_path / "s")
+    assert [trainings(), trainings(), trainings(seed=1), trainings(steps=5)] == [1, 0, 1, 1]
+    assert trainings(cache=False) == 1
+    np.save(tmp_path / "s/take0.npy", np.load(tmp_path / "s/take0.npy")[::-1, ::-1])
+    assert trainings() == 1
+    for path in (tmp_path / "cache/evaluation").glob("*.cached"):
+        path.write_bytes(path.read_bytes()[:40])
+    assert trainings() == 1
+
+
+def test_the_cache_follows_a_helper_that_the_users_method_imports(study, tmp_path, monkeypatch):
+    (tmp_path / "my_method.py").write_text(
+        "from tests.evaluate.toy import Profile\nimport my_sign\n"
+        "class Mine(Profile):\n"
+        "    def score(self, clips): return my_sign.SIGN * super().score(clips)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    accuracies = []
+    for sign in ("1", "-1"):
+        (tmp_path / "my_sign.py").write_text(f"SIGN = {sign}")
+        import_module("my_method")
+        found = evaluate(study, methods=["my_method:Mine"], hold_out=["person=A"], **QUICK)
+        accuracies.append(found.main[0].row["accuracy"])
+        del sys.modules["my_method"], sys.modules["my_sign"]
+    assert accuracies == [1, 0]
+
+
+def test_the_cache_stays_within_its_limit(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("RADARMOTION_CACHE_GB", "0.00001")
+    evaluate(study, methods=[PROFILE], **QUICK)
+    assert 0 < len(list((tmp_path / "cache/evaluation").glob("*.cached"))) <= 2
+
+
+def test_jobs_can_run_in_another_process(study):
+    def through_bytes(run, jobs):
+        for job in jobs:
+            copied_run, copied_job = pickle.loads(pickle.dumps((run, job)))
+            yield pickle.loads(pickle.dumps(copied_run(copied_job)))
+
+    found = evaluate(study, methods=[Confused], map_jobs=through_bytes, **QUICK)
+    assert [result.row["accuracy"] for result in found.main] == [0.75] * 3
+
+
+def test_a_method_that_cannot_enrol_is_supervised_and_never_restored_empty(study):
+    fixed = "tests.evaluate.toy:Fixed"
+    row = evaluate(study, methods=[fixed]).main[0].row
+    assert (row["protocol"], row["shots"], row["accuracy"]) == ("supervised", 0, 1)
+    assert row["ci95"] == approx(0.2425, abs=1e-3)  # Wilson's interval for 12 of 12.
+    both = evaluate(study, methods=[fixed], protocols=["supervised", "adapt"], idle="run")
+    assert both.main[0].row["accuracy"] == 1
+    assert (both.skipped[-1].method, both.skipped[-1].protocol) == (fixed, "adapt")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": [Profile, Fixed], "protocols": ["adapt"]}, "Fixed cannot enrol"),
+        ({"methods": [Profile, "dn5"]}, "no method 'dn5'"),
+        ({"methods": [Profile], "preset": "huge"}, "preset 'huge'"),
+        ({"methods": [Fixed], "steps": 0}, "--steps above 0"),
+    ],
+)
+def test_an_impossible_method_is_refused_before_any_training(study, options, message):
+    with pytest.raises(ModelError, match=message):
+        evaluate(study, **options)
+    assert not Profile.trainings
+
+
+def test_scores_of_the_wrong_shape_are_an_error(study):
+    class Narrow(Profile):
+        def score(self, clips):
+            return super().score(clips)[:, :2]
+
+    with pytest.raises(ModelError, match=r"shape \(8, 4\).*\(8, 2\)"):
+        evaluate(study, methods=[Narrow], **QUICK)
+
+
+def test_unenrolled_classes_score_familiarity_and_leave_accuracy_alone(study):
+    class Doubtful(Profile):
+        def judge(self, clips):
+            scores = super().judge(clips)
+            return type(scores)(scores.logits, 1 - scores.familiarity)
+
+    found = evaluate(study, methods=[Profile, Doubtful], unenrolled=0.33, **QUICK).to_json()
+    figures = [(m["accuracy"], m["auroc"], m["known_rejected"]) for m in found["means"]]
+    assert figures == [(1, 1, 0), (1, 0, 1)]
+    assert found["results"][0]["ways"] == 3
+
+
+def test_the_base_model_goes_to_the_method_that_it_holds(study, tmp_path, monkeypatch):
+    base = Recognizer.train(study, PROFILE)
+    base.method.gain = np.array([5.0])
+    base.save(path := tmp_path / "base.safetensors")
+    gains = []
+    monkeypatch.setattr(Profile, "train", lambda self, *_: gains.append(self.gain))
+    evaluate(study, methods=[Confused, PROFILE], base=path, hold_out=["person=A"], **QUICK)
+    assert gains == [None, 5]
+    with pytest.raises(ModelError, match="Add that to --method"):
+        evaluate(study, methods=[Confused], base=path, **QUICK)
+    with pytest.raises(ModelError, match="If you trust that code"):
+        evaluate(study, base=path, **QUICK)
+
+
+def test_accuracy_by_aspect_and_across_sessions(tmp_path):
+    def columns(take):
+        is_squat = take % 16 // 4 == 2
+        return {"aspect_deg": 120 if is_squat else 30, "session": f"day{take % 2}"}
+
+    write_study(tmp_path, takes=4, extra=columns)
+    found = evaluate(tmp_path, methods=[Confused], **QUICK).to_json()
+    aspects = [(row["aspect_deg"], row["accuracy"]) for row in found["by_aspect"]]
+    assert aspects[:2] == [("30", 1), ("120", 0)]
+    assert [row["protocol"] for row in found["results"]] == ["adapt"] * 2
+    assert [row["accuracy"] for row in found["across_sessions"]["results"]] == [0.75] * 2
+
+
+def test_the_control_is_at_chance_until_the_background_gives_the_class_away(tmp_path):
+    def control():
+        found = evaluate(tmp_path, methods=[Profile], control=True, protocols=["supervised"])
+        return found.to_json()["means"][1]["accuracy"]
+
+    rows = write_study(tmp_path, takes=4)
+    assert control() < 0.5
+    for row in rows:
+        power_db = np.load(tmp_path / row["path"])
+        power_db[:4] = power_db[15]
+        np.save(tmp_path / row["path"], power_db)
+    assert control() == 1
+
+
+def test_a_piece_of_no_seconds_is_one_step_of_the_motion(tmp_path):
+    class Measuring(Profile):
+        def score(self, clips):
+            lengths.update(map(len, clips))
+            return super().score(clips)
+
+    lengths = set()
+    write_study(tmp_path, timed=True)
+    found = evaluate(tmp_path, methods=[Measuring], pieces=3, piece_s=0, shots=[5], episodes=2)
+    assert lengths == {1} and found.main[0].row["accuracy"] == 1
