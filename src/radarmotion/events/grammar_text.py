@@ -103,7 +103,7 @@ def _note_action(name: str, line: int, rules: Rules, quoted: bool) -> str:
     key = name_key(name)
     if key in {IDLE, UNKNOWN}:
         raise ValueError(f"{name!r} is no action: it may come anywhere. Leave it out.")
-    if not key or (not quoted and re.search(r'["\u201c\u201d<]', name)):
+    if not key or (not quoted and re.search(r'["\u201c\u201d<\x00-\x1f]', name)):
         raise ValueError(f"expected an action, but found {name!r}. Check its quotes and arrows.")
     rules.names.setdefault(key, name)
     rules.first_lines.setdefault(key, line)

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from radarmotion.cli import options
+from radarmotion.cli.output import say, say_json
+
+
+def command(
+    model: options.Model,
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for label files and an index.")],
+    again: Annotated[
+        bool, Option("--again", help="Also align the takes that already have times.")
+    ] = False,
+    where: options.Where = None,
+    pattern: options.Pattern = None,
+    config: options.Config = None,
+    idle: options.Idle = None,
+    method: options.OwnMethod = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find the times of actions whose labels give only their order."""
+    from radarmotion.data.dataset import Dataset
+    from radarmotion.files import check_output
+    from radarmotion.recognizer import Recognizer
+    from radarmotion.sequence.relabelling import INDEX, write_aligned
+
+    check_output(out, force)
+    dataset = Dataset.open(data, where or (), config, pattern)
+    recognizer = Recognizer.load(model, method)
+    rows = write_aligned(
+        recognizer.method,
+        recognizer.preprocessing,
+        dataset,
+        out,
+        idle=[*recognizer.idle, *(idle or ())],
+        again=again,
+        force=force,
+    )
+    aligned = sum(row["times"] == "aligned" for row in rows)
+    if as_json:
+        say_json({"index": str(out / INDEX), "takes": len(rows), "aligned": aligned})
+    else:
+        say(f"Wrote {out / INDEX}: {aligned} takes aligned, {len(rows) - aligned} had times.")

@@ -1,0 +1,31 @@
+"""The paper's comparison: its Inception encoder, a two-layer BiLSTM and CTC."""
+
+from torch import Tensor, nn
+
+from radarmotion.maps import Kind
+from radarmotion.sequence.ctc import CTCMethod, Labeller
+from radarmotion.sequence.inception import InceptionEncoder
+from radarmotion.sequence.settings import Settings
+
+
+class BiLSTM(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(
+            settings.width, settings.lstm_cells, 2, batch_first=True, bidirectional=True
+        )
+
+    def forward(self, features: Tensor, slots: int) -> Tensor:
+        return self.lstm(features)[0]
+
+
+def bilstm_labeller(settings: Settings, kind: Kind, classes: int) -> Labeller:
+    head = nn.Linear(2 * settings.lstm_cells, classes + 1)
+    return Labeller(InceptionEncoder(settings, kind), BiLSTM(settings), head)
+
+
+class BiLSTMCTC(CTCMethod):
+    name = "bilstm-ctc"
+
+    def make_network(self) -> Labeller:
+        return bilstm_labeller(self.settings, self.kind, len(self.classes))

@@ -1,0 +1,85 @@
+"""The sizes of the sequence methods. `paper` follows the text; `small` trains on two cores."""
+
+from dataclasses import dataclass
+
+SLOTS = 40
+LONGEST_WINDOW_S = 12.0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A convolution or an Inception block, and the (velocity, time) pooling after it."""
+
+    channels: int
+    pooling: tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    rows: int
+    columns: int
+    """The picture of one window: velocity by time."""
+    is_coloured: bool
+    time_step_s: float
+    stride: int
+    """Of the first convolution."""
+    convolutions: tuple[Stage, ...]
+    blocks: tuple[Stage, ...]
+    width: int
+    heads: int
+    encoder_layers: int
+    decoder_layers: int
+    lstm_cells: int
+    dropout: float
+    looks_nearby: bool
+    """Whether attention starts out favouring steps near in time, and need not learn to."""
+    label_smoothing: float = 0.1
+    batch: int = 16
+    learning_rate: float
+    is_rate_constant: bool
+    mixed_precision: bool = True
+    steps: int
+    """The usual number, for all of a method's networks together."""
+
+
+PRESETS = {
+    "small": Settings(
+        rows=64,
+        columns=160,
+        is_coloured=False,
+        time_step_s=0.05,
+        stride=2,
+        convolutions=(Stage(16, (2, 1)), Stage(24, (2, 2))),
+        blocks=(Stage(48, (2, 1)), Stage(64, (2, 1))),
+        width=64,
+        heads=4,
+        encoder_layers=2,
+        decoder_layers=2,
+        lstm_cells=64,
+        dropout=0.0,
+        looks_nearby=True,
+        learning_rate=2e-3,
+        is_rate_constant=False,
+        steps=4000,
+    ),
+    "paper": Settings(
+        rows=256,
+        columns=608,
+        is_coloured=True,
+        time_step_s=0.02,
+        stride=1,
+        convolutions=(Stage(32, (2, 2)), Stage(64, (2, 2))),
+        blocks=(*[Stage(c, (2, 2)) for c in (128, 256)], *[Stage(512, (2, 1))] * 3),
+        width=512,
+        heads=8,
+        encoder_layers=6,
+        decoder_layers=6,
+        lstm_cells=256,
+        dropout=0.1,
+        looks_nearby=False,
+        learning_rate=1e-4,
+        is_rate_constant=True,
+        # 150 and 800 passes over 1660 takes.
+        steps=98_500,
+    ),
+}

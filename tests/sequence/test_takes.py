@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from radarmotion.data.examples import Example, Grid
+from radarmotion.events.timeline import Event
+from radarmotion.maps import Kind
+from radarmotion.sequence.takes import TakeSampler, as_take, excerpt
+from tests.sequence.toys import STEP_S, singles, toy_take
+
+GRID = Grid(inputs=(Kind.MICRO_DOPPLER,))
+
+
+def is_lit(window):
+    return window.clip.levels[Kind.MICRO_DOPPLER].max(axis=1) > 0.4
+
+
+def test_an_excerpt_moves_and_cuts_events_and_is_silent_outside():
+    take = toy_take(GRID, [Event(0.5, 2, "away")], 2.5, np.random.default_rng(0))
+    assert excerpt(take, -10, 30).events == (Event(1, 2, "away"),)
+    assert is_lit(excerpt(take, -10, 30)).tolist() == [False] * 20 + [True] * 20
+    assert excerpt(take, 45, 90).events == ()
+
+
+@pytest.mark.parametrize("has_a_long_take", [False, True])
+def test_events_stay_on_their_motion_through_splicing_and_varying(has_a_long_take):
+    rng = np.random.default_rng(0)
+    long_take = toy_take(GRID, [Event(1, 40, "sway"), Event(42, 44, "away")], 50, rng)
+    takes = singles(GRID, 0) + [long_take] * has_a_long_take
+    windows = TakeSampler(takes, window=160, unit=4).batch(rng, 60)
+    times_s = (np.arange(160) + 0.5) * STEP_S
+    for window in windows:
+        marked = [any(e.start_s <= t < e.end_s for e in window.events) for t in times_s]
+        assert (is_lit(window) != marked).sum() <= 3 * len(window.events) + 1
+    assert {len(window.events) for window in windows} >= {1, 2, 3}
+
+
+def test_a_take_with_only_an_order_is_never_cut():
+    rng = np.random.default_rng(0)
+    clip = toy_take(GRID, [Event(0.5, 2, "away"), Event(12, 14, "sway")], 15, rng).clip
+    sampler = TakeSampler([as_take(Example(clip, order=("away", "sway")))], window=160, unit=4)
+    for window in sampler.batch(rng, 8):
+        assert (window.order, len(window.clip) % 4) == (("away", "sway"), 0)
+        assert np.diff(is_lit(window)).sum() == 4
