@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from radarmotion.parallel import run_split
+from radarmotion.parallel import map_ahead, run_split
 
 
 @pytest.fixture(autouse=True)
@@ -40,3 +40,11 @@ def test_a_share_may_split_again():
 def test_an_error_on_another_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         run_split(lambda start, stop: 1 / (start - 2), 3)
+
+
+def test_working_ahead_keeps_the_order_and_takes_only_a_few_items():
+    items = iter(range(1000))
+    results = map_ahead(lambda item: item * item, items)
+    assert [next(results) for _ in range(20)] == [item * item for item in range(20)]
+    assert 20 < next(items) < 30
+    assert list(map_ahead(str, range(5))) == list("01234")

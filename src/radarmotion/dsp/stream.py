@@ -1,7 +1,7 @@
 """Maps from frames, block by block, with no look-ahead."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bi
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.scene import Scene
 from radarmotion.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.parallel import run_split
+from radarmotion.parallel import map_ahead, run_split
 from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:
@@ -43,22 +43,38 @@ class MapStream:
 
     def push(self, frames: Frames) -> Maps:
         """The steps of these frames."""
-        if not len(frames):
-            return self.flush()
-        return {kind: map for chain in self._chains for kind, map in chain.push(frames).items()}
+        return self._finish(self._measure(frames)) if len(frames) else self.flush()
+
+    def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
+        """`push` for blocks that are all at hand: the next are begun while one is in use."""
+        return map(self._finish, map_ahead(self._measure, filter(len, blocks)))
 
     def flush(self) -> Maps:
         """Maps of no steps, since nothing is held back."""
-        return {kind: map for chain in self._chains for kind, map in chain.nothing().items()}
+        return {kind: each for chain in self._chains for kind, each in chain.nothing().items()}
+
+    def _measure(self, frames: Frames) -> list["_Measured"]:
+        return [chain.measure(frames) for chain in self._chains]
+
+    def _finish(self, measured: list["_Measured"]) -> Maps:
+        parts = map(_Chain.finish, self._chains, measured)
+        return {kind: each for part in parts for kind, each in part.items()}
 
 
 def stream_maps(
     recording: "Recording", kinds: Iterable[Kind], scene: Scene = _PLAIN
 ) -> Iterator[Maps]:
     """The maps of a recording, in blocks of bounded size."""
-    stream = MapStream(recording.waveform, kinds, scene)
-    for frames in recording.blocks():
-        yield stream.push(frames)
+    return MapStream(recording.waveform, kinds, scene).push_all(recording.blocks())
+
+
+class _Measured(NamedTuple):
+    """All that can be known of a block without the blocks before it."""
+
+    power: Floats
+    """(step, velocity, range)"""
+    profiles: Floats
+    power_db: dict[Kind, Floats]
 
 
 class _Chain:
@@ -76,47 +92,50 @@ class _Chain:
         self._crowd = Crowd(waveform, step_s) if can_count else None
         self._doppler_spread = spread_bins(framing.loops)
         self._frames_worth_a_thread = -(-_BYTES_WORTH_A_THREAD // waveform.frame_bytes)
+        bins = {"velocity": framing.loops, "range": waveform.range_bins}
+        self._sizes = {kind: [bins[dim] for dim in kind.dims[1:]] for kind in axes}
         self._next_step = 0
 
-    def push(self, frames: Frames) -> Maps:
-        power, profiles = self._measure(frames)
-        motion, centres = self._gate.follow(profiles)
-        crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
-        linear = {}
-        if Kind.MICRO_DOPPLER in self._axes:
-            linear[Kind.MICRO_DOPPLER] = self._gate.spectrogram(power, centres)
-        if self._scene.zone_m and set(self._axes) != {Kind.MICRO_DOPPLER}:
-            _level_outside(power, self._zone)
-        if Kind.RANGE_TIME in self._axes:
-            linear[Kind.RANGE_TIME] = power.sum(axis=1) / self._doppler_spread
-        if Kind.RANGE_DOPPLER in self._axes:
-            linear[Kind.RANGE_DOPPLER] = power
-        maps = self._wrap({kind: _to_decibels(each) for kind, each in linear.items()}, crowded)
-        self._next_step += len(power)
-        return maps
-
-    def nothing(self) -> Maps:
-        _, _, loops, ranges = self._cells.empty(0).shape
-        sizes = {"time": 0, "velocity": loops, "range": ranges}
-        empty = {k: np.empty([sizes[dim] for dim in k.dims], np.float32) for k in self._axes}
-        return self._wrap(empty, np.zeros(0, bool) if self._crowd else None)
-
-    def _measure(self, frames: Frames) -> tuple[Floats, Floats]:
-        """The (step, velocity, range) power, and the gate's survey of it."""
+    def measure(self, frames: Frames) -> _Measured:
+        """Keeps no state, so any thread may do it, for the blocks in any order."""
         by_frame = self._cells.empty(len(frames))
         _, windows, loops, ranges = by_frame.shape
         power = by_frame.reshape(-1, loops, ranges)
         profiles = np.empty((len(power), 2, ranges), np.float32)
+        power_db = self._empty(len(power))
 
-        def measure(start: int, stop: int) -> None:
+        def measure_share(start: int, stop: int) -> None:
             steps = slice(start * windows, stop * windows)
             self._cells.fill(frames, start, stop, by_frame)
             if self._scene.empty_room:
                 self._scene.empty_room.remove(power[steps])
             self._gate.survey(power[steps], profiles[steps])
+            if self._scene.zone_m and set(power_db) != {Kind.MICRO_DOPPLER}:
+                _level_outside(power[steps], self._zone)
+            if Kind.RANGE_TIME in power_db:
+                profile = power[steps].sum(axis=1) / self._doppler_spread
+                _to_decibels(profile, power_db[Kind.RANGE_TIME][steps])
+            if Kind.RANGE_DOPPLER in power_db:
+                _to_decibels(power[steps], power_db[Kind.RANGE_DOPPLER][steps])
 
-        run_split(measure, len(frames), self._frames_worth_a_thread)
-        return power, profiles
+        run_split(measure_share, len(frames), self._frames_worth_a_thread)
+        return _Measured(power, profiles, power_db)
+
+    def finish(self, measured: _Measured) -> Maps:
+        power, profiles, power_db = measured
+        motion, centres = self._gate.follow(profiles)
+        crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
+        if Kind.MICRO_DOPPLER in power_db:
+            _to_decibels(self._gate.spectrogram(power, centres), power_db[Kind.MICRO_DOPPLER])
+        maps = self._wrap(power_db, crowded)
+        self._next_step += len(power)
+        return maps
+
+    def nothing(self) -> Maps:
+        return self._wrap(self._empty(0), np.zeros(0, bool) if self._crowd else None)
+
+    def _empty(self, steps: int) -> dict[Kind, Floats]:
+        return {kind: np.empty((steps, *size), np.float32) for kind, size in self._sizes.items()}
 
     def _wrap(self, power_db: dict[Kind, Floats], crowded: NDArray[np.bool_] | None) -> Maps:
         return {
@@ -130,13 +149,7 @@ def _level_outside(power: Floats, zone: slice) -> None:
         np.minimum(outside, noise, out=outside)
 
 
-def _to_decibels(power: Floats) -> Floats:
-    """In place. NumPy vectorises the natural logarithm on more processors than `log10`."""
-
-    def convert(start: int, stop: int) -> None:
-        steps = power[start:stop]
-        np.log(steps, out=steps)
-        steps *= np.float32(10 / np.log(10))
-
-    run_split(convert, len(power), 2 * _BYTES_WORTH_A_THREAD // power[0].nbytes)
-    return power
+def _to_decibels(power: Floats, power_db: Floats) -> None:
+    # NumPy vectorises the natural logarithm on more processors than it does `log10`.
+    np.log(power, out=power_db)
+    power_db *= np.float32(10 / np.log(10))
