@@ -1,7 +1,6 @@
 """A data set: takes with their labels and their columns."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,19 +8,18 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 from radarmotion.data import entries
-from radarmotion.data.entries import Columns
+from radarmotion.data.columns import select, tidy, usual_spellings
+from radarmotion.data.entries import Columns, Rows
 from radarmotion.data.samples import Sample, holds_maps, open_sample
-from radarmotion.errors import DataError, Problem, suggest
+from radarmotion.errors import DataError, Problem
 from radarmotion.events.labels import read_labels, split_order
 from radarmotion.events.timeline import Event
 from radarmotion.files import PathLike
 from radarmotion.maps import Kind
 from radarmotion.progress import track
-from radarmotion.tables import column_name, parse_number, write_table
+from radarmotion.tables import parse_number, write_table
 
 _FILE_COLUMNS = ("path", "events", "config")
-_GROUP_COLUMNS = ("person", "room", "session")
-_NUMBER_COLUMNS = {"aspect_deg": ("\u00b0", "deg"), "distance_m": ("m",)}
 
 log = logging.getLogger(__name__)
 
@@ -74,19 +72,20 @@ class Dataset(Sequence[Entry]):
             raise DataError(f"There is no folder or index {path}. Check the path.")
         index = entries.find_index(path)
         rows = list(entries.index_rows(index) if index else entries.folder_rows(path))
-        rows = _add_pattern(rows, pattern) if pattern else rows
-        if not index and any(c.keys() & {"label", "events"} for c, _ in rows):
+        if not index and "{label}" not in (pattern or "").lower():
             rows = _drop_strays(rows)
+        rows = _add_pattern(rows, pattern) if pattern else rows
         if not rows:
             raise DataError(
                 f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
                 "folder with one subfolder a class, or an index.csv with a path column."
             )
-        _tidy_columns([columns for columns, _ in rows])
+        tidy([columns for columns, _ in rows])
+        every_label = [columns.get("label") for columns, _ in rows]
         for condition in [where] if isinstance(where, str) else where:
-            rows = _select(rows, condition)
+            rows = select(rows, condition)
         folder = index.parent if index else path
-        takes, problems = _respell([_entry(*row, folder, config) for row in rows])
+        takes, problems = _respell([_entry(*row, folder, config) for row in rows], every_label)
         return cls(takes, str(path), problems)
 
     @overload
@@ -110,7 +109,7 @@ class Dataset(Sequence[Entry]):
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """The kinds of map that every take offers."""
-        offers = {entry.open().kinds for entry in self if holds_maps(entry.path)}
+        offers = {entry.open().kinds for entry in self if holds_maps(entry.path, entry.config)}
         order = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
         return tuple(kind for kind in order if all(kind in offer for offer in offers))
 
@@ -137,9 +136,6 @@ def write_index(path: PathLike, rows: Iterable[Mapping[str, object]], force: boo
     write_table(path, header, ([row.get(name) for name in header] for row in rows), force)
 
 
-Rows = list[tuple[Columns, str]]
-
-
 def _add_pattern(rows: Rows, pattern: str) -> Rows:
     compiled = entries.compile_pattern(pattern)
     for columns, place in rows:
@@ -156,37 +152,18 @@ def _add_pattern(rows: Rows, pattern: str) -> Rows:
 def _drop_strays(rows: Rows) -> Rows:
     """A file that lies beside the class folders belongs to no class."""
     strays = [place for columns, place in rows if not columns.keys() & {"label", "events"}]
+    if len(strays) == len(rows):
+        return rows
     if strays:
         log.warning("Left out %d file(s) in no class folder, such as %s.", len(strays), strays[0])
     return [row for row in rows if row[0].keys() & {"label", "events"}]
 
 
-def _tidy_columns(rows: Sequence[Columns]) -> None:
-    """One spelling for each group, or a person held out as `P1` would be trained on as `p1`."""
-    for name in _GROUP_COLUMNS:
-        usual = _usual_spellings(row[name] for row in rows if name in row)
-        for row in rows:
-            if name in row:
-                row[name] = usual[row[name]]
-    for name, units in _NUMBER_COLUMNS.items():
-        for row in rows:
-            spellings = (row.get(name, "").removesuffix(unit) for unit in units)
-            numbers = [n for n in map(parse_number, spellings) if n is not None]
-            if numbers:
-                row[name] = f"{numbers[0] + 0.0:g}"
-
-
-def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """The commonest of the spellings that differ in case or spacing. `a` and `A` stay two."""
-    usual: dict[str, str] = {}
-    return {
-        name: usual.setdefault(" ".join(name.casefold().split()), name) if len(name) > 1 else name
-        for name, _ in Counter(names).most_common()
-    }
-
-
-def _respell(takes: Sequence[Entry]) -> tuple[list[Entry], list[Problem]]:
-    usual = _usual_spellings(name for t in takes for name in (*t.labels, t.label) if name)
+def _respell(
+    takes: Sequence[Entry], every_label: Iterable[str | None]
+) -> tuple[list[Entry], list[Problem]]:
+    """Rows that `where` left out vote too, so that every part of the data spells alike."""
+    usual = usual_spellings(filter(None, [*every_label, *(n for t in takes for n in t.labels)]))
     problems = [
         Problem(
             "class-spelling",
@@ -210,31 +187,6 @@ def _respell(takes: Sequence[Entry]) -> tuple[list[Entry], list[Problem]]:
         )
 
     return list(map(respelled, takes) if problems else takes), problems
-
-
-def _select(rows: Rows, condition: str) -> Rows:
-    written, equals, values = condition.partition("=")
-    name, names = column_name(written), dict.fromkeys(n for row, _ in rows for n in row)
-    if not equals or not values.strip():
-        raise DataError(f"Expected a condition such as person=p1,p2, but found {condition!r}.")
-    if name not in names:
-        raise DataError(f"The data has no column {written!r}. {suggest(name, names)}")
-    present = dict.fromkeys(row.get(name, "") for row, _ in rows)
-    chosen: set[str] = set()
-    for value in [values] if values in present else filter(None, map(str.strip, values.split(","))):
-        matches = [value] if value in present else [p for p in present if _same_value(p, value)]
-        if not matches:
-            hint = suggest(value, filter(None, present))
-            raise DataError(f"No take that is left has {name}={value}. {hint}")
-        chosen.update(matches)
-    return [row for row in rows if row[0].get(name, "") in chosen]
-
-
-def _same_value(one: str, other: str) -> bool:
-    number = parse_number(one)
-    return one.casefold() == other.casefold() or (
-        number is not None and number == parse_number(other)
-    )
 
 
 def _entry(columns: Columns, place: str, folder: Path, config: Any) -> Entry:

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from radarmotion import arrays
+from radarmotion.arrays import reading
+from radarmotion.capture.parts import find_parts
+from radarmotion.capture.recording import ARRAY_SUFFIXES, STREAM_SUFFIXES, is_recording
 from radarmotion.data import pictures
-from radarmotion.data.map_files import sibling_files
 from radarmotion.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, read_labels
 from radarmotion.tables import column_name, read_table
@@ -21,10 +22,14 @@ _ALIASES = LABEL_ALIASES | dict.fromkeys(
     ("file", "filename", "file_name", "filepath", "file_path"), "path"
 )
 _ALIASES |= {"aspect": "aspect_deg", "distance": "distance_m", "labels": "label"}
-_SAMPLE_SUFFIXES = (".bin", *sorted(arrays.SUFFIXES), *sorted(pictures.SUFFIXES))
+_SAMPLE_SUFFIXES = (*STREAM_SUFFIXES, ".nc", *ARRAY_SUFFIXES, *sorted(pictures.SUFFIXES))
 """Rawest first."""
 
+_TOOL_ENDINGS = re.compile(r"(_Raw(_0)?|\.(micro-doppler|range-doppler|range-time))$")
+
 Columns = dict[str, str]
+Rows = list[tuple[Columns, str]]
+"""Each take's columns, and where it was named, for messages."""
 
 
 def find_index(path: Path) -> Path | None:
@@ -74,17 +79,16 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 def pattern_columns(pattern: re.Pattern[str], path: str) -> Mapping[str, str] | None:
     stem = _without_suffix(unicodedata.normalize("NFC", path).replace("\\", "/"))
-    # Tools add these endings by themselves.
-    bare = re.sub(r"(_Raw(_\d+)?|\.(micro-doppler|range-doppler|range-time))$", "", stem)
-    match = pattern.search(bare) or pattern.search(stem)
+    match = pattern.search(_TOOL_ENDINGS.sub("", stem)) or pattern.search(stem)
     return match.groupdict() if match else None
 
 
 def locate(text: str, folder: Path) -> Path | None:
     """The file that an index in `folder` means, though it was written on another machine."""
-    if os.path.exists(folder / text):  # noqa: PTH110 (Path.exists raises on an overlong name.)
-        return folder / text
     written = PureWindowsPath(text)
+    # On Windows, merely looking at a network path logs in to the machine that it names.
+    if not written.drive.startswith("\\") and _exists(folder / text):
+        return folder / text
     parts = written.parts[1:] if written.anchor else written.parts
     # The data set has moved since an absolute path was written, so its tail is what counts.
     for first in range(len(parts) if written.anchor else 1):
@@ -96,8 +100,12 @@ def locate(text: str, folder: Path) -> Path | None:
     return None
 
 
+def _exists(path: Path) -> bool:
+    return os.access(path, os.F_OK) if "\0" not in str(path) else False
+
+
 def _child(folder: Path, name: str) -> Path | None:
-    if os.path.exists(folder / name):  # noqa: PTH110
+    if _exists(folder / name):
         return folder / name
     if not folder.is_dir():
         return None
@@ -119,7 +127,7 @@ def _spelling(name: str) -> str:
 
 
 def _children(folder: Path) -> list[Path]:
-    with arrays.reading(folder, DataError):
+    with reading(folder, DataError):
         return sorted(folder.iterdir(), key=lambda child: child.name)
 
 
@@ -139,26 +147,20 @@ def _takes_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
     yield from _one_file_a_take(files)
     for child in children:
         if child.is_dir():
-            yield from [child] if _is_recording_folder(child) else _takes_under(child, seen)
-
-
-def _is_recording_folder(folder: Path) -> bool:
-    """Infineon's tools save each take as a folder."""
-    return (folder / "radar.npy").is_file() or any(folder.glob("RadarIfxAvian_*/radar.npy"))
+            yield from [child] if is_recording(child) else _takes_under(child, seen)
 
 
 def _one_file_a_take(files: list[Path]) -> list[Path]:
     """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
     takes: dict[str, Path] = {}
     for file in sorted(files, key=lambda f: _SAMPLE_SUFFIXES.index(f.suffix.lower())):
-        takes.setdefault(_take_name(file), file)
+        if find_parts(file)[0] == file:
+            takes.setdefault(_take_name(file), file)
     return sorted(takes.values())
 
 
 def _take_name(file: Path) -> str:
-    if file.suffix.lower() == ".bin":
-        return re.sub(r"(_Raw)_\d+$", r"\1", file.stem)
-    return file.stem.rpartition(".")[0] if len(sibling_files(file)) > 1 else file.stem
+    return _TOOL_ENDINGS.sub("", file.stem)
 
 
 def _label_file_beside(take: Path) -> Path | None:

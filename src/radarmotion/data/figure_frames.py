@@ -25,7 +25,8 @@ def coloured_plot(is_coloured: Mask, source: object) -> Box:
             f"Expected a plot in grey, jet, turbo, viridis or parula in {source}, but much of it "
             "has no colour. Save it in one of those, with nothing drawn over it."
         )
-    return rows, columns
+    marks = ~is_coloured[rows, columns]
+    return _inside_ticks(rows, marks.sum(axis=1)), _inside_ticks(columns, marks.sum(axis=0))
 
 
 def grey_plot(grey: NDArray[np.uint8]) -> Box:
@@ -52,13 +53,20 @@ def grey_plot(grey: NDArray[np.uint8]) -> Box:
 
 
 def paint_over(pixels: NDArray[Any], is_plot: Mask) -> NDArray[Any]:
-    """Replace inward ticks, grid lines and text with the nearest pixel of the plot."""
+    """Replace grid lines and text with the nearest pixel of the plot."""
     if is_plot.all():
         return pixels
     from scipy.ndimage import distance_transform_cdt
 
     nearest = distance_transform_cdt(~is_plot, return_distances=False, return_indices=True)
     return pixels[tuple(nearest)]
+
+
+def _inside_ticks(lines: slice, marks: NDArray[np.intp]) -> slice:
+    """Cut off inward ticks, by as much on both sides so that zero velocity stays central."""
+    is_clear = marks <= np.median(marks)
+    depth = int(max(is_clear.argmax(), is_clear[::-1].argmax()))
+    return slice(lines.start + depth, lines.stop - depth) if depth < len(marks) / 25 else lines
 
 
 def _longest_run(counts: NDArray[np.intp], source: object) -> slice:

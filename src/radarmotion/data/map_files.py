@@ -1,6 +1,5 @@
 """Finding the map in an array file, and the axes that came with it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.arrays import StoredArray, find_arrays, npy_header, reading
+from radarmotion.arrays import StoredArray, find_arrays, reading
 from radarmotion.data.description import DIM_NAMES, Description, find_description, parse_dims
 from radarmotion.errors import DataError, suggest
 from radarmotion.maps import Kind
@@ -67,14 +66,9 @@ def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) ->
 
 def _npy_description(path: Path) -> Description | None:
     with reading(path, DataError), path.open("rb") as file:
-        if file.read(1) != b"\x93":
-            return None
-        file.seek(0)
-        shape, dtype = npy_header(file)
-        file.seek(0 if dtype.hasobject else math.prod(shape) * dtype.itemsize, 1)
-        if file.read(len(NPY_TRAILER)) != NPY_TRAILER:
-            return None
-        return Description.parse(file.read(4096).decode(), path)
+        file.seek(max(path.stat().st_size - 1024, 0))
+        _, marker, text = file.read().rpartition(NPY_TRAILER)
+        return Description.parse(text.decode(), path) if marker else None
 
 
 def _netcdf_description(

@@ -77,7 +77,7 @@ class RecordingSample(Sample):
         from radarmotion.dsp.scene import Scene
 
         self.recording, self.name, self._scene = recording, recording.name, scene or Scene()
-        self.files = tuple(getattr(recording, "files", ()))
+        self.files = recording.files
 
     @property
     def settings(self) -> str:

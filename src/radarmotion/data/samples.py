@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from radarmotion import arrays
 from radarmotion.arrays import StoredArray
+from radarmotion.capture.recording import ARRAY_SUFFIXES, Recording, is_recording
 from radarmotion.data import pictures
 from radarmotion.data.description import Description, find_description
 from radarmotion.data.map_files import find_map, from_labelled, sibling_files
@@ -38,7 +38,7 @@ def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -
         values, description = source, Description()
     elif hasattr(source, "coords"):
         values, description = from_labelled(source)
-    elif hasattr(source, "waveform"):
+    elif isinstance(source, Recording):
         return RecordingSample(source, scene)
     else:
         raise DataError(
@@ -50,20 +50,17 @@ def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -
     return StoredSample("the array", load, description, keep_static=keep_static)
 
 
-def holds_maps(path: Path) -> bool:
+def holds_maps(path: Path, config: Any = None) -> bool:
     """Whether a file is a picture or an array of maps, rather than raw samples."""
     suffix = path.suffix.lower()
-    if suffix not in arrays.SUFFIXES or path.is_dir():
-        return suffix in pictures.SUFFIXES
-    if suffix == ".nc" or find_description(path).dims:
-        return True
-    from radarmotion.capture.recording import is_recording
-
-    return not is_recording(path)
+    if suffix not in ARRAY_SUFFIXES:
+        return suffix in (*pictures.SUFFIXES, ".nc")
+    is_described = config is None and find_description(path).dims is not None
+    return is_described or not path.is_file() or not is_recording(path, config)
 
 
 def _open_path(path: Path, config: Any, scene: "Scene | None") -> Sample:
-    if not holds_maps(path):
+    if not holds_maps(path, config):
         from radarmotion.checks import opening
 
         return RecordingSample(opening.open(path, config), scene)

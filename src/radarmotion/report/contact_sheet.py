@@ -42,7 +42,7 @@ def contact_sheet(dataset: Dataset, takes_per_class: int = 6) -> Figure:
             panel = figure.add_subplot(panels[row, column], xticks=[], yticks=[])
             _draw_take(panel, entry, name)
             if column == 0:
-                text = f"{_tail(name, 16)}\n{len(by_class[name])} take(s)"
+                text = f"{_tail(name, 16)}\n({len(by_class[name])})"
                 panel.set_ylabel(text, rotation=0, ha="right", va="center", size=8)
                 panel.yaxis.label.set_parse_math(False)
     return figure

@@ -1,0 +1,98 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from radarmotion.data import cache
+from radarmotion.data.dataset import Dataset
+from radarmotion.data.examples import Grid
+from radarmotion.data.loading import fit_preprocessing, load_examples
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.errors import DataError
+from tests.data.making import MICRO, describe, noise_db, save_takes
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADARMOTION_CACHE", str(tmp_path / "cache"))
+    return save_takes(tmp_path / "data", *(f"walk/{take}.npy" for take in range(6)))
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The names of the files that were really preprocessed."""
+    names, clip = [], Preprocessing.clip
+
+    def noting(self, sample):
+        names.append(sample.files[0].name)
+        return clip(self, sample)
+
+    monkeypatch.setattr(Preprocessing, "clip", noting)
+    return names
+
+
+def load(folder, **grid):
+    dataset = Dataset.open(folder)
+    examples = load_examples(dataset, fit_preprocessing(dataset, Grid(inputs=(MICRO,), **grid)))
+    return np.array([example.clip.levels[MICRO] for example in examples])
+
+
+def cached_files(folder):
+    return list((folder.parent / "cache/features").iterdir())
+
+
+def test_the_key_is_content_and_settings_not_names_or_times(folder, computed):
+    first = load(folder)
+    moved = folder.rename(folder.with_name("moved"))
+    assert np.array_equal(load(moved), first)
+    assert len(computed) == 6
+    before = (moved / "walk/2.npy").stat()
+    np.save(moved / "walk/2.npy", noise_db(40, 16, seed=99))
+    os.utime(moved / "walk/2.npy", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not np.array_equal(load(moved)[2], first[2])
+    assert computed[6:] == ["2.npy"]
+    assert load(moved, velocity_bins=8).shape == (6, 40, 8)
+    describe(moved, dims=["time", "velocity"], time_step_s=0.05, scale="db", approach="last")
+    assert load(moved)[0] == pytest.approx(first[0, :, ::-1], abs=1e-5)
+
+
+def test_the_digest_of_a_large_file_is_kept_only_until_it_changes(folder, monkeypatch):
+    monkeypatch.setattr(cache, "LARGE_FILE_BYTES", 0)
+    os.utime(folder / "walk/0.npy", (0, 0))
+    first = load(folder)
+    assert len(cached_files(folder)) == 7
+    np.save(folder / "walk/0.npy", noise_db(40, 16, seed=99))
+    os.utime(folder / "walk/0.npy", (1, 1))
+    assert not np.array_equal(load(folder)[0], first[0])
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(folder, monkeypatch):
+    first = load(folder)
+    for file in cached_files(folder):
+        file.write_bytes(file.read_bytes()[:-50])
+    assert np.array_equal(load(folder), first)
+    monkeypatch.setenv("RADARMOTION_CACHE", str(folder / "axes.json"))
+    assert np.array_equal(load(folder), first)
+
+
+def test_writers_at_once_agree_and_keep_within_the_limit(folder, monkeypatch):
+    monkeypatch.setenv("RADARMOTION_CACHE_GB", "0")
+    uncached = load(folder)
+    assert not (folder.parent / "cache").exists()
+    monkeypatch.setenv("RADARMOTION_CACHE_GB", "0.000035")
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(load, [folder] * 8))
+    assert all(np.array_equal(result, uncached) for result in results)
+    assert 0 < sum(file.stat().st_size for file in cached_files(folder)) <= 35_000
+
+
+def test_bad_takes_are_reported_together_and_the_rest_are_kept(folder, computed):
+    dataset = Dataset.open(folder)
+    preprocessing = fit_preprocessing(dataset, Grid(inputs=(MICRO,)))
+    for name in ("0.npy", "3.npy"):
+        (folder / "walk" / name).write_bytes(b"")
+    with pytest.raises(DataError, match=r"(?s)2 takes.*0\.npy.*3\.npy"):
+        load_examples(dataset, preprocessing)
+    load_examples(dataset.subset([1, 2, 4, 5]), preprocessing)
+    assert computed == ["1.npy", "2.npy", "4.npy", "5.npy"]

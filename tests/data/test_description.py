@@ -1,0 +1,46 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radarmotion.data.description import Description
+from radarmotion.errors import DataError
+
+
+def test_keys_and_values_as_people_type_them():
+    typed = '{"Dims": "Doppler, Time", "timeStepS": "0,05", "scale": " dB", "note": [1], "x": null}'
+    assert Description.parse(typed, "a") == Description(
+        dims=("velocity", "time"), time_step_s=0.05, scale="db"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"time_step": 0.05}', "Did you mean 'time_step_s'"),
+        ('{"time_step_ms": 50}', "Did you mean 'time_step_s'"),
+        ('{"duration_s": -1}', "duration_s to be a number"),
+        ('{"duration_s": NaN}', "duration_s to be a number"),
+        ('{"duration_s": 1, "duration_s": 2}', "two values"),
+        ('{"dims": ["velocity", "range"]}', "time with velocity"),
+        ('{"scale": "linear"}', "db, magnitude, power"),
+        ("[]", "Expected an object"),
+        ("{", "line 1"),
+    ],
+)
+def test_a_faulty_file_names_the_cause(text, message):
+    with pytest.raises(DataError, match=message):
+        Description.parse(text, "axes.json")
+
+
+VALUES = st.recursive(st.none() | st.floats() | st.integers() | st.text(max_size=5), st.lists)
+
+
+@given(st.dictionaries(st.sampled_from(list(vars(Description()))), VALUES, max_size=3))
+def test_any_json_gives_axes_or_our_error(keys):
+    try:
+        axes = Description.parse(json.dumps(keys), "a").axes((8, 30), "b")
+    except DataError:
+        return
+    assert 0 <= axes.zero_velocity_index < 8

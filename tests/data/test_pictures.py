@@ -1,0 +1,105 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from PIL import Image
+
+from radarmotion.data.samples import open_sample
+from radarmotion.errors import DataError
+from radarmotion.maps import Axes, Map
+from radarmotion.report.plots import save_map_picture
+from tests.data.making import MICRO, describe, noise_db
+
+ROWS, COLUMNS = np.mgrid[:120, :200]
+LEVELS = np.exp(-(((ROWS - 45 - 25 * np.sin(COLUMNS / 15)) / 9) ** 2))
+
+
+def read(path):
+    """The picture's levels, at the size of `LEVELS`."""
+    found = open_sample(path).whole(MICRO).power_db.T / 45
+    return np.asarray(Image.fromarray(found).resize((200, 120), Image.BOX))
+
+
+@pytest.mark.parametrize("colours", ["gray", "gray_r", "jet", "turbo", "viridis"])
+@pytest.mark.parametrize(("suffix", "error"), [(".png", 0.003), (".JPG", 0.02)])
+def test_colours_map_back_to_levels(tmp_path, colours, suffix, error):
+    Image.fromarray(colormaps[colours](LEVELS, bytes=True)[..., :3]).save(tmp_path / f"a{suffix}")
+    assert np.abs(read(tmp_path / f"a{suffix}") - LEVELS).mean() < error
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {17: (0.1786, 0.5289, 0.9682), 39: (0.3406, 0.8008, 0.4789), 53: (0.9956, 0.7434, 0.2371)},
+        {4: (0.1959, 0.2645, 0.7279), 31: (0.1801, 0.7177, 0.6424), 53: (0.9938, 0.7455, 0.2403)},
+    ],
+)
+def test_both_parulas_are_read_between_their_landmarks(tmp_path, rows):
+    """Rows of MATLAB's 64-colour tables, counted from 0."""
+    pixels = (np.array([list(rows.values())] * 4) * 255).round().astype(np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    found = open_sample(tmp_path / "a.png").whole(MICRO).power_db[:, 0] / 45
+    assert found == pytest.approx(np.array(list(rows)) / 63, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("colours", "name", "ticks"),
+    [
+        ("jet", "a.png", "in"),
+        ("viridis", "a.jpg", "out"),
+        ("gray", "a.png", "out"),
+        ("gray_r", "a.png", "out"),
+    ],
+)
+def test_a_figure_is_cropped_to_its_plot(tmp_path, colours, name, ticks):
+    figure = Figure()
+    panel = figure.add_subplot(title="Walking", xlabel="Time (s)")
+    figure.colorbar(panel.imshow(LEVELS, colours, aspect="auto"))
+    panel.tick_params(direction=ticks)
+    panel.grid(colours == "jet")
+    figure.savefig(tmp_path / name, transparent=colours == "jet")
+    assert np.corrcoef(read(tmp_path / name).ravel(), LEVELS.ravel())[0, 1] > 0.95
+
+
+def test_sixteen_bits_and_a_stated_range(tmp_path):
+    describe(tmp_path, dynamic_range_db=90)
+    Image.fromarray((LEVELS * 65535).astype(np.uint16)).save(tmp_path / "a.png")
+    assert read(tmp_path / "a.png") == pytest.approx(2 * LEVELS, abs=1e-3)
+
+
+def test_our_own_figure_gives_back_its_numbers(tmp_path):
+    axes = Axes(kind=MICRO, time_step_s=0.04, velocity_bins=16, velocity_step_m_s=0.2)
+    save_map_picture([Map(noise_db(30, 16), axes)], tmp_path / "a.png")
+    found = open_sample(tmp_path / "a.png").whole(MICRO)
+    assert found.axes == axes
+    assert found.power_db == pytest.approx(noise_db(30, 16), abs=0.01)
+
+
+@pytest.mark.parametrize("colours", ["hot", "magma", "plasma", "hsv", "coolwarm"])
+def test_other_colour_maps_are_refused(tmp_path, colours):
+    Image.fromarray(colormaps[colours](LEVELS, bytes=True)).save(tmp_path / "a.png")
+    with pytest.raises(DataError, match="jet, turbo, viridis or parula"):
+        read(tmp_path / "a.png")
+
+
+def test_two_plots_are_refused(tmp_path):
+    figure = Figure()
+    for panel in figure.subplots(2):
+        panel.imshow(LEVELS, aspect="auto")
+    figure.savefig(tmp_path / "a.png")
+    with pytest.raises(DataError, match="several"):
+        read(tmp_path / "a.png")
+
+
+def test_damaged_and_huge_pictures_are_refused(tmp_path):
+    Image.fromarray((LEVELS * 255).astype(np.uint8)).save(tmp_path / "a.png")
+    whole = (tmp_path / "a.png").read_bytes()
+    header = b"IHDR" + struct.pack(">II", 10_000, 10_000) + whole[24:29]
+    huge = whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:]
+    for content, message in [(b"", "Cannot read"), (whole[:200], "Cannot read"), (huge, "limit")]:
+        (tmp_path / "a.png").write_bytes(content)
+        with pytest.raises(DataError, match=message):
+            read(tmp_path / "a.png")

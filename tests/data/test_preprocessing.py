@@ -1,0 +1,189 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from radarmotion.data.examples import Clip
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.data.samples import open_sample
+from radarmotion.errors import DataError
+from radarmotion.maps import Axes, Kind, Map
+from tests.data.making import MICRO, fitted, levels, noise_db
+
+CUBE, PROFILE = Kind.RANGE_DOPPLER, Kind.RANGE_TIME
+
+
+def spectrogram(seconds=2.0, step_s=0.05, bins=64, top_m_s=4.0):
+    axes = Axes(
+        kind=MICRO,
+        time_step_s=step_s,
+        velocity_bins=bins,
+        velocity_step_m_s=2 * top_m_s / bins,
+        zero_velocity_index=bins // 2,
+    )
+    return Map(noise_db(round(seconds / step_s), bins), axes)
+
+
+def burst(map_, from_s=1.0, to_s=1.5, velocity_m_s=2.0, power_db=30):
+    axes = map_.axes
+    row = round(axes.zero_velocity_index + velocity_m_s / axes.velocity_step_m_s)
+    map_.power_db[round(from_s / axes.time_step_s) : round(to_s / axes.time_step_s), row] = power_db
+    return map_
+
+
+def walker(start_m, step_s=0.05, steps=40):
+    """Range-Doppler maps of a wall at 6 m, and from 0.5 s of someone receding at 1 m/s."""
+    axes = replace(spectrogram(bins=16).axes, kind=CUBE, range_bins=80, range_step_m=0.1)
+    power_db = noise_db(steps, 16, 80)
+    power_db[:, 7:10, 60] = 50
+    for step in range(10, steps):
+        power_db[step, 10, round((start_m + (step - 10) * step_s) / 0.1)] = 35
+    return Map(power_db, replace(axes, time_step_s=step_s))
+
+
+@pytest.mark.parametrize(
+    ("step_s", "bins", "top_m_s"), [(0.05, 64, 4), (0.02, 256, 8), (0.1, 32, 4), (0.03, 45, 2.5)]
+)
+def test_a_motion_lands_at_its_time_and_speed_whatever_the_config(step_s, bins, top_m_s):
+    model = fitted(spectrogram())
+    clip = model.clip(open_sample(burst(spectrogram(2, step_s, bins, top_m_s))))
+    found = clip.levels[MICRO]
+    weights = np.maximum(found - 0.3, 0)
+    speeds = (np.arange(64) - 31.5) / 8
+    times = (np.arange(len(found)) + 0.5) * 0.05
+    assert (clip.step_s, found.shape, found.dtype) == (0.05, (40, 64), np.float32)
+    assert np.average(speeds, weights=weights.sum(0)) == pytest.approx(2, abs=0.07)
+    assert np.average(times, weights=weights.sum(1)) == pytest.approx(1.25, abs=0.03)
+    assert found.max() == pytest.approx(0.55, abs=0.1)
+    assert not found[:, np.abs(speeds) > top_m_s + 0.2].any()
+
+
+def test_levels_are_decibels_above_the_floor_with_a_soft_knee():
+    power_db = np.full((3, 64), -87, "f")
+    power_db[:, :5] += [10, 25, 40, 55, 70]
+    axes = Axes(kind=MICRO, time_step_s=0.05, velocity_bins=64, zero_velocity_index=31.5)
+    assert levels(Map(power_db, axes))[1, :6] == pytest.approx(
+        [0.2, 0.5, 0.8, 0.92, 0.95, 0], abs=1e-4
+    )
+
+
+def test_paper_scaling_works_on_magnitudes():
+    axes = Axes(kind=MICRO, time_step_s=0.05, velocity_bins=4, zero_velocity_index=1.5)
+    source = Map(20 * np.log10(np.array([[1, 2, 6, 10]], "f")), axes)
+    found = levels(source, velocity_bins=4, scaling="paper")
+    assert found[0] == pytest.approx([0, 0.1, 0.5, 0.9], abs=1e-5)
+
+
+def test_floor_holds_through_a_busy_stretch_and_follows_the_gain():
+    source = spectrogram(seconds=20)
+    source.power_db[20:100] += 20  # Every bin, for 4 s.
+    source.power_db[200:] += 15  # The gain rises at 10 s,
+    source.power_db[340:] -= 30  # and falls at 17 s.
+    found = levels(burst(source, 18, 19, power_db=15))
+    assert found[90:100].mean() == pytest.approx(0.4, abs=0.04)
+    assert found[300:340].mean() < 0.04
+    assert found[360:380].max() == pytest.approx(0.53, abs=0.05)
+
+
+def test_a_take_may_begin_in_mid_motion():
+    source = spectrogram()
+    source.power_db[:, 12:52] += 30
+    assert levels(source)[0, 20:44].mean() == pytest.approx(0.6, abs=0.04)
+
+
+def test_dropped_frames_are_bridged_but_a_long_gap_is_blank():
+    source = burst(spectrogram(seconds=4), 0, 4)
+    source.power_db[[0, 10, 11, *range(30, 60)]] = np.nan
+    peaks = levels(source).max(axis=1)
+    assert peaks[[10, 11, 35, 60]].min() > 0.4
+    assert not peaks[[0, *range(36, 60)]].any()
+
+
+def test_range_window_follows_the_person_and_the_wall_is_gone():
+    near, far = levels(walker(1.0), CUBE), levels(walker(3.5), CUBE)
+    for found in (near, far):
+        _, speed, distance = np.nonzero(found[-1:] > 0.5)
+        assert (speed.mean() - 31.5) / 8 == pytest.approx(1, abs=0.1)
+        assert abs(distance.mean() - 15.5) * 2.5 / 32 < 0.6
+    assert np.abs(near[12:] - far[12:]).max() < 0.1
+    beside_the_wall = levels(walker(4.5), CUBE)
+    assert beside_the_wall[:, 28:34].max() < 0.1
+
+
+def test_sums_of_range_doppler_maps_show_the_motion_not_the_clutter():
+    sample = open_sample(walker(2.0))
+    assert sample.whole(MICRO).power_db[-1].argmax() == 10
+    assert sample.whole(PROFILE).power_db[10].argmax() == 20
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.integers(0, 40), max_size=12),
+    st.sampled_from([0.013, 0.025, 0.05, 0.0731, 0.2]),
+)
+def test_any_cut_into_blocks_gives_identical_output(cuts, step_s):
+    source = walker(0.5, min(step_s, 0.1))
+    source.power_db[[5, 20, 21]] = np.nan
+    sample = open_sample(Map(source.power_db, replace(source.axes, time_step_s=step_s)))
+    model = fitted(walker(1.0), kinds=tuple(Kind))
+    maps = {kind: sample.whole(kind) for kind in Kind}
+    stream = model.stream({kind: maps[kind].axes for kind in Kind}, "test")
+    edges = [0, *sorted(cuts), 40]
+    blocks = [
+        stream.push({k: Map(m.power_db[start:stop], m.axes, start) for k, m in maps.items()})
+        for start, stop in pairwise(edges)
+    ]
+    streamed, whole = Clip.join([*blocks, stream.flush()]), model.clip(sample)
+    assert len(whole) == round(40 * step_s / 0.05)
+    for kind in Kind:
+        assert np.array_equal(streamed.levels[kind], whole.levels[kind])
+
+
+@pytest.mark.parametrize("step_s", [0.03, 0.05, 0.1])
+def test_output_lags_by_a_tenth_of_a_second_at_most(step_s):
+    source = spectrogram(step_s=step_s)
+    stream, made = fitted(spectrogram()).stream({MICRO: source.axes}, "test"), 0
+    for seen, step in enumerate(source.power_db, 1):
+        made += len(stream.push({MICRO: Map(step[None], source.axes)}))
+        assert -1e-6 <= seen * step_s - made * 0.05 <= 0.1
+
+
+def test_fit_takes_what_every_sample_can_fill():
+    model = fitted(spectrogram(top_m_s=12, step_s=0.02), spectrogram(top_m_s=5, step_s=0.1))
+    assert (model.max_velocity_m_s, model.time_step_s) == (5, 0.1)
+    assert fitted(spectrogram(top_m_s=12)).max_velocity_m_s == 6
+    assert Preprocessing.model_validate_json(model.model_dump_json()) == model
+
+
+def test_a_sample_with_no_time_scale_is_stretched_but_cannot_be_followed():
+    source = noise_db(32, 50)
+    model = fitted(source)
+    assert (model.time_step_s, levels(source).shape) == (None, (128, 64))
+    with pytest.raises(DataError, match="time_step_s or duration_s"):
+        model.stream({MICRO: open_sample(source).axes(MICRO)}, "test")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"velocity_step_m_s": None}, "velocity_step_m_s"),
+        ({"time_step_s": None}, "time_step_s or duration_s"),
+        ({"velocity_step_m_s": 0.02}, "speeds up to 0.64 m/s"),
+        ({"time_step_s": 0.5}, "a frame every 0.5 s"),
+    ],
+)
+def test_a_sample_that_cannot_serve_gets_a_reason(change, message):
+    good = spectrogram()
+    other = Map(good.power_db, replace(good.axes, **change))
+    with pytest.raises(DataError, match=message):
+        fitted(good).clip(open_sample(other))
+    with pytest.raises(DataError, match=message):
+        fitted(other, good)
+
+
+def test_a_relative_model_refuses_a_physical_sample():
+    with pytest.raises(DataError, match="has a time scale"):
+        fitted(noise_db(32, 50)).clip(open_sample(spectrogram()))
