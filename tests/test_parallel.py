@@ -1,8 +1,9 @@
 import threading
+import time
 
 import pytest
 
-from radarmotion.parallel import map_ahead, run_split
+from radarmotion.parallel import pipeline, run_split
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +43,26 @@ def test_an_error_on_another_thread_reaches_the_caller():
         run_split(lambda start, stop: 1 / (start - 2), 3)
 
 
-def test_working_ahead_keeps_the_order_and_takes_only_a_few_items():
-    items = iter(range(1000))
-    results = map_ahead(lambda item: item * item, items)
-    assert [next(results) for _ in range(20)] == [item * item for item in range(20)]
-    assert 20 < next(items) < 30
-    assert list(map_ahead(str, range(5))) == list("01234")
+def test_a_pipeline_finishes_in_order_and_draws_only_a_few_items_ahead():
+    def begin(item):
+        time.sleep(0.01 * (item % 2 == 0))
+        return -item
+
+    items, finished = iter(range(1000)), []
+    results = pipeline(items, begin, lambda begun: finished.append(begun) or -begun)
+    assert [next(results) for _ in range(20)] == list(range(20))
+    assert finished[:20] == [-item for item in range(20)]
+    assert 20 <= next(items) < 30
+
+
+@pytest.mark.parametrize("stage", range(3))
+def test_a_pipeline_yields_what_came_before_an_error(stage):
+    draw, begin, finish = (
+        (lambda item: item * (item - 3) // (item - 3)) if index == stage else int
+        for index in range(3)
+    )
+    results = pipeline(map(draw, range(9)), begin, finish)
+    assert [next(results) for _ in range(3)] == [0, 1, 2]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+    assert list(pipeline(range(5), str, int)) == [0, 1, 2, 3, 4]

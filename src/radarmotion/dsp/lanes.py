@@ -22,7 +22,10 @@ from radarmotion.maps import Floats
 
 LANES = 16
 ROW = 2 * LANES
+WORDS = 32
 
+_INTEGER = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INTEGER, LANES)
 _HALF = ir.VectorType(ir.FloatType(), LANES)
 _WHOLE = ir.VectorType(ir.FloatType(), ROW)
 _FUSABLE = ("contract", "nsz")
@@ -48,13 +51,24 @@ class _RowModel(models.PrimitiveModel):
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
+    mask = ir.Constant(ir.VectorType(_INTEGER, len(picks)), list(picks))
     return builder.shuffle_vector(first, second, mask)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, of: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
+
+
+def _entries(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> list:
+    of = context.get_data_type(array_type.dtype)
+    first = _address(context, builder, array_type, array, at, of)
+    return [builder.load(builder.gep(first, [_INTEGER(index)])) for index in range(count)]
+
+
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    one = builder.insert_element(_HALF(None), value, _INTEGER(0))
+    return _shuffle(builder, one, one, [0] * count)
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
@@ -69,8 +83,7 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         left, right = args
         if right.type != _WHOLE:
-            one = builder.insert_element(_WHOLE(None), right, ir.IntType(32)(0))
-            right = _shuffle(builder, one, one, [0] * ROW)
+            right = _repeated(builder, right, ROW)
         return getattr(builder, instruction)(left, right, flags=_FUSABLE)
 
 
@@ -144,32 +157,76 @@ def copy(typing: Any, source: Any, start: Any, target: Any, at: Any, count: Any)
 
 
 @intrinsic
-def transpose(
-    typing: Any, lined: Any, first: Any, stride: Any, listed: Any, places: Any, at: Any, to: Any
-) -> Any:
-    """Copy a square of 16 x 16 floats between two arrays, turning it over.
+def transpose(typing: Any, source: Any, places: Any, at: Any, target: Any, first: Any) -> Any:
+    """Turn over a square of 16 x 16 floats.
 
-    In `lined` its rows start at `first`, `stride` apart. In `listed` they start at the sixteen
-    `places` from `at` on. It goes to `listed` if `to` is true, and comes from there otherwise.
+    Its lines start in `source` at the sixteen `places` from `at` on, and its columns go to
+    `target` from `first` on, a row apart.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        index_type = args[1].type
-        in_line, in_list = [], []
-        for lane in map(index_type, range(LANES)):
-            start = builder.add(args[1], builder.mul(args[2], lane))
-            in_line.append(_address(context, builder, lined, args[0], start, _HALF))
-            entry = builder.add(args[5], lane)
-            start = builder.load(_address(context, builder, places, args[4], entry, index_type))
-            in_list.append(_address(context, builder, listed, args[3], start, _HALF))
-        sources, targets = (in_line, in_list) if to.literal_value else (in_list, in_line)
-        rows = _turned(builder, [builder.load(source, align=4) for source in sources])
-        for row, target in zip(rows, targets, strict=True):
-            builder.store(row, target, align=4)
+        starts = _entries(context, builder, places, args[1], args[2], LANES)
+        lines = [_address(context, builder, source, args[0], start, _HALF) for start in starts]
+        for lane, column in enumerate(_turned(builder, [builder.load(x, align=4) for x in lines])):
+            start = builder.add(args[4], args[4].type(lane * ROW))
+            builder.store(column, _address(context, builder, target, args[3], start, _HALF), 4)
 
-    if not isinstance(to, types.BooleanLiteral):
+    return types.void(source, places, types.intp, target, types.intp), generate
+
+
+@intrinsic
+def unpack(
+    typing: Any, words: Any, first: Any, runs: Any, run: Any, table: Any, at: Any, target: Any
+) -> Any:
+    """Read `WORDS` words of each of sixteen runs, so that each run fills one lane of `target`.
+
+    The runs start at `first` plus the entries of `runs` from `run` on. The sixteen entries after
+    those are fetched into the cache. `table` is a pair of arrays that give, from `at` on, each
+    word's place in `target` and its weight.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        starts = _entries(context, builder, runs, args[2], args[3], 2 * LANES)
+        lines = [
+            _address(context, builder, words, args[0], builder.add(args[1], start), _INTEGERS)
+            for start in starts
+        ]
+        for line in lines[LANES:]:
+            _prefetch(builder, line)
+        columns = _columns(builder, lines[:LANES], words.dtype)
+        places, weights = (
+            _entries(context, builder, array_type, array, args[5], WORDS)
+            for array_type, array in zip(table, cgutils.unpack_tuple(builder, args[4]), strict=True)
+        )
+        for column, place, weight in zip(columns, places, weights, strict=True):
+            weighted = builder.fmul(column, _repeated(builder, weight, LANES))
+            builder.store(weighted, _address(context, builder, target, args[6], place, _HALF), 4)
+
+    if words.dtype not in (types.int16, types.float32):
         return None
-    return types.void(lined, types.intp, types.intp, listed, places, types.intp, to), generate
+    return types.void(words, types.intp, runs, types.intp, table, types.intp, target), generate
+
+
+def _columns(builder: Any, lines: list[Any], word_type: Any) -> list[Any]:
+    """Each of `WORDS` words as floats, across the lines."""
+    first = _turned(builder, [builder.load(line, align=1) for line in lines])
+    if word_type == types.float32:
+        later = [builder.load(builder.gep(line, [_INTEGER(1)]), align=1) for line in lines]
+        return [builder.bitcast(column, _HALF) for column in first + _turned(builder, later)]
+    # Short words were turned two at a time, with the earlier one in the low half.
+    bits = _INTEGERS([16] * LANES)
+    halves = (half for pair in first for half in (builder.shl(pair, bits), pair))
+    return [builder.sitofp(builder.ashr(half, bits), _HALF) for half in halves]
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    byte_pointer = ir.IntType(8).as_pointer()
+    function_type = ir.FunctionType(ir.VoidType(), [byte_pointer, _INTEGER, _INTEGER, _INTEGER])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    for_reading, second_level, data = _INTEGER(0), _INTEGER(2), _INTEGER(1)
+    builder.call(
+        function, [builder.bitcast(address, byte_pointer), for_reading, second_level, data]
+    )
 
 
 def _turned(builder: Any, rows: list[Any]) -> list[Any]:

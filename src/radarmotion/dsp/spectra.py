@@ -17,12 +17,14 @@ from radarmotion.dsp.jit import inner_kernel, kernel
 from radarmotion.dsp.lanes import (
     LANES,
     ROW,
+    WORDS,
     add_power,
     aligned_zeros,
     copy,
     load,
     store,
     transpose,
+    unpack,
     zero_row,
 )
 from radarmotion.maps import Floats
@@ -34,12 +36,14 @@ Indices = NDArray[np.intp]
 class _RangePlan(NamedTuple):
     """A *run* is the stretch of words with one chirp of one receiver, or of all if interleaved."""
 
+    groups: int
+    """A group is a few whole channels, which are finished before the next are begun."""
     run_starts: Indices
-    """(group, run): the first word of each. A group is a few whole channels."""
-    weights: Floats
-    """(word of a run,): the window."""
-    places: Indices
-    """(word of a run, padded): where it goes among the rows that are transformed."""
+    """(group x padded run + 16): the first word of each. The last look into the next frame."""
+    piece_starts: Indices
+    """Where each piece of `WORDS` words starts in a run. The last two may overlap."""
+    table: tuple[Indices, Floats]
+    """For each word of each piece: its place among the rows to transform, and its window."""
     bin_places: Indices
     """(receiver of a run, padded range bin x 2): where the real and imaginary parts end up."""
     is_complex: bool
@@ -66,12 +70,16 @@ class Spectra:
         self.word_map = word_map
         self._range = _plan_range(waveform, word_map)
         self._doppler = _plan_doppler(waveform, framing, keep_static, self._range)
-        receivers, runs = len(self._range.bin_places), _padded(self._range.run_starts.shape[1])
-        ranges = _padded(waveform.range_bins)
-        self._last_word = int(self._range.run_starts.max()) + len(self._range.weights)
+        receivers, ranges = len(self._range.bin_places), _padded(waveform.range_bins)
+        runs = (len(self._range.run_starts) - LANES) // self._range.groups
+        last_sample = np.max(
+            [word_map.real, word_map.real if word_map.imag is None else word_map.imag]
+        )
+        self._words = int(word_map.chirps.max() + last_sample) + 1
+        self._words_read = (
+            self._range.run_starts[:-LANES].max() + self._range.piece_starts[-1] + WORDS
+        )
         self._scratch_sizes = (
-            # The odd stride keeps the sixteen runs out of each other's cache sets.
-            LANES * (len(self._range.places) + LANES),
             ROW * max(receivers * waveform.samples + 1, framing.loops),
             ROW * max(self._range.fft.spare_rows, self._doppler.fft.spare_rows),
             2 * ranges * receivers * runs,
@@ -81,8 +89,10 @@ class Spectra:
 
     def fill(self, words: NDArray, power: Floats) -> None:
         """Turn (frame, word) into (frame, window, velocity, range), the mean over channels."""
-        if words.shape[1] < self._last_word:
-            raise ValueError(f"Expected {self._last_word} words a frame, found {words.shape[1]}.")
+        if words.shape[1] < self._words:
+            raise ValueError(f"Expected {self._words} words a frame, found {words.shape[1]}.")
+        if words.shape[1] < self._words_read:  # Chirps shorter than one piece.
+            words = np.pad(words, [(0, 0), (0, WORDS)])
         # Numba would compile a second time for words that can be written to.
         words = np.ascontiguousarray(words).view()
         words.flags.writeable = False
@@ -112,26 +122,42 @@ def _plan_range(waveform: Waveform, word_map: WordMap) -> _RangePlan:
     parts = parts - parts.min()
 
     receiver, part, sample = np.indices(parts.shape)
-    weights = np.zeros(parts.max() + 1, np.float32)
+    span = max(WORDS, parts.max() + 1)
+    weights = np.zeros(span, np.float32)
     weights[parts] = hann(waveform.samples)[sample]
     unused_row = len(parts) * waveform.samples
-    places = np.full(_padded(len(weights)), ROW * unused_row, np.intp)
+    places = np.full(span, ROW * unused_row, np.intp)
     places[parts] = ROW * (receiver * waveform.samples + sample) + LANES * part
+    piece_starts = np.minimum(np.arange(0, span, WORDS), span - WORDS)
+    pieces = np.add.outer(piece_starts, np.arange(WORDS)).ravel()
 
     fft = plan_fft(waveform.samples)
     rows = np.resize(fft.rows[: waveform.range_bins], _padded(waveform.range_bins))
     rows = np.add.outer(waveform.samples * np.arange(len(parts)), rows.reshape(-1, 1, LANES))
     bin_places = (ROW * rows + [[0], [LANES]]).reshape(len(parts), -1)
-    run_starts = np.ascontiguousarray(run_starts, np.intp)
+    padded = np.pad(run_starts, [(0, 0), (0, -run_starts.shape[1] % LANES)], "edge").ravel()
     return _RangePlan(
-        run_starts, weights, places, bin_places, len(parts[0]) == 2, waveform.samples, fft
+        groups=len(run_starts),
+        run_starts=np.append(padded, padded[:LANES] + waveform.frame_bytes // 2).astype(np.intp),
+        piece_starts=piece_starts,
+        table=(places[pieces], weights[pieces]),
+        bin_places=bin_places,
+        is_complex=word_map.imag is not None,
+        samples=waveform.samples,
+        fft=fft,
     )
 
 
 def _plan_doppler(
     waveform: Waveform, framing: Framing, keep_static: bool, range_plan: _RangePlan
 ) -> _DopplerPlan:
-    runs = range_plan.run_starts.shape[1]
+    runs = (
+        waveform.slots
+        * waveform.rx
+        * waveform.loops
+        // range_plan.groups
+        // len(range_plan.bin_places)
+    )
     receiver_rows = np.arange(len(range_plan.bin_places)) * _padded(runs)
     channel_rows = np.add.outer(receiver_rows, np.arange(0, runs, waveform.loops)).ravel()
     shares = np.resize(static_removal(waveform, keep_static), _padded(waveform.range_bins))
@@ -149,35 +175,35 @@ def _plan_doppler(
 def _fill(
     words: NDArray, ranging: _RangePlan, doppler: _DopplerPlan, scratch: tuple, power: Floats
 ) -> None:
-    staged, rows, spare, echoes, sums = scratch
-    run_starts, weights, places, bin_places, is_complex, samples, range_fft = ranging
+    rows, spare, echoes, sums = scratch
+    groups, run_starts, piece_starts, table, bin_places, is_complex, samples, range_fft = ranging
     first_rows, doppler_weights, shares, velocity_rows, doppler_fft = doppler
-    (groups, runs), (receivers, bin_parts) = run_starts.shape, bin_places.shape
+    receivers, bin_parts = bin_places.shape
     frames, windows, loops, ranges = power.shape
-    stride, tiles = len(staged) // LANES, bin_parts // ROW
-    tile_rows = len(echoes) // (ROW * tiles)
+    runs, tiles = (len(run_starts) - LANES) // groups, bin_parts // ROW
+    tile_rows = receivers * runs
 
     for frame in range(frames):
         for cell in range(len(sums)):
             sums[cell] = FLOOR_POWER
         for group in range(groups):
             for first_run in range(0, runs, LANES):
-                for lane in range(LANES):
-                    if first_run + lane < runs:
-                        start = run_starts[group, first_run + lane]
-                        _stage(words, frame, start, weights, staged, lane * stride)
                 if not is_complex:
                     for row in range(receivers * samples):
                         store(rows, row, zero_row())
-                for word in range(0, len(places), LANES):
-                    transpose(staged, word, stride, rows, places, word, True)
+                for piece in range(len(piece_starts)):
+                    word, run = (
+                        frame * words.shape[1] + piece_starts[piece],
+                        group * runs + first_run,
+                    )
+                    unpack(words, word, run_starts, run, table, piece * WORDS, rows)
                 for receiver in range(receivers):
                     transform(rows, receiver * samples, range_fft, spare)
-                    first_row = receiver * (tile_rows // receivers) + first_run
+                    first_row = receiver * runs + first_run
                     for half in range(2 * tiles):
                         target = ROW * (half // 2 * tile_rows + first_row) + half % 2 * LANES
                         at = receiver * bin_parts + half * LANES
-                        transpose(echoes, target, ROW, rows, bin_places, at, False)
+                        transpose(rows, bin_places, at, echoes, target)
             for tile in range(tiles):
                 for window in range(windows):
                     for channel in range(first_rows.shape[1]):
@@ -194,15 +220,6 @@ def _fill(
                 for tile in range(tiles):
                     source = LANES * ((window * tiles + tile) * loops + velocity)
                     copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
-
-
-@inner_kernel
-def _stage(
-    words: NDArray, frame: int, start: int, weights: Floats, staged: Floats, target: int
-) -> None:
-    # Unsigned indices spare the check for negative ones, which would stop vectorisation.
-    for word in range(len(weights)):
-        staged[np.uintp(target + word)] = words[frame, np.uintp(start + word)] * weights[word]
 
 
 @inner_kernel

@@ -1,6 +1,7 @@
 """Maps from frames, block by block, with no look-ahead."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bi
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.scene import Scene
 from radarmotion.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.parallel import map_ahead, run_split
+from radarmotion.parallel import pipeline, run_split
 from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:
@@ -47,14 +48,14 @@ class MapStream:
 
     def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
         """`push` for blocks that are all at hand: the next are begun while one is in use."""
-        return map(self._finish, map_ahead(self._measure, filter(len, blocks)))
+        return pipeline(filter(len, blocks), partial(self._measure, split=False), self._finish)
 
     def flush(self) -> Maps:
         """Maps of no steps, since nothing is held back."""
         return {kind: each for chain in self._chains for kind, each in chain.nothing().items()}
 
-    def _measure(self, frames: Frames) -> list["_Measured"]:
-        return [chain.measure(frames) for chain in self._chains]
+    def _measure(self, frames: Frames, split: bool = True) -> list["_Measured"]:
+        return [chain.measure(frames, split) for chain in self._chains]
 
     def _finish(self, measured: list["_Measured"]) -> Maps:
         parts = map(_Chain.finish, self._chains, measured)
@@ -96,7 +97,7 @@ class _Chain:
         self._sizes = {kind: [bins[dim] for dim in kind.dims[1:]] for kind in axes}
         self._next_step = 0
 
-    def measure(self, frames: Frames) -> _Measured:
+    def measure(self, frames: Frames, split: bool) -> _Measured:
         """Keeps no state, so any thread may do it, for the blocks in any order."""
         by_frame = self._cells.empty(len(frames))
         _, windows, loops, ranges = by_frame.shape
@@ -118,7 +119,7 @@ class _Chain:
             if Kind.RANGE_DOPPLER in power_db:
                 _to_decibels(power[steps], power_db[Kind.RANGE_DOPPLER][steps])
 
-        run_split(measure_share, len(frames), self._frames_worth_a_thread)
+        run_split(measure_share, len(frames), self._frames_worth_a_thread if split else len(frames))
         return _Measured(power, profiles, power_db)
 
     def finish(self, measured: _Measured) -> Maps:
