@@ -6,16 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.array_files import StoredArray, list_arrays
+from radarmotion.arrays import StoredArray, find_arrays
+from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.cube_axes import CubeAxes, fitting_axes, in_usual_order
 from radarmotion.capture.frames import Frames
-from radarmotion.capture.parts import JoinedFiles
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.errors import RecordingError, suggest
-
-MAX_FRAMES = 1 << 28
 
 
 class CubeRecording(Recording):
@@ -23,10 +21,6 @@ class CubeRecording(Recording):
 
     def __init__(self, array: StoredArray, config: RadarConfig, name: str) -> None:
         self._array, self._axes = array, _choose_axes(array, config, name)
-        if self._axes.frames > MAX_FRAMES:
-            raise RecordingError(
-                f"{name} claims {self._axes.frames:,} frames; the limit is {MAX_FRAMES:,}."
-            )
         # The I/Q order in a radar's config is that of its wire, not of an array made from it.
         q_first = config.layout.q_first and config.is_layout_stated
         config = config.with_layout(axes=self._axes.names, q_first=q_first)
@@ -34,13 +28,12 @@ class CubeRecording(Recording):
         self._word_map = self._axes.word_map(self.waveform, q_first)
 
     def read(self, start: int, stop: int) -> Frames:
-        index, axis = [slice(None)] * len(self._array.shape), self._axes.frame_axis
+        axis = self._axes.frame_axis
         if axis is None:
-            values = self._array.read(tuple(index))[None][start:stop]
+            values = self._array.read(0, 0, self._array.shape[0])[None][start:stop]
         else:
             step = self._array.shape[axis] // self.frames
-            index[axis] = slice(start * step, stop * step)
-            values = self._array.read(tuple(index))
+            values = self._array.read(axis, start * step, stop * step)
             shape = (*values.shape[:axis], stop - start, step, *values.shape[axis + 1 :])
             values = np.moveaxis(values.reshape(shape), axis, 0)
         words = self._words(values)
@@ -78,10 +71,25 @@ class CubeRecording(Recording):
         return lost if lost.any() else None
 
 
+class _SavedWords:
+    """The card's words in an array, as a stream of bytes."""
+
+    def __init__(self, path: Path, array: StoredArray) -> None:
+        self.paths: tuple[Path, ...] = (path,)
+        self._array = array.squeeze()
+        self._row_bytes = 2 * math.prod(self._array.shape[1:])
+        self.size = 2 * math.prod(array.shape)
+
+    def read(self, start: int, stop: int) -> tuple[NDArray[np.uint8], list[ByteRange]]:
+        first_row, skipped = divmod(start, self._row_bytes)
+        rows = self._array.read(0, first_row, -(-stop // self._row_bytes))
+        return rows.astype("<i2").ravel().view(np.uint8)[skipped : skipped + stop - start], []
+
+
 def open_cube(path: Path, config: RadarConfig) -> Recording:
     array = _choose_array(path, config)
     if _is_stream(array, config):
-        return StreamRecording(JoinedFiles([path], array.words_offset or 0), config, path.name)
+        return StreamRecording(_SavedWords(path, array), config, path.name)
     for problem in config.problems:
         if problem.spoils_results and problem.code != "unknown-layout":
             raise RecordingError(f"{config.name}: {problem}")
@@ -93,10 +101,10 @@ def open_cube(path: Path, config: RadarConfig) -> Recording:
 def holds_samples(path: Path, config: RadarConfig | None) -> bool:
     """Whether an array file holds raw samples rather than a ready-made map."""
     try:
-        arrays = list_arrays(path).values()
+        arrays = find_arrays(path, RecordingError).values()
     except (RecordingError, OSError):
         return False
-    if any(array.is_complex and len(array.shape) > 2 for array in arrays):
+    if any(array.dtype.kind == "c" and len(array.shape) > 2 for array in arrays):
         return True
     if config is None:
         return False
@@ -107,28 +115,27 @@ def holds_samples(path: Path, config: RadarConfig | None) -> bool:
 
 def _is_stream(array: StoredArray, config: RadarConfig) -> bool:
     """Whether the array is the card's words, saved as they came: flat, or a frame a row."""
-    if array.words_offset is None or config.layout.axes or not array.shape:
+    if array.dtype.kind not in "iu" or array.dtype.itemsize != 2 or config.layout.axes:
         return False
-    row_bytes = 2 * array.shape[-1]
-    return len(array.shape) == 1 or (len(array.shape) == 2 and row_bytes == config.frame_bytes)
+    shape = array.squeeze().shape
+    return len(shape) == 1 or shape[1:] == (config.frame_bytes // 2,)
 
 
 def _fits(array: StoredArray, config: RadarConfig) -> list[CubeAxes]:
     def fits(is_complex: bool) -> list[CubeAxes]:
         return fitting_axes(array.shape, config.waveform, is_complex, config.layout.axes)
 
-    if array.is_complex is not None:
-        return fits(array.is_complex)
     if not fits(True) and not fits(False):
         return []
-    return fits(np.iscomplexobj(array.read((slice(1),) * len(array.shape))))
+    # The header of an older .mat file does not say whether its values are complex.
+    return fits(np.iscomplexobj(array.take((slice(1),) * len(array.shape))))
 
 
 def _choose_array(path: Path, config: RadarConfig) -> StoredArray:
-    arrays, wanted = list_arrays(path), config.layout.variable
+    arrays, wanted = find_arrays(path, RecordingError), config.layout.variable
     if not arrays:
         raise RecordingError(f"Expected an array of numbers in {path}, but found none.")
-    if wanted and "" not in arrays:
+    if wanted and path.suffix.lower() != ".npy":
         if wanted.strip("/") not in arrays:
             raise RecordingError(f"{path} has no array {wanted!r}. {suggest(wanted, arrays)}")
         return arrays[wanted.strip("/")]
@@ -144,16 +151,15 @@ def _choose_array(path: Path, config: RadarConfig) -> StoredArray:
 def _choose_axes(array: StoredArray, config: RadarConfig, name: str) -> CubeAxes:
     """The only reading that fits, or else the usual order, which MATLAB users rarely keep."""
     fits, waveform = _fits(array, config), config.waveform
-    usual = [] if array.is_matlab else [fit for fit in fits if in_usual_order(fit)]
+    usual = [] if name.lower().endswith(".mat") else [fit for fit in fits if in_usual_order(fit)]
     if len(fits) == 1 or usual:
         return (usual or fits)[0]
     state = "State `axes` under [layout] in a radar.toml (see docs/formats.md)."
     if fits:
         readings = " or ".join(str(list(fit.names)) for fit in fits[:4])
         raise RecordingError(f"The axes of {name}, {array.shape}, could be {readings}. {state}")
-    kind = {True: "complex ", False: "real ", None: ""}[array.is_complex]
     raise RecordingError(
-        f"{name} holds a {kind}array of shape {array.shape}, but {config.name} makes frames of "
+        f"{name} holds an array of {array.dtype} with shape {array.shape}, but {config.name} makes frames of "
         f"{waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers and "
         f"{waveform.samples} {'complex' if waveform.is_complex else 'real'} samples"
         f"{f', with the axes {list(config.layout.axes)}' if config.layout.axes else ''}. "

@@ -42,8 +42,8 @@ def with_headers(config: RadarConfig, head: bytes, name: str) -> RadarConfig:
     waveform = config.waveform
     if content != _ADC_ONLY:
         refuse(f"of content type {content}: other data, in an unknown layout, among the samples")
-    if config.layout.lanes == 4 or (reordered and kind != _COMPLEX):
-        refuse("in a layout that no source describes: four lanes, or real samples reordered")
+    if config.layout.lanes == 4:
+        refuse("on four lanes, a layout that no source describes")
     found = config.with_layout(
         lanes=2, reordered=reordered, header_bytes=2 * header_words, chirps_per_block=max(chirps, 1)
     )

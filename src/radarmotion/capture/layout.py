@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture import loss
+from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.errors import ConfigError, RecordingError
 from radarmotion.waveform import Waveform
@@ -65,6 +66,12 @@ class Layout:
             ),
             (not pairs or paired % 2 == 0, f"two lanes carry pairs, but {paired} is odd"),
             (
+                waveform.is_complex
+                or not self.reordered
+                or (waveform.samples % 4 == 0 and not (self.interleaved and self.lanes == 2)),
+                "real samples are reordered in fours, one receiver after another",
+            ),
+            (
                 all(size >= 0 and size % 2 == 0 for size in gaps),
                 "headers and skipped bytes must be whole 16-bit words",
             ),
@@ -100,7 +107,7 @@ class Layout:
         raw: Bytes,
         waveform: Waveform,
         first_frame: int = 0,
-        lost_bytes: Sequence[loss.ByteRange] = (),
+        lost_bytes: Sequence[ByteRange] = (),
     ) -> Frames:
         """Whole frames of bytes as `Frames`. Plain 16-bit words are not copied."""
         word_map, size = self.word_map(waveform), self.frame_bytes(waveform)
@@ -109,7 +116,7 @@ class Layout:
             raise RecordingError(f"Expected whole frames of {size:,} bytes, not {len(data):,}.")
         words = self.signed(data.view("<i2").reshape(-1, size // 2))
         lost = None
-        if ranges := loss.merge(lost_bytes):
+        if ranges := merge(lost_bytes):
             lost = loss.overlap(ranges, *self.extents(waveform, len(words))).any(axis=3)
         return Frames(words, word_map, first_frame, lost if np.any(lost) else None)
 
@@ -157,12 +164,13 @@ class Layout:
                     frame_words[places] = frame_values
         return words
 
-    def describe(self) -> str:
+    def describe(self, waveform: Waveform) -> str:
         """The layout in a few words."""
         notes = [
-            (True, f"{self.lanes} lanes" if self.lanes > 1 else "plain words"),
+            (bool(self.axes), f"axes ({', '.join(self.axes)})"),
+            (not self.axes, f"{self.lanes} lanes" if self.lanes > 1 else "plain words"),
             (True, f"{self.bits} bits"),
-            (True, "Q first" if self.q_first else "I first"),
+            (waveform.is_complex, "Q first" if self.q_first else "I first"),
             (self.reordered, "reordered"),
             (self.interleaved and self.lanes != 4, "receivers interleaved"),
             (self.offset_binary, "offset binary"),
@@ -182,7 +190,11 @@ def _word_map(layout: Layout, waveform: Waveform) -> WordMap:
 
     def first_word(index: NDArray[np.intp]) -> NDArray[np.intp]:
         """Complex samples travel in groups: the first components, then the second ones."""
-        return index // group * 2 * group + index % group if waveform.is_complex else index
+        if waveform.is_complex:
+            return index // group * 2 * group + index % group
+        # The capture tool reorders real words too, as if they were complex.
+        lanes = layout.lanes if layout.reordered else 1
+        return index - index % (2 * lanes) + 2 * (index % lanes) + index // lanes % 2
 
     channels, receivers = waveform.rx, np.arange(waveform.rx)
     if layout.lanes == 4:

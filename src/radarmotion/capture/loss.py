@@ -1,32 +1,10 @@
-"""Ranges of lost bytes: how they are found, and which chirps they damage."""
-
-from collections.abc import Iterable
+"""Finding the zeros that stand in for lost packets, and the chirps that lost bytes damage."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-ByteRange = tuple[int, int]
-"""From the first byte to one past the last."""
-
 SHORTEST_FILL_BYTES = 512
 """No ADC gives this many zeros in a row, and a lost packet leaves 1456."""
-
-
-def merge(ranges: Iterable[ByteRange]) -> list[ByteRange]:
-    """The same bytes as sorted ranges that do not touch."""
-    merged: list[ByteRange] = []
-    for start, stop in sorted(ranges):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
-        elif stop > start:
-            merged.append((start, stop))
-    return merged
-
-
-def gaps(covered: Iterable[ByteRange], size: int) -> list[ByteRange]:
-    """The ranges from 0 to `size` that are not covered."""
-    edges = [0, *(edge for piece in merge(covered) for edge in piece), size]
-    return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
 
 
 def filled_runs(words: NDArray[np.int16], filler: int = 0) -> NDArray[np.intp]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.loss import ByteRange, gaps
+from radarmotion.capture.byte_ranges import ByteRange, gaps
 from radarmotion.capture.parts import JoinedFiles
 from radarmotion.errors import RecordingError
 
@@ -33,7 +33,7 @@ def _header(data: NDArray[np.uint8], position: int) -> tuple[int, int] | None:
 
 
 def _starts_packets(data: NDArray[np.uint8], position: int) -> bool:
-    """Whether headers follow one another from `position`: three, or as many as there is room for."""
+    """Whether three headers, or as many as there is room for, follow from `position`."""
     for count in range(3):
         if (header := _header(data, position)) is None:
             return count > 0 and position + _HEADER.size > len(data)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from radarmotion.capture.loss import ByteRange, gaps
+from radarmotion.capture.byte_ranges import ByteRange, gaps
 from radarmotion.errors import RecordingError
 
 PAYLOAD_BYTES = 1456
 """What a DCA1000 usually puts in a packet."""
 
 MAX_GAP_BYTES = 1 << 30
+MAX_GAP_FRAMES = 100_000
 
 
 class RawFrame(NamedTuple):
@@ -42,15 +43,18 @@ class Assembler:
         self.lost_bytes = 0
         """In the frames given out so far."""
         self._patience_bytes = patience_bytes
+        self._max_gap_bytes = min(MAX_GAP_BYTES, MAX_GAP_FRAMES * frame_bytes)
         self._open: dict[int, _OpenFrame] = {}
+        # Frames that were lost whole share their zeros, so a long gap takes no memory.
+        self._nothing = _OpenFrame(bytearray(frame_bytes))
         self._end = first_frame * frame_bytes
 
     def push(self, offset: int, payload: bytes | bytearray | memoryview) -> list[RawFrame]:
         """Take the payload that starts `offset` bytes into the stream; give the frames it ends."""
-        if offset - self._end > MAX_GAP_BYTES:
+        if offset - self._end > self._max_gap_bytes:
             raise RecordingError(
                 f"A packet claims to lie {offset - self._end:,} bytes past the one before it; the "
-                f"limit is {MAX_GAP_BYTES:,}. Restart the capture card and the radar."
+                f"limit is {self._max_gap_bytes:,}. Restart the capture card and the radar."
             )
         rest = memoryview(payload)
         self._end = max(self._end, offset + len(rest))
@@ -91,7 +95,7 @@ class Assembler:
         return not gaps(frame.covered, self.frame_bytes)
 
     def _close(self) -> RawFrame:
-        frame = self._open.pop(self.next_frame, None) or _OpenFrame(bytearray(self.frame_bytes))
+        frame = self._open.pop(self.next_frame, self._nothing)
         lost = gaps(frame.covered, self.frame_bytes)
         self.lost_bytes += sum(stop - start for start, stop in lost)
         self.next_frame += 1

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.dialects.take_json import notes_path
-from radarmotion.capture.loss import ByteRange
 from radarmotion.capture.packets import PAYLOAD_BYTES
 from radarmotion.errors import RecordingError
 
@@ -20,16 +20,15 @@ _FULL_PART_BYTES = range((1 << 30) - 2 * PAYLOAD_BYTES, (1 << 30) + 1)
 class JoinedFiles:
     """Files end to end. None is held open, so a recording can go to another process."""
 
-    def __init__(self, paths: Sequence[Path], skip_bytes: int = 0) -> None:
+    def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = tuple(paths)
         self._sizes = [path.stat().st_size for path in paths]
-        self._skip_bytes = skip_bytes
-        self.size = sum(self._sizes) - skip_bytes
+        self.size = sum(self._sizes)
 
     def read(self, start: int, stop: int) -> tuple[NDArray[np.uint8], list[ByteRange]]:
         """The bytes from `start` to `stop` or the end, and the ranges known to be lost: none."""
         data = np.empty(max(min(stop, self.size) - start, 0), np.uint8)
-        rest, start = data.data, start + self._skip_bytes
+        rest = data.data
         for path, size in zip(self.paths, self._sizes, strict=True):
             if rest and start < size:
                 wanted = min(len(rest), size - start)
@@ -42,7 +41,7 @@ class JoinedFiles:
         return data, []
 
 
-def find_parts(path: Path, frame_bytes: int | None = None) -> list[Path]:
+def find_parts(path: Path, frame_bytes: int) -> list[Path]:
     """All the parts, in order, of the recording that `path` belongs to.
 
     `walk_0.bin` and `walk_1.bin` may well be two takes. Files without the tool's `_Raw_` are
@@ -58,20 +57,15 @@ def find_parts(path: Path, frame_bytes: int | None = None) -> list[Path]:
     if not first.is_file() or notes_path(path).exists():
         return [path]
     if first.stat().st_size in _FULL_PART_BYTES:
-        is_whole = frame_bytes and first.stat().st_size % frame_bytes == 0
+        is_whole = first.stat().st_size % frame_bytes == 0
         return [path] if is_whole else _numbered(path, prefix, suffix)
-    if not frame_bytes or first.stat().st_size % frame_bytes < PAYLOAD_BYTES:
+    if first.stat().st_size % frame_bytes < PAYLOAD_BYTES:
         return [path]
     parts = [first]
     while (following := path.with_name(f"{prefix}{len(parts)}{suffix}")).is_file():
         parts.append(following)
     is_whole = sum(part.stat().st_size for part in parts) % frame_bytes == 0
     return parts if is_whole and path in parts else [path]
-
-
-def is_later_part(path: Path) -> bool:
-    """Whether a file only continues another, so that a data set must not count it again."""
-    return find_parts(path)[0] != path
 
 
 def _numbered(path: Path, prefix: str, suffix: str) -> list[Path]:

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from radarmotion.arrays import StoredArray
 from radarmotion.capture.config import ConfigLike, RadarConfig, config_for
 from radarmotion.capture.frames import Frames
 from radarmotion.errors import ConfigError, Problem, RecordingError
@@ -36,10 +38,10 @@ class Recording:
     @staticmethod
     def from_cube(array: ArrayLike, waveform: Waveform, name: str = "array") -> "Recording":
         """Samples in memory, as (frame, loop, slot, rx, sample)."""
-        from radarmotion.capture.array_files import StoredArray
         from radarmotion.capture.cubes import CubeRecording
 
-        return CubeRecording(StoredArray.of(array), RadarConfig.for_waveform(waveform), name)
+        stored = StoredArray.of(np.asarray(array))
+        return CubeRecording(stored, RadarConfig.for_waveform(waveform), name)
 
     @property
     def waveform(self) -> Waveform:
@@ -97,14 +99,14 @@ def is_recording(path: PathLike, config: ConfigLike = None) -> bool:
     """Whether `path` holds raw samples. An array does if it has the shape that a config gives."""
     path = Path(path)
     if path.is_dir():
-        return _samples_file(path) != path
+        return bool(_infineon_arrays(path))
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         return path.suffix.lower() in STREAM_SUFFIXES
     from radarmotion.capture.cubes import holds_samples
 
     try:
         found = config_for(path, config, quietly=True)
-    except ConfigError:
+    except (ConfigError, OSError):
         found = None
     return holds_samples(path, found)
 
@@ -113,11 +115,15 @@ def _samples_file(path: Path) -> Path:
     """The array inside an Infineon recording, or else `path` itself."""
     if not path.is_dir():
         return path
-    arrays = [*path.glob("radar.npy"), *path.glob("RadarIfx*/radar.npy")]
-    arrays = [array for array in arrays if array.with_name("config.json").exists()]
+    arrays = _infineon_arrays(path)
     if len(arrays) > 1:
         raise RecordingError(
             f"{path} holds the recordings of {len(arrays)} radars. Name one, such as "
             f"{min(arrays).parent}."
         )
     return arrays[0] if arrays else path
+
+
+def _infineon_arrays(folder: Path) -> list[Path]:
+    arrays = [*folder.glob("radar.npy"), *folder.glob("RadarIfx*/radar.npy")]
+    return [array for array in arrays if array.with_name("config.json").exists()]

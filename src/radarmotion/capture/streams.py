@@ -4,12 +4,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture import hsi, loss
 from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_file
+from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, config_for, read_notes
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.packet_file import PacketFile, has_packet_headers
@@ -24,15 +26,23 @@ _HEAD_BYTES = 1 << 16
 _HEADER_SEARCH_BYTES = 1 << 18
 
 
+class Stream(Protocol):
+    paths: tuple[Path, ...]
+    size: int
+
+    def read(self, start: int, stop: int) -> tuple[NDArray[np.uint8], list[ByteRange]]:
+        """The bytes from `start` to `stop` or the end, and the ranges among them that were lost."""
+
+
 class StreamRecording(Recording):
     """Frames found by counting bytes from the start of a stream."""
 
     def __init__(
         self,
-        stream: JoinedFiles | PacketFile,
+        stream: Stream,
         config: RadarConfig,
         name: str,
-        lost_bytes: Sequence[loss.ByteRange] = (),
+        lost_bytes: Sequence[ByteRange] = (),
     ) -> None:
         config.require_decodable()
         config = hsi.with_headers(config, stream.read(0, _HEADER_SEARCH_BYTES)[0].tobytes(), name)
@@ -102,7 +112,7 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     return StreamRecording(files, config, name, _noted_losses(path, given))
 
 
-def _noted_losses(path: Path, given: ConfigLike) -> list[loss.ByteRange]:
+def _noted_losses(path: Path, given: ConfigLike) -> list[ByteRange]:
     try:
         notes = read_notes(path)
     except ConfigError:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from radarmotion.capture import loss
+from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.layout import Bytes
@@ -34,7 +34,7 @@ class TakeWriter:
     ) -> None:
         self.path, self.config, self.details = Path(path), config, dict(details or {})
         self.bytes_written = 0
-        self._lost: list[loss.ByteRange] = []
+        self._lost: list[ByteRange] = []
         self._file: BinaryIO | None = None
         if notes_path(self.path) == self.path:
             raise RecordingError(f"A take's notes go in {self.path}. Name the take itself .bin.")
@@ -45,7 +45,7 @@ class TakeWriter:
     def frames(self) -> int:
         return self.bytes_written // self.config.frame_bytes
 
-    def write(self, raw_bytes: Bytes, lost_bytes: Sequence[loss.ByteRange] = ()) -> None:
+    def write(self, raw_bytes: Bytes, lost_bytes: Sequence[ByteRange] = ()) -> None:
         """Append bytes. `lost_bytes` are the zero-filled ranges among them."""
         if self._file is None:
             self._write_notes(frames=None)
@@ -68,7 +68,7 @@ class TakeWriter:
 
     def _write_notes(self, frames: int | None) -> None:
         config = replace(self.config, planned_frames=frames)
-        notes = TakeNotes(config, loss.merge(self._lost), self.details)
+        notes = TakeNotes(config, merge(self._lost), self.details)
         with atomic_output(notes_path(self.path), force=True) as scratch:
             scratch.write_text(json.dumps(notes.to_json(), indent=1) + "\n", encoding="utf-8")
 
@@ -101,7 +101,7 @@ def _storable(config: RadarConfig) -> RadarConfig:
     return replace(plain, has_hsi_headers=False)
 
 
-def _lost(block: Frames, config: RadarConfig) -> list[loss.ByteRange]:
+def _lost(block: Frames, config: RadarConfig) -> list[ByteRange]:
     if block.lost is None:
         return []
     starts, stops = config.layout.extents(config.waveform, len(block))

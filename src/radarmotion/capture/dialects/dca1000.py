@@ -49,12 +49,11 @@ class CaptureSettings:
                 "lane-mismatch",
             )
             return with_problems(config, problem)
-        if (self.reordered and not config.waveform.is_complex) or (
-            self.msb_toggled and layout.bits != 16
-        ):
+        if (self.reordered and layout.scrambled) or (self.msb_toggled and layout.bits != 16):
             message = (
-                "The capture JSON reorders real samples or toggles the top bit of short ones, and "
-                "no source describes the result well enough to decode it."
+                "The capture JSON reorders scrambled words or toggles the top bit of short ones, "
+                "which is not decoded."
             )
-            return with_problems(config, undecodable(message))
+            fix = "Record with reorderEnable 0 and MSBToggle 0."
+            return with_problems(config, undecodable(message, fix))
         return config.with_layout(reordered=self.reordered, offset_binary=self.msb_toggled)

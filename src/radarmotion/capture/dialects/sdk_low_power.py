@@ -15,7 +15,7 @@ def parse_low_power(commands: Commands) -> RadarConfig:
     common = commands.last("chirpComnCfg", 7)
     timing = commands.last("chirpTimingCfg", 5)
     frame = commands.last("frameCfg", 6)
-    if "apllFreqShiftEn" in commands or channels.whole(0) > 7 or channels.whole(1) > 3:
+    if channels.whole(0) > 7 or channels.whole(1) > 3:
         raise ConfigError(
             "This looks like a config for an xWRL6844, whose clock differs from the xWRL6432's. "
             "State its waveform in a radar.toml (see docs/formats.md)."

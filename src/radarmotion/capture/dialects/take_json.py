@@ -4,10 +4,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.fields import Table, to_whole
 from radarmotion.capture.dialects.own import parse_layout, parse_waveform
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.loss import ByteRange, merge
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.errors import ConfigError
 

@@ -1,0 +1,74 @@
+"""A bounded sample of a recording, so that a check takes the same time on any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.capture.recording import Recording
+
+_MOST_LOOPS = 16
+_MOST_SLOTS = 4
+
+
+def spread_frames(recording: Recording, count: int, most_bytes: int) -> Iterator[Frames]:
+    """Up to `count` single frames, evenly spread from the first to the last."""
+    count = max(min(count, recording.frames, most_bytes // recording.config.frame_bytes), 1)
+    for frame in np.linspace(0, recording.frames - 1, count).astype(int).tolist():
+        yield recording.read(frame, frame + 1)
+
+
+def first_chirps(frames: Frames, loops: int, word_map: WordMap | None = None) -> NDArray:
+    """The first loops and slots as (frame, loop, slot, rx, sample)."""
+    word_map = word_map or frames.word_map
+    part = replace(word_map, chirps=word_map.chirps[:loops, :_MOST_SLOTS])
+    return Frames(frames.words, part).cube()
+
+
+def range_spectra(cube: NDArray) -> NDArray[np.complex64]:
+    """The windowed spectrum of each chirp, without its mean."""
+    return np.fft.fft((cube - cube.mean(axis=-1, keepdims=True)) * window(cube.shape[-1]))
+
+
+def window(size: int) -> NDArray[np.float32]:
+    """A Hann window that keeps a constant within one bin of zero."""
+    return (np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2).astype(np.float32)
+
+
+def power(values: NDArray) -> NDArray[np.float64]:
+    return np.square(np.abs(values), dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    recording: Recording
+    sampled: list[Frames]
+
+    @classmethod
+    def of(cls, recording: Recording, count: int) -> "Excerpt":
+        """At least `count` frames, and more where each holds few chirps."""
+        count *= -(-_MOST_LOOPS // max(recording.waveform.loops, 4))
+        return cls(recording, list(spread_frames(recording, count, 32 << 20)))
+
+    @cached_property
+    def usable(self) -> list[Frames]:
+        """The intact frames, or else those that lost under half of their chirps."""
+        intact = [frame for frame in self.sampled if frame.lost is None]
+        return intact or [f for f in self.sampled if f.lost is not None and f.lost.mean() < 0.5]
+
+    @cached_property
+    def cube(self) -> NDArray:
+        return self.read_as(None)
+
+    @cached_property
+    def values(self) -> NDArray[np.float32]:
+        """The words of the cube, as (rx, word)."""
+        by_receiver = np.ascontiguousarray(np.moveaxis(self.cube, 3, 0))
+        return by_receiver.view(np.float32).reshape(len(by_receiver), -1)
+
+    def read_as(self, word_map: WordMap | None) -> NDArray:
+        """The first chirps of the usable frames, in their own layout or in another."""
+        return np.concatenate([first_chirps(f, _MOST_LOOPS, word_map) for f in self.usable])

@@ -1,0 +1,124 @@
+"""Telling what a path holds, and gathering its facts and problems for `inspect`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from radarmotion.capture.config import ENDINGS, RadarConfig
+from radarmotion.capture.config_files import NotAConfigError, parse_file, radar_config
+from radarmotion.capture.dialects.dca1000 import CaptureSettings
+from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.checks.config import check_config
+from radarmotion.checks.description import describe_config, describe_recording
+from radarmotion.checks.recording import check_recording
+from radarmotion.errors import Problem, RadarMotionError
+from radarmotion.files import check_output
+
+_INDEX_SUFFIXES = (".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Findings:
+    kind: str
+    path: Path
+    facts: dict[str, Any]
+    problems: Sequence[Problem] = ()
+    config: RadarConfig | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        problems = [asdict(problem) for problem in self.problems]
+        return {"kind": self.kind, "path": str(self.path), **self.facts, "problems": problems}
+
+
+def inspect_path(
+    path: Path,
+    config: Path | None = None,
+    where: Sequence[str] = (),
+    pattern: str | None = None,
+    sheet: Path | None = None,
+    force: bool = False,
+) -> Findings:
+    if not path.exists():
+        raise RadarMotionError(f"There is no file or folder {path}. Check the path.")
+    suffix = path.suffix.lower()
+    if suffix in _INDEX_SUFFIXES or (path.is_dir() and not is_recording(path)):
+        return _dataset(path, config, where, pattern, sheet, force)
+    if where or pattern or sheet:
+        raise RadarMotionError(
+            f"--where, --pattern and --sheet are for a data set, but {path} is a single file. "
+            "Name a folder or an index.csv."
+        )
+    if suffix == ".safetensors":
+        from radarmotion.model.file import describe_model
+
+        return Findings("model", path, describe_model(path))
+    if suffix in (*ENDINGS, ".txt"):
+        return _config(path)
+    if is_recording(path, config):
+        return _recording(path, config)
+    from radarmotion.data.samples import holds_maps
+
+    if holds_maps(path) and config is None:
+        return _map(path)
+    try:
+        return _config(path)  # Configs and streams are also saved under other names.
+    except NotAConfigError:
+        return _recording(path, config)
+
+
+def _config(path: Path) -> Findings:
+    parsed = parse_file(path)
+    if isinstance(parsed, CaptureSettings):
+        return Findings("capture settings", path, asdict(parsed))
+    config = radar_config(parsed, path)
+    return Findings("config", path, describe_config(config), check_config(config), config)
+
+
+def _recording(path: Path, config: Path | None) -> Findings:
+    recording = open_recording(path, config)
+    # The samples are here, so they were streamed, and in a layout that could be read.
+    advice = [
+        problem
+        for problem in check_config(recording.config)
+        if problem.code != "streaming-off" and not problem.spoils_results
+    ]
+    problems = [*check_recording(recording), *advice]
+    return Findings("recording", path, describe_recording(recording), problems, recording.config)
+
+
+def _map(path: Path) -> Findings:
+    from radarmotion.data.samples import open_sample
+
+    sample = open_sample(path)
+    maps = [{**asdict(sample.axes(kind)), "steps": sample.steps(kind)} for kind in sample.kinds]
+    problems = []
+    if any(facts["time_step_s"] is None for facts in maps):
+        message = "Its time scale is unknown, so it can be classified but not searched for events."
+        fix = "Give `time_step_s` or `duration_s` in an axes.json in or above its folder."
+        problems.append(Problem("no-time-scale", message, fix))
+    return Findings("map", path, {"maps": maps}, problems)
+
+
+def _dataset(
+    path: Path,
+    config: Path | None,
+    where: Sequence[str],
+    pattern: str | None,
+    sheet: Path | None,
+    force: bool,
+) -> Findings:
+    from radarmotion.data.dataset import Dataset
+    from radarmotion.data.dataset_checks import check_dataset, describe_dataset
+
+    if sheet:
+        check_output(sheet, force)
+    dataset = Dataset.open(path, where, config, pattern)
+    facts, problems = describe_dataset(dataset), check_dataset(dataset)
+    if sheet:
+        from radarmotion.report.contact_sheet import contact_sheet
+        from radarmotion.report.plots import save_picture
+
+        save_picture(contact_sheet(dataset), sheet, force)
+        facts["sheet"] = str(sheet)
+    return Findings("data set", path, facts, problems)
