@@ -1,0 +1,55 @@
+from typing import Annotated
+
+from typer import Option
+
+from radarmotion.cli import options, radar_options
+from radarmotion.cli.output import say_json
+
+
+def command(
+    model: options.Model,
+    card: radar_options.Card,
+    config: radar_options.RadarConfig,
+    serial: radar_options.Serial = None,
+    seconds: Annotated[
+        float | None, Option(min=0, help="End after this many seconds of stream.")
+    ] = None,
+    grammar: options.GrammarFile = None,
+    threshold: options.Threshold = None,
+    report_unknown: options.ReportUnknown = False,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
+    wait: radar_options.Wait = 15.0,
+    stall: radar_options.Stall = 2.0,
+    max_delay: Annotated[
+        float, Option(min=0, help="Skip frames that have waited this many seconds.")
+    ] = 5.0,
+    method: options.OwnMethod = None,
+    as_json: Annotated[bool, Option("--json", help="The output is JSON lines anyway.")] = False,
+) -> None:
+    """Recognise motions as they happen, and print each as a line of JSON."""
+    from contextlib import closing
+
+    from radarmotion.live.radar import Radar
+    from radarmotion.live.signals import stop_on_signals
+
+    thresholds = options.parse_thresholds(threshold)
+    with stop_on_signals() as stop:
+        radar = Radar(card, config, serial, wait_s=wait, max_delay_s=max_delay)
+        from radarmotion.live.watch import Watcher
+        from radarmotion.recognizer import Recognizer
+
+        watcher = Watcher(
+            Recognizer.load(model, method),
+            radar,
+            seconds=seconds,
+            stall_s=stall,
+            stop=stop,
+            scene=options.parse_scene(zone, empty_room, None),
+            grammar=grammar,
+            thresholds=thresholds,
+            report_unknown=report_unknown,
+        )
+        with closing(watcher.messages()) as messages:
+            for message in messages:
+                say_json(message.to_json())

@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from radarmotion.cli import options, radar_options
+from radarmotion.cli.output import say, say_json
+
+
+def command(
+    folder: Annotated[
+        Path, Argument(metavar="FOLDER", help="The only folder that the page reads and writes.")
+    ] = Path(),
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Start with this model's motions.")
+    ] = None,
+    card: radar_options.OptionalCard = None,
+    config: Annotated[
+        Path | None, Option(help="With --card, the radar's config; else that of the recordings.")
+    ] = None,
+    serial: radar_options.Serial = None,
+    replay: Annotated[
+        Path | None, Option(metavar="TAKE", help="Play this recording in the live view.")
+    ] = None,
+    demo: Annotated[bool, Option("--demo", help="Watch a simulated person.")] = False,
+    host: Annotated[
+        str, Option(help="Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    grammar: options.GrammarFile = None,
+    threshold: options.Threshold = None,
+    report_unknown: options.ReportUnknown = False,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
+    method: options.OwnMethod = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """A web page to watch live, correct labels and teach motions."""
+    if sum(map(bool, (card, replay, demo))) > 1:
+        raise BadParameter("Choose one of --card, --replay and --demo.")
+    if (card and not config) or (serial and not card):
+        raise BadParameter("--card needs --config, and --serial needs both.")
+    import os
+
+    from radarmotion.web import server
+    from radarmotion.web.folder import Folder
+
+    served = Folder(folder)
+    token = server.choose_token(host, os.environ.get("RADARMOTION_TOKEN"))
+    with server.listen(host, port) as listener:
+        from radarmotion.checks.opening import open as open_recording
+        from radarmotion.recognizer import Recognizer
+        from radarmotion.web import sources
+        from radarmotion.web.site import build_site
+
+        recognizer, source = Recognizer.load(model, method) if model else None, None
+        if card:
+            source, config = sources.radar_source(card, config, serial), None
+        elif replay:
+            source = sources.replay_source(open_recording(replay, config))
+        elif demo:
+            from radarmotion.demo import demo_recognizer
+
+            recognizer, source = recognizer or demo_recognizer(seed), sources.demo_source(seed)
+        app = build_site(
+            served,
+            recognizer,
+            source,
+            config=config,
+            host=host,
+            token=token,
+            scene=options.parse_scene(zone, empty_room, config),
+            grammar=grammar,
+            thresholds=options.parse_thresholds(threshold),
+            report_unknown=report_unknown,
+        )
+        url = server.page_url(listener, token)
+        if as_json:
+            say_json({"url": url, "folder": str(served.root)})
+        else:
+            say(f"Open {url} in a browser. Ctrl-C stops the server.")
+        server.run(app, listener)

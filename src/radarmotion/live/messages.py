@@ -1,0 +1,98 @@
+"""What live recognition reports. Seconds count from the first frame, gaps included."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, Literal
+
+from radarmotion.model.session import Update
+
+Reason = Literal["stall", "lost", "behind"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    type: ClassVar[str]
+    time: datetime
+    """When it was reported, in UTC."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": self.type} | {key: _plain(value) for key, value in asdict(self).items()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return round(value, 6) if isinstance(value, float) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provisional(Message):
+    """The current motion changed. A later `FinalEvent` may overrule it."""
+
+    type: ClassVar[str] = "provisional"
+    time_s: float
+    label: str | None
+    """None when nothing moves."""
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalEvent(Message):
+    type: ClassVar[str] = "event"
+    start_s: float
+    end_s: float
+    label: str
+    score: float
+    several_people: bool
+    start_time: datetime
+    end_time: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heartbeat(Message):
+    """Frames are arriving and being recognised."""
+
+    type: ClassVar[str] = "heartbeat"
+    time_s: float
+    frames: int
+    lost_bytes: int
+    delay_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Message):
+    """A stretch that was not seen. A stall is reported as it begins, and again if it ends."""
+
+    type: ClassVar[str] = "gap"
+    reason: Reason
+    start_s: float
+    end_s: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Behind(Message):
+    """Frames wait for recognition, which is too slow for them."""
+
+    type: ClassVar[str] = "behind"
+    delay_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class End(Message):
+    """The stream was ended on request."""
+
+    type: ClassVar[str] = "end"
+    time_s: float
+    frames: int
+    lost_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps(Message):
+    """The maps of the latest frames, for a display. Reported only on request."""
+
+    type: ClassVar[str] = "steps"
+    time_s: float
+    origin_s: float
+    """The time of step 0 of the maps."""
+    update: Update = field(repr=False)

@@ -1,0 +1,192 @@
+"""A prompted study: classes times repeats in shuffled order, with the index written as it goes."""
+
+import itertools
+import logging
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from radarmotion.capture.recording import open_recording
+from radarmotion.capture.take import TakeWriter
+from radarmotion.checks.recording import check_recording
+from radarmotion.data.dataset import write_index
+from radarmotion.data.entries import INDEX_NAME, index_rows
+from radarmotion.errors import DataError, DeviceError, Problem, suggest
+from radarmotion.live.radar import STALL_S, Radar
+from radarmotion.live.recorder import Take, capture, require_space
+from radarmotion.tables import parse_number
+
+logger = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+MOST_LOST_SHARE = 0.05
+SITTING_COLUMNS = ("person", "aspect_deg", "distance_m", "room", "session")
+
+Row = dict[str, str]
+
+
+class Prompter(Protocol):
+    """Tells the person what to do."""
+
+    def announce(self, label: str, number: int, total: int) -> None: ...
+
+    def count(self, seconds_left: int) -> None:
+        """Called each second. 0 is the start of the take."""
+
+    def review(self, take: Take, problems: Sequence[Problem]) -> bool:
+        """Called at the end of a take. False has it recorded again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """One sitting. A folder may hold many, which differ in their `details`."""
+
+    folder: Path
+    classes: Sequence[str] = ()
+    repeats: int = 5
+    frames: int
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Columns of the index: person, aspect_deg and so on."""
+    redo: Sequence[str] = ()
+    """Takes of the index to record again. Their files stay, but leave the index."""
+    countdown_s: int = 3
+
+    @property
+    def index(self) -> Path:
+        return self.folder / INDEX_NAME
+
+    def rows(self) -> list[Row]:
+        return [row for row, _ in index_rows(self.index)] if self.index.exists() else []
+
+    def remaining(self, rng: np.random.Generator) -> list[Row]:
+        """The rows still to record: each round holds every class once, in a new order."""
+        rows = self.rows()
+        by_path = {row["path"]: row for row in rows}
+        for name in self.redo:
+            if name not in by_path:
+                raise DataError(f"{self.index} has no take {name!r}. {suggest(name, by_path)}")
+        done = [_meaning(row.get("label", "")) for row in rows if self._is_this_sitting(row)]
+        classes = list(dict.fromkeys(self.classes))
+        rounds = (
+            (n, classes[i]) for n in range(self.repeats) for i in rng.permutation(len(classes))
+        )
+        fresh = [
+            {"label": label, **self.details}
+            for repeat, label in rounds
+            if repeat >= done.count(_meaning(label))
+        ]
+        return [by_path[name] for name in dict.fromkeys(self.redo)] + fresh
+
+    def _is_this_sitting(self, row: Row) -> bool:
+        return all(
+            _meaning(row.get(name, "")) == _meaning(self.details.get(name, ""))
+            for name in (*SITTING_COLUMNS, *self.details)
+        )
+
+
+def _meaning(cell: str) -> str | float:
+    """A spreadsheet that saves the index again may turn 30 into 30.0."""
+    number = parse_number(cell)
+    return cell.strip() if number is None else number
+
+
+def record_study(
+    radar: Radar,
+    study: Study,
+    prompter: Prompter,
+    rng: np.random.Generator,
+    stop: Event | None = None,
+    stall_s: float = STALL_S,
+) -> Iterator[Take]:
+    """Record what the study still lacks, and yield each take once it is in the index."""
+    stop = stop or Event()
+    study.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(study.folder / ".recording.lock", timeout=0).acquire()
+    except Timeout:
+        raise DataError(f"Another study is recording into {study.folder}. Wait for it.") from None
+    with lock:
+        if not (remaining := study.remaining(rng)):
+            return
+        require_space(study.folder, len(remaining) * study.frames, radar.config)
+        # The radar runs throughout: one that is started by hand cannot be lined up again.
+        with radar:
+            while not (stop.is_set() or radar.read().frames):
+                pass
+            for number, row in enumerate(remaining, 1):
+                take = _good_take(
+                    radar, study, row, prompter, (number, len(remaining)), stop, stall_s
+                )
+                if take is None:
+                    return
+                _enter(study, row, take)
+                yield take
+
+
+def _good_take(
+    radar: Radar,
+    study: Study,
+    row: Row,
+    prompter: Prompter,
+    place: tuple[int, int],
+    stop: Event,
+    stall_s: float,
+) -> Take | None:
+    """Record until a take passes its checks and is accepted. None if the study was stopped."""
+    failures = 0
+    details = {name: row[name] for name in ("label", *SITTING_COLUMNS) if row.get(name)}
+    while not stop.is_set():
+        prompter.announce(row.get("label", ""), *place)
+        for seconds_left in range(study.countdown_s, 0, -1):
+            prompter.count(seconds_left)
+            if stop.wait(1.0):
+                return None
+        writer = TakeWriter(_free_path(study.folder, row.get("label", "")), radar.config, details)
+        radar.skip_backlog()
+        prompter.count(0)
+        take = capture(radar, writer, study.frames, stop, stall_s)
+        if take.ended_by == "stop":
+            break
+        if take.ended_by == "silence":
+            raise DeviceError(
+                f"The radar fell silent during {take.path.name}, which is not in the index. Check "
+                "its power and cables, and run the same command again to go on."
+            )
+        problems = _problems(take)
+        is_accepted = prompter.review(take, problems)
+        faults = [problem for problem in problems if problem.spoils_results]
+        if is_accepted and not faults:
+            return take
+        failures += bool(faults)
+        if failures == ATTEMPTS:
+            raise DeviceError(f"{ATTEMPTS} takes in a row failed their check: {faults[0]}")
+    return None
+
+
+def _problems(take: Take) -> list[Problem]:
+    problems = check_recording(open_recording(take.path))
+    if take.lost_share > MOST_LOST_SHARE:
+        message = f"{take.lost_share:.0%} of the take was lost."
+        problems.insert(0, Problem("lossy-take", message, "Connect the card directly.", True))
+    return problems
+
+
+def _free_path(folder: Path, label: str) -> Path:
+    """The number keeps classes apart whose names a file system would confuse or refuse."""
+    used = {path.name.partition("-")[0] for path in folder.iterdir()}
+    number = next(text for n in itertools.count(1) if (text := f"{n:04}") not in used)
+    words = re.findall(r"[^\W_]+", label[:40].lower())
+    return folder / f"{number}-{'-'.join(words) or 'take'}.bin"
+
+
+def _enter(study: Study, row: Row, take: Take) -> None:
+    # The labels and the config of a take that was redone do not describe the new one.
+    entered = {name: cell for name, cell in row.items() if name not in {"events", "config"}}
+    rows = [each for each in study.rows() if each["path"] != row.get("path")]
+    write_index(study.index, [*rows, entered | {"path": take.path.name}], force=True)

@@ -1,0 +1,1 @@
+"""The web page: watch live, correct labels and teach motions."""

@@ -1,0 +1,126 @@
+"""Recordings as the page shows them: a spectrogram, and events to correct."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radarmotion.capture.recording import Recording
+from radarmotion.checks import opening
+from radarmotion.data.examples import Clip
+from radarmotion.data.samples import Sample, open_sample
+from radarmotion.dsp.scene import Scene
+from radarmotion.errors import DataError, ModelError, RadarMotionError
+from radarmotion.events.labels import read_labels
+from radarmotion.events.timeline import Event
+from radarmotion.maps import Kind
+from radarmotion.web.folder import Folder, version_of
+from radarmotion.web.stretches import cut, end_to_end
+from radarmotion.web.strips import Shader
+from radarmotion.web.teacher import Teacher
+
+MAX_COLUMNS = 100_000
+_ROUNDING_S = 0.002
+
+Json = dict[str, Any]
+
+
+class Review:
+    """`extras` are recordings that lie in no file, by name. Their labels go in the folder too."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        teacher: Teacher,
+        config: Any = None,
+        extras: Mapping[str, Recording] | None = None,
+        scene: Scene | None = None,
+        **options: Any,
+    ) -> None:
+        self._folder, self._teacher, self._config = folder, teacher, config
+        self._extras, self._scene, self._options = dict(extras or {}), scene, options
+
+    def names(self) -> tuple[list[str], bool]:
+        names, is_complete = self._folder.recordings()
+        return [*self._extras, *names], is_complete
+
+    def open(self, name: str) -> Json:
+        recording, labels_path = self._recording(name), self._labels_path(name)
+        # The version comes first: if the file changes in between, saving is refused.
+        version = version_of(labels_path)
+        saved = read_labels(labels_path).events if version else None
+        events, note = self._first_proposal(name) if saved is None else (_as_json(saved), "")
+        if version and saved is None:
+            note = f"{labels_path.name} has no times; saving replaces it and keeps a .bak. {note}"
+        return {
+            "path": name,
+            "duration_s": recording.duration_s,
+            "strip": _overview(open_sample(recording, scene=self._scene)),
+            "events": events,
+            "is_saved": saved is not None,
+            "note": note,
+            "labels_path": self._folder.name_of(labels_path),
+            "version": version,
+        }
+
+    def propose(self, name: str) -> list[Json]:
+        recognizer = self._teacher.recognizer
+        if recognizer is None or not recognizer.classes:
+            raise ModelError("No motion is known yet, so none is proposed.")
+        recording = self._recording(name)
+        return _as_json(recognizer.recognize(recording, scene=self._scene, **self._options).events)
+
+    def save(self, name: str, events: Sequence[Event], version: str | None) -> Json:
+        events, duration_s = sorted(events), self._recording(name).duration_s
+        for event in events:
+            if not 0 <= event.start_s < event.end_s <= duration_s + _ROUNDING_S:
+                raise DataError(
+                    f"{event.label!r} runs from {event.start_s:g} to {event.end_s:g} s, but the "
+                    f"recording runs from 0 to {duration_s:g} s. Correct its times."
+                )
+        for first, second in pairwise(events):
+            if second.start_s < first.end_s - _ROUNDING_S:
+                raise DataError(
+                    f"{first.label!r} and {second.label!r} overlap at {second.start_s:g} s. "
+                    "Move the end of one of them."
+                )
+        saved = self._folder.save_labels(self._labels_path(name), events, version)
+        return {"version": saved, "is_saved": True}
+
+    def clip(self, name: str, start_s: float, end_s: float) -> Clip:
+        sample = open_sample(self._recording(name), scene=self._scene)
+        preprocessing = self._teacher.recognizer_for(sample).preprocessing
+        return cut(end_to_end(preprocessing.blocks(sample)), start_s, end_s)
+
+    def _first_proposal(self, name: str) -> tuple[list[Json], str]:
+        try:
+            return self.propose(name), "Proposed by the model, not saved yet."
+        except RadarMotionError as failure:
+            # A recording that does not suit the model can still be labelled by hand.
+            return [], str(failure)
+
+    def _recording(self, name: str) -> Recording:
+        if name in self._extras:
+            return self._extras[name]
+        return opening.open(self._folder.recording(name), self._config)
+
+    def _labels_path(self, name: str) -> Path:
+        return self._folder.labels_of(self._folder.inside(name))
+
+
+def _as_json(events: Sequence[Event]) -> list[Json]:
+    return [{"start_s": e.start_s, "end_s": e.end_s, "label": e.label} for e in events]
+
+
+def _overview(sample: Sample) -> Json:
+    """The whole spectrogram in a bounded number of columns, each the strongest of its steps."""
+    kind = Kind.MICRO_DOPPLER
+    shader, steps = Shader(sample.axes(kind)), max(1, sample.steps(kind))
+    merged = -(-steps // MAX_COLUMNS)
+    columns = np.zeros((-(-steps // merged), shader.bins), np.uint8)
+    for maps in sample.blocks([kind]):
+        shades = shader.shade(maps[kind].power_db)
+        np.maximum.at(columns, (maps[kind].first_step + np.arange(len(shades))) // merged, shades)
+    return shader.to_json(columns, 0.0, merged)
