@@ -74,7 +74,7 @@ def read_table_text(path: PathLike) -> str:
     if Path(path).suffix.lower() in _WORKBOOKS:
         raise DataError(f"Expected CSV, but {path} is a workbook. Save its sheet as CSV.")
     text = read_text(path, DataError).translate(_INVISIBLE)
-    return unicodedata.normalize("NFC", re.sub(r"\r*\n|\r", "\n", text))
+    return unicodedata.normalize("NFC", re.sub(r"\r*\n|\r", "\n", text + "\n"))
 
 
 def find_table(

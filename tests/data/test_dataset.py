@@ -7,6 +7,7 @@ import pytest
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.data.dataset_checks import check_dataset, describe_dataset
 from radarmotion.errors import DataError
+from radarmotion.events.labels import write_labels
 from radarmotion.events.timeline import Event
 from tests.data.making import MICRO, describe, noise_db, save_takes
 
@@ -23,6 +24,7 @@ def test_class_folders_with_stray_files(tmp_path):
     for name in ["a_Raw_0.bin", "a_Raw_1.bin", "b.range-time.nc", "b.micro-doppler.nc"]:
         (tmp_path / "walk" / name).touch()
     (tmp_path / "sit down/1.txt").write_text("0.5\t1.5\tsit down\n")
+    (tmp_path / "walk/1.csv").write_text("start_s,end_s,label,score\n0,1,a guess,0.6\n")
     dataset = Dataset.open(tmp_path)
     assert paths(dataset, tmp_path) == [
         "sit down/1.npy",
@@ -56,6 +58,12 @@ def test_an_index_from_a_spreadsheet_on_windows(tmp_path):
     assert list(described["aspects"].items()) == [("0", 1), ("22.5", 1), ("90", 2)]
     chosen = Dataset.open(tmp_path, ["aspect_deg=90.0,0", "Label=walk"])
     assert paths(chosen, tmp_path) == ["walk/b.npy", "café/c.npy"]
+
+
+def test_a_label_file_beside_a_take_wins_over_the_index(tmp_path):
+    write_index(save_takes(tmp_path, "a.npy") / "index.csv", [{"path": "a.npy", "label": "walk"}])
+    write_labels(tmp_path / "a.csv", [Event(0, 1, "run")], scores=False)
+    assert Dataset.open(tmp_path).classes == ["run"]
 
 
 def test_columns_from_file_names(tmp_path):

@@ -34,7 +34,7 @@ def test_a_faulty_file_names_the_cause(text, message):
         Description.parse(text, "axes.json")
 
 
-VALUES = st.recursive(st.none() | st.floats() | st.integers() | st.text(max_size=5), st.lists)
+VALUES = st.floats() | st.sampled_from([None, True, 7, 8, 10**400, "", "last", [], [[]], {"a": 1}])
 
 
 @given(st.dictionaries(st.sampled_from(list(vars(Description()))), VALUES, max_size=3))

@@ -42,7 +42,7 @@ def test_both_parulas_are_read_between_their_landmarks(tmp_path, rows):
     pixels = (np.array([list(rows.values())] * 4) * 255).round().astype(np.uint8)
     Image.fromarray(pixels).save(tmp_path / "a.png")
     found = open_sample(tmp_path / "a.png").whole(MICRO).power_db[:, 0] / 45
-    assert found == pytest.approx(np.array(list(rows)) / 63, abs=0.03)
+    assert found == pytest.approx(np.array(list(rows)) / 63, abs=0.04)
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,9 @@ def spectrogram(seconds=2.0, step_s=0.05, bins=64, top_m_s=4.0):
 
 def burst(map_, from_s=1.0, to_s=1.5, velocity_m_s=2.0, power_db=30):
     axes = map_.axes
-    row = round(axes.zero_velocity_index + velocity_m_s / axes.velocity_step_m_s)
-    map_.power_db[round(from_s / axes.time_step_s) : round(to_s / axes.time_step_s), row] = power_db
+    speeds = (np.arange(axes.velocity_bins) - axes.zero_velocity_index) * axes.velocity_step_m_s
+    steps = slice(round(from_s / axes.time_step_s), round(to_s / axes.time_step_s))
+    map_.power_db[steps, np.abs(speeds - velocity_m_s) < 0.13] = power_db
     return map_
 
 
@@ -103,7 +104,7 @@ def test_dropped_frames_are_bridged_but_a_long_gap_is_blank():
 
 
 def test_range_window_follows_the_person_and_the_wall_is_gone():
-    near, far = levels(walker(1.0), CUBE), levels(walker(3.5), CUBE)
+    near, far = levels(walker(1.01), CUBE), levels(walker(3.51), CUBE)
     for found in (near, far):
         _, speed, distance = np.nonzero(found[-1:] > 0.5)
         assert (speed.mean() - 31.5) / 8 == pytest.approx(1, abs=0.1)

@@ -59,10 +59,10 @@ def test_no_events_is_all_idle(tmp_path, text):
         ("start_s,end_s,label\n0,5,2,0,walk\n", "decimal comma"),
         ("0,5,2,walk\n", "decimal comma"),
         ("start_frame,end_frame,label\n10,20,walk\n", "start in seconds"),
-        ("start_s,end_s,what\n1,2,walk\n", "Expected labels"),
+        ("start_frame,end_frame,what\n1,2,walk\n", "Expected labels"),
         ("1\t2\t\n", "no label"),
         ("1\t2\twalk\nx\t4\trun\n", "line 2"),
-        ("x\t2\twalk\n3\t4\trun\n", "line 1"),
+        ("x\t2\twalk\n3\t4\trun\n", "Expected labels"),
         ("1\t2\twalk\n3\t3\trun\n", "no length"),
     ],
 )

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from radarmotion.errors import DataError, suggest
 
 NAMES = ("jet", "turbo", "viridis", "parula", "parula-2014")
-MOST_MISFIT = 24.0
-"""The mean distance of a picture's colours from its map, in 8-bit RGB. JPEG gives up to 20."""
+MOST_MISFIT = 26.0
+"""The median distance of a picture's colours from its map, in 8-bit RGB. JPEG gives about 20."""
 
 # Ten evenly spaced landmarks of MATLAB's default, before and since R2017a: enough to read it.
 _LANDMARKS = {
@@ -43,7 +43,7 @@ def _choose(codes: NDArray[np.uint32], name: str | None, source: object) -> str:
     colours = _distinct(codes.ravel()[:: codes.size // 20_000 | 1])
     colours = colours[:: len(colours) // 1000 + 1]
     misfits = {
-        name: np.sqrt(_squared_distances(colours, _palette(name)).min(axis=1)).mean()
+        name: np.median(np.sqrt(_squared_distances(colours, _palette(name)).min(axis=1)))
         for name in NAMES
     }
     best = min(misfits, key=misfits.__getitem__)

@@ -71,7 +71,7 @@ class Dataset(Sequence[Entry]):
         if not path.exists():
             raise DataError(f"There is no folder or index {path}. Check the path.")
         index = entries.find_index(path)
-        rows = list(entries.index_rows(index) if index else entries.folder_rows(path))
+        rows = list(entries.index_rows(index) if index else entries.folder_rows(path, config))
         if not index and "{label}" not in (pattern or "").lower():
             rows = _drop_strays(rows)
         rows = _add_pattern(rows, pattern) if pattern else rows
@@ -199,12 +199,14 @@ def _entry(columns: Columns, place: str, folder: Path, config: Any) -> Entry:
                     f"{place}: there is no file {columns[name]!r} in {folder}. Correct the "
                     f"{name} column; paths are counted from the index's folder."
                 )
-    labels = read_labels(file) if (file := files.get("events")) else None
+    path = files["path"] or folder
+    label_file = files.get("events") or entries.label_file_beside(path)
+    labels = read_labels(label_file) if label_file else None
     listed = split_order(columns.get("order", ""))
     # A column of numbers called "order" counts the takes; it does not name actions.
     is_count = len(listed) == 1 and parse_number(listed[0]) is not None
     return Entry(
-        files["path"] or folder,
+        path,
         columns.get("label") or None,
         labels.events if labels else None,
         labels.order if labels else None if is_count else listed or None,

@@ -4,12 +4,18 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from radarmotion.arrays import reading
-from radarmotion.capture.parts import find_parts
-from radarmotion.capture.recording import ARRAY_SUFFIXES, STREAM_SUFFIXES, is_recording
+from radarmotion.capture.recording import (
+    ARRAY_SUFFIXES,
+    STREAM_SUFFIXES,
+    is_recording,
+    open_recording,
+)
 from radarmotion.data import pictures
 from radarmotion.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, read_labels
@@ -25,7 +31,7 @@ _ALIASES |= {"aspect": "aspect_deg", "distance": "distance_m", "labels": "label"
 _SAMPLE_SUFFIXES = (*STREAM_SUFFIXES, ".nc", *ARRAY_SUFFIXES, *sorted(pictures.SUFFIXES))
 """Rawest first."""
 
-_TOOL_ENDINGS = re.compile(r"(_Raw(_0)?|\.(micro-doppler|range-doppler|range-time))$")
+_TOOL_ENDINGS = re.compile(r"(_Raw(_\d+)?|\.(micro-doppler|range-doppler|range-time))$")
 
 Columns = dict[str, str]
 Rows = list[tuple[Columns, str]]
@@ -45,14 +51,14 @@ def index_rows(index: Path) -> Iterator[tuple[Columns, str]]:
         yield dict(row.cells), place
 
 
-def folder_rows(root: Path) -> Iterator[tuple[Columns, str]]:
+def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]:
     """A row for each take under `root`, labelled by the subfolder that holds it."""
-    for path in _takes_under(root, set()):
+    for path in _takes_under(root, config, set()):
         parts = path.relative_to(root).parts
         columns = {"path": "/".join(parts)}
         if len(parts) > 1:
             columns["label"] = unicodedata.normalize("NFC", parts[0]).strip()
-        if label_file := _label_file_beside(path):
+        if label_file := label_file_beside(path, (".csv", ".txt")):
             columns["events"] = label_file.relative_to(root).as_posix()
         yield columns, str(path)
 
@@ -136,7 +142,7 @@ def _without_suffix(name: str) -> str:
     return stem if dot and f".{suffix.lower()}" in _SAMPLE_SUFFIXES else name
 
 
-def _takes_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:  # A link back to a folder above.
         return
     seen.add(folder.resolve())
@@ -144,33 +150,47 @@ def _takes_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
     files = [c for c in children if c.suffix.lower() in _SAMPLE_SUFFIXES and c.is_file()]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} samples, the limit for a folder.")
-    yield from _one_file_a_take(files)
+    yield from _one_file_a_take(files, config)
     for child in children:
         if child.is_dir():
-            yield from [child] if is_recording(child) else _takes_under(child, seen)
+            yield from [child] if is_recording(child) else _takes_under(child, config, seen)
 
 
-def _one_file_a_take(files: list[Path]) -> list[Path]:
+def _one_file_a_take(files: list[Path], config: Any) -> list[Path]:
     """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
+    later_parts = {part for file in files for part in _later_parts(file, config)}
     takes: dict[str, Path] = {}
     for file in sorted(files, key=lambda f: _SAMPLE_SUFFIXES.index(f.suffix.lower())):
-        if find_parts(file)[0] == file:
-            takes.setdefault(_take_name(file), file)
+        if file not in later_parts:
+            takes.setdefault(take_name(file), file)
     return sorted(takes.values())
 
 
-def _take_name(file: Path) -> str:
+def _later_parts(file: Path, config: Any) -> tuple[Path, ...]:
+    """Only the recording can tell whether `a_1.bin` continues `a_0.bin` or is another take."""
+    is_first = file.name.lower().endswith("_0.bin")
+    if is_first and file.with_stem(f"{file.stem[:-1]}1").is_file():
+        with suppress(RadarMotionError):  # The fault is reported when the take is opened.
+            return open_recording(file, config).files[1:]
+    return ()
+
+
+def take_name(file: Path) -> str:
+    """A file's name without its suffix, and without the endings that tools add."""
     return _TOOL_ENDINGS.sub("", file.stem)
 
 
-def _label_file_beside(take: Path) -> Path | None:
-    for suffix in (".csv", ".txt"):
-        file = take.with_name(_take_name(take) + suffix)
+def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path | None:
+    """The label file that has the take's name, if there is one."""
+    for suffix in suffixes:
+        file = take.parent / (take_name(take) + suffix)
         try:
-            # Any note reads as an order of actions, so only a file with times counts.
-            if file.is_file() and file.stat().st_size and read_labels(file).events is not None:
-                return file
+            labels = read_labels(file) if file.is_file() and file.stat().st_size else None
         except RadarMotionError as failure:
             if ", line " in str(failure):  # It is a label file, with a faulty row.
                 raise
+            continue
+        # Any note reads as an order of actions, and scores mark a model's guesses.
+        if labels and labels.events is not None and not labels.has_scores:
+            return file
     return None

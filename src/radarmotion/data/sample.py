@@ -102,7 +102,7 @@ class RecordingSample(Sample):
         # Receiver noise never repeats, so three frames tell takes apart.
         frames = self.recording.frames
         digest = hashlib.sha256(str(frames).encode())
-        for frame in {0, frames // 2, frames - 1} if frames else ():
+        for frame in (0, frames // 2, frames - 1) if frames else ():
             for block in self.recording.blocks(1, frame, frame + 1):
-                digest.update(block.cube().tobytes())
+                digest.update((block.cube() + 0).tobytes())  # Adding turns -0 into 0.
         return digest.hexdigest()

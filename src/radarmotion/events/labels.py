@@ -48,6 +48,8 @@ class Labels:
     events: tuple[Event, ...] | None
     """In order of time; None where the file gives only the order."""
     order: tuple[str, ...]
+    has_scores: bool = False
+    """Whether it is the output of a model."""
 
 
 def read_labels(path: PathLike) -> Labels:
@@ -67,18 +69,24 @@ def read_labels(path: PathLike) -> Labels:
             f"{path}: {points[0].label!r} at {points[0].start_s:g} s has no length, while other "
             "labels have one. Give it an end, or delete it."
         )
-    return Labels(tuple(events), order)
+    return Labels(tuple(events), order, "score" in table.header)
 
 
-def write_labels(path: PathLike, events: Iterable[Event], force: bool = False) -> None:
-    """Write an Audacity label track if the name ends in .txt, and CSV otherwise."""
+def write_labels(
+    path: PathLike, events: Iterable[Event], force: bool = False, scores: bool = True
+) -> None:
+    """Write an Audacity label track if the name ends in .txt, and CSV otherwise.
+
+    Write true labels with `scores=False`: a data set does not take up a model's guesses unasked.
+    """
     if Path(path).suffix.lower() == ".txt":
         lines = (f"{e.start_s:.6f}\t{e.end_s:.6f}\t{' '.join(e.label.split())}\n" for e in events)
         with atomic_output(path, force) as scratch:
             scratch.write_text("".join(lines), encoding="utf-8")
         return
     rows = ((round(e.start_s, 6), round(e.end_s, 6), e.label, round(e.score, 4)) for e in events)
-    write_table(path, (*_HEADER, "score"), rows, force)
+    header = (*_HEADER, "score") if scores else _HEADER
+    write_table(path, header, (row[: len(header)] for row in rows), force)
 
 
 def split_order(text: str) -> tuple[str, ...]:
@@ -97,12 +105,9 @@ def _headerless(text: str, path: PathLike) -> Table | None:
         first = next((i for i, (_, cells) in enumerate(rows) if _begins_with_times(cells)), None)
         if first is None:
             continue
-        # Lines above the first event are a title, unless they look like a damaged event.
-        rows = [r for i, r in enumerate(rows) if i >= first or _seconds(r[1][0]) is not None]
-        if delimiter == "," and any(len(cells) > 4 for _, cells in rows):
-            break
-        joint = " " if delimiter in "\t " else delimiter
-        return Table(_HEADER, tuple(_track_row(line, cells, joint) for line, cells in rows))
+        for _, cells in rows[:first]:
+            _require_title(cells, delimiter, path)
+        return Table(_HEADER, tuple(_track_row(*row, delimiter, path) for row in rows[first:]))
     return None
 
 
@@ -128,9 +133,25 @@ def _begins_with_times(cells: Sequence[str]) -> bool:
     return len(cells) >= 2 and None not in (_seconds(cells[0]), _seconds(cells[1]))
 
 
-def _track_row(line: int, cells: Sequence[str], joint: str) -> Row:
+def _require_title(cells: Sequence[str], delimiter: str, path: PathLike) -> None:
+    """A line above the first event must not be a damaged event, or a header with other units."""
+    names = [column_name(cell) for cell in cells]
+    if tuple(_ALIASES.get(name, name) for name in names[:2]) == _HEADER[:2] and len(names) == 3:
+        return
+    if delimiter == " " or len(cells) > 2 or _seconds(cells[0]) is not None:
+        raise DataError(
+            f"Expected labels in {path}, but found {delimiter.join(cells)[:60]!r}. {_FORMS}"
+        )
+
+
+def _track_row(line: int, cells: Sequence[str], delimiter: str, path: PathLike) -> Row:
+    if len(cells) > 3 and (delimiter != " " or _seconds(cells[2]) is not None):
+        raise DataError(
+            f"{path}, line {line}: expected a start, an end and a label, but found {len(cells)} "
+            "cells. Add a header row, and put quotes around any decimal comma."
+        )
     start, end = [*cells, ""][:2]
-    return Row(line, {"start_s": start, "end_s": end, "label": joint.join(cells[2:])})
+    return Row(line, {"start_s": start, "end_s": end, "label": " ".join(cells[2:])})
 
 
 def _plain_order(text: str, path: PathLike) -> tuple[str, ...]:
