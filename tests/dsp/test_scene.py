@@ -1,0 +1,129 @@
+"""Zones, empty rooms and crowds, with simulated people and fans."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from radarmotion.capture.config import RadarConfig
+from radarmotion.data.samples import open_sample
+from radarmotion.dsp.scene import EmptyRoom, Scene
+from radarmotion.dsp.stream import MapStream
+from radarmotion.errors import RadarMotionError
+from radarmotion.maps import Kind
+from radarmotion.model.session import CROWDED_SHARE
+from radarmotion.simulate.body import Body
+from radarmotion.simulate.people import Person
+from radarmotion.simulate.room import Bystander, Fan, Room, place
+from radarmotion.simulate.scripts import perform
+from radarmotion.simulate.takes import SimulatedTake, simulate_take
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+from tests.dsp.echoes import ROOM, echoes, level_at, map_of, steady
+
+WAVEFORM = replace(PAPER2_WAVEFORM, samples=96)
+
+
+def take_of(motion, seed=0, **room):
+    return simulate_take([(motion, 4.0)], WAVEFORM, room=Room(**room), seed=seed)
+
+
+def fan_alone(fan, seed):
+    config, rng = RadarConfig.for_waveform(WAVEFORM), np.random.default_rng(seed)
+    return SimulatedTake(config, [], Room(fan=fan), 4.0, rng, "empty")
+
+
+def whole(take, kind=Kind.MICRO_DOPPLER, **scene):
+    return open_sample(take, scene=Scene(**scene)).whole(kind)
+
+
+def test_a_zone_hides_what_is_outside_it_from_every_map():
+    cube = echoes(ROOM, [steady(2, 1, amplitude=1000), steady(6, -2)], frames=3)
+    spectrogram = map_of(ROOM, cube, zone_m=(5, 7))
+    assert level_at(spectrogram, -2).min() > 38
+    assert level_at(spectrogram, 1).max() < 0
+    for kind in (Kind.RANGE_TIME, Kind.RANGE_DOPPLER):
+        zoned, plain = (map_of(ROOM, cube, kind, zone_m=zone).power_db for zone in [(5, 7), None])
+        assert zoned[..., :24].max() < 0 < 50 < plain[..., :24].max()
+        np.testing.assert_array_equal(zoned[..., 27:35], plain[..., 27:35])
+
+
+@pytest.mark.parametrize("zone_m", [(3, 1), (-1, 2), (float("nan"), 2), (100, 400)])
+def test_an_impossible_zone_is_refused(zone_m):
+    with pytest.raises(RadarMotionError, match="zone"):
+        MapStream(ROOM, [Kind.MICRO_DOPPLER], Scene(zone_m=zone_m))
+
+
+@pytest.mark.parametrize("kind", list(Kind))
+def test_an_empty_room_take_removes_a_fan(kind):
+    room = EmptyRoom.measure(fan_alone(Fan(distance_m=2), seed=1))
+    later = fan_alone(Fan(distance_m=2, turns_per_s=14.2), seed=2)
+    quiet_db = whole(fan_alone(Fan(turns_per_s=0), seed=3), kind).power_db.max()
+    assert whole(later, kind).power_db.max() > quiet_db + 10
+    assert whole(later, kind, empty_room=room).power_db.max() < quiet_db + 1.5
+
+
+def test_the_gate_ignores_a_fan_that_is_stronger_than_the_person():
+    fan = Fan(distance_m=1.2, azimuth_deg=0)
+    room = EmptyRoom.measure(fan_alone(fan, seed=1))
+    alone, beside = (
+        simulate_take([("wave_right_hand", 3.0)], WAVEFORM, distance_m=4, room=Room(fan=each))
+        for each in (None, fan)
+    )
+    truth = whole(alone).power_db
+    is_person = truth > np.median(truth) + 10
+    assert np.median(abs(whole(beside, empty_room=room).power_db - truth)[is_person]) < 0.5
+    assert np.median(abs(whole(beside).power_db - truth)[is_person]) > 3
+
+
+def test_an_empty_room_must_be_long_enough_and_of_the_same_config():
+    room = EmptyRoom.measure(fan_alone(Fan(), seed=1))
+    with pytest.raises(RadarMotionError, match=r"samples = 96.*has 256"):
+        MapStream(PAPER2_WAVEFORM, [Kind.MICRO_DOPPLER], Scene(empty_room=room))
+    short = fan_alone(Fan(), seed=1)
+    short.frames = 3
+    with pytest.raises(RadarMotionError, match="at least 10 whole frames"):
+        EmptyRoom.measure(short)
+
+
+@pytest.mark.parametrize("motion", ["walk", "repeat_squats"])
+def test_a_second_person_makes_a_crowd(motion):
+    assert whole(take_of(motion, second_person=Bystander())).crowded.mean() > 0.4
+
+
+@pytest.mark.parametrize(
+    "room",
+    [{}, {"fan": Fan(distance_m=4)}, {"floor_reflection": 0.8, "radar_height_m": 2}],
+    ids=str,
+)
+def test_one_person_is_no_crowd(room):
+    assert whole(take_of("run", **room)).crowded.mean() < 0.1
+
+
+@dataclass
+class SeenInWall:
+    body: Body
+    wall_m: float
+    moments_per_s: float
+
+    def scatterers(self, times_s, radar_m):
+        seen = self.body.scatterers(times_s, radar_m)
+        x, y, z = seen.positions_m
+        mirrored_m = np.stack([2 * self.wall_m - x, y, z])
+        return replace(seen, positions_m=mirrored_m, amplitudes=0.6 * seen.amplitudes)
+
+
+@pytest.mark.parametrize("motion", ["walk", "circle_both_hands"])
+def test_a_person_and_their_echo_off_a_wall_are_no_crowd(motion):
+    rng = np.random.default_rng(0)
+    body = Body(place(perform([(motion, 4.0)], Person(), rng).joints, 2, 0), Person(), rng)
+    targets = [body, SeenInWall(body, 3.2, body.moments_per_s)]
+    take = SimulatedTake(RadarConfig.for_waveform(WAVEFORM), targets, Room(), 4.0, rng, "wall")
+    profile = whole(take, Kind.RANGE_TIME)
+    echo_db = profile.power_db[:, round(4.4 / WAVEFORM.range_resolution_m)]
+    assert np.median(echo_db) > np.median(profile.power_db[:, -10:]) + 6
+    assert profile.crowded.mean() < CROWDED_SHARE
+
+
+def test_few_loops_cannot_tell():
+    waveform = replace(ROOM, loops=8)
+    assert map_of(waveform, echoes(waveform, [])).crowded is None
