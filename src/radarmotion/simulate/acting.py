@@ -23,6 +23,8 @@ class Movement:
     """How far to the left the performer has turned by the end."""
     events: tuple[Event, ...] | None = None
     """None where the name of the motion labels all of it."""
+    cuts_s: tuple[float, ...] = ()
+    """Where splicing makes the body jump from one pose to another."""
 
     @property
     def duration_s(self) -> float:

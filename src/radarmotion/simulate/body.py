@@ -1,11 +1,12 @@
 """A moving body as scatterers: where they sit on it, and how strongly each one reflects."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from radarmotion.simulate.people import Person
-from radarmotion.simulate.skeleton import Array, Joint, interpolate
+from radarmotion.simulate.skeleton import POSE_RATE_HZ, Array, Joint, interpolate
 from radarmotion.simulate.targets import Scatterers
 
 
@@ -57,8 +58,10 @@ class Body:
 
     moments_per_s = 100.0
 
-    def __init__(self, joints: Array, person: Person, rng: np.random.Generator) -> None:
-        self._joints = joints
+    def __init__(
+        self, joints: Array, person: Person, rng: np.random.Generator, cuts_s: Sequence[float] = ()
+    ) -> None:
+        self._joints, self._cuts_s = joints, np.array([-np.inf, *cuts_s, np.inf])
         size = person.height_m / 1.75
         self._width_m = _TRUNK_HALF_WIDTH_M * size * person.girth
         segment = np.repeat(np.arange(len(SEGMENTS)), [s.points for s in SEGMENTS])
@@ -115,6 +118,9 @@ class Body:
 
     def _anchors(self, times_s: Array) -> Array:
         """(axis, frame, moment, joint or unit vector)"""
+        # No frame sees the body jump at a cut, where the spline reaches two poses either way.
+        after, reach_s = np.searchsorted(self._cuts_s, times_s.mean(1))[:, None], 2 / POSE_RATE_HZ
+        times_s = np.clip(times_s, self._cuts_s[after - 1] + reach_s, self._cuts_s[after] - reach_s)
         at = np.empty((3, *times_s.shape, len(Joint) + 2), np.float32)
         at[..., : len(Joint)] = np.moveaxis(interpolate(self._joints, times_s), -1, 0)
         lefts, rights = (

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter
 
 from radarmotion.events.timeline import IDLE, Event
 from radarmotion.files import PathLike
 from radarmotion.simulate.acting import Actor, Motion, Movement
-from radarmotion.simulate.mocap import read_motion
+from radarmotion.simulate.mocap import CapturedMotion, read_motion
 from radarmotion.simulate.motions import find_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.postures import STANDING
@@ -72,20 +72,25 @@ def perform(
     pause_s: Span = (0.2, 0.8),
     margin_s: Span | None = None,
     duration_s: float | None = None,
+    splice: bool = False,
 ) -> Movement:
     """A whole take, which starts at the origin facing along x.
 
     The performer rests for `pause_s` between motions, and for `margin_s` before and after them.
     With `duration_s` the margins share the spare time at random, or the end is cut off.
+    A motion that needs another posture is preceded by the labelled change to it, such as
+    `stand_up`; with `splice` the take cuts to that posture instead, as no real body could.
     """
     steps = read_script(script)
-    pieces = list(_pieces(steps, Actor(person, rng)))
+    pieces = list(_pieces(steps, Actor(person, rng), splice))
     pauses = [_draw_poses("pause_s", pause_s, rng) for _ in pieces[1:]]
     if margin_s is None:
         # Captured motion may begin in mid-stride, with no rest to show before it.
-        margin_s = (0.5, 1.2) if steps[0][0].starts and steps[-1][0].starts else 0.0
+        is_captured = any(isinstance(steps[i][0], CapturedMotion) for i in (0, -1))
+        margin_s = 0.0 if is_captured else (0.5, 1.2)
     lead, tail = (_draw_poses("margin_s", margin_s, rng) for _ in range(2))
-    joints, events = _join(pieces, pauses)
+    joined = _join(pieces, pauses)
+    joints, events = joined.joints, joined.events or ()
     if duration_s is not None:
         require_within("duration_s", duration_s, 0.2, MAX_TAKE_S)
         spare = max(0, round(duration_s * POSE_RATE_HZ) + 1 - len(joints))
@@ -95,7 +100,8 @@ def perform(
     if duration_s is not None:
         joints = joints[: round(duration_s * POSE_RATE_HZ) + 1]
     events = within(_shifted(events, lead / POSE_RATE_HZ), (len(joints) - 1) / POSE_RATE_HZ)
-    return Movement(_alive(joints, person, rng), pieces[-1].ends, events=events)
+    cuts_s = tuple(cut_s + lead / POSE_RATE_HZ for cut_s in joined.cuts_s)
+    return replace(joined, joints=_alive(joints, person, rng), events=events, cuts_s=cuts_s)
 
 
 def within(events: Sequence[Event], duration_s: float) -> tuple[Event, ...]:
@@ -115,40 +121,53 @@ def _draw_poses(setting: str, span_s: Span, rng: np.random.Generator) -> int:
     return round(rng.uniform(low, high) * POSE_RATE_HZ)
 
 
-def _pieces(steps: list[tuple[Motion, float | None]], actor: Actor) -> Iterator[Movement]:
+def _pieces(
+    steps: list[tuple[Motion, float | None]], actor: Actor, splice: bool
+) -> Iterator[Movement]:
     """Each motion, after any change of posture that it needs, which gets a label of its own."""
     actor.posture = next((motion.starts[0] for motion, _ in steps if motion.starts), STANDING)
-    for wanted, seconds in steps:
-        todo = [(wanted, seconds)]
-        if wanted.starts and actor.posture not in wanted.starts:
-            way = [STANDING] if actor.posture != STANDING else []
-            way += [wanted.starts[0]] if STANDING not in wanted.starts else []
-            todo[:0] = [(PostureChange(posture), None) for posture in way]
-        for motion, duration_s in todo:
-            piece = motion.perform(actor, duration_s)
-            actor.posture = piece.ends
-            if piece.events is None:
-                whole = () if motion.name == IDLE else (Event(0, piece.duration_s, motion.name),)
-                piece = replace(piece, events=whole)
-            yield piece
+    for motion, duration_s in steps:
+        is_ready = not motion.starts or actor.posture in motion.starts
+        if not is_ready and splice:
+            actor.posture = motion.starts[0]
+            yield replace(_labelled(motion, actor, duration_s), cuts_s=(0.0,))
+            continue
+        for posture in () if is_ready else (STANDING, motion.starts[0]):
+            if actor.posture != posture and actor.posture not in motion.starts:
+                yield _labelled(PostureChange(posture), actor, None)
+        yield _labelled(motion, actor, duration_s)
 
 
-def _join(pieces: list[Movement], pauses: list[int]) -> tuple[Array, tuple[Event, ...]]:
-    parts, events = [pieces[0].joints], list(pieces[0].events or ())
+def _labelled(motion: Motion, actor: Actor, duration_s: float | None) -> Movement:
+    piece = motion.perform(actor, duration_s)
+    actor.posture = piece.ends
+    if piece.events is not None:
+        return piece
+    whole = () if motion.name == IDLE else (Event(0.0, piece.duration_s, motion.name),)
+    return replace(piece, events=whole)
+
+
+def _join(pieces: list[Movement], pauses: list[int]) -> Movement:
+    parts, events, cuts_s = [pieces[0].joints], list(pieces[0].events or ()), []
     last, poses, heading_rad = parts[0], len(parts[0]), pieces[0].turn_rad
     for piece, pause in zip(pieces[1:], pauses, strict=True):
         joints = turned_about_vertical(piece.joints, heading_rad)
         feet = both(Joint.LEFT_ANKLE)
         joints[..., :Z] += (last[-1, feet] - joints[0, feet]).mean(0)[:Z]
-        # Captured motions start in any pose, and a body needs time to get there.
-        gap_m = np.linalg.norm(last[-1] - joints[0], axis=1).max()
-        pause = max(pause, round(POSE_RATE_HZ * np.sqrt(gap_m)) if gap_m > 0.01 else 0)
-        share = ease(np.arange(1, pause + 1) / (pause + 1)).astype(np.float32)[:, None, None]
-        parts += [(1 - share) * _coast(last, pause) + share * _coast(joints[::-1], pause)[::-1]]
-        parts += [joints]
+        if piece.cuts_s:
+            pause = max(pause, 8)
+            share = np.arange(pause) >= pause // 2
+            cuts_s.append((poses + pause // 2 - 0.5) / POSE_RATE_HZ)
+        else:
+            # Captured motions start in any pose, and a body needs time to get there.
+            gap_m = np.linalg.norm(last[-1] - joints[0], axis=1).max()
+            pause = max(pause, round(POSE_RATE_HZ * np.sqrt(gap_m)) if gap_m > 0.01 else 0)
+            share = ease(np.arange(1, pause + 1) / (pause + 1))
+        leaving, arriving = _coast(last, pause), _coast(joints[::-1], pause)[::-1]
+        parts += [leaving + share.astype(np.float32)[:, None, None] * (arriving - leaving), joints]
         events += _shifted(piece.events or (), (poses + pause) / POSE_RATE_HZ)
         last, poses, heading_rad = joints, poses + pause + len(joints), heading_rad + piece.turn_rad
-    return np.concatenate(parts), tuple(events)
+    return Movement(np.concatenate(parts), pieces[-1].ends, heading_rad, (*events,), (*cuts_s,))
 
 
 def _coast(joints: Array, count: int) -> Array:
@@ -161,7 +180,8 @@ def _alive(joints: Array, person: Person, rng: np.random.Generator) -> Array:
     """Nobody keeps still: add breathing, sway about the ankles, and restless hands and head."""
     times_s = np.arange(len(joints)) / POSE_RATE_HZ
     # The more a body moves, the more all of its parts are jostled.
-    speeds = np.abs(np.gradient(joints, axis=0)).mean((1, 2)) * POSE_RATE_HZ
+    speeds = np.abs(np.diff(joints, axis=0, prepend=joints[:1])).mean((1, 2)) * POSE_RATE_HZ
+    speeds = median_filter(speeds, 3)  # A cut is no movement.
     effort = gaussian_filter1d(np.minimum(speeds, 0.3), 0.1 * POSE_RATE_HZ)
     jostle = wander(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
     joints += jostle * effort[:, None, None] * _JOSTLED_S[:, None]

@@ -11,12 +11,11 @@ from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.capture.recording import Recording
 from radarmotion.events.timeline import Event
-from radarmotion.parallel import run_split
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.echoes import Receiver
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import FREE_SPACE, NEAREST_RANGE_M, Room, place
-from radarmotion.simulate.scripts import Script, Span, perform, within
+from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform, within
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.skeleton import Array, Joint, Z
 from radarmotion.simulate.targets import Points, Target
@@ -42,10 +41,13 @@ class SimulatedTake(Recording):
         rng: np.random.Generator,
         name: str,
         events: Sequence[Event] = (),
+        zone_m: tuple[float, float] | None = None,
     ) -> None:
         waveform = config.waveform
         frames = max(1, round(duration_s / waveform.frame_period_s))
         super().__init__(config, frames, name)
+        self.zone_m = zone_m
+        """The nearest and farthest range that the performer reaches."""
         self.events = within(events, frames * waveform.frame_period_s)
         receiver = Receiver(waveform, room, [*targets, *room.movers(duration_s, rng)], rng)
         self._word_map = WordMap.plain(
@@ -55,23 +57,17 @@ class SimulatedTake(Recording):
         size = self._batch_size = min(max(_BATCH_BYTES // waveform.frame_bytes, 1), 64)
 
         @lru_cache(maxsize=2)
-        def batch(index: int) -> NDArray[np.int16]:
-            return receiver.words(range(index * size, min((index + 1) * size, frames)))
+        def batch(first: int) -> NDArray[np.int16]:
+            return receiver.words(range(first, min(first + size, frames)))
 
         self._batch = batch
 
     def read(self, start: int, stop: int) -> Frames:
         stop, size = min(stop, self.frames), self._batch_size
         words = np.empty((max(stop - start, 0), self.waveform.frame_bytes // 2), np.int16)
-        batches = range(start // size, -(-stop // size)) if len(words) else range(0)
-
-        def fill(first: int, last: int) -> None:
-            for index in batches[first:last]:
-                low, high = max(start, index * size), min(stop, (index + 1) * size)
-                made = self._batch(index)
-                words[low - start : high - start] = made[low - index * size : high - index * size]
-
-        run_split(fill, len(batches))
+        for first in range(start - start % size, stop, size) if len(words) else ():
+            low, high = max(start, first), min(stop, first + size)
+            words[low - start : high - start] = self._batch(first)[low - first : high - first]
         return Frames(words, self._word_map, start)
 
 
@@ -87,6 +83,7 @@ def simulate_take(
     pause_s: Span = (0.2, 0.8),
     margin_s: Span | None = None,
     duration_s: float | None = None,
+    splice: bool = False,
     seed: Seed = 0,
     name: str | None = None,
 ) -> SimulatedTake:
@@ -95,7 +92,7 @@ def simulate_take(
     At an aspect of 0 the performer faces the radar, or travels towards it, and at 90 has turned
     left. `distance_m` is the nearest that the pelvis comes, and azimuth is to the radar's left.
     Takes that differ only in waveform, room or placement are views of the same performance.
-    `pause_s`, `margin_s` and `duration_s` are those of `scripts.perform`.
+    `pause_s`, `margin_s`, `duration_s` and `splice` are those of `scripts.perform`.
 
     >>> take = simulate_take([("walk", 3.0), "squat", "stand_up"], aspect_deg=45, seed=1)
     >>> [event.label for event in take.events]
@@ -107,7 +104,13 @@ def simulate_take(
     _require_in_range("distance_m", distance_m, config.waveform)
     acting, clothing = np.random.default_rng(seed).spawn(2)
     done = perform(
-        script, person, acting, pause_s=pause_s, margin_s=margin_s, duration_s=duration_s
+        script,
+        person,
+        acting,
+        pause_s=pause_s,
+        margin_s=margin_s,
+        duration_s=duration_s,
+        splice=splice,
     )
     events = done.events or ()
     name = name or "simulated " + (" ".join(event.label for event in events[:4]) or "idle")
@@ -116,8 +119,10 @@ def simulate_take(
     # Each view has its own furniture and noise, or these would tell which views belong together.
     view = np.round(np.array([aspect_deg + 360, distance_m, azimuth_deg + 90]) * 1000).astype(int)
     viewing = np.random.default_rng([clothing.integers(2**63), *view])
-    body = Body(joints, person, clothing)
-    return SimulatedTake(config, [body], room, done.duration_s, viewing, name, events)
+    ranges_m = np.linalg.norm(joints[::6] - np.array([0, 0, room.radar_height_m]), axis=2)
+    zone_m = float(ranges_m.min()), float(ranges_m.max())
+    body = Body(joints, person, clothing, done.cuts_s)
+    return SimulatedTake(config, [body], room, done.duration_s, viewing, name, events, zone_m)
 
 
 def simulate_point(
@@ -146,6 +151,20 @@ def simulate_point(
     duration_s = frames * config.waveform.frame_period_s
     rng = np.random.default_rng(seed)
     return SimulatedTake(config, [point], room, duration_s, rng, "simulated point")
+
+
+def simulate_room(
+    room: Room,
+    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    *,
+    duration_s: float = 10.0,
+    seed: Seed = 0,
+) -> SimulatedTake:
+    """The room with no performer in it."""
+    require_within("duration_s", duration_s, 0.2, MAX_TAKE_S)
+    nobody = Points(np.ones((3, 1)), np.zeros(1))
+    rng = np.random.default_rng(seed)
+    return SimulatedTake(_config_for(waveform), [nobody], room, duration_s, rng, "simulated room")
 
 
 def _config_for(radar: Waveform | RadarConfig) -> RadarConfig:

@@ -1,0 +1,123 @@
+"""From what a user names (motions, presets, BVH files or an index of them) to planned takes."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from radarmotion.data.dataset import Dataset, Entry
+from radarmotion.data.entries import find_index
+from radarmotion.errors import suggest
+from radarmotion.events.timeline import IDLE
+from radarmotion.files import PathLike
+from radarmotion.progress import track
+from radarmotion.simulate.mocap import read_motion
+from radarmotion.simulate.motions import MOTIONS, normal_name
+from radarmotion.simulate.plans import Design, PlannedTake, Stage
+from radarmotion.simulate.presets import PRESETS
+from radarmotion.simulate.scripts import read_script
+from radarmotion.simulate.settings import SimulationError
+from radarmotion.simulate.takes import simulate_room
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+from radarmotion.tables import parse_number
+
+EMPTY_ROOM = "empty-room"
+
+_STAGE = Stage(waveform=PAPER2_WAVEFORM)
+
+
+def plan_study(sources: Iterable[PathLike], design: Design) -> list[PlannedTake]:
+    """The takes of all the sources, each with a file name of its own."""
+    texts = dict.fromkeys(os.fspath(source) for source in sources)
+    planned = [take for text in texts for take in _plan_source(text, design)]
+    if not planned:
+        raise SimulationError("There is nothing to simulate. Name a motion, such as 'walk'.")
+    seen: Counter[str] = Counter()
+    for index, take in enumerate(planned):
+        seen[take.stem.casefold()] += 1
+        if (count := seen[take.stem.casefold()]) > 1:
+            planned[index] = replace(take, stem=f"{take.stem}_{count}")
+    return planned
+
+
+def _plan_source(text: str, design: Design) -> Iterator[PlannedTake]:
+    name, path = normal_name(text), Path(text)
+    is_path = path.suffix.lower() == ".csv" or os.path.isdir(text)  # noqa: PTH112 (overlong names)
+    is_name = name in MOTIONS or name.replace("_", "-") in (*PRESETS, EMPTY_ROOM)
+    if is_path and not is_name:
+        return _captured(_entries(path, design), design)
+    if design.where:
+        raise SimulationError(
+            f"--where picks rows of an index, which {text!r} is not. Leave it out."
+        )
+    if path.suffix.lower() == ".bvh":
+        return _captured([Entry(path, path.stem, columns={"label": path.stem})], design)
+    if name.replace("_", "-") == EMPTY_ROOM:
+        return _empty_room(design)
+    if preset := PRESETS.get(name.replace("_", "-")):
+        return preset(design)
+    return _scripted(text, design)
+
+
+def _scripted(text: str, design: Design) -> Iterator[PlannedTake]:
+    """A script as it is typed: `walk:3+squat+stand_up`."""
+    script = []
+    for step in text.split("+"):
+        name, has_seconds, seconds = step.partition(":")
+        if normal_name(name) not in MOTIONS:
+            hint = suggest(name, [*PRESETS, EMPTY_ROOM, *MOTIONS])
+            raise SimulationError(f"{name!r} is no motion, study, .bvh file or index. {hint}")
+        duration_s = parse_number(seconds.removesuffix("s"))
+        if has_seconds and duration_s is None:
+            raise SimulationError(f"Expected seconds after the colon, as in walk:3, not {step!r}.")
+        script.append((normal_name(name), duration_s))
+    steps = read_script(script)
+    title = "+".join(name + (f"-{seconds:g}s" if seconds else "") for name, seconds in script)
+    columns = {"label": script[0][0] if len(script) == 1 else ""}
+    for number, take in product(range(design.people or 1), range(design.takes or 1)):
+        person = design.person(f"p{number + 1}")
+        yield from _STAGE.views(design, f"{person.name}_{title}_{take + 1}", steps, person, columns)
+
+
+def _empty_room(design: Design) -> Iterator[PlannedTake]:
+    waveform, seconds = design.waveform or _STAGE.waveform, design.duration_s or 10.0
+    for take in range(1, (design.takes or 1) + 1):
+        name = f"{EMPTY_ROOM}_{take}"
+        room, seed = _STAGE.room(design), design.seed_of(name)
+        simulate = partial(simulate_room, room, waveform, duration_s=seconds, seed=seed)
+        columns = {"label": IDLE, "recording": name}
+        yield PlannedTake(name, columns, simulate, _STAGE.raw_bytes(design, seconds))
+
+
+def _entries(path: Path, design: Design) -> list[Entry]:
+    index = find_index(path)
+    if index is None:
+        raise SimulationError(
+            f"Expected an index.csv of BVH files in {path}, but found none. Write one with a path "
+            "column, or name the .bvh files themselves."
+        )
+    entries = list(Dataset.open(index, design.where))
+    people = list(dict.fromkeys(entry.columns.get("person") for entry in entries))[: design.people]
+    return [entry for entry in entries if entry.columns.get("person") in people]
+
+
+def _captured(entries: list[Entry], design: Design) -> Iterator[PlannedTake]:
+    """The takes of one file share a `recording`, since they show the same performance."""
+    for entry in track(entries, "Reading motion capture"):
+        motion = read_motion(entry.path, entry.label, entry.events)
+        carried = {k: v for k, v in entry.columns.items() if k not in ("path", "events", "config")}
+        stem = f"{entry.path.absolute().parent.name}_{entry.path.stem}"
+        columns = carried | {"recording": carried.get("recording") or stem, "bvh": entry.path.name}
+        # The capture already has its performer's tempo and amplitude.
+        person = replace(design.person(carried.get("person") or "performer"), tempo=1, amplitude=1)
+        aspect_deg, distance_m = (
+            parse_number(carried.get(k, "")) for k in ("aspect_deg", "distance_m")
+        )
+        stage = replace(_STAGE, aspects_deg=[aspect_deg or 0], distances_m=[distance_m or 2])
+        is_labelled = entry.events is not None or bool(entry.label and not entry.order)
+        for take in range(1, (design.takes or 1) + 1):
+            for view in stage.views(design, f"{stem}_{take}", motion, person, columns):
+                yield replace(view, is_labelled=is_labelled)

@@ -1,0 +1,131 @@
+"""Writing simulated takes, their labels and their index into a folder."""
+
+import math
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from radarmotion.capture.take import write_take
+from radarmotion.data.dataset import write_index
+from radarmotion.data.entries import INDEX_NAME
+from radarmotion.data.saving import write_map
+from radarmotion.dsp.stream import stream_maps
+from radarmotion.events.labels import write_labels
+from radarmotion.files import PathLike, atomic_output, check_output
+from radarmotion.maps import Kind, Map
+from radarmotion.parallel import thread_count
+from radarmotion.progress import track
+from radarmotion.simulate.plans import Design, PlannedTake
+from radarmotion.simulate.settings import SimulationError, require_within
+from radarmotion.simulate.sources import plan_study
+from radarmotion.simulate.takes import SimulatedTake
+
+_ZONE_MARGIN_M = 0.3
+_LEAST_ZONE_M = 2.0
+
+
+@dataclass(frozen=True)
+class Study:
+    index: Path
+    rows: list[dict[str, object]]
+    duration_s: float
+
+
+def simulate_study(
+    sources: Iterable[PathLike] | str,
+    out: PathLike,
+    design: Design | None = None,
+    *,
+    features: Sequence[Kind] = (),
+    workers: int | None = None,
+    force: bool = False,
+) -> Study:
+    """Write the takes of `sources` as raw DCA1000 files or, with `features`, only as maps.
+
+    A source is a motion, a script such as `walk:3+squat`, a preset, a BVH file or an index of them.
+    """
+    out, kinds = Path(out), [Kind(kind) for kind in features]
+    check_output(out, force)
+    if out.is_file():
+        raise SimulationError(
+            f"Expected a folder for the takes, but {out} is a file. Name another."
+        )
+    require_within("workers", 1 if workers is None else workers, 1, 1024)
+    planned = plan_study([sources] if isinstance(sources, str) else sources, design or Design())
+    if not kinds:
+        _require_disk_space(out, sum(take.raw_bytes for take in planned))
+    with (
+        atomic_output(out, force) as folder,
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(workers or thread_count()) as pool,
+    ):
+        folder.mkdir()
+        writing = pool.map(partial(_write, folder=folder, kinds=kinds), planned)
+        try:
+            rows, seconds = zip(*track(writing, "Simulating", len(planned)), strict=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        write_index(folder / INDEX_NAME, rows)
+    # Maps left by a take that this one replaced would be read as part of it.
+    for take in planned if kinds else ():
+        for kind in set(Kind) - set(kinds):
+            (out / f"{take.stem}.{kind}.nc").unlink(missing_ok=True)
+    return Study(out / INDEX_NAME, list(rows), sum(seconds))
+
+
+def _require_disk_space(out: Path, needed: float) -> None:
+    free = shutil.disk_usage(out.absolute().parent).free
+    if needed > free:
+        raise SimulationError(
+            f"The raw takes need about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB is free. "
+            "Write only maps with --features micro-doppler, or fewer with --people or --takes."
+        )
+
+
+def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> tuple[dict[str, object], float]:
+    take, columns = plan.simulate(), {**plan.columns, "simulated": "true"}
+    if kinds:
+        path = f"{plan.stem}.{kinds[0]}.nc"
+        _write_maps(take, folder, plan.stem, kinds)
+    else:
+        path = f"{plan.stem}.bin"
+        write_take(folder / path, take, {name: value for name, value in columns.items() if value})
+    events = f"{plan.stem}.csv" if plan.is_labelled else ""
+    if events:
+        write_labels(folder / events, take.events)
+    return {"path": path, "events": events, **columns}, take.duration_s
+
+
+def _write_maps(take: SimulatedTake, folder: Path, stem: str, kinds: list[Kind]) -> None:
+    """One pass: the largest kind streams to its file, while the small ones wait in memory."""
+    largest = max(kinds, key=lambda kind: len(kind.dims))
+    waiting: dict[Kind, list[Map]] = {kind: [] for kind in kinds if kind != largest}
+
+    def blocks() -> Iterator[Map]:
+        for maps in stream_maps(take, kinds):
+            for kind, kept in waiting.items():
+                kept.append(maps[kind])
+            yield _cropped(maps[largest], take.zone_m)
+
+    write_map(folder / f"{stem}.{largest}.nc", blocks())
+    for kind, kept in waiting.items():
+        write_map(folder / f"{stem}.{kind}.nc", kept)
+
+
+def _cropped(block: Map, zone_m: tuple[float, float] | None) -> Map:
+    """A range-Doppler block with only the ranges around the performer."""
+    axes = block.axes
+    if axes.kind != Kind.RANGE_DOPPLER or zone_m is None or axes.range_step_m is None:
+        return block
+    margin_m = max(_ZONE_MARGIN_M, (_LEAST_ZONE_M - zone_m[1] + zone_m[0]) / 2)
+    first = max(0, math.floor((zone_m[0] - margin_m) / axes.range_step_m))
+    power_db = block.power_db[
+        ..., first : math.ceil((zone_m[1] + margin_m) / axes.range_step_m) + 1
+    ]
+    axes = replace(axes, range_bins=power_db.shape[-1], first_range_m=first * axes.range_step_m)
+    return replace(block, power_db=power_db, axes=axes)
