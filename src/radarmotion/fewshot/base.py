@@ -54,6 +54,7 @@ class FewShotMethod(Method, Generic[Memory]):
     fuses_inputs = True
     step_cost: ClassVar[float] = 1.0
     """The time of a training step beside DN4's. It divides the preset's usual steps."""
+    learns_its_scale: ClassVar[bool] = False
 
     def __init__(
         self, preset: str | None = None, inputs: Sequence[Kind] | None = None, **changes: Any
@@ -86,7 +87,8 @@ class FewShotMethod(Method, Generic[Memory]):
     def task_loss(self, task: Task) -> Tensor:
         supports, queries = task.split(self.embed(task.pictures))
         scores = self.compare(self.remember(supports, task.support_labels), queries)
-        return nn.functional.cross_entropy(scores, task.query_labels)
+        scale = 1.0 if self.learns_its_scale else self.settings.score_scale
+        return nn.functional.cross_entropy(scale * scores, task.query_labels)
 
     def objective(self, sampler: Sampler, seed: int) -> tuple[nn.Module, Loss]:
         """What to train, and its loss. By default, the network on episodes."""

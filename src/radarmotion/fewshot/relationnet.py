@@ -44,6 +44,7 @@ class Relation(nn.Module):
 class RelationNet(FewShotMethod[Tensor]):
     name = "relationnet"
     step_cost = 1.2
+    learns_its_scale = True
 
     def make_encoder(self) -> nn.Module:
         return conv64f(self.settings.poolings)

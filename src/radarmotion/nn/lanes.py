@@ -7,11 +7,15 @@ LLVM's portable vector instructions, so they compile for any processor.
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, codegen, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 # Four accumulators should fill half of the vector registers. Numba keys its cache by processor.
 LANES = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
+
+# Callers pass no typing context, which Numba's own annotations would ask of them.
+intrinsic: Any = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
