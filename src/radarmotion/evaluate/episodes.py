@@ -81,7 +81,7 @@ class Pool:
             free = [self.query[label][~is_spent[self.ties[self.query[label]]]] for label in asked]
             if len(support) == shots * len(enrolled) and all(map(len, free)):
                 query = [np.sort(rng.permutation(items)[:queries]) for items in free]
-                return Draw(support, np.concatenate(query))
+                return Draw(support, np.concatenate([support[:0], *query]))
         raise Impossible("every choice of support shares a recording with all queries of a class")
 
     def _examples(self, label: str, shots: int, rank: Indices, rng: np.random.Generator) -> Indices:

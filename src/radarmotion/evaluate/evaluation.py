@@ -95,6 +95,8 @@ class Evaluation:
         notes = [f"Training for each held-out group: {limit}. Mean time taken: {times}."]
         if not request.trains:
             notes = ["Training: none (0 s). Examples are only enrolled."]
+        if any(take.columns.get("simulated", "").lower() == "true" for take in self.plan.takes):
+            notes.append("These figures come from simulated takes.")
         if Protocol.PAPER in request.protocols:
             notes.append(
                 "Under `paper`, support, queries and training can share a take or a recording, "

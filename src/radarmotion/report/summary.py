@@ -85,17 +85,17 @@ def tables(evaluation: Evaluation) -> list[Table]:
         "Single motions": evaluation.clips,
     }
     found = [table for kind, results in kinds.items() for table in _scores(kind, results)]
-    found += [_aspects(evaluation.clips), _table("Methods", evaluation.methods(), _COSTS)]
+    found += [_aspects(evaluation.clips), scores_table("Methods", evaluation.methods(), _COSTS)]
     return [table for table in found if table.rows]
 
 
 def _scores(kind: str, results: Sequence[Result]) -> Iterator[Table]:
     summary = _side_by_side(means(results))
     if len(summary) < len(results):
-        yield _table(f"{kind}: mean over held-out groups (%)", summary)
-    yield _table(f"{kind}: each held-out group (%)", _side_by_side([r.row for r in results]))
+        yield scores_table(f"{kind}: mean over held-out groups (%)", summary)
+    yield scores_table(f"{kind}: each held-out group (%)", _side_by_side([r.row for r in results]))
     paired = [row for row in differences(results) if row["held_out"] is None]
-    yield _table(f"{kind}: paired differences (points)", _side_by_side(paired))
+    yield scores_table(f"{kind}: paired differences (points)", _side_by_side(paired))
 
 
 def _side_by_side(rows: Sequence[Row]) -> list[Row]:
@@ -107,7 +107,7 @@ def _side_by_side(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=lambda r: (first[r["protocol"]], r["shots"], first[r.get("held_out"),]))
 
 
-def _table(
+def scores_table(
     title: str,
     rows: Sequence[Row],
     figures: Mapping[str, tuple[str, Callable[[Row], str]]] = _FIGURES,

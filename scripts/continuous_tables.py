@@ -1,0 +1,152 @@
+"""The results of Journal of Sensors 2023, article 2951812, on the simulated continuous study.
+
+It gives the single-action table, the sequence comparison, strategy 1's own accuracy and both
+strategies' loss curves. The last people are held out. A smaller run:
+
+    python scripts/continuous_tables.py --out tables --people 5 --takes 60 --minutes 2
+"""
+
+import numpy as np
+from matplotlib.figure import Figure
+from reproduction import (
+    OTHER_DATA,
+    beside,
+    choose,
+    make_parser,
+    publish,
+    run,
+    simulated,
+    training_options,
+)
+
+from radarmotion.evaluate.rows import confusion
+from radarmotion.evaluate.run import evaluate, trained_method
+from radarmotion.maps import Kind
+from radarmotion.model.file import read_model
+from radarmotion.model.registry import method_class
+from radarmotion.report.evaluation_page import write_report
+from radarmotion.report.summary import Table, percent, scores_table
+from radarmotion.simulate.plans import Design
+
+FOR_SEQUENCES = [
+    "transformer",
+    "transformer-pretrained",
+    "transformer-ctc",
+    "bilstm-ctc",
+    "default",
+]
+FOR_SINGLE_ACTIONS = ["pca-svm", "dcnn", "cnn-lstm", "pca-lstm", "cae-lstm"]
+ACTIONS = ["walk", "run", "squat", "stand_up", "jump"]
+# The figures that the paper's text quotes. It gives one set for its two range-Doppler methods.
+PAPER = {
+    "transformer": {"walk": 97.23, "squat": 85.19, "stand_up": 89.25},
+    "pca-svm": {"squat": 76.2, "stand_up": 77.1, "mean": 85.4},
+    "dcnn": {"squat": 92.1, "jump": 98.9},
+    "cae-lstm": {"squat": 87.0, "stand_up": 86.1},
+}
+PAPER_STRATEGY_1 = "over 94"
+
+
+def evaluate_all(arguments):
+    """Each evaluation by name. Single-action methods train on single actions, as in the paper."""
+    kinds = {method_class(name).input_choices[0] for name in arguments.method}
+    design = Design(people=arguments.people, takes=arguments.takes, seed=arguments.seed)
+    folder = simulated(arguments, "continuous", design, sorted({Kind.MICRO_DOPPLER, *kinds}))
+    people = [f"p{number + 1}" for number in range(arguments.people)]
+    shared = {"hold_out": [f"person={','.join(people[-arguments.held_out :])}"]}
+    shared |= training_options(arguments)
+    held = arguments.base and read_model(arguments.base).header.method
+
+    def run_methods(methods, dataset, **options):
+        base = arguments.base if held in methods else None
+        return evaluate(dataset, methods=methods, base=base, **shared | options)
+
+    supervised = {"protocols": ["supervised"], "preset": arguments.preset}
+    if single := [name for name in arguments.method if name in FOR_SINGLE_ACTIONS]:
+        yield "single-actions", run_methods(single, choose(folder, actions=1), **supervised)
+    if rest := [name for name in arguments.method if name not in single]:
+        yield "sequences", run_methods(rest, choose(folder), grammar="paper", **supervised)
+    if arguments.shots:
+        enrolled = {"protocols": ["adapt", "cross"], "shots": [arguments.shots], "steps": 0}
+        yield "enrolled", run_methods(["default"], choose(folder), grammar="paper", **enrolled)
+
+
+def single_action_table(results):
+    lines = []
+    for result in results:
+        classes, counts = confusion([result])
+        recalls = {
+            c: counts[i, i] / counts[i].sum() for i, c in enumerate(classes) if counts[i].any()
+        }
+        recalls["mean"] = np.mean(list(recalls.values()))
+        papers = PAPER.get(result.method, {})
+        cells = [beside(percent(recalls.get(a)), papers.get(a)) for a in [*ACTIONS, "mean"]]
+        lines.append([result.method, *cells, f"{result.row['training_s']:.0f}"])
+    header = ["Method", *ACTIONS, "Mean", "Training (s)"]
+    return Table("Single actions; simulated (% right)", header, lines, 1)
+
+
+def strategy_table(evaluation, result):
+    """How often the whole order of a take's actions is right."""
+    method, material = trained_method(evaluation, result)
+    plan = evaluation.plan
+    takes = [plan.items[i].take for i in result.cell.draws[0].query]
+    truths = [plan.takes[take].motions for take in takes]
+    found = {
+        "strategy 1 alone": method.orders([material.takes[take].clip for take in takes]),
+        "both, merged": [tuple(e.label for e in take.found) for take in result.outcome.takes],
+    }
+    lengths = sorted(set(map(len, truths)))
+    lines = []
+    for name, orders in found.items():
+        pairs = list(zip(truths, orders, strict=True))
+        shares = [np.mean([t == order for t, order in pairs if len(t) == n]) for n in lengths]
+        lines.append([name, *map(percent, shares)])
+    lines[0][1] += f" [{PAPER_STRATEGY_1}]"
+    header = ["Transformer", *(f"{n} action{'s' * (n > 1)}" for n in lengths)]
+    return Table("Takes whose whole order is right; simulated (%)", header, lines, 1)
+
+
+def draw_losses(path, losses):
+    figure = Figure(figsize=(4.8 * len(losses), 3.6), layout="constrained")
+    figure.suptitle("Training of the Transformer (simulated study)")
+    panels = figure.subplots(1, len(losses), squeeze=False, sharey=True)[0]
+    for panel, (name, values) in zip(panels, losses.items(), strict=True):
+        steps, width = np.arange(1, len(values) + 1), max(1, len(values) // 40)
+        panel.plot(steps, values, color="C0", alpha=0.25, linewidth=0.7)
+        if len(values):
+            smooth = (np.convolve(x, np.ones(width) / width, "valid") for x in (steps, values))
+            panel.plot(*smooth, color="C0")
+        panel.set(title=name.capitalize(), xlabel="Step", ylabel="KL divergence")
+        panel.grid(alpha=0.3)
+    panels[0].set_ylim(bottom=0)
+    figure.savefig(path, dpi=130)
+
+
+def main(arguments):
+    evaluations = {}
+    for name, evaluation in evaluate_all(arguments):
+        evaluations[name] = evaluation
+        write_report(arguments.out / f"{name}.html", evaluation, force=True)
+    results = [result for evaluation in evaluations.values() for result in evaluation.results]
+    singles = [r for r in results if not r.cell.is_sequence and not r.cell.shots]
+    sequences = [result for result in results if result.cell.is_sequence]
+    tables = [single_action_table(singles)]
+    if sequences:
+        tables.append(scores_table("Sequences; simulated (%)", [r.row for r in sequences]))
+    for result in (result for result in sequences if result.method == "transformer"):
+        tables.append(strategy_table(evaluations["sequences"], result))
+        draw_losses(arguments.out / "losses.png", result.outcome.trained.losses)
+    notes = ["The illegal takes are spliced.", OTHER_DATA]
+    publish(arguments.out / "continuous_tables.tex", tables, evaluations.values(), notes)
+
+
+if __name__ == "__main__":
+    parser = make_parser(__doc__, FOR_SEQUENCES + FOR_SINGLE_ACTIONS, minutes=5)
+    add = parser.add_argument
+    add("--people", type=int, default=10)
+    add("--held-out", type=int, default=2, help="how many of the people to test on")
+    add("--takes", type=int, default=166, help="of each person")
+    add("--preset", default="small")
+    add("--shots", type=int, default=5, help="for the default with no training; 0 leaves it out")
+    run(main, parser)

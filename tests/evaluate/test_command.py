@@ -1,0 +1,101 @@
+"""The command, and the files that it writes."""
+
+import csv
+from html.parser import HTMLParser
+
+import pytest
+
+from tests.evaluate.toy import PROFILE, Profile, write_study
+
+MARKUP = "<img src=x onerror=alert(1)>"
+ODD_CLASSES = (MARKUP, "=1+1", r"\input{x} 50% & $_", "walk")
+FILES = ("report.html", "csv.csv", "latex.tex", "splits.csv", "predictions.csv")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text.append(data)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def outputs(folder):
+    return [part for name in FILES for part in (f"--{name.partition('.')[0]}", folder / name)]
+
+
+def test_json_has_a_row_for_each_setting(run, study):
+    options = ["--protocol", "adapt,Cross", "--shots", "1, 2", "--episodes", 3, "--json"]
+    found = run("evaluate", study, "--method", PROFILE, "--where", "person=A,B", *options).json
+    assert sorted((r["held_out"], r["protocol"], r["shots"]) for r in found["results"]) == [
+        (f"person={person}", protocol, shots)
+        for person in "AB"
+        for protocol in ("adapt", "cross")
+        for shots in (1, 2)
+    ]
+    assert {(r["method"], r["accuracy"], r["ci95"]) for r in found["results"]} == {(PROFILE, 1, 0)}
+
+
+def test_the_table_states_training_time_and_what_was_skipped(run, study):
+    result = run("evaluate", study, "--method", PROFILE, "--episodes", 2, "--minutes", 1.5)
+    assert result.status == 0
+    assert "100.0 ± 0.0" in result.out and "1.5 min" in result.out
+    assert "Skipped: only 0 of 4 classes" in result.out and "person=C adapt 5-shot" in result.out
+
+
+def test_predictions_give_the_results_and_follow_the_splits(run, study, tmp_path):
+    method = "tests.evaluate.toy:Confused"
+    assert run("evaluate", study, "--method", method, "--episodes", 2, *outputs(tmp_path)).out
+    predictions, splits = rows_of(tmp_path / "predictions.csv"), rows_of(tmp_path / "splits.csv")
+    right = sum(row["label"] == row["predicted"] for row in predictions) / len(predictions)
+    assert {float(row["accuracy"]) for row in rows_of(tmp_path / "csv.csv")} == {right} == {0.75}
+    queries = [(row["episode"], row["path"]) for row in splits if row["role"] == "query"]
+    assert queries == [(row["episode"], row["path"]) for row in predictions]
+
+
+def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
+    write_study(tmp_path / "s", ["A", *ODD_CLASSES[:3]], 2, ODD_CLASSES)
+    options = ["--splice", 2, "--episodes", 1, "--shots", 1, *outputs(tmp_path)]
+    result = run("evaluate", tmp_path / "s", "--method", PROFILE, *options)
+    assert result.status == 0, result.err
+
+    page = Page(tmp_path / "report.html")
+    assert MARKUP in page.text and any("Mean time taken" in text for text in page.text)
+    sources = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
+    assert len(sources) == 8 and all(source.startswith("data:image/") for source in sources)
+    assert not any(tag == "script" or "onerror" in attributes for tag, attributes in page.tags)
+
+    for name in ("splits.csv", "predictions.csv"):
+        labels = {row["label"] for row in rows_of(tmp_path / name)}
+        assert "'=1+1" in labels and "=1+1" not in labels
+
+    latex = (tmp_path / "latex.tex").read_text(encoding="utf-8")
+    assert r"person=\textbackslash{}input\{x\} 50\% \& \$\_" in latex and "<" not in latex
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        (["--shots", "1,x"], 2, "--shots"),
+        (["--shots", "0"], 2, "--shots"),
+        (["--shots", "50"], 1, "50 shots"),
+        (["--hold-out", "room"], 1, "no column 'room'"),
+        (["--where", "person=A", "--hold-out", "person"], 1, "two groups"),
+        (["--report", "TAKEN"], 1, "already exists"),
+    ],
+)
+def test_a_bad_request_stops_before_training(run, study, options, status, message):
+    options = [study / "index.csv" if option == "TAKEN" else option for option in options]
+    result = run("evaluate", study, "--method", PROFILE, *options)
+    assert (result.status, result.out, Profile.trainings) == (status, "", [])
+    assert message in result.err

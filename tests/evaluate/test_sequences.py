@@ -1,0 +1,106 @@
+import pytest
+from pytest import approx
+
+from radarmotion.errors import DataError
+from radarmotion.evaluate import sequence_answers
+from radarmotion.evaluate.run import evaluate
+from tests.evaluate.toy import PROFILE, Fixed, Profile, write_study
+
+SCRIPTS = [["walk", "run"], ["jump", "squat", "run"], ["run", "jump", "walk"]]
+ONE_FOLD = {"hold_out": ["person=B"], "shots": [1], "episodes": 2}
+
+
+class Blind(Profile):
+    """Never sees a squat."""
+
+    def watch(self, step_s):
+        evidence = super().watch(step_s)
+        evidence.means[self.classes.index("squat")] = 9
+        return evidence
+
+
+@pytest.fixture(scope="module")
+def continuous(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("continuous")
+    write_study(folder, timed=True, scripts=SCRIPTS)
+    (folder / "rules.txt").write_text(
+        "walk -> run, jump, squat\nrun -> jump\njump -> walk, squat\n"
+    )
+    return folder
+
+
+def test_takes_of_several_events_are_scored_as_sequences(continuous):
+    found = evaluate(continuous, methods=[Profile, Blind], protocols=["supervised"]).to_json()
+    right, blind = found["results"][0], found["results"][2]
+    assert (right["f1_50"], right["edit"], right["spliced"]) == (1, 1, False)
+    assert right["frame_accuracy"] > 0.95 and right["boundary_error_s"] < 0.1
+    # Four of the twenty events are squats.
+    assert (blind["f1_50"], blind["edit"]) == approx((2 * 16 / 36, 16 / 20))
+    assert found["differences"][-1]["difference"] == approx(2 * 16 / 36 - 1)
+    assert "accuracy" not in right and found["single_actions"]["means"][0]["accuracy"] == 1
+
+
+def test_enrolled_takes_are_not_tested_and_outcomes_come_back_from_the_cache(continuous):
+    first, second = (evaluate(continuous, methods=[PROFILE], **ONE_FOLD) for _ in range(2))
+    result = first.main[0]
+    for episode, draw in enumerate(result.cell.draws):
+        enrolled = {first.plan.takes[first.plan.items[i].take].path for i in draw.support}
+        tested = {take.name for take in result.outcome.takes if take.episode == episode}
+        assert (len(enrolled), len(tested), len(enrolled | tested)) == (4, 11, 15)
+    assert result.row["f1_50"] == 1 and second.main[0].outcome == result.outcome
+    assert len(Profile.trainings) == 1
+
+
+def test_events_are_enrolled_where_there_are_no_single_takes(tmp_path):
+    write_study(tmp_path, takes=0, scripts=SCRIPTS)
+    found = evaluate(tmp_path, methods=[Profile], protocols=["cross"], **ONE_FOLD)
+    assert found.main[0].row["f1_50"] == 1 and not found.clips
+
+
+def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, monkeypatch):
+    def spy(singles, *arguments, **options):
+        used.append({take.columns["path"] for take in singles})
+        return splice_takes(singles, *arguments, **options)
+
+    used, splice_takes = [], sequence_answers.splice_takes
+    monkeypatch.setattr(sequence_answers, "splice_takes", spy)
+    rules = continuous / "rules.txt"
+    found = evaluate(continuous, methods=[Profile, Blind], splice=8, grammar=rules, **ONE_FOLD)
+    right, blind = found.main
+    for episode, draw in enumerate(right.cell.draws):
+        support = {found.plan.takes[found.plan.items[i].take].columns["path"] for i in draw.support}
+        own = {f"take{n}.npy" for n in range(15, 27)}
+        assert used[2 * episode] == own - support and len(support) == 4
+    assert [take.truth for take in right.outcome.takes] == [t.truth for t in blind.outcome.takes]
+    row = right.row
+    assert (row["takes"], row["illegal_takes"], row["spliced"]) == (16, 8, True)
+    assert row["illegal_precision"] == row["illegal_recall"] == 1 > blind.row["illegal_recall"]
+    assert any("spliced" in note for note in found.notes())
+
+
+def test_a_seam_inside_a_motion_leaves_one_event(continuous):
+    row = (
+        evaluate(continuous, methods=[Profile], splice=5, inner_seams=True, **ONE_FOLD).main[0].row
+    )
+    assert row["f1_50"] == 1 and row["boundary_error_s"] < 0.1
+
+
+def test_spliced_takes_without_times_get_an_edit_score_only(study):
+    found = evaluate(study, methods=[Profile, Blind], splice=6, **ONE_FOLD).to_json()
+    right, blind = found["results"]
+    assert (right["f1_50"], right["frame_accuracy"]) == (None, None)
+    assert right["edit"] == 1 > blind["edit"] and found["means"][0]["score"] == "edit"
+
+
+def test_a_method_that_only_scores_clips_slides_a_window(continuous):
+    found = evaluate(continuous, methods=[Fixed], hold_out=["person=B"], control=True)
+    assert found.main[0].row["f1_10"] > 0.8
+    assert [r.method for r in found.clips] == ["Fixed", "no-motion control"]
+
+
+def test_splicing_needs_a_time_scale(tmp_path):
+    write_study(tmp_path)
+    (tmp_path / "axes.json").write_text('{"dims": ["time", "velocity"], "scale": "db"}')
+    with pytest.raises(DataError, match="no time scale"):
+        evaluate(tmp_path, methods=[Profile], splice=2, **ONE_FOLD)
+    assert not Profile.trainings
