@@ -61,7 +61,8 @@ def test_formulas_stay_text_and_read_back(tmp_path):
 
 def test_numbers():
     assert [parse_number(t) for t in ["1,5", " -.5", "\u22122", "1E-2"]] == [1.5, -0.5, -2, 0.01]
-    assert {parse_number(t) for t in ["nan", "1e999", "1_0", "1.234,5", ""]} == {None}
+    assert {parse_number(t) for t in ["nan", "1e999", "1_0", "1,234,5", ""]} == {None}
+    assert {parse_number(t) for t in ["1,234.5", "1.234,5", "1 234,5"]} == {1234.5}
 
 
 @given(st.text('path,;"\n\r\t#=\x00a1 ', max_size=40))

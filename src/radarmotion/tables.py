@@ -20,7 +20,8 @@ MAX_COLUMNS = 20_000
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a")) | {0xA0: " "}
+_GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u202f])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\x1a")) | {0xA0: " "}
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def column_name(text: str) -> str:
 def parse_number(text: str) -> float | None:
     """The finite number that `text` spells, with a decimal point or comma; else None."""
     text = text.strip().replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if len(text) > 64 or not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))
@@ -102,7 +105,7 @@ def find_table(
         tuple(
             _name_cells(line, cells, names, path)
             for line, cells in split_rows(text, delimiter, path, after_line=first_line)
-            if cells != headings and not _is_comment(cells, len(header))
+            if cells != headings and not is_comment(cells, len(header))
         ),
     )
 
@@ -147,7 +150,8 @@ def _heading_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str
     return [name if aliases.get(name) in present else aliases.get(name, name) for name in names]
 
 
-def _is_comment(cells: Sequence[str], columns: int) -> bool:
+def is_comment(cells: Sequence[str], columns: int) -> bool:
+    """A note, but not a row that begins with `#N/A` or with a file called `#1`."""
     filled = sum(map(bool, cells))
     return cells[0].startswith("# ") or (cells[0].startswith("#") and filled == 1 < columns)
 

@@ -23,7 +23,7 @@ def test_keys_and_values_as_people_type_them():
         ('{"duration_s": -1}', "duration_s to be a number"),
         ('{"duration_s": NaN}', "duration_s to be a number"),
         ('{"duration_s": 1, "duration_s": 2}', "two values"),
-        ('{"dims": ["velocity", "range"]}', "time with velocity"),
+        ('{"dims": ["velocity", "angle"]}', "time, velocity and range"),
         ('{"scale": "linear"}', "db, magnitude, power"),
         ("[]", "Expected an object"),
         ("{", "line 1"),

@@ -9,9 +9,9 @@ from PIL import Image
 
 from radarmotion.data.samples import open_sample
 from radarmotion.errors import DataError
-from radarmotion.maps import Axes, Map
+from radarmotion.maps import Axes, Kind, Map
 from radarmotion.report.plots import save_map_picture
-from tests.data.making import MICRO, describe, noise_db
+from tests.data.making import MICRO, describe, levels, noise_db
 
 ROWS, COLUMNS = np.mgrid[:120, :200]
 LEVELS = np.exp(-(((ROWS - 45 - 25 * np.sin(COLUMNS / 15)) / 9) ** 2))
@@ -68,6 +68,13 @@ def test_sixteen_bits_and_a_stated_range(tmp_path):
     describe(tmp_path, dynamic_range_db=90)
     Image.fromarray((LEVELS * 65535).astype(np.uint16)).save(tmp_path / "a.png")
     assert read(tmp_path / "a.png") == pytest.approx(2 * LEVELS, abs=1e-3)
+
+
+def test_a_picture_of_one_range_doppler_frame(tmp_path):
+    describe(tmp_path, dims=["range", "velocity"])
+    Image.fromarray((LEVELS * 200).astype(np.uint8)).save(tmp_path / "a.png")
+    found = levels(tmp_path / "a.png", Kind.RANGE_DOPPLER, velocity_bins=200, range_bins=120)
+    assert found[0] == pytest.approx(LEVELS.T * 200 / 255 * 45 / 50, abs=0.01)
 
 
 def test_our_own_figure_gives_back_its_numbers(tmp_path):

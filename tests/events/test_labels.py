@@ -60,6 +60,8 @@ def test_no_events_is_all_idle(tmp_path, text):
         ("0,5,2,walk\n", "decimal comma"),
         ("start_frame,end_frame,label\n10,20,walk\n", "start in seconds"),
         ("start_frame,end_frame,what\n1,2,walk\n", "Expected labels"),
+        ("#REF!\t2\twalk\n3\t4\trun\n", "#REF!"),
+        ('start_s,end_s,label\n0.5,"1,200",walk\n', "thousands"),
         ("1\t2\t\n", "no label"),
         ("1\t2\twalk\nx\t4\trun\n", "line 2"),
         ("x\t2\twalk\n3\t4\trun\n", "Expected labels"),

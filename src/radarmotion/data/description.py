@@ -170,9 +170,9 @@ def parse_dims(value: object, source: object) -> tuple[str, ...]:
         if isinstance(names, list | tuple)
         else []
     )
-    if not any(sorted(kind.dims) == sorted(dims) for kind in Kind):
+    if sorted(dims) not in [["range", "velocity"], *(sorted(kind.dims) for kind in Kind)]:
         raise DataError(
-            f"Expected the dims of {source} to be time with velocity, range or both, as in "
+            f"Expected the dims of {source} to be two or all of time, velocity and range, as in "
             f'["velocity", "time"], but found {str(value)[:80]}. Correct them.'
         )
     return tuple(dims)

@@ -25,8 +25,8 @@ def coloured_plot(is_coloured: Mask, source: object) -> Box:
             f"Expected a plot in grey, jet, turbo, viridis or parula in {source}, but much of it "
             "has no colour. Save it in one of those, with nothing drawn over it."
         )
-    marks = ~is_coloured[rows, columns]
-    return _inside_ticks(rows, marks.sum(axis=1)), _inside_ticks(columns, marks.sum(axis=0))
+    plot = is_coloured[rows, columns]
+    return _inside_ticks(rows, plot), _inside_ticks(columns, plot.T)
 
 
 def grey_plot(grey: NDArray[np.uint8]) -> Box:
@@ -62,11 +62,15 @@ def paint_over(pixels: NDArray[Any], is_plot: Mask) -> NDArray[Any]:
     return pixels[tuple(nearest)]
 
 
-def _inside_ticks(lines: slice, marks: NDArray[np.intp]) -> slice:
+def _inside_ticks(lines: slice, plot: Mask) -> slice:
     """Cut off inward ticks, by as much on both sides so that zero velocity stays central."""
-    is_clear = marks <= np.median(marks)
-    depth = int(max(is_clear.argmax(), is_clear[::-1].argmax()))
-    return slice(lines.start + depth, lines.stop - depth) if depth < len(marks) / 25 else lines
+    depth = 0
+    for from_edge in (plot, plot[::-1]):
+        lengths = from_edge[: len(plot) // 25 + 1].argmax(axis=0)
+        ticks = np.flatnonzero(lengths > 1)
+        if len(ticks) >= 3 and np.ptp(ticks) > len(lengths) / 2:
+            depth = max(depth, int(np.median(lengths[ticks])))
+    return slice(lines.start + depth, lines.stop - depth)
 
 
 def _longest_run(counts: NDArray[np.intp], source: object) -> slice:

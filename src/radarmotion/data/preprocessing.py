@@ -110,7 +110,7 @@ class Preprocessing(BaseModel):
     def stream(
         self, axes: Mapping[Kind, Axes], name: str, steps: Mapping[Kind, int] | None = None
     ) -> Preprocessor:
-        """`steps`, the length of the whole take, is needed only where time is relative."""
+        """`steps`, the length of the whole take, is needed where time is relative."""
         self.check(axes, name)
         regridders = {}
         for kind in self.inputs:
@@ -123,7 +123,8 @@ class Preprocessing(BaseModel):
                     f"Following {name} needs a time scale. Give {_SCALE_KEYS['time']} in "
                     "axes.json, and enrol or train again."
                 )
-            regridders[kind] = Regridder(axes[kind], self._target(), time_ratio)
+            is_still = steps is not None and steps[kind] == 1
+            regridders[kind] = Regridder(axes[kind], self._target(), time_ratio, is_still)
         return Preprocessor(regridders, self.time_step_s)
 
     def stream_for(self, sample: Sample) -> Preprocessor:

@@ -35,7 +35,8 @@ def half_span_bins(axes: Axes) -> float:
 class Regridder:
     """Averages magnitudes, not decibels, so that a thin line survives a coarser grid."""
 
-    def __init__(self, axes: Axes, target: Target, time_ratio: float) -> None:
+    def __init__(self, axes: Axes, target: Target, time_ratio: float, is_still: bool) -> None:
+        """`is_still`: the take is a single frame, from which no background can be told."""
         dims, step_s = axes.kind.dims[1:], target.time_step_s
         old_bins = {"velocity": axes.velocity_bins, "range": axes.range_bins}
         new_bins = {"velocity": target.velocity_bins, "range": target.range_bins}
@@ -44,7 +45,8 @@ class Regridder:
         self._time = TimeResampler(time_ratio, tuple(old_bins[dim] for dim in dims))
         self._velocity = _velocity_taps(axes, target) if "velocity" in dims else None
         self._floor = NoiseFloor(step_s)
-        self._background = StaticBackground(step_s) if axes.kind is Kind.RANGE_DOPPLER else None
+        has_background = axes.kind is Kind.RANGE_DOPPLER and not is_still
+        self._background = StaticBackground(step_s) if has_background else None
         self._range = _RangeWindow(axes, target) if "range" in dims else None
         self._scale = as_in_paper if target.scaling == "paper" else above_floor
 

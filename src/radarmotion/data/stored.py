@@ -34,8 +34,12 @@ class StoredSample(Sample):
     ) -> None:
         self.name, self.files, self._load, self._description = name, files, load, description
         self._is_picture, self._keep_static = is_picture, keep_static
+        self._is_still = bool(description.dims and "time" not in description.dims)
+        if description.dims and self._is_still:
+            self._description = replace(description, dims=("time", *description.dims))
         # A picture is decoded only when its size or its values are needed.
-        self._dims = description.dims_of((1, 1) if is_picture else self._array.shape, name)
+        shape = (1,) * (2 + self._is_still) if is_picture else self._array.shape
+        self._dims = self._description.dims_of(shape, name)
         self.kind = next(kind for kind in Kind if set(kind.dims) == set(self._dims))
         self.kinds = (self.kind, *(_SUMMED_AXIS if self.kind is Kind.RANGE_DOPPLER else ()))
         if description.scale is None and not is_picture:
@@ -62,7 +66,8 @@ class StoredSample(Sample):
         scale = self.assumed_scale or self._description.scale or "db"
         decibels = Decibels(scale, self._description.dynamic_range_db, self._is_picture, self.name)
         summed = [kind for kind in kinds if kind is not self.kind]
-        sums = _Sums(self.axes(self.kind).time_step_s, summed, self._keep_static)
+        keep_static = self._keep_static or self.steps(self.kind) == 1
+        sums = _Sums(self.axes(self.kind).time_step_s, summed, keep_static)
         first_step = 0
         for values in self._stored_blocks():
             power_db = decibels.push(values)
@@ -73,6 +78,8 @@ class StoredSample(Sample):
     @cached_property
     def _array(self) -> StoredArray:
         array, dims = self._load(), self._description.dims
+        if self._is_still:
+            return _as_one_step(array.squeeze())
         return array if len(array.shape) == (len(dims) if dims else 2) else array.squeeze()
 
     def _stored_blocks(self) -> Iterator[np.ndarray]:
@@ -126,6 +133,10 @@ class SiblingSample(Sample):
         axes = self.axes(kind)
         shape = [bins for bins in (axes.velocity_bins, axes.range_bins) if bins]
         return Map(np.empty((0, *shape), np.float32), axes, first_step)
+
+
+def _as_one_step(array: StoredArray) -> StoredArray:
+    return StoredArray((1, *array.shape), array.dtype, lambda index: array.take(())[None][index])
 
 
 class _Sums:

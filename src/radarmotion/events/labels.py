@@ -14,6 +14,7 @@ from radarmotion.tables import (
     Table,
     column_name,
     find_table,
+    is_comment,
     parse_number,
     read_table_text,
     split_rows,
@@ -37,6 +38,7 @@ _ALIASES = LABEL_ALIASES | {
     for spelling, unit in _UNITS.items()
     if f"{word}{time}{spelling}" != f"{meaning}_{unit}"
 }
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _HEADER = ("start_s", "end_s", "label")
 _FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
 
@@ -59,6 +61,7 @@ def read_labels(path: PathLike) -> Labels:
         return Labels(None, _plain_order(text, path))
     if not {"start_s", "start_ms"} & set(table.header):
         return Labels(None, _order_column(table, path))
+    _require_one_decimal_mark(table, path)
     events = sorted(_event(row, f"{path}, line {row.line}") for row in table.rows)
     order = tuple(event.label for event in events)
     points = [event for event in events if event.duration_s == 0]
@@ -98,6 +101,8 @@ def split_order(text: str) -> tuple[str, ...]:
 def _headerless(text: str, path: PathLike) -> Table | None:
     """Rows of start, end and label, as Audacity writes them."""
     if not text.strip():
+        if Path(path).suffix.lower() != ".txt":
+            raise DataError(f"{path} is empty. For a take with no events, write the header alone.")
         return Table(_HEADER, ())
     # A comma comes last, because it may be a decimal mark.
     for delimiter in "\t;|, ":
@@ -120,7 +125,7 @@ def _track_rows(text: str, delimiter: str, path: PathLike) -> Iterator[tuple[int
     for line, cells in rows:
         filled = [cell for cell in cells if cell]
         # A backslash starts the frequency range of the label above it.
-        if filled and filled[0] != "\\" and not filled[0].startswith("#"):
+        if filled and filled[0] != "\\" and not is_comment(filled, len(_HEADER)):
             yield line, filled
 
 
@@ -172,6 +177,18 @@ def _order_column(table: Table, path: PathLike) -> tuple[str, ...]:
     return tuple(row.cells["label"] for row in table.rows if row.cells["label"])
 
 
+def _require_one_decimal_mark(table: Table, path: PathLike) -> None:
+    """Among times with a decimal point, `1,200` may mean twenty minutes; and the reverse."""
+    times = [(r.line, r.cells.get(name, "")) for r in table.rows for name in ("start_s", "end_s")]
+    marks = {found[1] for _, text in times if (found := re.search(r"([.,])\d+$", text))}
+    for line, text in times if len(marks) > 1 else ():
+        if _MAYBE_THOUSANDS.fullmatch(text):
+            raise DataError(
+                f"{path}, line {line}: {text!r} may be thousands or a fraction, since the file has "
+                "both decimal marks. Write all times with one mark, and no thousands separator."
+            )
+
+
 def _event(row: Row, place: str) -> Event:
     start_s, end_s = _time(row, "start", place), _time(row, "end", place)
     duration_s = _time(row, "duration", place) if end_s is None else None
@@ -193,7 +210,7 @@ def _time(row: Row, meaning: str, place: str) -> float | None:
     if text := row.cells.get(f"{meaning}_s"):
         seconds = _seconds(text)
     elif text := row.cells.get(f"{meaning}_ms"):
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        if _MAYBE_THOUSANDS.fullmatch(text):
             raise DataError(f"{place}: {text!r} ms may or may not be thousands. Use seconds.")
         milliseconds = parse_number(text)
         seconds = None if milliseconds is None else milliseconds / 1000
