@@ -18,6 +18,7 @@ from typing import Any, BinaryIO
 from radarmotion.capture.packets import PAYLOAD_BYTES, Assembler, RawFrame
 from radarmotion.errors import DeviceError
 from radarmotion.live.address import bind_udp
+from radarmotion.live.alignment import AlignmentCheck
 from radarmotion.live.wire import DATA_HEADER, MAX_DATAGRAM_BYTES
 
 MAX_BACKLOG_BYTES = 256 << 20
@@ -40,7 +41,10 @@ class Request(Enum):
 class Collector:
     """Packets in, and a bounded queue of frames out. Use it while holding `changed`."""
 
-    def __init__(self, frame_bytes: int, max_delay_s: float | None = None) -> None:
+    def __init__(
+        self, frame_bytes: int, rest_s: float = 0.0, max_delay_s: float | None = None
+    ) -> None:
+        self._alignment = AlignmentCheck(frame_bytes, rest_s)
         self._frame_bytes, self._max_delay_s = frame_bytes, max_delay_s
         self._assembler = Assembler(frame_bytes)
         self._backlog: deque[tuple[float, RawFrame]] = deque()
@@ -60,6 +64,15 @@ class Collector:
             self._end = offset + len(payload)
         if frames := self._assembler.push(offset, payload):
             self._keep(frames)
+
+    def note_pause(self, pause_s: float) -> None:
+        if self._alignment.is_shifted(self._end, pause_s):
+            self._backlog.clear()
+            self.failure = (
+                "The radar was already running when the card was armed, so every frame so far is "
+                "shifted and of no use. Stop the radar, run this again, and start the radar only "
+                "then; or pass --serial PORT."
+            )
 
     def _follow_jump(self, offset: int) -> bool:
         self._strays += 1
@@ -126,11 +139,13 @@ def _listen(data_socket: socket.socket, card_host: str, collector: Collector) ->
     buffer = bytearray(MAX_DATAGRAM_BYTES)
     view, header_bytes = memoryview(buffer), DATA_HEADER.size
     while True:
+        waiting_since_s = time.perf_counter()
         if not select.select([data_socket], [], [], _POLL_S)[0]:
             # Only waits are counted, so a pause of this process is not blamed on the radar.
             collector.silent_s += _POLL_S
             continue
         with collector.changed, suppress(BlockingIOError):
+            collector.note_pause(collector.silent_s + time.perf_counter() - waiting_since_s)
             for _ in range(_BURST_PACKETS):
                 size, (sender, _port) = data_socket.recvfrom_into(buffer)
                 if sender == card_host and size > header_bytes:
@@ -169,7 +184,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
         _answer(replies, {"failure": str(failure)}, [])
         return
     data_socket.setblocking(False)
-    collector = Collector(settings["frame_bytes"], settings["max_delay_s"])
+    collector = Collector(settings["frame_bytes"], settings["rest_s"], settings["max_delay_s"])
     arguments = (data_socket, settings["card_host"], collector)
     Thread(target=_listen_or_fail, args=arguments, daemon=True).start()
     _answer(replies, {"buffer_bytes": _enlarge_buffer(data_socket)}, [])

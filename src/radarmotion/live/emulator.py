@@ -24,11 +24,10 @@ logger = logging.getLogger(__name__)
 
 LINGER_S = 30.0
 """How long to wait for the client's stop once the take has played."""
-HAND_START_S = 0.2
-"""Without a console, the radar starts this long after the card, and one frame more."""
 
 _BURST_PACKETS = 32
 _POLL_S = 0.05
+_START_UP_S = 0.1
 _MOST_CATCHING_UP_S = 0.1
 _VERSION = wire.pack_version(2, 9)
 _SUCCESS, _FAILURE = 0, 1
@@ -117,7 +116,7 @@ class Emulator:
         """Send one run in bursts, and yield the time to wait after each."""
         period_s = self._waveform.frame_period_s / self._speed
         chirping_s = period_s * min(self._waveform.duty_cycle, 1.0)
-        yield self._waveform.frame_period_s + HAND_START_S if self.console is None else 0.1
+        yield _START_UP_S
         while self.frames_played < self._frames_to_play:
             played_s = self.frames_played * self._waveform.frame_period_s
             if self._stall_at_s is not None and played_s >= self._stall_at_s:

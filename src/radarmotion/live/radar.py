@@ -94,8 +94,7 @@ class Radar:
                 # The firmware takes some settings only once after it boots.
                 card.command(Command.RESET_RADAR)
             card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
-            frame_bytes = self.config.frame_bytes
-            receiver = Receiver(self.address, card.local_host, frame_bytes, self._max_delay_s)
+            receiver = Receiver(self.address, card.local_host, self.config, self._max_delay_s)
             self._receiver = stack.enter_context(closing(receiver))
             stack.callback(card.stop)
             card.command(Command.START)

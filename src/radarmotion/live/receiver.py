@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from radarmotion.capture.config import RadarConfig
 from radarmotion.errors import DeviceError
 from radarmotion.live import collector
 from radarmotion.live.address import CardAddress
@@ -23,9 +24,9 @@ class Receiver:
     """One run of the card. The port is open once it is made."""
 
     def __init__(
-        self, address: CardAddress, local_host: str, frame_bytes: int, max_delay_s: float | None
+        self, address: CardAddress, local_host: str, config: RadarConfig, max_delay_s: float | None
     ) -> None:
-        self._frame_bytes = frame_bytes
+        self._frame_bytes, waveform = config.frame_bytes, config.waveform
         # Ctrl-C is for the main process alone, which then ends the run in good order.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", collector.__name__],
@@ -41,7 +42,8 @@ class Receiver:
             "local_host": local_host,
             "port": address.data_port,
             "card_host": address.host,
-            "frame_bytes": frame_bytes,
+            "frame_bytes": config.frame_bytes,
+            "rest_s": waveform.frame_period_s * (1 - waveform.duty_cycle),
             "max_delay_s": max_delay_s,
         }
         try:

@@ -121,7 +121,8 @@ def _until_the_end(radar: Radar, stop: Event, stall_s: float) -> Iterator[Block]
     while not stop.is_set() and (block := radar.read()).silent_s < stall_s:
         if block.frames:
             yield block
+    # After a stop, the frame under way is unfinished, and its missing end is no loss.
     if stop.is_set():
         radar.pause()
-    while (block := radar.drain()).frames:
+    while (block := radar.read() if stop.is_set() else radar.drain()).frames:
         yield block

@@ -101,5 +101,5 @@ class Folder:
             if edited and not os.path.lexists(backup := path.with_name(f"{path.name}.bak")):
                 with atomic_output(backup) as scratch:
                     shutil.copyfile(path, scratch)
-            write_labels(path, events, force=edited is not None)
+            write_labels(path, events, force=edited is not None, scores=False)
             return version_of(path)

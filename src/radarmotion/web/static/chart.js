@@ -61,6 +61,7 @@ export class Chart {
 
   show(start_s, end_s) {
     this.view = { start_s, end_s };
+    this.plot.parentElement.dataset.endS = end_s.toFixed(2);
     this.spectrogram.paint(this.canvas, start_s, end_s);
     this.#drawAxes();
     this.setMark(this.mark);

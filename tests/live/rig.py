@@ -1,0 +1,95 @@
+"""A small radar, its takes and an emulated card, for the tests of live capture and the page."""
+
+import random
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from threading import Event, Thread
+
+import numpy as np
+
+from radarmotion.capture.config import read_config
+from radarmotion.capture.take import write_take
+from radarmotion.live.address import CardAddress
+from radarmotion.live.emulator import Emulator
+from radarmotion.live.playback import Faults
+from radarmotion.simulate.takes import simulate_take
+
+CFG = Path(__file__).with_name("small.cfg")
+CONFIG = read_config(CFG)
+FRAME_BYTES = 64 * 2 * 32 * 4
+CLASSES = ("walk", "jump", "wave_right_hand")
+PATIENT = ("--wait", 120, "--stall", 60)
+"""For runs in which a busy machine must not pass for a dead radar."""
+
+
+def free_port():
+    # Below the range that the system hands out, so that no other socket takes it meanwhile.
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            return port
+    raise AssertionError("no free port")
+
+
+def free_address():
+    return CardAddress("127.0.0.1", free_port(), free_port())
+
+
+@contextmanager
+def emulating(recording, *, at=None, kind=Emulator, speed=10, console=False, loop=False, **faults):
+    stop, rng = Event(), np.random.default_rng(0)
+    settings = {"faults": Faults(**faults), "console_port": 0 if console else None, "loop": loop}
+    emulator = kind(recording, at or free_address(), rng, speed=speed, **settings)
+
+    def play():
+        with emulator:
+            emulator.run(stop)
+
+    thread = Thread(target=play, daemon=True)
+    thread.start()
+    try:
+        yield emulator
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def command_line(*args, **options):
+    """The real program, in a process of its own."""
+    command = [sys.executable, "-m", "radarmotion", *map(str, args)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@cache
+def performance():
+    return simulate_take(
+        [("walk", 2.5), "jump", ("wave_right_hand", 2.0)], CONFIG, pause_s=(0.8, 1), seed=7
+    )
+
+
+def save_performance(path):
+    write_take(path, performance())
+    return path
+
+
+@cache
+def recognizer():
+    from radarmotion.recognizer import Recognizer
+
+    made = Recognizer.blank([performance()])
+    for label in CLASSES:
+        made.add(label, [simulate_take([label], CONFIG, seed=seed) for seed in range(3)])
+    return made

@@ -1,0 +1,136 @@
+import shutil
+import signal
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from radarmotion.capture.config import read_notes
+from radarmotion.capture.recording import open_recording
+from radarmotion.checks import opening
+from radarmotion.live.feed import Block
+from radarmotion.live.recorder import record_take
+from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def record(emulator, out, *args, config=CFG):
+    return ("record", "--card", emulator.address, "--config", config, "--out", out, *args)
+
+
+def assert_readable_start_of(take, out, least_frames):
+    recorded = opening.open(out)
+    frames = min(recorded.frames, take.frames)
+    assert frames >= least_frames
+    np.testing.assert_array_equal(recorded.read(0, frames).cube(), take.read(0, frames).cube())
+
+
+@pytest.mark.parametrize("name", ["studio-2lane/5Frame.bin", "studio-4lane-awr2243/adc_data_1.bin"])
+def test_a_real_capture_comes_back_byte_for_byte(run, real_data, tmp_path, name):
+    original, out = open_recording(real_data / "raw" / name), tmp_path / "again.bin"
+    with emulating(original, speed=4 * original.waveform.frame_period_s) as emulator:
+        limit = ("--frames", original.frames, "--json", *PATIENT)
+        result = run(*record(emulator, out, *limit, config=original.config.source)).json
+    assert (result["frames"], result["lost_bytes"]) == (original.frames, 0)
+    assert out.read_bytes() == original.path.read_bytes()
+
+
+def test_a_recording_of_another_maker_is_played_too(run, real_data, tmp_path):
+    folder = next((real_data / "raw/infineon-reflectors").glob("2_*"))
+    original, out = open_recording(folder), tmp_path / "again.bin"
+    with emulating(original) as emulator:
+        assert run(*record(emulator, out, "--frames", 3, *PATIENT, config=folder)).status == 0
+    expected = original.read(0, 3).cube()
+    np.testing.assert_allclose(open_recording(out).read(0, 3).cube(), expected, atol=0.5)
+
+
+def test_repeated_and_reordered_packets_change_nothing(run, take, tmp_path):
+    assert FRAME_BYTES % 1456
+    out = tmp_path / "a.bin"
+    with emulating(take, repeat=0.1, reorder=0.1) as emulator:
+        details = ("--person", "Zoë", "--aspect", 30, "--room", "lab", "--json")
+        result = run(*record(emulator, out, "--frames", take.frames, *details, *PATIENT)).json
+    assert result["lost_bytes"] == 0
+    assert out.read_bytes() == take.path.read_bytes()
+    assert read_notes(out).details.items() >= {"person": "Zoë", "aspect_deg": "30"}.items()
+
+
+def test_lost_bytes_are_counted_exactly_and_frames_stay_aligned(run, take, tmp_path):
+    out = tmp_path / "a.bin"
+    with emulating(take, drop=0.01, repeat=0.02, reorder=0.02) as emulator:
+        result = run(*record(emulator, out, "--frames", take.frames, "--json", *PATIENT)).json
+    assert result["lost_bytes"] == emulator.dropped_bytes > 10 * 1456
+    expected, lost = bytearray(take.path.read_bytes()), read_notes(out).lost_bytes
+    for start, stop in lost:
+        expected[start:stop] = bytes(stop - start)
+    assert sum(stop - start for start, stop in lost) == emulator.dropped_bytes
+    assert out.read_bytes() == expected
+
+
+def test_a_take_that_ends_short_is_kept_and_fails(run, take, tmp_path):
+    out = tmp_path / "a.bin"
+    with emulating(take, stall_at_s=0.39) as emulator:
+        result = run(*record(emulator, out, "--seconds", 5, "--stall", 1))
+    assert result.status == 1 and "fell silent after 10 of 125 frames" in result.err
+    assert open_recording(out).frames == 10
+
+
+def test_an_existing_take_and_a_small_disk_are_refused_first(run, take, tmp_path, monkeypatch):
+    old = tmp_path / "old.bin"
+    old.write_bytes(b"precious")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
+    with emulating(take) as emulator:
+        assert "--force" in run(*record(emulator, old)).err
+        assert "enough for 203 s" in run(*record(emulator, old, "--force", "--seconds", 600)).err
+    assert not emulator.codes_received and old.read_bytes() == b"precious"
+
+
+def test_frames_skipped_for_a_slow_disk_keep_their_place(tmp_path):
+    class Skipping:
+        config = CONFIG
+        blocks = iter([Block(n, 1, bytes([n + 1]) * FRAME_BYTES) for n in (0, 3)])
+        __enter__ = __exit__ = lambda *_: None
+        read = blocks.__next__
+
+    take = record_take(Skipping(), tmp_path / "a.bin", 4)
+    assert take.lost_bytes == 2 * FRAME_BYTES
+    assert take.path.read_bytes()[::FRAME_BYTES] == bytes([1, 0, 0, 4])
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_signal_leaves_every_finished_frame_readable(take, tmp_path, name):
+    out = tmp_path / "a.bin"
+    with (
+        emulating(take, loop=True, speed=2) as emulator,
+        command_line(*record(emulator, out, *PATIENT)) as process,
+    ):
+        while not out.exists() or out.stat().st_size < 10 * FRAME_BYTES:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        process.send_signal(getattr(signal, name))
+        # The pipes close only once the receiving process has gone too.
+        process.communicate(timeout=120)
+    assert process.returncode == (0 if name == "SIGINT" else -9)
+    assert_readable_start_of(take, out, 10)
+
+
+@posix_only
+def test_a_full_disk_leaves_every_finished_frame_readable(take, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(7.5 * FRAME_BYTES),) * 2)
+
+    out = tmp_path / "a.bin"
+    with (
+        emulating(take) as emulator,
+        command_line(*record(emulator, out, *PATIENT), preexec_fn=limit) as process,
+    ):
+        _, errors = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert "can be read. Free some space" in errors and "Traceback" not in errors
+    assert_readable_start_of(take, out, 7)

@@ -1,0 +1,80 @@
+import io
+from collections import Counter
+from threading import Event
+
+import numpy as np
+
+from radarmotion.data.dataset import Dataset
+from radarmotion.live.radar import Radar
+from radarmotion.live.study import Study, record_study
+from tests.live.rig import CFG, PATIENT, emulating
+
+CLASSES = ("walk", "=1+1", "../up/<b>")
+
+
+def study(run, emulator, folder, *args):
+    place = ("--card", emulator.address, "--config", CFG, "--out", folder)
+    return run("record", *place, "--frames", 10, "--countdown", 0, "--json", *PATIENT, *args)
+
+
+def test_each_round_is_a_new_shuffle_of_every_class(tmp_path):
+    plan = Study(folder=tmp_path, classes="abcde", repeats=4, frames=1)
+    labels = [row["label"] for row in plan.remaining(np.random.default_rng(0))]
+    rounds = [tuple(labels[at : at + 5]) for at in range(0, 20, 5)]
+    assert all(sorted(each) == list("abcde") for each in rounds) and len(set(rounds)) > 1
+
+
+def test_a_study_is_stopped_resumed_redone_and_extended(run, take, tmp_path):
+    stop, heard = Event(), []
+
+    class Listener:
+        def announce(self, label, number, total):
+            heard.append((number, total))
+
+        def count(self, seconds_left):
+            pass
+
+        def review(self, take, problems):
+            return True
+
+    sitting = ("--classes", ",".join(CLASSES), "--repeats", 2, "--aspect", 30, "--person")
+    details = {"person": "A", "aspect_deg": "30"}
+    plan = Study(
+        folder=tmp_path, classes=CLASSES, repeats=2, frames=10, details=details, countdown_s=0
+    )
+    with emulating(take, loop=True) as emulator:
+        radar, rng = Radar(emulator.address, CFG), np.random.default_rng(0)
+        for done, _ in enumerate(record_study(radar, plan, Listener(), rng, stop, 60), 1):
+            assert len(Dataset.open(tmp_path)) == done
+            if done == 2:
+                stop.set()
+        assert heard == [(1, 6), (2, 6)]
+
+        resumed = study(run, emulator, tmp_path, *sitting, "A")
+        assert len(resumed.json["takes"]) == 4 and resumed.err.count("\a") == 8
+        assert study(run, emulator, tmp_path, *sitting, "A").json["takes"] == []
+
+        old = Dataset.open(tmp_path)[0]
+        assert len(study(run, emulator, tmp_path, "--redo", old.path.name).json["takes"]) == 1
+        assert len(study(run, emulator, tmp_path, *sitting, "B").json["takes"]) == 6
+
+    dataset = Dataset.open(tmp_path)
+    counts = Counter((entry.label, entry.columns["person"]) for entry in dataset)
+    assert counts == {(label, person): 2 for label in CLASSES for person in "AB"}
+    assert old.path.exists() and old.path not in [entry.path for entry in dataset]
+    assert all(e.path.parent == tmp_path and e.open().recording.frames == 10 for e in dataset)
+    assert "'=1+1" in (tmp_path / "index.csv").read_text()
+
+
+def test_a_take_that_is_turned_down_is_recorded_again(run, take, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("r\n\n"))
+    with emulating(take, loop=True) as emulator:
+        result = study(run, emulator, tmp_path, "--classes", "sit", "--repeats", 1, "--confirm")
+    assert [each["path"] for each in result.json["takes"]] == [str(tmp_path / "0002-sit.bin")]
+
+
+def test_takes_that_fail_their_check_stay_out_of_the_index(run, take, tmp_path):
+    with emulating(take, loop=True, drop=0.3) as emulator:
+        result = study(run, emulator, tmp_path, "--classes", "sit")
+    assert result.status == 1 and "3 takes in a row failed" in result.err
+    assert not (tmp_path / "index.csv").exists()
