@@ -76,7 +76,8 @@ class _Echo:
 
     def __init__(self, target: Target, waveform: Waveform, room: Room, frames: range) -> None:
         active_s = waveform.loops * waveform.loop_period_s
-        moments = 2 + max(1, int(np.ceil(active_s * target.moments_per_s)))
+        # An odd count has one in the middle of the frame, where strengths are taken.
+        moments = 3 + 2 * int(active_s * target.moments_per_s / 2 + 0.4)
         starts_s = np.array(frames)[:, None] * waveform.frame_period_s
         paths = trace(target, starts_s + (chebpts1(moments) + 1) * active_s / 2, room)
         self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, moments)
@@ -135,7 +136,7 @@ def _slot_gains(waveform: Waveform, leftward: Array) -> NDArray[np.complex64]:
     bits = bits[:, bits.any(0)]
     half_wavelengths = waveform.rx * np.arange(bits.shape[1])[:, None]
     phases = (-np.pi * half_wavelengths * leftward[:, None]).astype(np.float32)
-    return bits.astype(np.complex64) @ (np.cos(phases) + 1j * np.sin(phases))
+    return np.matmul(bits, np.cos(phases) + 1j * np.sin(phases), dtype=np.complex64)
 
 
 @cache

@@ -131,7 +131,8 @@ def _changing_posture(rng: Generator, name: str) -> Motion:
     way = [STANDING, low] if rng.random() < 0.6 else [low, STANDING]
     if rng.random() < 0.45:
         way.append(way[0])
-    pace, keys = _log_uniform(rng, 0.7, 1.4), []
+    pace = _log_uniform(rng, 0.7, 1.4)
+    keys: list[Key] = []
     for start, end in pairwise(way):
         if keys:
             keys.append(Key(_log_uniform(rng, 0.2, 2.5), posture=start))

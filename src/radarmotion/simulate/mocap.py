@@ -86,10 +86,7 @@ def read_motion(
     capture = read_bvh(path)
     joints = _Tree(capture, str(path)).joints()
     rate_hz = 1 / capture.frame_period_s
-    # Many exporters put a T-pose before the motion.
-    steps = np.linalg.norm(np.diff(joints[:4], axis=0), axis=2).max(1)
-    if steps[0] > 4 * steps[1:].max() + 0.02:
-        joints[0] = 2 * joints[1] - joints[2]
+    _replace_t_pose(joints, rate_hz)
     # Marker jitter of a millimetre would show as Doppler spread.
     margin = int(0.06 * rate_hz) + 1
     joints = np.pad(joints, ((margin, margin), (0, 0), (0, 0)), "reflect", reflect_type="odd")
@@ -99,6 +96,16 @@ def read_motion(
     return CapturedMotion(
         name or Path(path).stem, joints, rate_hz, None if events is None else tuple(events)
     )
+
+
+def _replace_t_pose(joints: Array, rate_hz: float) -> None:
+    """Many exporters start with a T-pose, and some blend from it over a few frames."""
+    steps = np.linalg.norm(np.diff(joints[: max(int(rate_hz / 4), 8)], axis=0), axis=2).max(1)
+    usual = np.median(steps)
+    if steps[0] > 4 * usual + 0.1:
+        first = int(np.argmax(steps[:-1] <= 2 * usual))
+        frames_before = np.arange(-first, 0)[:, None, None]
+        joints[:first] = joints[first] + frames_before * (joints[first + 1] - joints[first])
 
 
 def _headed_along_x(joints: Array) -> Array:

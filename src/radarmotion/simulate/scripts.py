@@ -156,7 +156,7 @@ def _join(pieces: list[Movement], pauses: list[int]) -> Movement:
         joints[..., :Z] += (last[-1, feet] - joints[0, feet]).mean(0)[:Z]
         if piece.cuts_s:
             pause = max(pause, 8)
-            share = np.arange(pause) >= pause // 2
+            share: Array = np.where(np.arange(pause) < pause // 2, 0.0, 1.0)
             cuts_s.append((poses + pause // 2 - 0.5) / POSE_RATE_HZ)
         else:
             # Captured motions start in any pose, and a body needs time to get there.
@@ -194,4 +194,5 @@ def _alive(joints: Array, person: Person, rng: np.random.Generator) -> Array:
     joints[:, Joint.CROWN] += fidget_m[:, 2]
     for joint, share in (Joint.LEFT_ELBOW, 0.4), (Joint.LEFT_WRIST, 1), (Joint.LEFT_FINGERS, 1.4):
         joints[:, both(joint)] += share * fidget_m[:, :2]
+    joints[..., Z] = np.maximum(joints[..., Z], 0)
     return joints
