@@ -27,7 +27,7 @@ def thread_count() -> int:
     """NUMBA_NUM_THREADS if that is set, or else the cores that this process may use."""
     from numba import config
 
-    return max(1, config.NUMBA_NUM_THREADS)
+    return max(1, config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def run_split(function: Callable[[int, int], object], count: int, at_least: int = 1) -> None:

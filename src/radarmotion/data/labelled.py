@@ -110,8 +110,8 @@ class _Plotter(DataArrayPlotAccessor):
             )
         elif time and (merged := -(-shown.sizes[time] // MAX_STEPS)) > 1:
             shown = shown.coarsen({time: merged}, boundary="pad").reduce(np.fmax.reduce)
-        defaults = {"x": time or distance, "y": velocity or distance, "yincrease": not velocity}
-        defaults |= {"cmap": COLOUR_MAP, "rasterized": True}
+        defaults: dict[str, Any] = {"x": time or distance, "y": velocity or distance}
+        defaults |= {"yincrease": not velocity, "cmap": COLOUR_MAP, "rasterized": True}
         is_in_decibels = shown.attrs.get("units") == "dB"
         if is_in_decibels and not options.keys() & {"vmin", "vmax", "norm", "robust", "center"}:
             defaults["vmin"], defaults["vmax"] = colour_limits(shown.to_numpy())

@@ -56,15 +56,17 @@ class Gate:
         deviation = math.sqrt(1.94 * _BANDS / (loops * waveform.slots * waveform.rx))
         quietest_share = (1 - deviation**2 / 9 - 1.03 * deviation / 3) ** 3
         knows_noise = loops >= MIN_LOOPS_FOR_NOISE
+        smoothing = 1 - math.exp(-step_s / SMOOTHING_S)
+        looks = (half_body + 0.5) * (2 - smoothing) / smoothing
         self._settings = _Settings(
             near=zone.start,
             far=zone.stop,
             width=min(2 * max(2, round(REACH_M / bin_m)) + 1, zone.stop - zone.start),
             half_body=half_body,
-            smoothing=1 - math.exp(-step_s / SMOOTHING_S),
+            smoothing=smoothing,
             forgetting=10 ** (-FORGETTING_DB_PER_S * step_s / 10),
             noise_gain=float(self._weights.sum()) / quietest_share if knows_noise else 0.0,
-            margin=1.1 + SIGNIFICANCE * deviation / math.sqrt(half_body + 0.5),
+            margin=1.1 + SIGNIFICANCE * deviation / math.sqrt(looks),
         )
         self._scale = 1 / spread_bins(waveform.samples)
         self._smoothed = np.zeros((2, waveform.range_bins), np.float32)

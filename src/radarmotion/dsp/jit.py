@@ -7,13 +7,18 @@ Numba's cache notices an edit only in the file of the `kernel` itself. After edi
 that it calls from another file, delete `__pycache__`.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from numba import njit
+from numba import extending, njit
 
+# Inside a kernel, Numba checks the types.
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _compile = partial(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
-kernel = _compile(cache=True)
-summing_kernel = _compile(cache=True, fastmath={"reassoc"})
-inner_kernel = _compile(no_cpython_wrapper=True)
+intrinsic: _Decorator = extending.intrinsic
+kernel: _Decorator = _compile(cache=True)
+summing_kernel: _Decorator = _compile(cache=True, fastmath={"reassoc"})
+inner_kernel: _Decorator = _compile(no_cpython_wrapper=True)
 """For functions that only other kernels call. They are cached as part of their callers."""

@@ -16,8 +16,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+from radarmotion.dsp.jit import intrinsic
 from radarmotion.maps import Floats
 
 LANES = 16

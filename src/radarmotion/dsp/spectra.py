@@ -72,13 +72,10 @@ class Spectra:
         self._doppler = _plan_doppler(waveform, framing, keep_static, self._range)
         receivers, ranges = len(self._range.bin_places), _padded(waveform.range_bins)
         runs = (len(self._range.run_starts) - LANES) // self._range.groups
-        last_sample = np.max(
-            [word_map.real, word_map.real if word_map.imag is None else word_map.imag]
-        )
-        self._words = int(word_map.chirps.max() + last_sample) + 1
-        self._words_read = (
-            self._range.run_starts[:-LANES].max() + self._range.piece_starts[-1] + WORDS
-        )
+        parts = [part for part in (word_map.real, word_map.imag) if part is not None]
+        self._words = int(word_map.chirps.max() + np.max(parts)) + 1
+        last_piece = self._range.run_starts[:-LANES].max() + self._range.piece_starts[-1]
+        self._words_read = last_piece + WORDS
         self._scratch_sizes = (
             ROW * max(receivers * waveform.samples + 1, framing.loops),
             ROW * max(self._range.fft.spare_rows, self._doppler.fft.spare_rows),
@@ -141,7 +138,7 @@ def _plan_range(waveform: Waveform, word_map: WordMap) -> _RangePlan:
         run_starts=np.append(padded, padded[:LANES] + waveform.frame_bytes // 2).astype(np.intp),
         piece_starts=piece_starts,
         table=(places[pieces], weights[pieces]),
-        bin_places=bin_places,
+        bin_places=bin_places.astype(np.intp),
         is_complex=word_map.imag is not None,
         samples=waveform.samples,
         fft=fft,

@@ -32,7 +32,7 @@ PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
 _WIDTH_IN, _MAP_IN, _STRIP_IN = 7.0, 3.0, 0.3
 _DPI = 200
-_LETTERS_ACROSS = 100
+_LETTERS_ACROSS = 110
 """About how many letters of a label fit along the time axis."""
 _MAX_LEGEND = 20
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
