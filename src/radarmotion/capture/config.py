@@ -49,14 +49,14 @@ def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> Rad
     if isinstance(given, Waveform):
         return RadarConfig.for_waveform(given)
     if given is None and (notes := read_notes(recording)):
-        return notes.config
+        return (_corrections([notes.config], recording) or [notes.config])[0]
     parsed = None if given is None else parse_file(Path(given))
     if parsed is None or isinstance(parsed, CaptureSettings):
         config = _search(recording)
         log.log(logging.DEBUG if quietly else logging.INFO, "Using the config %s.", config.source)
     else:
         config = parsed.config if isinstance(parsed, TakeNotes) else parsed
-    if config.is_layout_stated:
+    if not config.takes_capture_json:
         return config
     capture = parsed if isinstance(parsed, CaptureSettings) else _capture_settings(recording)
     return capture.applied_to(config) if capture else config
@@ -73,9 +73,7 @@ def _search(recording: Path) -> RadarConfig:
         configs = [
             found for found in map(_parse_if_config, paths) if isinstance(found, RadarConfig)
         ]
-        # A TOML file is written to add to, or to correct, the radar's own config.
-        stated = [config for config in configs if config.name.lower().endswith(".toml")]
-        if configs := stated or configs:
+        if configs := _corrections(configs, recording) or configs:
             for other in configs[1:]:
                 if difference := _difference(configs[0], other):
                     raise ConfigError(
@@ -87,6 +85,16 @@ def _search(recording: Path) -> RadarConfig:
         f"Found no radar config beside {recording}. Put its .cfg, _LogFile.txt, .mmwave.json, .xml "
         "or radar.toml there, or name one with --config (config= in Python)."
     )
+
+
+def _corrections(configs: list[RadarConfig], recording: Path) -> list[RadarConfig]:
+    """TOML files, which are written to correct a radar's own config, and so win over it."""
+    sources = {config.source for config in configs}
+    own = [config for config in configs if config.name.lower().endswith(".toml")]
+    if own or not sources:
+        return own
+    found = map(_parse_if_config, sorted(recording.parent.glob("radar.toml")))
+    return [c for c in found if isinstance(c, RadarConfig) and c.base in sources]
 
 
 def _capture_settings(recording: Path) -> CaptureSettings | None:

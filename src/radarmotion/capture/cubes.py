@@ -24,6 +24,8 @@ class CubeRecording(Recording):
         # The I/Q order in a radar's config is that of its wire, not of an array made from it.
         q_first = config.layout.q_first and config.is_layout_stated
         config = config.with_layout(axes=self._axes.names, q_first=q_first)
+        if config.takes_capture_json:
+            config = config.with_layout(reordered=False, offset_binary=False)
         super().__init__(config, self._axes.frames, name)
         self._word_map = self._axes.word_map(self.waveform, q_first)
 
@@ -159,9 +161,9 @@ def _choose_axes(array: StoredArray, config: RadarConfig, name: str) -> CubeAxes
         readings = " or ".join(str(list(fit.names)) for fit in fits[:4])
         raise RecordingError(f"The axes of {name}, {array.shape}, could be {readings}. {state}")
     raise RecordingError(
-        f"{name} holds an array of {array.dtype} with shape {array.shape}, but {config.name} makes frames of "
-        f"{waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers and "
-        f"{waveform.samples} {'complex' if waveform.is_complex else 'real'} samples"
+        f"{name} holds an array of {array.dtype} with shape {array.shape}, but {config.name} "
+        f"makes frames of {waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers "
+        f"and {waveform.samples} {'complex' if waveform.is_complex else 'real'} samples"
         f"{f', with the axes {list(config.layout.axes)}' if config.layout.axes else ''}. "
         f"Pass the right config with --config. {state}"
     )

@@ -46,9 +46,13 @@ class RadarConfig:
     problems: tuple[Problem, ...] = ()
     """What the parser noticed. One that spoils results keeps recordings from being decoded."""
     dialect: str = "waveform"
+    base: Path | None = None
+    """The config that a TOML file builds on."""
     planned_frames: int | None = None
     subframes: tuple[Subframe, ...] = ()
     has_hsi_headers: bool = False
+    takes_capture_json: bool = False
+    """The layout is that of a TI radar's wire, which the capture tool may have changed."""
     is_layout_stated: bool = False
     """The user or our own recorder gave the layout, so it was not worked out from other fields."""
 

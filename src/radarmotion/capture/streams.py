@@ -106,7 +106,7 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     name = files.paths[0].name
     if has_packet_headers(files.read(0, _HEAD_BYTES)[0]):
         # The capture tool saves packets as they came, whatever its settings ask for.
-        if not config.is_layout_stated:
+        if config.takes_capture_json:
             config = config.with_layout(reordered=False, offset_binary=False)
         return StreamRecording(PacketFile(files), config, name)
     return StreamRecording(files, config, name, _noted_losses(path, given))

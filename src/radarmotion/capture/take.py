@@ -89,6 +89,7 @@ def write_take(
             raise RecordingError(f"{recording.name} has no frames to save.")
         with TakeWriter(scratch, config, details) as writer:
             for block in recording.blocks():
+                _require_counts(block, recording.name)
                 writer.write(config.layout.encode(block, config.waveform), _lost(block, config))
         notes_path(scratch).replace(scratch_notes)
 
@@ -99,6 +100,14 @@ def _storable(config: RadarConfig) -> RadarConfig:
         return RadarConfig.for_waveform(config.waveform)
     plain = config.with_layout(header_bytes=0, leading_bytes=0, trailing_bytes=0)
     return replace(plain, has_hsi_headers=False)
+
+
+def _require_counts(block: Frames, name: str) -> None:
+    if block.words.dtype != np.int16 and 0 < np.abs(block.words).max() <= 1:
+        raise RecordingError(
+            f"The samples of {name} lie within 1 of zero, and would vanish as 16-bit words. "
+            "Scale them to ADC counts first."
+        )
 
 
 def _lost(block: Frames, config: RadarConfig) -> list[ByteRange]:

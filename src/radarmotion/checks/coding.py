@@ -11,7 +11,7 @@ from radarmotion.errors import Problem
 
 def state(settings: str) -> str:
     return (
-        f"state `{settings}` under [layout] in a radar.toml beside the recording "
+        f"state `{settings}` under [layout] in a radar.toml whose `base` names the config "
         "(see docs/formats.md)"
     )
 
@@ -42,9 +42,9 @@ def _unsigned(excerpt: Excerpt) -> Problem | None:
     bits = int(values.max()).bit_length()
     if values.min() < 0 or bits not in (12, 14, 16):
         return None
-    low, high = np.mean(values < 2**bits / 8), np.mean(values >= 2**bits * 7 / 8)
+    low, high = np.mean(values < 2**bits / 4), np.mean(values >= 2**bits * 3 / 4)
     on_rails = np.mean((values == values.max()) | (values == 0))
-    if min(low, high) < 0.1 or low + high < 0.7 or on_rails > 0.6 * (low + high):
+    if min(low, high) < 0.1 or low + high < 0.9 or on_rails > 0.6 * (low + high):
         return None
     settings = [f"bits = {bits}"] * (bits < 16)
     settings += ["unsigned = true"] * (excerpt.usable[0].words.dtype != np.int16)

@@ -22,11 +22,12 @@ def check_order(excerpt: Excerpt) -> Problem | None:
     """The first sign of a wrong layout. One fault makes the later tests meaningless."""
     if excerpt.cube.size < _FEWEST_SAMPLES or not np.ptp(excerpt.values):
         return None
-    if isinstance(excerpt.recording, StreamRecording) and (
-        problem := _word_order(excerpt) or _loop_length(excerpt)
-    ):
-        return problem
-    return _iq_order(excerpt)
+    if not isinstance(excerpt.recording, StreamRecording):
+        return _iq_order(excerpt)
+    word_order = _word_order(excerpt)
+    if word_order and word_order.spoils_results:
+        return word_order
+    return _loop_length(excerpt) or word_order or _iq_order(excerpt)
 
 
 def _flatness_db(cube: NDArray) -> NDArray[np.float64]:
@@ -58,6 +59,8 @@ def _other_orders(config: RadarConfig) -> Iterator[dict[str, object]]:
 def _word_order(excerpt: Excerpt) -> Problem | None:
     config = excerpt.recording.config
     flatness_db, best_gain_db, best = _flatness_db(excerpt.cube), _DOUBTFUL_GAIN_DB, None
+    # Range-Doppler cells are averaged little, so noise alone moves their measure.
+    chance_db = np.array([0, 50 / np.sqrt(excerpt.cube.size)])
     for changes in _other_orders(config):
         other = config.with_layout(**changes)
         if other == config or other.frame_bytes != config.frame_bytes:
@@ -68,8 +71,8 @@ def _word_order(excerpt: Excerpt) -> Problem | None:
             continue
         gains_db = flatness_db - _flatness_db(excerpt.read_as(word_map))
         # One measure must be clearly better, and the other no worse.
-        if gains_db.min() > -0.05 and gains_db.max() > best_gain_db:
-            best_gain_db, best = gains_db.max(), changes
+        if gains_db.min() > -0.05 and (gains_db - chance_db).max() > best_gain_db:
+            best_gain_db, best = (gains_db - chance_db).max(), changes
     if best is None:
         return None
     settings = "` and `".join(

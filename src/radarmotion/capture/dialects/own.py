@@ -10,6 +10,8 @@ from radarmotion.errors import ConfigError, suggest
 from radarmotion.waveform import Waveform
 
 _ORDER_KEYS = {"lanes", "interleaved", "axes"}
+_CAPTURE_KEYS = {"lanes", "reordered", "offset_binary"}
+_CUBE_KEYS = {"axes", "variable", "unsigned"}
 
 
 def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
@@ -22,8 +24,11 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         waveform = parse_waveform(document.table("waveform", {}), base.waveform)
     stated = document.table("layout", {})
     is_order_stated = bool(_ORDER_KEYS & set(stated))
+    if _CUBE_KEYS & set(stated):
+        base = base.with_layout(q_first=False)  # An array does not inherit the order on the wire.
     return replace(
         base,
+        takes_capture_json=base.takes_capture_json and not _CAPTURE_KEYS & set(stated),
         waveform=waveform,
         layout=parse_layout(stated, base.layout),
         problems=tuple(
@@ -33,6 +38,7 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         ),
         is_layout_stated=base.is_layout_stated or bool(stated.values),
         dialect="radarmotion TOML",
+        base=base.source,
     )
 
 

@@ -54,6 +54,7 @@ def parse_low_power(commands: Commands) -> RadarConfig:
         waveform,
         Layout(lanes=1, interleaved=True, bits=12, scrambled=True),
         problems=tuple(problems),
+        takes_capture_json=True,
         dialect="TI low-power SDK .cfg",
         planned_frames=max(frame.whole(5), 0) or None,
     )

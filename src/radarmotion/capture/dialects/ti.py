@@ -97,6 +97,7 @@ class Sensor:
             waveform,
             Layout(bits=_BITS[self.width_code]),
             dialect=dialect,
+            takes_capture_json=True,
             planned_frames=frame.count if frame.count > 0 else None,
         )
         return with_problems(config, *_chirp_problems(slots))

@@ -1,0 +1,155 @@
+"""A target for each parser. Any input must end in a result, or in one of our own errors."""
+
+import io
+import json
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from radarmotion.capture.config import RadarConfig
+from radarmotion.capture.config_files import parse_file, parse_text
+from radarmotion.capture.dialects.take_json import TakeNotes
+from radarmotion.capture.packets import Assembler
+from radarmotion.capture.recording import open_recording
+from radarmotion.checks.config import check_config
+from radarmotion.checks.description import describe_config
+from radarmotion.checks.recording import check_recording
+from radarmotion.data.dataset import Dataset
+from radarmotion.data.samples import open_sample
+from radarmotion.errors import RadarMotionError
+from radarmotion.events.grammar import Grammar
+from radarmotion.events.labels import read_labels
+from radarmotion.simulate.bvh import read_bvh
+from radarmotion.tables import read_table
+from tests.capture import files
+
+CUBE = files.scene((2, 8, 1, 2, 8))
+CONFIG = parse_text(files.cfg_for(CUBE))
+assert isinstance(CONFIG, RadarConfig)
+
+BVH = """\
+HIERARCHY
+ROOT Hips
+{
+OFFSET 0 0 0
+CHANNELS 6 Xposition Yposition Zposition Zrotation Xrotation Yrotation
+JOINT Spine
+{
+OFFSET 0 10 0
+CHANNELS 3 Zrotation Xrotation Yrotation
+End Site
+{
+OFFSET 0 5 0
+}
+}
+}
+MOTION
+Frames: 2
+Frame Time: 0.01
+0 90 0 0 0 0 0 0 0
+1 90 0 0 5 0 0 9 0
+"""
+
+
+@dataclass(frozen=True)
+class Target:
+    file_name: str
+    read: Callable[[Path], object]
+    seeds: list[str | bytes]
+    """Inputs that are read without an error."""
+
+    @property
+    def seed_bytes(self) -> list[bytes]:
+        return [seed.encode() if isinstance(seed, str) else seed for seed in self.seeds]
+
+    def parse(self, data: bytes, folder: Path) -> None:
+        if not (folder / "take.npy").exists():
+            np.save(folder / "take.npy", np.arange(96.0).reshape(8, 12))
+        (folder / self.file_name).write_bytes(data)
+        self.read(folder / self.file_name)
+
+    def run(self, data: bytes, folder: Path) -> None:
+        with suppress(RadarMotionError):
+            self.parse(data, folder)
+
+
+def read_config(path: Path) -> None:
+    parsed = parse_file(path)
+    config = parsed.config if isinstance(parsed, TakeNotes) else parsed
+    if isinstance(config, RadarConfig):
+        check_config(config)
+        json.dumps(describe_config(config), allow_nan=False)
+        config.require_decodable()
+        if config.frame_bytes <= 1 << 18:
+            config.layout.decode(bytes(config.frame_bytes), config.waveform).cube()
+
+
+def read_recording(path: Path) -> None:
+    recording = open_recording(path, CONFIG)
+    check_recording(recording)
+    for block in recording.blocks(stop=64):
+        assert np.isfinite(block.cube()).all()
+
+
+def assemble(path: Path) -> None:
+    data, assembler, frames = path.read_bytes(), Assembler(100, patience_bytes=300), []
+    for offset, length in struct.iter_unpack("<HB", data[: len(data) // 3 * 3]):
+        frames += assembler.push(offset, b"\1" * length)
+    frames += assembler.flush()
+    assert [frame.number for frame in frames] == list(range(len(frames)))
+    assert assembler.lost_bytes == sum(frame.data.count(0) for frame in frames)
+
+
+def read_axes(path: Path) -> None:
+    sample = open_sample(path.with_name("take.npy"))
+    sample.whole(sample.kinds[0])
+
+
+def saved(array: np.ndarray) -> bytes:
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def configs(*texts: str) -> Target:
+    return Target("config", read_config, list(texts))
+
+
+def streams(*data: bytes) -> Target:
+    return Target("take.bin", read_recording, list(data))
+
+
+TAKE_JSON = json.dumps(TakeNotes(replace(CONFIG, planned_frames=2), [(0, 8)], {"a": 1}).to_json())
+LAYOUT_TOML = "[layout]\nlanes = 2\nbits = 12\nchirps_per_block = 2\nheader_bytes = 0\n"
+WORDS = files.two_lanes(CUBE)
+
+TARGETS = {
+    "cfg": configs(files.cfg(), files.LOW_POWER_CFG, files.SUBFRAMES_CFG),
+    "log": configs(files.LOG),
+    "json": configs(
+        files.STUDIO_JSON, files.INFINEON, files.INFINEON_SEQUENCE, files.capture_json(), TAKE_JSON
+    ),
+    "xml": configs(files.XML),
+    "toml": configs(files.TOML + LAYOUT_TOML),
+    "stream": streams(WORDS.tobytes(), files.with_hsi(CUBE).tobytes()),
+    "packet-file": streams(b"".join(files.packets(WORDS, (96, 96, 50)))),
+    "assembler": Target("packets", assemble, [struct.pack("<HBHBHB", 0, 90, 180, 90, 90, 90)]),
+    "cube": Target("cube.npy", read_recording, [saved(CUBE.astype("c8")), saved(WORDS)]),
+    "table": Target("a.csv", lambda path: read_table(path, ["path"]), ['x\npath;n\n"a;b";1,5\n']),
+    "labels": Target(
+        "labels.txt",
+        read_labels,
+        ["start_s,end_s,label\n0.5,1.5,walk\n2,3,sit\n", "0.5\t1.5\twalk\n", "walk, sit\n"],
+    ),
+    "index": Target("index.csv", Dataset.open, ["path,label,aspect_deg\ntake.npy,walk,45\n"]),
+    "axes": Target(
+        "axes.json",
+        read_axes,
+        ['{"dims": ["velocity", "time"], "time_step_s": 0.1, "zero_velocity_index": 4}'],
+    ),
+    "grammar": Target("grammar.txt", Grammar.load, ["walk -> sit, walk\nsit -> walk\n"]),
+    "bvh": Target("motion.bvh", read_bvh, [BVH]),
+}

@@ -1,0 +1,81 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.capture import files as f
+
+
+def problems(run, folder, text):
+    (folder / "radar.cfg").write_text(text)
+    return {p["code"]: p for p in run("inspect", folder / "radar.cfg", "--json").json["problems"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "fix"),
+    [
+        (f.cfg().replace("-1 0 1 0\n", "-1 0 0 0\n"), "streaming-off", "lvdsStreamCfg -1 0 1 0"),
+        (f.cfg().replace("77 20", "77 400"), "limbs-alias", "319 us"),
+        (f.cfg(loops=2), "few-loops", "64 loops"),
+        (f.cfg(samples=512), "sampling-past-ramp", "ramp"),
+        (f.cfg(samples=256, loops=240), "data-rate", "packet delay"),
+        (f.cfg().replace(" 40 1 0", " 500 1 0"), "slow-frames", "50 ms"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_config_problems_name_their_fix(text, code, fix, run, tmp_path):
+    assert problems(run, tmp_path, f.cfg()) == {}
+    found = problems(run, tmp_path, text)
+    assert list(found) == [code]
+    assert fix in found[code]["fix"]
+
+
+def test_a_recording(run, tmp_path):
+    path = f.save(tmp_path, f.two_lanes(f.scene()), f.cfg())
+    facts = run("inspect", path, "--json").json
+    sizes = {key: facts[key] for key in ("frames", "loops", "slots", "rx", "samples", "complex")}
+    assert list(sizes.values()) == [4, 16, 2, 4, 128, True]
+    assert facts["max_velocity_m_s"] == pytest.approx(5.958, abs=0.001)
+    assert facts["problems"] == []
+    assert "No problems found." in run("inspect", path).out
+
+
+def test_inspect_reports_what_other_commands_refuse(run, tmp_path):
+    path = f.save(tmp_path, f.four_lanes(f.scene()), f.cfg())
+    result = run("inspect", path)
+    assert (result.status, "Results would be wrong" in result.out) == (0, True)
+    result = run("features", path, "--kind", "range-time", "--out", tmp_path / "map.npy")
+    assert (result.status, "lanes = 4" in result.err) == (1, True)
+    assert not (tmp_path / "map.npy").exists()
+
+
+def test_a_data_set_and_one_of_its_maps(run, tmp_path):
+    for seed, name in enumerate(["sit/a_p1.npy", "sit/b_p2.npy", "walk/a_p1.npy"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(tmp_path / name, np.random.default_rng(seed).normal(size=(40, 32)))
+    options = ["--pattern", "{take}_{person}", "--sheet", tmp_path / "sheet.png"]
+    facts = run("inspect", tmp_path, *options, "--json").json
+    assert (facts["classes"], facts["people"]) == ({"sit": 2, "walk": 1}, {"p1": 2, "p2": 1})
+    assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
+    facts = run("inspect", tmp_path / "sit/a_p1.npy", "--json").json
+    assert [problem["code"] for problem in facts["problems"]] == ["no-time-scale"]
+
+
+@pytest.mark.parametrize("name", ["missing.bin", "a.bin", "a.cfg", "a.safetensors", "a.npy", "a"])
+def test_an_unreadable_file_gets_one_error(name, run, tmp_path):
+    if name != "missing.bin":
+        (tmp_path / name).write_bytes(b"")
+    result = run("inspect", tmp_path / name)
+    assert (result.status, result.out, result.err.count("error: ")) == (1, "", 1)
+
+
+def test_inspecting_loads_no_heavy_library(tmp_path):
+    path = f.save(tmp_path, f.two_lanes(f.scene()), f.cfg())
+    script = (
+        "import sys, atexit; from radarmotion.cli import main\n"
+        "heavy = {'torch', 'numba', 'scipy', 'xarray', 'pydantic', 'matplotlib'}\n"
+        "atexit.register(lambda: print(heavy & set(sys.modules))); main()"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, "inspect", path], text=True)
+    assert output.endswith("set()\n")
