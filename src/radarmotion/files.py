@@ -20,7 +20,7 @@ def read_text(
     max_bytes: int = MAX_TEXT_BYTES,
 ) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     try:
         with Path(path).open("rb") as file:
@@ -29,10 +29,10 @@ def read_text(
         raise error(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
     if len(raw) > max_bytes:
         raise error(f"{path} is over {max_bytes:,} bytes, the limit for this kind of text file.")
-    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")
-    return str(text)
+    return text
 
 
 def check_output(path: PathLike, force: bool) -> None:
