@@ -43,7 +43,7 @@ SHAPES = {
     "2-loops": replace(STANDARD, loops=2, tx_masks=(1, 2, 4)),
     "small": replace(STANDARD, loops=64, samples=64, rx=1),
 }
-FILE_BYTES = 64 << 20
+FILE_BYTES = 128 << 20
 TRIAL_BYTES = 8 << 20
 BATCH_BYTES = (1 << 19, 1 << 21, 1 << 22)
 
