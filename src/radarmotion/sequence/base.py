@@ -101,7 +101,6 @@ class SequenceMethod(TrainedMethod):
             weight_decay=0.0 if settings.is_rate_constant else 0.02,
             schedule="constant" if settings.is_rate_constant else "cosine",
             name=name,
-            mixed_precision=settings.mixed_precision,
             max_gradient_norm=1.0,
             examples=takes,
         )

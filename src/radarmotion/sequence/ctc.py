@@ -33,7 +33,7 @@ class Labeller(nn.Module):
         times = step_times(logits, slots)
         apart = (slot_times(slots, times.device)[:, None] - times).abs() / times[0]
         weights = (1 - apart).clamp(min=1e-9)
-        return (weights / weights.sum(dim=1, keepdim=True) @ logits).float().log_softmax(dim=2)
+        return (weights / weights.sum(dim=1, keepdim=True) @ logits).log_softmax(dim=2)
 
 
 class OrderLoss:

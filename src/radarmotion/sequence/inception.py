@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.maps import Kind
+from radarmotion.nn.devices import precision
 from radarmotion.sequence.pictures import channels_of, in_colour
 from radarmotion.sequence.settings import Settings, Stage
 
@@ -31,6 +32,7 @@ class InceptionEncoder(nn.Module):
 
     def __init__(self, settings: Settings, kind: Kind) -> None:
         super().__init__()
+        self.mixed_precision = settings.mixed_precision
         self.paints = settings.is_coloured and kind != Kind.RANGE_DOPPLER
         stride = (settings.stride * picture_rows(settings, kind) // settings.rows, settings.stride)
         channels = 3 if self.paints else channels_of(kind)
@@ -46,8 +48,9 @@ class InceptionEncoder(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features = self.layers(in_colour(pictures) if self.paints else pictures)
-        return self.norm(features.squeeze(2).transpose(1, 2))
+        with precision(pictures.device, self.mixed_precision and self.training):
+            features = self.layers(in_colour(pictures) if self.paints else pictures)
+        return self.norm(features.float().squeeze(2).transpose(1, 2))
 
 
 def picture_rows(settings: Settings, kind: Kind) -> int:

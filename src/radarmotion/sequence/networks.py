@@ -117,7 +117,7 @@ class Translator(nn.Module):
         bias = nearness(times, step_times(memory, SLOTS), 0.5) if self.looks_nearby else None
         for layer in self.layers:
             features = layer(features, memory, future, bias, tgt_is_causal=True)
-        return self.head(features).float().log_softmax(dim=2)
+        return self.head(features).log_softmax(dim=2)
 
 
 def divergence(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> Tensor:

@@ -38,6 +38,7 @@ class Settings:
     learning_rate: float
     is_rate_constant: bool
     mixed_precision: bool = True
+    """For training the convolutions. Attention over 40 steps is slower in bfloat16."""
     steps: int
     """The usual number, for all of a method's networks together."""
 
