@@ -79,4 +79,6 @@ def interpolate(poses: Array, times_s: Array, rate_hz: float = POSE_RATE_HZ) -> 
 def wander(rng: np.random.Generator, times_s: Array, period_s: float, count: int = 1) -> Array:
     """(time, count) smooth random curves of about unit spread that change within `period_s`."""
     knots = rng.standard_normal((int(times_s[-1] / period_s) + 4, count), np.float32)
-    return 1.45 * interpolate(knots, times_s + period_s, 1 / period_s)
+    # In parts, since interpolation holds four knots for each time.
+    parts = np.array_split(times_s + period_s, len(times_s) // 4096 + 1)
+    return np.concatenate([1.45 * interpolate(knots, part, 1 / period_s) for part in parts])
