@@ -10,6 +10,7 @@ import pytest
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.recording import open_recording
 from radarmotion.checks import opening
+from radarmotion.live.emulator import Emulator
 from radarmotion.live.feed import Block
 from radarmotion.live.recorder import record_take
 from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating
@@ -76,6 +77,17 @@ def test_a_take_that_ends_short_is_kept_and_fails(run, take, tmp_path):
         result = run(*record(emulator, out, "--seconds", 5, "--stall", 1))
     assert result.status == 1 and "fell silent after 10 of 125 frames" in result.err
     assert open_recording(out).frames == 10
+
+
+def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
+    class ArmedLate(Emulator):
+        def _play(self):
+            self._packetizer.push(bytes(FRAME_BYTES // 2))
+            return super()._play()
+
+    with emulating(take, kind=ArmedLate, speed=0.5) as emulator:
+        result = run(*record(emulator, tmp_path / "a.bin", "--frames", 100, *PATIENT))
+    assert result.status == 1 and "already running" in result.err
 
 
 def test_an_existing_take_and_a_small_disk_are_refused_first(run, take, tmp_path, monkeypatch):

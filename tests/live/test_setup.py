@@ -120,18 +120,14 @@ def test_a_wrong_serial_port_is_named(monkeypatch, tmp_path):
         console.Console("loop://", []).start()
 
 
-def test_a_config_is_sent_without_comments_and_starts_last(tmp_path):
-    path = tmp_path / "radar.CFG"
-    path.write_bytes(b"% x\r\n\r\nsensorStart\r\n flushCfg \r\nlvdsStreamCfg\t-1 0 1 0 % on\r\n")
-    assert read_commands(path) == [
-        "sensorStop",
-        "flushCfg",
-        "lvdsStreamCfg -1 0 1 0",
-        "sensorStart",
-    ]
-    path.write_text("flushCfg\nlvdsStreamCfg -1 0 0 0\n")
-    with pytest.raises(ConfigError, match="does not send raw samples"):
-        read_commands(path)
+def test_a_config_is_sent_as_it_was_understood(tmp_path):
+    path, clean = tmp_path / "radar.CFG", CFG.read_text().replace(" 77 ", " 77.25 ")
+    untidy = clean.replace("77.25 ", "77,25 \\\n\t").replace("adcCfg 2 1", " adcCfg\t2 1 % 16 bits")
+    path.write_bytes(f"sensorStart\n\n{untidy}".replace("\n", "\r\n").encode("utf-16"))
+    assert read_commands(choose_config(path)) == clean.splitlines()[1:]
+    path.write_text(clean.replace("lvdsStreamCfg -1 0 1 0", "lvdsStreamCfg -1 0 0 0"))
+    with pytest.raises(ConfigError, match="Raw streaming is off"):
+        read_commands(choose_config(path))
 
 
 def test_the_emulator_refuses_an_address_that_is_not_loopback(take, monkeypatch):
@@ -155,4 +151,4 @@ def test_shipped_configs_suit_a_whole_body(name, band_hz):
     assert waveform.centre_frequency_hz + waveform.bandwidth_hz / 2 < band_hz[1]
     assert waveform.max_velocity_m_s > 5.5 and waveform.max_range_m > 10
     assert "UNTRIED ON HARDWARE" in path.read_text()
-    assert read_commands(path)[-1] == "sensorStart"
+    assert read_commands(config)[-1] == "sensorStart"

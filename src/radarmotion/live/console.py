@@ -3,8 +3,9 @@
 import logging
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
+from radarmotion.capture.config import RadarConfig
+from radarmotion.capture.dialects.sdk_commands import Command, Commands
 from radarmotion.errors import ConfigError, DeviceError
 from radarmotion.files import read_text
 
@@ -18,31 +19,36 @@ REPLY_S = 10.0
 _MAX_REPLY_BYTES = 1 << 14
 _PROMPT = b":/>"
 _VERDICT = re.compile(rb"(\bDone\b|\bError\b|not recognized|\bIgnored\b).*:/>", re.DOTALL)
-# We choose when to start and stop, and keep the console at one speed.
-_NOT_SENT = {"sensorstop", "sensorstart", "baudrate"}
+# We choose when to start and stop, and keep the console at one speed. A pasted log has "Done".
+_NOT_SENT = {"sensorstop", "sensorstart", "baudrate", "done"}
 
 
-def read_commands(path: Path | None) -> list[str]:
-    """The lines of an SDK .cfg to send, from `sensorStop` to `sensorStart`."""
+def read_commands(config: RadarConfig) -> list[str]:
+    """The lines of the config's SDK .cfg to send, from `sensorStop` to `sensorStart`."""
+    path = config.source
     if path is None or path.suffix.lower() != ".cfg":
         raise ConfigError(
-            f"--serial needs an SDK .cfg file to send, but the config is {path or 'not a file'}. "
+            f"--serial needs an SDK .cfg file to send, but the config is {config.name}. "
             "Pass a .cfg, or leave --serial out and start the radar by other means."
         )
-    lines = (line.partition("%")[0].split() for line in read_text(path, ConfigError).splitlines())
-    commands = [words for words in lines if words and words[0].isalnum()]
-    streams = (w[3:4] for w in commands if w[0] == "lvdsStreamCfg")
-    logs = (w[1:2] for w in commands if w[0] == "adcLogging")
-    if ["1"] not in (*streams, *logs):
-        raise ConfigError(
-            f"{path} does not send raw samples to the card. Give it the line "
-            "`lvdsStreamCfg -1 0 1 0`, in place of any other lvdsStreamCfg."
-        )
-    starts = [words for words in commands if words[0] == "sensorStart" and len(words) > 2]
-    settings = [words for words in commands if words[0].lower() not in _NOT_SENT]
+    for problem in config.problems:
+        if problem.code == "streaming-off":
+            raise ConfigError(f"{config.name}: {problem}")
+    text = read_text(path, ConfigError)
+    commands = Commands(text)
+    names = {name.lower() for name in re.findall(r"[A-Za-z]\w*", text)} - _NOT_SENT
+    settings = sorted((each for name in names for each in commands.all(name)), key=lambda c: c.line)
+    lines = list(map(_as_typed, settings))
     # Low-power parts start with several arguments, and need one to stop.
-    stop, start = (["sensorStop", "0"], starts[-1]) if starts else (["sensorStop"], ["sensorStart"])
-    return [" ".join(words) for words in (stop, *settings, start)]
+    if starts := [each for each in commands.all("sensorStart") if len(each.fields) > 1]:
+        return ["sensorStop 0", *lines, _as_typed(starts[-1])]
+    return ["sensorStop", *lines, "sensorStart"]
+
+
+def _as_typed(command: Command) -> str:
+    """The firmware would read 60,25 as 60, and so run another waveform than we decode."""
+    fields = (field.replace(",", ".").replace("\u2212", "-") for field in command.fields)
+    return " ".join([command.name, *fields])
 
 
 class Console:

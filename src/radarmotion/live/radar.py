@@ -64,7 +64,7 @@ class Radar:
     ) -> None:
         self.address, self.serial = CardAddress.parse(card), serial
         chosen = choose_config(config)
-        self._commands = read_commands(chosen.source) if serial else []
+        self._commands = read_commands(chosen) if serial else []
         self.config = wire_config(chosen)
         for problem in check_config(self.config):
             # The packet delay is chosen here to suit the rate.

@@ -36,6 +36,8 @@ class Take:
 
 
 def frames_in(seconds: float, config: RadarConfig) -> int:
+    if not 0 < seconds < math.inf:
+        raise RecordingError(f"Expected a length above 0 s, but found {seconds}. Correct it.")
     return max(1, math.ceil(seconds / config.waveform.frame_period_s - 1e-6))
 
 
@@ -64,6 +66,8 @@ def record_take(
     stall_s: float = STALL_S,
 ) -> Take:
     """Start the radar, record until `frames`, `stop` or silence, and stop it."""
+    if Path(path).is_dir():
+        raise RecordingError(f"{path} is a folder. Name a .bin file, or --classes for a study.")
     writer = TakeWriter(path, radar.config, details, force)
     require_space(writer.path.absolute().parent, frames, radar.config)
     with radar:

@@ -29,7 +29,7 @@ class Replay:
     def read(self) -> Block:
         index, raw = next(self._frames, (0, b""))
         if not raw:
-            return Block(silent_s=float("inf"))
+            raise DeviceError("The recording has been played to its end.")
         now_s = time.monotonic()
         self._due_s = max(self._due_s + self._period_s, now_s - _MOST_CATCHING_UP_S)
         time.sleep(max(0.0, self._due_s - now_s))
@@ -39,7 +39,7 @@ class Replay:
         return Block()
 
     def recover(self, silent_s: float) -> bool:
-        raise DeviceError("The recording has been played to its end.")
+        return False
 
     def close(self) -> None:
         """Nothing is held open."""

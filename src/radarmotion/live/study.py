@@ -107,6 +107,11 @@ def record_study(
     """Record what the study still lacks, and yield each take once it is in the index."""
     stop = stop or Event()
     study.folder.mkdir(parents=True, exist_ok=True)
+    if not study.index.exists() and any(study.folder.glob("*/*.bin")):
+        raise DataError(
+            f"{study.folder} holds takes in subfolders, which a new index would hide. Record "
+            "into another folder, or list them in an index.csv first."
+        )
     try:
         lock = FileLock(study.folder / ".recording.lock", timeout=0).acquire()
     except Timeout:

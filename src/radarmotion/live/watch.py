@@ -1,6 +1,5 @@
 """Recognition as it happens: the offline pipeline, fed by a radar."""
 
-import logging
 import math
 import time
 from collections.abc import Generator, Iterator
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from radarmotion.capture.config import RadarConfig
+from radarmotion.errors import DeviceError
 from radarmotion.files import PathLike
 from radarmotion.live.feed import Block, Feed
 from radarmotion.live.messages import (
@@ -29,8 +29,6 @@ from radarmotion.live.messages import (
 from radarmotion.live.radar import STALL_S, WAIT_S, Radar, stall_limit_s
 from radarmotion.model.session import Session, Update
 from radarmotion.recognizer import Recognizer
-
-logger = logging.getLogger(__name__)
 
 MAX_DELAY_S = 5.0
 BEHIND_S = 1.0
@@ -105,20 +103,31 @@ class Watcher:
         self._next_frame = 0
         with closing(self._feed):
             self._feed.start()
-            while not self._stop.is_set() and self._frames_left() > 0:
-                block = self._feed.read()
-                if block.frames:
-                    yield from self._take(block)
-                elif block.silent_s >= self._stall_s:
-                    yield from self._note_stall(block.silent_s)
-                    if self._frames_left(block.silent_s if block.silent_s < math.inf else 0) <= 0:
-                        break
-                    if self._feed.recover(block.silent_s):
-                        self._next_frame = 0
+            try:
+                yield from self._follow()
+            except DeviceError:
+                if self._session:
+                    yield from self._fall_silent(0.0)
+                raise
         yield from self._finish_session()
         yield End(
             time=_now(), time_s=self._time_s, frames=self._frames, lost_bytes=self._lost_bytes
         )
+
+    def _follow(self) -> Iterator[Message]:
+        while not self._stop.is_set() and self._frames_left() > 0:
+            block = self._feed.read()
+            if block.frames:
+                yield from self._take(block)
+            elif block.silent_s >= self._stall_s:
+                if self._silent_since_s is None:
+                    while (rest := self._feed.drain()).frames:
+                        yield from self._take(rest)
+                    yield from self._fall_silent(block.silent_s)
+                if self._frames_left(after_s=block.silent_s) <= 0:
+                    return
+                if self._feed.recover(block.silent_s):
+                    self._next_frame = 0
 
     def _warm_up(self) -> None:
         """Compile the kernels, and learn of a model that does not suit, before frames queue up."""
@@ -129,11 +138,7 @@ class Watcher:
             session.push(layout.decode(silence, self._waveform, index))
         session.finish()
 
-    def _note_stall(self, silent_s: float) -> Iterator[Message]:
-        if self._silent_since_s is not None:
-            return
-        while (block := self._feed.drain()).frames:
-            yield from self._take(block)
+    def _fall_silent(self, silent_s: float) -> Iterator[Message]:
         self._silent_since_s = time.monotonic() - silent_s
         yield from self._finish_session()
         if self._frames_left() > 0:

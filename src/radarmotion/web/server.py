@@ -52,7 +52,8 @@ def create_server(app: FastAPI) -> uvicorn.Server:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until Ctrl-C or SIGTERM, which are the usual end and no failure."""
+    server = create_server(app)
     # uvicorn raises the signal again once it has shut down.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    create_server(app).run([listener])
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    server.run([listener])

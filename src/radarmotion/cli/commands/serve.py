@@ -1,3 +1,5 @@
+import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -5,6 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from radarmotion.cli import options, radar_options
 from radarmotion.cli.output import say, say_json
+from radarmotion.errors import RadarMotionError
 
 
 def command(
@@ -41,8 +44,8 @@ def command(
         raise BadParameter("Choose one of --card, --replay and --demo.")
     if (card and not config) or (serial and not card):
         raise BadParameter("--card needs --config, and --serial needs both.")
-    import os
-
+    if not all(map(find_spec, ("fastapi", "uvicorn", "websockets"))):
+        raise RadarMotionError('`serve` needs the `live` extra. Run: pip install ".[live]"')
     from radarmotion.web import server
     from radarmotion.web.folder import Folder
 

@@ -117,9 +117,10 @@ export class Chart {
     );
     if (!this.spectrogram.scale) return;
     const { lowest_m_s: low, highest_m_s: high } = this.spectrogram.scale;
-    const margin = 0.08 * (high - low);
+    // The ends stay free for the unit.
+    const reach = 0.88 * Math.min(-low, high);
     this.velocityAxis.replaceChildren(
-      ...ticks(low + margin, high - margin, this.plot.clientHeight / 50).map((v) =>
+      ...ticks(-reach, reach, this.plot.clientHeight / 45).map((v) =>
         tick(signed(v), "top", (v - low) / (high - low)),
       ),
     );
