@@ -120,8 +120,17 @@ def _npy_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
             f"{path} holds {path.stat().st_size:,} bytes, but its shape {shape} needs "
             f"{needed:,}. It was cut short: copy or save it again."
         )
-    array = StoredArray(shape, dtype, lambda index: np.array(np.load(path, mmap_mode="r")[index]))
-    return {path.stem: array}
+    return {path.stem: StoredArray(shape, dtype, partial(_take_npy, path))}
+
+
+def _take_npy(path: Path, index: Index) -> NDArray[Any]:
+    mapped = np.load(path, mmap_mode="r")
+    part = mapped[index]
+    if not (part.ndim and part.size and part.flags.c_contiguous):
+        return np.array(part)
+    # One read is quicker than a page fault for every 4 KiB.
+    offset = mapped.offset + part.ctypes.data - mapped.ctypes.data
+    return np.fromfile(path, part.dtype, part.size, offset=offset).reshape(part.shape)
 
 
 def _npz_arrays(path: Path, error: Error) -> dict[str, StoredArray]:

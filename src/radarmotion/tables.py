@@ -21,7 +21,7 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u202f])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
-_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\x1a")) | {0xA0: " "}
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a")) | {0xA0: " "}
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def test_floor_holds_through_a_busy_stretch_and_follows_the_gain():
     found = levels(burst(source, 18, 19, power_db=15))
     assert found[90:100].mean() == pytest.approx(0.4, abs=0.04)
     assert found[300:340].mean() < 0.04
-    assert found[360:380].max() == pytest.approx(0.53, abs=0.05)
+    assert found[360:380].max() == pytest.approx((15 + 15) / 50, abs=0.04)
 
 
 def test_a_take_may_begin_in_mid_motion():

@@ -8,8 +8,10 @@ from scipy.io import savemat
 
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
+from radarmotion.data.dataset import Dataset
 from radarmotion.data.samples import open_sample
 from radarmotion.data.saving import write_map
+from radarmotion.dsp.scene import Scene
 from radarmotion.errors import DataError, RadarMotionError
 from radarmotion.maps import Axes, Kind, Map
 from radarmotion.waveform import Waveform
@@ -227,3 +229,15 @@ def test_a_model_reads_a_raw_take_of_another_config(tmp_path):
     assert speeds[clip.levels[MICRO][-1].argmax()] == pytest.approx(1, abs=0.2)
     assert abs(clip.levels[Kind.RANGE_TIME][-1].argmax() - 15.5) < 7
     assert sample.fingerprint() == open_sample(receding_point(32, 128)).fingerprint()
+
+
+def test_details_saved_with_a_take_become_columns(tmp_path):
+    (tmp_path / "walk").mkdir()
+    write_take(tmp_path / "walk/a.bin", receding_point(8, 16), {"aspect_deg": 90.0}, False)
+    (entry,) = Dataset.open(tmp_path, "aspect_deg=90")
+    assert (entry.label, entry.columns["aspect_deg"]) == ("walk", "90")
+
+
+def test_a_zone_is_never_silently_ignored():
+    with pytest.raises(DataError, match="raw recording"):
+        open_sample(VALUES, scene=Scene(zone_m=(1, 2)))

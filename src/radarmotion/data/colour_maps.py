@@ -23,8 +23,10 @@ Bytes = NDArray[np.uint8]
 
 def to_levels(rgb: Bytes, name: str | None, source: object) -> Bytes:
     """The level, 0 to 255, of the map's colour nearest to each pixel."""
-    codes = (rgb[..., 0].astype(np.uint32) << 16) | (rgb[..., 1].astype(np.uint32) << 8)
-    codes |= rgb[..., 2]
+    codes = np.zeros(rgb.shape[:2], np.uint32)
+    for channel in range(3):
+        codes <<= 8
+        codes |= rgb[..., channel]
     palette = _palette(_choose(codes, name, source))
     levels = np.zeros(1 << 24, np.uint8)  # Only the pages that are written take memory.
     present = _distinct(codes)

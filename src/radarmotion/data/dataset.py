@@ -19,8 +19,6 @@ from radarmotion.maps import Kind
 from radarmotion.progress import track
 from radarmotion.tables import parse_number, write_table
 
-_FILE_COLUMNS = ("path", "events", "config")
-
 log = logging.getLogger(__name__)
 
 
@@ -191,7 +189,7 @@ def _respell(
 
 def _entry(columns: Columns, place: str, folder: Path, config: Any) -> Entry:
     files = {}
-    for name in _FILE_COLUMNS:
+    for name in entries.FILE_COLUMNS:
         if columns.get(name) and not (name == "config" and config is not None):
             files[name] = entries.locate(columns[name], folder)
             if files[name] is None:

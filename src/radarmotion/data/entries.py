@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from radarmotion.arrays import reading
+from radarmotion.capture.config import read_notes
 from radarmotion.capture.recording import (
     ARRAY_SUFFIXES,
     STREAM_SUFFIXES,
@@ -22,6 +23,7 @@ from radarmotion.events.labels import LABEL_ALIASES, read_labels
 from radarmotion.tables import column_name, read_table
 
 INDEX_NAME = "index.csv"
+FILE_COLUMNS = ("path", "events", "config")
 MAX_FILES = 1_000_000
 
 _ALIASES = LABEL_ALIASES | dict.fromkeys(
@@ -60,7 +62,14 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
             columns["label"] = unicodedata.normalize("NFC", parts[0]).strip()
         if label_file := label_file_beside(path, (".csv", ".txt")):
             columns["events"] = label_file.relative_to(root).as_posix()
-        yield columns, str(path)
+        yield _saved_details(path) | columns, str(path)
+
+
+def _saved_details(take: Path) -> Columns:
+    """The person, aspect and so on that `record` wrote beside the take."""
+    notes = read_notes(take) if take.suffix.lower() in STREAM_SUFFIXES else None
+    details = {column_name(k): v for k, v in notes.details.items()} if notes else {}
+    return {k: str(v) for k, v in details.items() if v is not None and k not in FILE_COLUMNS}
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:

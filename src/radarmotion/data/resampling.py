@@ -93,7 +93,7 @@ class Bridge:
         self._gap = 0
 
     def fill(self, values: Floats) -> None:
-        is_lost = np.isnan(values).any(axis=tuple(range(1, values.ndim)))
+        is_lost = np.isnan(values.max(axis=tuple(range(1, values.ndim))))
         for step in np.flatnonzero(is_lost):
             if step and not is_lost[step - 1]:
                 self._last, self._gap = values[step - 1].copy(), 0

@@ -45,7 +45,7 @@ def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -
             f"Expected a path, a recording or an array of numbers, but found a "
             f"{type(source).__name__}."
         )
-    keep_static = bool(scene and scene.keep_static)
+    keep_static = _keeps_static(scene, "the array")
     load = partial(StoredArray.of, values)
     return StoredSample("the array", load, description, keep_static=keep_static)
 
@@ -66,10 +66,21 @@ def _open_path(path: Path, config: Any, scene: "Scene | None") -> Sample:
         return RecordingSample(opening.open(path, config), scene)
     if not path.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
+    keep_static = _keeps_static(scene, path)
     if path.suffix.lower() in pictures.SUFFIXES:
         return _open_picture(path)
-    parts = [_open_array(file, bool(scene and scene.keep_static)) for file in sibling_files(path)]
+    parts = [_open_array(file, keep_static) for file in sibling_files(path)]
     return SiblingSample(str(path), parts) if len(parts) > 1 else parts[0]
+
+
+def _keeps_static(scene: "Scene | None", source: object) -> bool:
+    """The one setting of a scene that can still be applied once maps have been made."""
+    if scene and (scene.zone_m is not None or scene.empty_room is not None):
+        raise DataError(
+            f"A zone or an empty room is applied to raw samples, but {source} holds maps. "
+            "Give the raw recording, or leave out --zone and --empty-room."
+        )
+    return bool(scene and scene.keep_static)
 
 
 def _open_picture(path: Path) -> StoredSample:

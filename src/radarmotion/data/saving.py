@@ -46,8 +46,12 @@ def coordinate(
         "range": (axes.range_step_m, indices + 0.0, axes.first_range_m),
     }[dim]
     if step is None:
-        return dim, bins, {"long_name": _ATTRIBUTES[dim]["long_name"], "units": "bins"}
-    return COORDINATES[dim], first + bins * step, _ATTRIBUTES[dim]
+        return (
+            dim,
+            np.asarray(bins, np.float64),
+            {"long_name": _ATTRIBUTES[dim]["long_name"], "units": "bins"},
+        )
+    return COORDINATES[dim], np.asarray(first + bins * step, np.float64), _ATTRIBUTES[dim]
 
 
 def _write_npy(path: Path, first: Map, blocks: Iterator[Floats]) -> None:

@@ -125,4 +125,4 @@ def _most_like(first: Example, candidates: list[Example]) -> list[Example]:
 
 
 def _pick(items: Sequence[T], rng: np.random.Generator) -> T:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]

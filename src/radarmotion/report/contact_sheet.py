@@ -51,7 +51,7 @@ def contact_sheet(dataset: Dataset, takes_per_class: int = 6) -> Figure:
 def _page(dataset: Dataset, rows: int, classes: int, columns: int) -> Figure:
     width = LABEL_INCHES + columns * PANEL_INCHES[0]
     height = HEADING_INCHES + max(rows, 1) * PANEL_INCHES[1]
-    figure = Figure(figsize=(width, height), layout="none")
+    figure = Figure(figsize=(width, height))
     figure.subplots_adjust(
         LABEL_INCHES / width, 0.08 / height, 0.99, 1 - (HEADING_INCHES + 0.1) / height, 0.04, 0.24
     )
