@@ -1,7 +1,8 @@
 """The results of Journal of Sensors 2023, article 2951812, on the simulated continuous study.
 
 It gives the single-action table, the sequence comparison, strategy 1's own accuracy and both
-strategies' loss curves. The last people are held out. A smaller run:
+strategies' loss curves. The last people are held out. The range-Doppler maps that pca-lstm and
+cae-lstm read need 8 MB a take, or 15 GB in all, unless --spectrograms-only. A smaller run:
 
     python scripts/continuous_tables.py --out tables --people 5 --takes 60 --minutes 2
 """
@@ -50,6 +51,7 @@ PAPER_STRATEGY_1 = "over 94"
 def evaluate_all(arguments):
     """Each evaluation by name. Single-action methods train on single actions, as in the paper."""
     kinds = {method_class(name).input_choices[0] for name in arguments.method}
+    kinds = set() if arguments.spectrograms_only else kinds
     design = Design(people=arguments.people, takes=arguments.takes, seed=arguments.seed)
     folder = simulated(arguments, "continuous", design, sorted({Kind.MICRO_DOPPLER, *kinds}))
     people = [f"p{number + 1}" for number in range(arguments.people)]
@@ -64,11 +66,12 @@ def evaluate_all(arguments):
     supervised = {"protocols": ["supervised"], "preset": arguments.preset}
     if single := [name for name in arguments.method if name in FOR_SINGLE_ACTIONS]:
         yield "single-actions", run_methods(single, choose(folder, actions=1), **supervised)
+    shared |= {"grammar": "paper", "inputs": [Kind.MICRO_DOPPLER]}
     if rest := [name for name in arguments.method if name not in single]:
-        yield "sequences", run_methods(rest, choose(folder), grammar="paper", **supervised)
+        yield "sequences", run_methods(rest, choose(folder), **supervised)
     if arguments.shots:
         enrolled = {"protocols": ["adapt", "cross"], "shots": [arguments.shots], "steps": 0}
-        yield "enrolled", run_methods(["default"], choose(folder), grammar="paper", **enrolled)
+        yield "enrolled", run_methods(["default"], choose(folder), **enrolled)
 
 
 def single_action_table(results):
@@ -138,6 +141,8 @@ def main(arguments):
         tables.append(strategy_table(evaluations["sequences"], result))
         draw_losses(arguments.out / "losses.png", result.outcome.trained.losses)
     notes = ["The illegal takes are spliced.", OTHER_DATA]
+    notes += ["Every method reads spectrograms."] if arguments.spectrograms_only else []
+    notes += ["Rows with shots are enrolled only, with no training."] if arguments.shots else []
     publish(arguments.out / "continuous_tables.tex", tables, evaluations.values(), notes)
 
 
@@ -147,6 +152,7 @@ if __name__ == "__main__":
     add("--people", type=int, default=10)
     add("--held-out", type=int, default=2, help="how many of the people to test on")
     add("--takes", type=int, default=166, help="of each person")
+    add("--spectrograms-only", action="store_true", help="for pca-lstm and cae-lstm too")
     add("--preset", default="small")
     add("--shots", type=int, default=5, help="for the default with no training; 0 leaves it out")
     run(main, parser)

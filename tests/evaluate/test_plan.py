@@ -208,6 +208,8 @@ def test_a_scarce_class_or_group_is_skipped_and_listed():
         ({"idle": ["sleep"]}, "no class 'sleep'"),
         ({"minutes": float("nan")}, "minutes"),
         ({"splice": 4, "ways": 2}, "--ways applies to takes of one motion"),
+        ({"pieces": 100_000}, "fewer --pieces"),
+        ({"pieces": 100, "episodes": 100_000}, "fewer --episodes"),
         ({"grammar": "paper"}, "Add --splice"),
     ],
 )

@@ -211,3 +211,16 @@ def test_a_piece_of_no_seconds_is_one_step_of_the_motion(tmp_path):
     write_study(tmp_path, timed=True)
     found = evaluate(tmp_path, methods=[Measuring], pieces=3, piece_s=0, shots=[5], episodes=2)
     assert lengths == {1} and found.main[0].row["accuracy"] == 1
+
+
+def test_training_gets_back_the_checkpoint_that_a_stop_left(study, tmp_path, monkeypatch):
+    def train(self, examples, training):
+        if not training.checkpoint.exists():
+            training.checkpoint.write_text("step 3")
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Profile, "train", train)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
+    found = evaluate(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
+    assert "resumed" in found.notes()[1] and not list(tmp_path.rglob("*.checkpoint*"))

@@ -70,7 +70,7 @@ def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, mo
     for episode, draw in enumerate(right.cell.draws):
         support = {found.plan.takes[found.plan.items[i].take].columns["path"] for i in draw.support}
         own = {f"take{n}.npy" for n in range(15, 27)}
-        assert used[2 * episode] == own - support and len(support) == 4
+        assert used[8 * episode] == own - support and len(support) == 4
     assert [take.truth for take in right.outcome.takes] == [t.truth for t in blind.outcome.takes]
     row = right.row
     assert (row["takes"], row["illegal_takes"], row["spliced"]) == (16, 8, True)
@@ -104,3 +104,11 @@ def test_splicing_needs_a_time_scale(tmp_path):
     with pytest.raises(DataError, match="no time scale"):
         evaluate(tmp_path, methods=[Profile], splice=2, **ONE_FOLD)
     assert not Profile.trainings
+
+
+def test_an_idle_class_makes_pauses_and_is_never_an_event(continuous):
+    found = evaluate(continuous, methods=[Profile], splice=8, idle=["run"], **ONE_FOLD)
+    takes = found.main[0].outcome.takes
+    assert any(take.duration_s > 4 * len(take.truth) + 1 for take in takes)
+    assert {event.label for take in takes for event in take.found} == {"jump", "squat", "walk"}
+    assert found.main[0].row["f1_50"] == 1

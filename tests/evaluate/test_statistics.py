@@ -10,6 +10,8 @@ def test_intervals_match_scipy():
     values = np.random.default_rng(0).random(7)
     interval = stats.ttest_1samp(values, 0).confidence_interval()
     assert statistics.mean_interval(values) == approx(interval.high - values.mean())
+    assert statistics.group_interval(values, [0] * 7) == statistics.mean_interval(values)
+    assert statistics.group_interval([0.2, 0.9], [0.03, 0.04]) == approx(0.025)
     wilson = stats.binomtest(18, 20).proportion_ci(method="wilson")
     assert statistics.share_interval(0.9, 20) == approx(0.9 - wilson.low)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from radarmotion.errors import DataError
 from radarmotion.evaluate.episodes import Draw, Impossible, Indices, Item, Pool
 from radarmotion.evaluate.folds import Fold
 from radarmotion.evaluate.request import (
@@ -18,6 +19,8 @@ from radarmotion.evaluate.request import (
 from radarmotion.evaluate.takes import Take
 from radarmotion.events.timeline import IDLE
 
+MAX_QUERIES = 10_000_000
+MAX_PIECES = 1_000_000
 NO_SUPPORT: Indices = np.empty(0, np.intp)
 
 
@@ -40,6 +43,8 @@ class Cell:
 
 
 def list_items(takes: Sequence[Take], pieces: int) -> list[Item]:
+    if pieces > 1 and len(takes) * pieces > MAX_PIECES:
+        raise DataError(f"That makes over {MAX_PIECES:,} samples. Ask for fewer --pieces.")
     items = []
     for index, take in enumerate(takes):
         items += [Item(index, take.label or "", piece) for piece in range(pieces)]
@@ -67,19 +72,27 @@ class CellMaker:
         name = f"{self.request.seed} {self.fold.name} {self.protocol} {self.shots}"
         return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
 
-    def clips(self) -> Cell:
+    def clips(self, episodes: int | None) -> Cell:
         if self.protocol is Protocol.SUPERVISED:
             classes = self._usable(self._trained(), self._singles(self.fold.held_out))
             query = [i for i in self._singles(self.fold.held_out) if self.items[i].label in classes]
             return self._cell(classes, [Draw(NO_SUPPORT, np.array(query))], False)
         support, query = self._singles(self._support_takes()), self._singles(self.fold.held_out)
+        if self.protocol is Protocol.SESSIONS and len(set(map(self._session, support)) - {""}) < 2:
+            raise Impossible("the group has one session only")
         pool = Pool.of(self.items, support, query, self._ties)
         classes = self._usable(pool.classes(self.shots), query, pool)
         pools = [pool]
         if self.protocol is Protocol.SESSIONS:
             pools = self._session_pools(support, query, classes)
         rng = np.random.default_rng(self.seed)
-        count = self.request.episodes or USUAL_CLIP_EPISODES
+        count = episodes or USUAL_CLIP_EPISODES
+        each = min(len(query), len(classes) * (self.request.queries or len(query)))
+        if count * each > MAX_QUERIES:
+            raise DataError(
+                f"{count:,} episodes of {each:,} queries pass the limit of {MAX_QUERIES:,} for one "
+                "result. Ask for fewer --episodes, or for --queries 15."
+            )
         draws = [self._clip_draw(pools[n % len(pools)], classes, rng) for n in range(count)]
         return self._cell(classes, draws, False)
 
@@ -92,19 +105,17 @@ class CellMaker:
         enrolled = sorted(asked[left_out:])
         return pool.draw(enrolled, sorted(asked), self.shots, self.request.queries, rng)
 
+    def _session(self, item: int) -> str:
+        return self.takes[self.items[item].take].columns.get("session", "")
+
     def _session_pools(
         self, support: Sequence[int], query: Sequence[int], classes: Sequence[str]
     ) -> list[Pool]:
-        def session(item: int) -> str:
-            return self.takes[self.items[item].take].columns.get("session", "")
-
         pools = []
-        for name in sorted(set(map(session, support)) - {""}):
-            during = [i for i in support if session(i) == name]
-            others = [i for i in query if session(i) not in (name, "")]
+        for name in sorted(set(map(self._session, support)) - {""}):
+            during = [i for i in support if self._session(i) == name]
+            others = [i for i in query if self._session(i) not in (name, "")]
             pools.append(Pool.of(self.items, during, others, self._ties))
-        if len(pools) < 2:
-            raise Impossible("the group has one session only")
         if not (pools := [p for p in pools if set(classes) <= set(p.classes(self.shots))]):
             raise Impossible("no session has enough takes of each class, with queries in another")
         return pools
@@ -129,7 +140,8 @@ class CellMaker:
 
     def _sequence_draw(self, support: Indices, tests: list[int], classes: Sequence[str]) -> Draw:
         if self.request.splice:
-            tests = [i for i in tests if self.items[i].label in classes]
+            pauses = [i for i in self._whole_takes() if self.items[i].label == IDLE]
+            tests = [i for i in tests if self.items[i].label in classes] + pauses
         query = np.array(tests, np.intp)
         query = query[~np.isin(self._ties[query], self._ties[support])]
         if not len(query):

@@ -95,6 +95,8 @@ class Evaluation:
         notes = [f"Training for each held-out group: {limit}. Mean time taken: {times}."]
         if not request.trains:
             notes = ["Training: none (0 s). Examples are only enrolled."]
+        if any(result.outcome.trained.was_resumed for result in self.results):
+            notes.append("Where training resumed after a stop, its time counts from there.")
         if any(take.columns.get("simulated", "").lower() == "true" for take in self.plan.takes):
             notes.append("These figures come from simulated takes.")
         if Protocol.PAPER in request.protocols:
@@ -127,13 +129,13 @@ def by_setting(results: Iterable[Result]) -> list[tuple[Row, list[Result]]]:
 
 
 def means(results: Iterable[Result]) -> list[Row]:
-    """Each held-out group counts the same. `ci95` is over groups if there are several."""
+    """Each held-out group counts the same."""
     summary = []
     for setting, group in by_setting(results):
         rows, name = [result.row for result in group], group[0].score_name
         scores = [row[name] for row in rows if row[name] is not None]
-        own_interval = rows[0].get("ci95", rows[0].get(f"{name}_ci95"))
-        interval = statistics.mean_interval(scores) if len(scores) > 1 else own_interval
+        intervals = [row.get("ci95", row.get(f"{name}_ci95")) for row in rows]
+        interval = statistics.group_interval(scores, intervals)
         summary.append(
             {
                 **setting,
@@ -172,7 +174,7 @@ def differences(results: Sequence[Result]) -> list[Row]:
                 }
             )
         each = [row["difference"] for row in rows]
-        interval = statistics.mean_interval(each) if len(rows) > 1 else rows[0]["ci95"]
+        interval = statistics.group_interval(each, [row["ci95"] for row in rows])
         found += [*rows, rows[0] | {"held_out": None, "difference": _mean(each), "ci95": interval}]
     return found
 

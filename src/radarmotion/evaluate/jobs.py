@@ -56,10 +56,11 @@ class Job:
                 device=request.device,
                 checkpoint=checkpoint,
             )
-            started_s = monotonic()
+            started_s, was_resumed = monotonic(), bool(checkpoint and checkpoint.exists())
             method.train(examples, training)
             trained = Trained(
                 seconds=monotonic() - started_s,
+                was_resumed=was_resumed,
                 parameters=method.parameter_count,
                 losses=method.losses,
             )

@@ -13,7 +13,7 @@ from radarmotion.data.segments import single_motions
 from radarmotion.evaluate.contenders import Contender
 from radarmotion.evaluate.episodes import Item
 from radarmotion.evaluate.plan import Plan
-from radarmotion.events.timeline import UNKNOWN
+from radarmotion.events.timeline import IDLE, UNKNOWN
 
 
 class Material:
@@ -57,6 +57,8 @@ class Material:
     def motion_only(self, item: Item) -> Example:
         """A take of one motion, with any other labels that it has left to be idle time."""
         take = self.takes[item.take]
+        if item.label == IDLE:
+            return replace(take, label=IDLE, events=(), order=None)
         events = take.events and tuple(e for e in take.events if e.label == item.label)
         return replace(take, label=item.label, events=events, order=None)
 

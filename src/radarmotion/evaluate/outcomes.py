@@ -9,6 +9,8 @@ from radarmotion.events.timeline import Event
 
 class Trained(BaseModel, frozen=True):
     seconds: float = 0.0
+    was_resumed: bool = False
+    """If so, `seconds` counts only the part after the stop."""
     parameters: int = 0
     losses: dict[str, list[float]] = {}
 

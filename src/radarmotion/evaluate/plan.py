@@ -136,7 +136,9 @@ def _plan_cell(plan: Plan, fold: Fold, protocol: Protocol, shots: int, is_sequen
         trained = {motion for take in fold.training for motion in plan.takes[take].motions}
         if plan.request.trains and len(trained) < 2:
             raise Impossible(f"training needs 2 classes, and the source group has {len(trained)}")
-        cell = maker.sequences() if is_sequence else maker.clips()
+        # Beside sequences, the few episodes that were asked for would say nothing of clips.
+        clip_episodes = None if plan.scores_sequences else plan.request.episodes
+        cell = maker.sequences() if is_sequence else maker.clips(clip_episodes)
         if is_sequence and plan.grammar:
             _require_grammar_classes(plan.grammar, cell)
         plan.cells.append(cell)

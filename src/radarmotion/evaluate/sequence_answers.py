@@ -14,7 +14,7 @@ from radarmotion.data.splicing import splice_takes
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.material import Material
 from radarmotion.evaluate.outcomes import TakeAnswer
-from radarmotion.events.timeline import Event
+from radarmotion.events.timeline import IDLE, Event
 from radarmotion.recognizer import Recognizer
 
 PICTURES = 24
@@ -25,9 +25,10 @@ def answer_takes(
     recognizer: Recognizer, material: Material, cell: Cell, episode: int
 ) -> Iterator[TakeAnswer]:
     grammar = material.plan.grammar
-    tests = list(takes_to_test(material, cell, episode))
-    shown = np.linspace(0, len(tests) - 1, PICTURES).round() if episode == 0 else ()
-    for number, (name, known, take) in enumerate(progress.track(tests, "Recognising takes")):
+    count = material.plan.request.splice or len(cell.draws[episode].query)
+    tests = progress.track(takes_to_test(material, cell, episode), "Recognising takes", count)
+    shown = np.linspace(0, count - 1, PICTURES).round() if episode == 0 else ()
+    for number, (name, known, take) in enumerate(tests):
         timeline = recognizer.recognize(take.clip)
         truth = take.events or ()
         actions = truth if known == "times" else [event.label for event in truth]
@@ -51,7 +52,7 @@ def takes_to_test(
     plan = material.plan
     items = [plan.items[i] for i in cell.draws[episode].query]
     if plan.request.splice:
-        is_timed = all(plan.takes[item.take].timed for item in items)
+        is_timed = all(plan.takes[item.take].timed for item in items if item.label != IDLE)
         rng = np.random.default_rng([cell.seed, episode])
         singles = [material.motion_only(item) for item in items]
         for number, take in enumerate(_spliced(singles, material, rng), 1):
@@ -68,17 +69,21 @@ def takes_to_test(
             yield about.path, known, replace(take, events=tuple(events))
 
 
-def _spliced(singles: list[Example], material: Material, rng: np.random.Generator) -> list[Example]:
+def _spliced(
+    singles: list[Example], material: Material, rng: np.random.Generator
+) -> Iterator[Example]:
     request, grammar = material.plan.request, material.plan.grammar
     if request.inner_seams:
         singles = [_with_inner_seam(take, singles, rng) for take in singles]
     illegal = request.splice // 2 if grammar else 0
-    takes = splice_takes(singles, request.splice - illegal, rng, grammar)
-    return takes + (splice_takes(singles, illegal, rng, grammar, legal=False) if illegal else [])
+    for number in range(request.splice):  # One at a time, so that memory stays flat.
+        yield from splice_takes(singles, 1, rng, grammar, legal=number < request.splice - illegal)
 
 
 def _with_inner_seam(take: Example, pool: Sequence[Example], rng: np.random.Generator) -> Example:
     """The first half of a motion, and the second half of another take of it, as one event."""
+    if take.label == IDLE:
+        return take
     others = [other for other in pool if other.label == take.label and other is not take] or [take]
     other = others[rng.integers(len(others))]
     step_s = take.clip.step_s or 1.0

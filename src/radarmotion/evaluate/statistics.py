@@ -1,5 +1,7 @@
 """Intervals and scores. An interval is the half-width of a 95% confidence interval."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
@@ -13,6 +15,14 @@ def mean_interval(values: ArrayLike) -> float | None:
     if len(values) < 2:
         return None
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
+
+
+def group_interval(scores: Sequence[float], intervals: Sequence[float | None]) -> float | None:
+    """The interval of a mean across groups. Two say too little of others, so theirs are joined."""
+    if len(scores) > 2:
+        return mean_interval(scores)
+    known = [interval for interval in intervals if interval is not None]
+    return float(np.linalg.norm(known) / len(known)) if len(known) == len(scores) else None
 
 
 def share_interval(share: float, count: float) -> float:

@@ -40,7 +40,7 @@ def _number(key: str, style: str) -> Callable[[Row], str]:
 
 _NAMES: dict[str, tuple[str, Callable[[Row], str]]] = {
     "method": ("Method", lambda row: row["method"]),
-    "against": ("Less", lambda row: row["against"]),
+    "against": ("Minus", lambda row: row["against"]),
     "protocol": ("Protocol", lambda row: row["protocol"]),
     "shots": ("Shots", lambda row: str(row["shots"] or MISSING)),
     "held_out": ("Held out", lambda row: row["held_out"] or "mean"),
