@@ -4,7 +4,7 @@
     python -m fuzz.run TARGET -max_total_time=600
 
 With no target it lists them. Later arguments go to libFuzzer. An input that fails is saved as
-crash-*, timeout-* or oom-* in the current folder, and `python -m fuzz.run TARGET FILE` runs it again.
+crash-*, timeout-* or oom-* in the current folder; `python -m fuzz.run TARGET FILE` repeats it.
 """
 
 import logging

@@ -82,6 +82,8 @@ def test_files_as_windows_saves_them(name, encoding, tmp_path):
         (f.cfg(), f.cfg().replace("60.5", "60,5").replace(" 128 ", " \\\n 128 ")),
         (f.cfg(), re.sub("(?m)^", "mmwDemo:/>", f.cfg())),
         (f.cfg(), f.cfg(loops=99) + f.cfg()),
+        (f.INFINEON, f'// "lab" \n{f.INFINEON[:-1]}, "url": "a//b,]", /* x */ }}'),
+        (f.TOML, f"```toml\n{f.TOML}```".replace(" ", "\xa0")),
         (f.XML, f.XML.replace("60.5", "60,5")),
         (f.STUDIO_JSON, f.STUDIO_JSON.replace("60.5", '"60,5"').lower()),
         (f.TOML, f.TOML.replace("samples = 128", 'Samples = "128"')),
@@ -96,6 +98,8 @@ def test_files_as_people_type_them(clean, typed):
     ("text", "named"),
     [
         (f.cfg().replace(" 5000 0 0 30", " 5000"), "14 values after profileCfg on line 8"),
+        (f.cfg().replace(" 128 5000 0 0 30", ""), "but found 9"),
+        (f.TOML + "[layout]\nchirps_per_block = 0", "at least one chirp"),
         (f.cfg(slope="fast"), "value 8 of profileCfg on line 8"),
         (f.cfg(slope=-60), "negative slope"),
         (f.cfg().replace("5000", "5,000"), "digits only"),
@@ -123,6 +127,7 @@ def test_faults_are_named(text, named):
 def test_the_order_in_which_a_config_is_found(tmp_path):
     take = tmp_path / "walk_Raw_0.bin"
     (tmp_path / "axes.json").write_text('{"dims": ["time"]}')
+    (tmp_path / "unset.mmwave.json").write_text('{"mmWaveDevices": [{"rfConfig": {}}]}')
     (tmp_path / "labels.xml").write_text("<labels/>")
     with pytest.raises(ConfigError, match="no radar config"):
         find_config(take)

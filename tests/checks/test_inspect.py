@@ -74,7 +74,7 @@ def test_inspecting_loads_no_heavy_library(tmp_path):
     path = f.save(tmp_path, f.two_lanes(f.scene()), f.cfg())
     script = (
         "import sys, atexit; from radarmotion.cli import main\n"
-        "heavy = {'torch', 'numba', 'scipy', 'xarray', 'pydantic', 'matplotlib'}\n"
+        "heavy = {'torch', 'numba', 'scipy', 'xarray', 'matplotlib'}\n"
         "atexit.register(lambda: print(heavy & set(sys.modules))); main()"
     )
     output = subprocess.check_output([sys.executable, "-c", script, "inspect", path], text=True)

@@ -81,7 +81,7 @@ def test_blocks_of_chirps_leave_no_doppler_ghosts(opened):
             EIGHT_CHANNELS + "[layout]\nlanes = 2",
             [(7, 60), (-6, 61)],
         ),
-        ("simple_frame_1.npy", MOVERS + "[layout]\nunsigned = true", [(-8, 41)]),
+        ("simple_frame_1.npy", MOVERS + "rx = 1\n[layout]\nunsigned = true", [(-8, 41)]),
     ],
     ids=["cube", "stream", "one channel"],
 )

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from radarmotion.capture.config_files import NotAConfigError, Parsed, parse_file, radar_config
+from radarmotion.capture.config_files import Parsed, parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.errors import ConfigError
 from radarmotion.files import PathLike
 from radarmotion.waveform import Waveform

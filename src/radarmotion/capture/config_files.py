@@ -1,6 +1,7 @@
 """Telling a config file's dialect from its content, and handing it to the right parser."""
 
 import json
+import math
 import re
 import tomllib
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from radarmotion.capture.dialects.studio_json import parse_studio_json
 from radarmotion.capture.dialects.studio_log import parse_log
 from radarmotion.capture.dialects.studio_xml import parse_studio_xml
 from radarmotion.capture.dialects.take_json import TakeNotes
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.errors import ConfigError
 from radarmotion.files import read_text
 
@@ -28,12 +29,10 @@ Parsed = RadarConfig | TakeNotes | CaptureSettings
 _TOML = re.compile(
     r"^[ \t]*(\[[ \t]*(waveform|layout)[ \t]*\]|base[ \t]*=|waveform\.)", re.I | re.M
 )
+_CODE_FENCE = re.compile(r"^```.*$", re.M)
+_JSON_TEXT = r'("(?:[^"\\]|\\.)*+"?)'
 _CFG = re.compile(r"\b(profileCfg|chirpComnCfg|channelCfg|frameCfg)\b", re.I)
 _LOG = re.compile(r"API:(ProfileConfig|ChannelConfig|select_)", re.I)
-
-
-class NotAConfigError(ConfigError):
-    """The file is in none of the dialects, as opposed to being a faulty config."""
 
 
 def parse_file(path: Path, subframe: int = 0, may_have_base: bool = True) -> Parsed:
@@ -59,10 +58,10 @@ def parse_text(
     text: str, subframe: int = 0, read_base: Callable[[str, int], RadarConfig] | None = None
 ) -> Parsed:
     """Parse a config in any dialect. `read_base` opens the one that a TOML file builds on."""
-    text = text.lstrip("\ufeff")
+    text = _CODE_FENCE.sub("", text.lstrip("\ufeff").replace("\xa0", " "))
     start = text.lstrip()[:1]
-    if start == "{":
-        return _parse_json(text)
+    if start in ("{", "/") and (strict := _strict_json(text)).lstrip().startswith("{"):
+        return _parse_json(strict)
     if start == "<" and "apiname_" in text.lower():
         return parse_studio_xml(text)
     if _TOML.search(text):
@@ -83,9 +82,19 @@ def radar_config(parsed: Parsed, path: Path) -> RadarConfig:
     return parsed.config if isinstance(parsed, TakeNotes) else parsed
 
 
+def _strict_json(text: str) -> str:
+    """JSON without the comments and trailing commas that people add as they edit it."""
+    text = re.sub(_JSON_TEXT + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)", r"\1", text)
+    return re.sub(_JSON_TEXT + r"|,(?=\s*[}\]])", r"\1", text)
+
+
+def _finite(text: str) -> float | str:
+    return number if math.isfinite(number := float(text)) else text
+
+
 def _parse_json(text: str) -> Parsed:
     try:
-        document = Table(json.loads(text, strict=False))
+        document = Table(json.loads(text, strict=False, parse_constant=str, parse_float=_finite))
     except (ValueError, RecursionError) as error:
         keys = r"mmWaveDevices|DCA1000Config|device_config|radarmotion-take|repetition_time_s"
         kind = ConfigError if re.search(keys, text) else NotAConfigError

@@ -76,9 +76,11 @@ def fitting_axes(
     needed = sorted(part for part, size in sizes.items() if size > 1)
     fits = []
     for choice in product(*options):
-        fit = CubeAxes(tuple(axis for axis, _ in choice), max((n for _, n in choice), default=1))
-        if sorted(fit.parts) in (needed, sorted([*needed, "frame"])):
-            fits.append(fit)
+        reading = CubeAxes(
+            tuple(axis for axis, _ in choice), max((n for _, n in choice), default=1)
+        )
+        if sorted(reading.parts) in (needed, sorted([*needed, "frame"])):
+            fits.append(reading)
     return fits
 
 

@@ -1,6 +1,7 @@
 """Recordings that are arrays of samples: raw cubes, and Infineon's radar.npy."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from radarmotion.arrays import StoredArray, find_arrays
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.cube_axes import CubeAxes, fitting_axes, in_usual_order
 from radarmotion.capture.frames import Frames
+from radarmotion.capture.layout import Layout
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.capture.streams import StreamRecording
@@ -21,13 +23,19 @@ class CubeRecording(Recording):
 
     def __init__(self, array: StoredArray, config: RadarConfig, name: str) -> None:
         self._array, self._axes = array, _choose_axes(array, config, name)
-        # The I/Q order in a radar's config is that of its wire, not of an array made from it.
-        q_first = config.layout.q_first and config.is_layout_stated
-        config = config.with_layout(axes=self._axes.names, q_first=q_first)
-        if config.takes_capture_json:
-            config = config.with_layout(reordered=False, offset_binary=False)
-        super().__init__(config, self._axes.frames, name)
-        self._word_map = self._axes.word_map(self.waveform, q_first)
+        # Lanes, headers and the like belong to a radar's wire, not to an array made from it.
+        wire = config.layout
+        layout = Layout(
+            lanes=1,
+            axes=self._axes.names,
+            variable=wire.variable,
+            bits=wire.bits,
+            unsigned=wire.unsigned,
+            q_first=wire.q_first and config.is_layout_stated,
+            offset_binary=wire.offset_binary and not config.takes_capture_json,
+        )
+        super().__init__(replace(config, layout=layout), self._axes.frames, name)
+        self._word_map = self._axes.word_map(self.waveform, layout.q_first)
 
     def read(self, start: int, stop: int) -> Frames:
         axis = self._axes.frame_axis
@@ -48,7 +56,7 @@ class CubeRecording(Recording):
         layout, shape = self.config.layout, (len(values), self.waveform.frame_bytes // 2)
         if values.dtype.kind in "iu" and values.dtype.itemsize == 2:
             words = np.ascontiguousarray(values, values.dtype.newbyteorder("=")).view(np.int16)
-            return (words if layout.scrambled else layout.signed(words)).reshape(shape)
+            return layout.signed(words).reshape(shape)
         kind = np.complex64 if values.dtype.kind == "c" else np.float32
         with np.errstate(over="ignore", invalid="ignore"):
             floats = np.ascontiguousarray(values, kind).view(np.float32).reshape(shape)
@@ -62,7 +70,7 @@ class CubeRecording(Recording):
         word_map, layout = self._word_map, self.config.layout
         zero = -(1 << (layout.bits - 1)) if layout.offset_binary else 0
         with np.errstate(over="ignore", invalid="ignore"):
-            is_finite = words.dtype == np.int16 or np.isfinite(words.sum())
+            is_finite = words.dtype == np.int16 or np.isfinite(np.vdot(words, words))
         probes = words[:, word_map.chirps + word_map.real[len(word_map.real) // 2]]
         if is_finite and not (probes == zero).all(axis=3).any():
             return None

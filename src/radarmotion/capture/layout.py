@@ -47,17 +47,26 @@ class Layout:
     variable: str = ""
     """The axes and the name of a raw cube in an array file."""
 
+    def __post_init__(self) -> None:
+        gaps = (self.header_bytes, self.leading_bytes, self.trailing_bytes)
+        _require(
+            (self.lanes in (1, 2, 4), f"lanes must be 1, 2 or 4, not {self.lanes}"),
+            (8 <= self.bits <= 16, f"bits must be from 8 to 16, not {self.bits}"),
+            (self.chirps_per_block >= 1, "a block must hold at least one chirp"),
+            (
+                all(size >= 0 and size % 2 == 0 for size in gaps),
+                "headers and skipped bytes must be whole 16-bit words",
+            ),
+        )
+
     def check(self, waveform: Waveform) -> None:
         """Refuse a layout in which this waveform cannot be stored."""
         chirps = waveform.loops * waveform.slots
         pairs = self.lanes == 2 and waveform.is_complex and not self.reordered
         paired = waveform.rx if self.interleaved and waveform.rx > 1 else waveform.samples
-        gaps = (self.header_bytes, self.leading_bytes, self.trailing_bytes)
-        rules = [
-            (self.lanes in (1, 2, 4), f"lanes must be 1, 2 or 4, not {self.lanes}"),
-            (8 <= self.bits <= 16, f"bits must be from 8 to 16, not {self.bits}"),
+        _require(
             (
-                self.chirps_per_block >= 1 and chirps % self.chirps_per_block == 0,
+                chirps % self.chirps_per_block == 0,
                 f"blocks of {self.chirps_per_block} chirps do not divide a frame of {chirps}",
             ),
             (
@@ -72,15 +81,10 @@ class Layout:
                 "real samples are reordered in fours, one receiver after another",
             ),
             (
-                all(size >= 0 and size % 2 == 0 for size in gaps),
-                "headers and skipped bytes must be whole 16-bit words",
+                not self.scrambled or self.frame_bytes(waveform) % 8 == 0,
+                "a scrambled frame must hold whole blocks of four words",
             ),
-        ]
-        for holds, complaint in rules:
-            if not holds:
-                raise ConfigError(f"The layout is impossible: {complaint}. Correct the config.")
-        if self.scrambled and self.frame_bytes(waveform) % 8:
-            raise ConfigError("A scrambled frame must hold whole blocks of four words.")
+        )
 
     def block_bytes(self, waveform: Waveform) -> int:
         """The size of a block of chirps, with its header."""
@@ -115,10 +119,10 @@ class Layout:
         if len(data) % size:
             raise RecordingError(f"Expected whole frames of {size:,} bytes, not {len(data):,}.")
         words = self.signed(data.view("<i2").reshape(-1, size // 2))
-        lost = None
-        if ranges := merge(lost_bytes):
-            lost = loss.overlap(ranges, *self.extents(waveform, len(words))).any(axis=3)
-        return Frames(words, word_map, first_frame, lost if np.any(lost) else None)
+        if not (ranges := merge(lost_bytes)):
+            return Frames(words, word_map, first_frame)
+        lost = loss.overlap(ranges, *self.extents(waveform, len(words))).sum(axis=3) > 0
+        return Frames(words, word_map, first_frame, lost if lost.any() else None)
 
     def signed(self, words: NDArray[np.int16]) -> NDArray[np.int16]:
         """The values that stored words stand for."""
@@ -180,6 +184,12 @@ class Layout:
             (self.header_bytes > 0, f"{self.header_bytes}-byte headers"),
         ]
         return ", ".join(note for applies, note in notes if applies)
+
+
+def _require(*rules: tuple[bool, str]) -> None:
+    for holds, complaint in rules:
+        if not holds:
+            raise ConfigError(f"The layout is impossible: {complaint}. Correct the config.")
 
 
 @lru_cache(maxsize=32)

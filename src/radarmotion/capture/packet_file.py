@@ -106,7 +106,7 @@ class PacketFile:
         data, _ = self._files.read(position, position + 7 * _MAX_RECORD_BYTES)
         for start in range(_MAX_RECORD_BYTES):
             if _starts_packets(data, start):
-                offsets, at = [], start
+                at, offsets = start, list[int]()
                 while len(offsets) < 5 and (header := _header(data, at)):
                     offsets.append(header[0])
                     at += _HEADER.size + header[1]

@@ -29,6 +29,10 @@ LIMITS = {
 STATE_THE_LAYOUT = "If you know the layout, state it in a radar.toml (see docs/formats.md)."
 
 
+class NotAConfigError(ConfigError):
+    """The file describes no radar, as opposed to describing one wrongly."""
+
+
 @dataclass(frozen=True)
 class Subframe:
     waveform: Waveform

@@ -28,7 +28,7 @@ def first_chirps(frames: Frames, loops: int, word_map: WordMap | None = None) ->
     return Frames(frames.words, part).cube()
 
 
-def range_spectra(cube: NDArray) -> NDArray[np.complex64]:
+def range_spectra(cube: NDArray) -> NDArray:
     """The windowed spectrum of each chirp, without its mean."""
     return np.fft.fft((cube - cube.mean(axis=-1, keepdims=True)) * window(cube.shape[-1]))
 

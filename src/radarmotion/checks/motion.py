@@ -24,7 +24,7 @@ def check_motion(recording: Recording) -> list[Problem]:
         return []
     moving = np.array([_moving_cells(frame, waveform.range_bins) for frame in frames])
     if not moving.any():
-        message = f"Nothing moves in the {len(frames)} frames that were looked at."
+        message = f"Nothing moves in the frames looked at ({len(frames)} of {recording.frames})."
         fix = "Unless this is the empty room, check that the person was in view and in range."
         return [Problem("no-motion", message, fix)]
     # Velocity wraps round at the middle of an unshifted spectrum.

@@ -43,7 +43,7 @@ def _flatness_db(cube: NDArray) -> NDArray[np.float64]:
     return 10 * (logs - np.log10(cells.mean()))
 
 
-def _other_orders(config: RadarConfig) -> Iterator[dict[str, object]]:
+def _other_orders(config: RadarConfig) -> Iterator[dict[str, int]]:
     """Changes to the layout that neither the file's size nor its headers would show."""
     layout = config.layout
     if layout.scrambled or config.has_hsi_headers:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from radarmotion.capture.config import ENDINGS, RadarConfig
-from radarmotion.capture.config_files import NotAConfigError, parse_file, radar_config
+from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.capture.settings import NotAConfigError
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
@@ -55,11 +56,11 @@ def inspect_path(
         return Findings("model", path, describe_model(path))
     if suffix in (*ENDINGS, ".txt"):
         return _config(path)
-    if is_recording(path, config):
+    if config or is_recording(path):
         return _recording(path, config)
     from radarmotion.data.samples import holds_maps
 
-    if holds_maps(path) and config is None:
+    if holds_maps(path):
         return _map(path)
     try:
         return _config(path)  # Configs and streams are also saved under other names.

@@ -57,7 +57,7 @@ class Table:
         self._folded = {key.strip().lower(): value for key, value in values.items()}
 
     def __contains__(self, key: str) -> bool:
-        return self._folded.get(key.lower()) is not None
+        return key.lower() in self._folded
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._folded)

@@ -58,6 +58,8 @@ def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
         chirps_per_s = values.get("sample_rate_hz", 0) / max(values.get("samples", 1), 1)
         values["slope_hz_per_s"] = table.number("bandwidth_hz") * chirps_per_s
     missing = [f.name for f in fields(Waveform) if f.default is MISSING and f.name not in values]
+    # A wrong default for this one would still divide most files into whole frames.
+    missing += ["rx"] * ("rx" not in values)
     if missing:
         raise ConfigError(f"The waveform lacks {', '.join(missing)}. See docs/formats.md.")
     return Waveform(**values)

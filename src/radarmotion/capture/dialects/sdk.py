@@ -59,7 +59,8 @@ def _sensor(commands: Commands) -> Sensor:
         format_code=adc.whole(1),
     )
     for line in commands.all("profileCfg"):
-        sensor.profiles[line.require(14).whole(0)] = Profile(
+        line.require(14)
+        sensor.profiles[line.whole(0)] = Profile(
             start_ghz=line.number(1),
             idle_us=line.number(2),
             adc_start_us=line.number(3),

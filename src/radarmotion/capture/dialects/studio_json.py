@@ -2,7 +2,7 @@
 
 from radarmotion.capture.dialects.fields import Table
 from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, with_data_path
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.errors import ConfigError
 
 
@@ -16,7 +16,7 @@ def parse_studio_json(document: Table) -> RadarConfig:
     radio = devices[0].table("rfConfig")
     profiles = [entry.table("rlProfileCfg_t") for entry in radio.tables("rlProfiles", [])]
     if not profiles:
-        raise ConfigError(
+        raise NotAConfigError(
             "It holds no chirp profile (rlProfiles is empty). Export it again after the radar is "
             "set up, or use the session's _LogFile.txt."
         )

@@ -12,7 +12,7 @@ from radarmotion.capture.dialects.ti import (
     with_data_path,
     with_problems,
 )
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
 from radarmotion.errors import ConfigError, Problem
 
 _FIELDS = {
@@ -104,7 +104,7 @@ class _Session:
             width_code=adc.whole(0),
             format_code=adc.whole(1),
             profiles={key: _profile(call, step_ghz) for key, call in self._profiles.items()},
-            chirps=[_chirp(call, step_ghz) for call in self._chirps.values()],
+            chirps=[_chirp(call, step_ghz) for call in [*self._chirps.values()][-MAX_SLOTS:]],
         )
         frame = Frame(
             first_chirp=line.whole(0),

@@ -52,7 +52,7 @@ class TakeNotes:
             parse_waveform(document.table("waveform")),
             parse_layout(document.table("layout"), Layout()),
             dialect="radarmotion take",
-            planned_frames=document.whole("frames", 0) or None,
+            planned_frames=document.whole("frames") if document.get("frames", None) else None,
             is_layout_stated=True,
         )
         lost = document.items("lost_bytes", [])
