@@ -1,7 +1,8 @@
 """mmWave Studio's `*.mmwave.json`."""
 
 from radarmotion.capture.dialects.fields import Table
-from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, with_data_path
+from radarmotion.capture.dialects.studio_fields import read_chirp, read_profile
+from radarmotion.capture.dialects.ti import Chirp, Frame, Sensor, with_data_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.errors import ConfigError
 
@@ -30,7 +31,7 @@ def parse_studio_json(document: Table) -> RadarConfig:
         rx_mask=radio.table("rlChanCfg_t").whole("rxChannelEn"),
         width_code=adc.whole("b2AdcBits"),
         format_code=adc.whole("b2AdcOutFmt"),
-        profiles={profile.whole("profileId"): _profile(profile) for profile in profiles},
+        profiles={profile.whole("profileId"): read_profile(profile) for profile in profiles},
         chirps=[_chirp(entry.table("rlChirpCfg_t")) for entry in radio.tables("rlChirps")],
     )
     timing = Frame(
@@ -51,26 +52,5 @@ def parse_studio_json(document: Table) -> RadarConfig:
     )
 
 
-def _profile(table: Table) -> Profile:
-    return Profile(
-        start_ghz=table.number("startFreqConst_GHz"),
-        idle_us=table.number("idleTimeConst_usec"),
-        adc_start_us=table.number("adcStartTimeConst_usec"),
-        ramp_end_us=table.number("rampEndTime_usec"),
-        slope_mhz_per_us=table.number("freqSlopeConst_MHz_usec"),
-        samples=table.whole("numAdcSamples"),
-        rate_ksps=table.whole("digOutSampleRate"),
-    )
-
-
 def _chirp(table: Table) -> Chirp:
-    return Chirp(
-        first=table.whole("chirpStartIdx"),
-        last=table.whole("chirpEndIdx"),
-        profile=table.whole("profileId"),
-        start_mhz=table.number("startFreqVar_MHz", 0),
-        slope_khz_per_us=table.number("freqSlopeVar_KHz_usec", 0),
-        idle_us=table.number("idleTimeVar_usec", 0),
-        adc_start_us=table.number("adcStartTimeVar_usec", 0),
-        tx_mask=table.whole("txEnable"),
-    )
+    return read_chirp(table, table.whole("profileId"), table.whole("txEnable"))

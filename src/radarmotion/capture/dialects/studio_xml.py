@@ -3,10 +3,10 @@
 from xml.etree import ElementTree
 
 from radarmotion.capture.dialects.fields import Table
+from radarmotion.capture.dialects.studio_fields import read_chirp, read_profile
 from radarmotion.capture.dialects.ti import (
     Chirp,
     Frame,
-    Profile,
     Sensor,
     with_data_path,
     with_problems,
@@ -25,13 +25,14 @@ def parse_studio_xml(text: str) -> RadarConfig:
         count=settings.whole("frameCount", 0),
         period_ms=settings.number("periodicity"),
     )
-    shown = _chirp(document.table("apiname_chirp_cfg"))
+    chirp = document.table("apiname_chirp_cfg")
+    shown = read_chirp(chirp, 0, _mask(chirp, "tx{}Enable", range(1, 4)))
     unknown = Chirp(first=frame.first_chirp, last=frame.last_chirp, profile=0, tx_mask=0)
     sensor = Sensor(
         rx_mask=_mask(document.table("apiname_channel_cfg"), "rx{}En", range(4)),
         width_code=adc.whole("bitsVal"),
         format_code=adc.whole("formatVal"),
-        profiles={0: _profile(document.table("apiname_profile_cfg"))},
+        profiles={0: read_profile(document.table("apiname_profile_cfg"))},
         chirps=[unknown, shown],
     )
     lane_mask = _mask(document.table("apiname_lvdslane_cfg"), "lane{}En", range(1, 5))
@@ -72,28 +73,3 @@ def _sections(text: str) -> Table:
 
 def _mask(table: Table, key: str, numbers: range) -> int:
     return sum(table.flag(key.format(number)) << bit for bit, number in enumerate(numbers))
-
-
-def _profile(table: Table) -> Profile:
-    return Profile(
-        start_ghz=table.number("startFreqConst"),
-        idle_us=table.number("idleTimeConst"),
-        adc_start_us=table.number("adcStartTimeConst"),
-        ramp_end_us=table.number("rampEndTime"),
-        slope_mhz_per_us=table.number("freqSlopeConst"),
-        samples=table.whole("numAdcSamples"),
-        rate_ksps=table.whole("digOutSampleRate"),
-    )
-
-
-def _chirp(table: Table) -> Chirp:
-    return Chirp(
-        first=table.whole("chirpStartIdx"),
-        last=table.whole("chirpEndIdx"),
-        profile=0,
-        start_mhz=table.number("startFreqVar", 0),
-        slope_khz_per_us=table.number("freqSlopeVar", 0),
-        idle_us=table.number("idleTimeVar", 0),
-        adc_start_us=table.number("adcStartTimeVar", 0),
-        tx_mask=_mask(table, "tx{}Enable", range(1, 4)),
-    )
