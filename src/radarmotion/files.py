@@ -29,6 +29,8 @@ def read_text(
         raise error(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
     if len(raw) > max_bytes:
         raise error(f"{path} is over {max_bytes:,} bytes, the limit for this kind of text file.")
+    if not raw:
+        return ""
     text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")

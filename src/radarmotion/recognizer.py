@@ -173,9 +173,13 @@ class Recognizer:
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train on examples that are already on this model's grid, and take their classes."""
-        self.method.train(self._for_method(examples), training)
+        self.method.train(self.for_method(examples), training)
+        self.adopt(examples, training.seed)
+
+    def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
+        """Take the classes of the examples on which the method has been trained."""
         most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
-        kept = roster.some_of_each(examples, most, np.random.default_rng(training.seed))
+        kept = roster.some_of_each(examples, most, np.random.default_rng(seed))
         self.examples = [roster.as_stored(example) for example in kept]
         if self.method.can_enroll:
             self._enroll(self.examples)
@@ -210,10 +214,11 @@ class Recognizer:
         self._from_training.discard(label)
 
     def _enroll(self, examples: list[Example]) -> None:
-        self.method.enroll(self._for_method(examples))
+        self.method.enroll(self.for_method(examples))
         self.examples = examples
 
-    def _for_method(self, examples: Sequence[Example]) -> Sequence[Example]:
+    def for_method(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Whole takes, or one clip for each motion, as the method wants them."""
         if self.method.learns_sequences:
             return examples
         return [e for e in single_motions(examples, self.idle) if e.label != UNKNOWN]
@@ -283,7 +288,9 @@ class Recognizer:
         from radarmotion.dsp.stream import MapStream
 
         rules = _as_grammar(grammar) or self.grammar
-        detector = self._detector(causal, rules, thresholds, report_unknown)
+        detector = (
+            self._detector(causal, rules, thresholds, report_unknown) if self.classes else None
+        )
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
         maps = MapStream(waveform, kinds, scene or Scene())
         preprocessor = self.preprocessing.stream(maps.axes, "the radar")

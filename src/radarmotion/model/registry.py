@@ -8,7 +8,7 @@ from radarmotion.maps import Kind
 from radarmotion.model.method import Method
 
 METHODS = {
-    "default": "fewshot.default:DefaultMethod",
+    "default": "fewshot.default.method:DefaultMethod",
     "channel-dn4": "fewshot.channel_dn4:ChannelDN4",
     "dn4": "fewshot.dn4:DN4",
     "protonet": "fewshot.protonet:ProtoNet",

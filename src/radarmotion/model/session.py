@@ -27,6 +27,8 @@ class Update:
     """What one block added."""
 
     maps: Maps
+    clip: Clip
+    """The new steps on the model's grid."""
     events: list[Event]
     """Those that are now final."""
     current: tuple[str | None, float]
@@ -56,23 +58,25 @@ class Detector:
 
 
 class MapSession:
-    """Maps to events."""
+    """Maps to events. With no detector, as for a model with no classes yet, it finds none."""
 
-    def __init__(self, preprocessor: Preprocessor, detector: Detector) -> None:
-        self._preprocessor, self.detector = preprocessor, detector
+    def __init__(self, preprocessor: Preprocessor, detector: Detector | None) -> None:
+        self._preprocessor, self._detector = preprocessor, detector
         self._crowded_s: deque[list[float]] = deque(maxlen=10_000)
 
     def push(self, maps: Maps) -> Update:
         self._note_crowds(maps)
-        return self._update(maps, self.detector.push(self._preprocessor.push(maps)))
+        return self._update(maps, self._preprocessor.push(maps), is_last=False)
 
     def finish(self) -> Update:
-        events = [*self.detector.push(self._preprocessor.flush()), *self.detector.finish()]
-        return self._update({}, events)
+        return self._update({}, self._preprocessor.flush(), is_last=True)
 
-    def _update(self, maps: Maps, events: list[Event]) -> Update:
+    def _update(self, maps: Maps, clip: Clip, is_last: bool) -> Update:
+        if self._detector is None:
+            return Update(maps, clip, [], (None, 0.0))
+        events = self._detector.push(clip) + (self._detector.finish() if is_last else [])
         marked = [replace(event, several_people=self._is_crowded(event)) for event in events]
-        return Update(maps, marked, self.detector.decoder.current)
+        return Update(maps, clip, marked, self._detector.decoder.current)
 
     def _note_crowds(self, maps: Maps) -> None:
         block = next((m for m in maps.values() if m.crowded is not None), None)
@@ -104,4 +108,6 @@ class Session:
 
     def finish(self) -> Update:
         last, end = self._session.push(self._map_stream.flush()), self._session.finish()
-        return Update(last.maps, last.events + end.events, end.current)
+        return Update(
+            last.maps, Clip.join([last.clip, end.clip]), last.events + end.events, end.current
+        )

@@ -8,18 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from radarmotion.fewshot.default.shapes import RANGE_BINS, VELOCITY_BINS
 from radarmotion.maps import Kind
-
-VELOCITY_BINS = 96
-RANGE_BINS = 16
-STRIDE = 2
-"""Input steps for each step of features."""
-MEMORY = 76
-"""Input steps before a step that its features depend on, rounded up to `STRIDE`."""
 
 _WARPED_BINS = 48
 _RANGE_BANDS = 5
 _WIDTH = 160
+EMBEDDING = 128
 
 
 def _velocity_warp(bins: int) -> Tensor:
@@ -57,9 +52,14 @@ class _Block(nn.Module):
 
 
 class MotionEncoder(nn.Module):
-    """Levels (clip, step, ...) to features (clip, step / STRIDE, feature) at three depths."""
+    """Levels (clip, step, ...) to features (clip, step / STRIDE, feature) at three depths.
+
+    `whole` and `glimpse` project the two deeper ones, pooled over a clip or a moment of it, to
+    where the cosine says whether two people do the same thing.
+    """
 
     warp: Tensor
+    widths = (32 * _WARPED_BINS // 4, 64 * _WARPED_BINS // 8, _WIDTH)
 
     def __init__(self, kind: Kind) -> None:
         super().__init__()
@@ -71,9 +71,15 @@ class MotionEncoder(nn.Module):
             _Block(channels, 16, (4, 5), (2, 2)), _Block(16, 32, stride=(1, 2))
         )
         self.shape = nn.Sequential(_Block(32, 48), _Block(48, 64, stride=(1, 2), dilation=2))
-        self.mix = _Block(64 * _WARPED_BINS // 8, _WIDTH, (1, 1))
+        self.mix = _Block(self.widths[1], _WIDTH, (1, 1))
         self.rhythm = nn.ModuleList(_Block(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8))
+        self.whole, self.glimpse = self.projection(), self.projection()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @classmethod
+    def projection(cls) -> nn.Sequential:
+        width = 2 * sum(cls.widths[1:])
+        return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, EMBEDDING, bias=False))
 
     def forward(self, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         planes = _range_bands(levels) if self.kind is Kind.RANGE_DOPPLER else levels[:, None]

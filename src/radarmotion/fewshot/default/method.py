@@ -1,0 +1,195 @@
+"""The default method."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
+
+import numpy as np
+
+from radarmotion.data.activity import with_events
+from radarmotion.data.augment import augment
+from radarmotion.data.examples import Clip, Example, Grid
+from radarmotion.data.segments import single_motions
+from radarmotion.errors import DataError, ModelError
+from radarmotion.events.timeline import UNKNOWN
+from radarmotion.fewshot.default import step_head
+from radarmotion.fewshot.default.clip_head import ClipHead, Description, describe
+from radarmotion.fewshot.default.rehearsal import rehearse
+from radarmotion.fewshot.default.shapes import MEMORY, RANGE_BINS, STRIDE, VELOCITY_BINS
+from radarmotion.fewshot.default.step_head import StepHead
+from radarmotion.maps import Floats, Kind
+from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
+from radarmotion.model.roster import labels_of
+from radarmotion.model.windows import WindowedEvidence
+
+if TYPE_CHECKING:
+    from radarmotion.fewshot.default.encoders import Encoders
+
+VARIATIONS = 4
+"""Of each example, itself included."""
+REHEARSED_STEPS = (12_000, 1_500, 120_000)
+"""At least, for each class, and at most."""
+ROWS_AT_ONCE = 512
+
+
+class DefaultMethod(Method):
+    """An encoder pretrained on simulated motions, and heads fitted in closed form.
+
+    One head names whole clips and one gives evidence at each step. Both are fitted on physical
+    variations of the examples, which is what carries a class over to another person.
+    """
+
+    name = "default"
+    input_choices = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
+    fuses_inputs = True
+    needs_training = False
+    learns_sequences = True
+
+    _clip_head: ClipHead
+    _step_head: StepHead | None = None
+
+    @cached_property
+    def encoders(self) -> "Encoders":
+        from radarmotion.fewshot.default.encoders import Encoders
+
+        return Encoders(self.inputs)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(
+            inputs=self.inputs,
+            velocity_bins=VELOCITY_BINS,
+            range_bins=RANGE_BINS,
+            relative_steps=200,
+        )
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(weights.numel() for weights in self.encoders.networks.parameters())
+
+    def train(self, examples: Sequence[Example], training: Training) -> None:
+        from radarmotion.fewshot.default.tuning import fine_tune
+
+        self.losses = fine_tune(self.encoders, _motions(examples), training)
+
+    def enroll(self, examples: Sequence[Example]) -> None:
+        motions = _motions(examples)
+        self._fit_clip_head(motions, self._describe_varied(motions))
+        self._step_head = self._fit_step_head(examples) if examples[0].clip.step_s else None
+
+    def score(self, clips: Sequence[Clip]) -> Floats:
+        return self.judge(clips).logits
+
+    def judge(self, clips: Sequence[Clip]) -> Scores:
+        return self._clip_head.judge(self._describe(clips))
+
+    def run_episodes(
+        self, examples: Sequence[Example], episodes: Sequence[Episode]
+    ) -> Iterator[Scores]:
+        supports = sorted({index for episode in episodes for index in episode.support})
+        motions = {index: _motions([examples[index]])[0] for index in supports}
+        varied = dict(zip(supports, self._describe_varied([*motions.values()]), strict=True))
+        plain = self._describe([example.clip for example in examples])
+        for episode in episodes:
+            support = episode.support
+            self._fit_clip_head([motions[i] for i in support], [varied[i] for i in support])
+            yield self._clip_head.judge([plain[i] for i in episode.query])
+
+    def _describe(self, clips: Sequence[Clip]) -> list[Description]:
+        described = []
+        for first in range(0, len(clips), 32):
+            some = clips[first : first + 32]
+            described += map(describe, some, self.encoders.encode(some))
+        return described
+
+    def _describe_varied(self, motions: Sequence[Example]) -> list[list[Description]]:
+        described = []
+        for motion in motions:
+            # A take's variations follow from the take alone, whatever it is enrolled with.
+            levels = motion.clip.levels[self.inputs[0]].astype(np.float16)
+            rng = np.random.default_rng(crc32(levels.tobytes()))
+            varied = [augment(motion, rng).clip for _ in range(VARIATIONS - 1)]
+            described.append(self._describe([motion.clip, *varied]))
+        return described
+
+    def _fit_clip_head(
+        self, motions: Sequence[Example], described: Sequence[Sequence[Description]]
+    ) -> None:
+        classes = sorted({motion.label or UNKNOWN for motion in motions} - {UNKNOWN})
+        if not classes:
+            raise DataError(f"Expected examples of a class other than {UNKNOWN!r}, but found none.")
+        indices = [classes.index(m.label) if m.label in classes else -1 for m in motions]
+        self.classes, self._clip_head = classes, ClipHead.fit(described, np.array(indices))
+
+    def _fit_step_head(self, examples: Sequence[Example]) -> StepHead:
+        least, each, most = REHEARSED_STEPS
+        steps = min(max(least, each * len(self.classes), 150 * len(examples)), most)
+        stream = rehearse([with_events(e) for e in examples], steps, np.random.default_rng(0))
+        context = MEMORY + STRIDE * step_head.LOOK_BACK_ROWS
+        pieces = []
+        for start in range(0, len(stream.clip), STRIDE * ROWS_AT_ONCE):
+            past = min(start, context)
+            window = stream.clip[start - past : start + STRIDE * ROWS_AT_ONCE]
+            pieces.append([rows[past // STRIDE :] for rows in self._describe_rows(window)])
+        described, embeddings = (np.concatenate(part) for part in zip(*pieces, strict=True))
+        row_s = STRIDE * (stream.clip.step_s or 1.0)
+        states = step_head.label_rows(stream.events or (), self.classes, len(described), row_s)
+        return StepHead.fit(described, embeddings, states, len(self.classes))
+
+    def _describe_rows(self, window: Clip) -> tuple[Floats, Floats]:
+        return step_head.describe_rows(self.encoders.encode([window])[0])
+
+    def watch(self, step_s: float) -> EvidenceStream | None:
+        if (head := self._step_head) is None:
+            return None
+
+        def evidence_of(window: Clip) -> Floats:
+            return head.evidence(*self._describe_rows(window))[step_head.LOOK_AHEAD_ROWS :]
+
+        return WindowedEvidence(
+            evidence_of,
+            len(self.classes) + 2,
+            step_s,
+            hop=STRIDE,
+            before=MEMORY + STRIDE * step_head.LOOK_BACK_ROWS,
+            after=STRIDE * step_head.LOOK_AHEAD_ROWS,
+            stride=STRIDE,
+            most_hops=ROWS_AT_ONCE,
+        )
+
+    def state(self) -> State:
+        heads = {"clip": self._clip_head if self.classes else None, "step": self._step_head}
+        arrays = {
+            f"{name}.{part}": array
+            for name, head in heads.items()
+            for part, array in (vars(head) if head else {}).items()
+        }
+        return State(arrays=self.encoders.arrays() | arrays)
+
+    def restore(self, state: State) -> None:
+        def parts(head: str) -> dict[str, Any]:
+            named = {name: name.partition(".") for name in state.arrays}
+            return {part: state.arrays[name] for name, (of, _, part) in named.items() if of == head}
+
+        self.encoders.restore(state.arrays)
+        try:
+            if self.classes:
+                self._clip_head = ClipHead(**parts("clip"))
+            self._step_head = StepHead(**parts("step")) if parts("step") else None
+        except TypeError:
+            raise ModelError("The model lacks part of its classifier. Enrol it again.") from None
+
+
+def _motions(examples: Sequence[Example]) -> list[Example]:
+    """Clips as `classify` will get them: a take of one motion stays whole, idle time and all."""
+    motions = []
+    for example in examples:
+        if len(example.events or ()) == 1:
+            motions.append(replace(example, label=labels_of(example).pop()))
+        elif example.events == () and example.label:
+            motions.append(example)
+        else:
+            motions += single_motions([example])
+    return motions

@@ -1,0 +1,84 @@
+"""Fine-tuning the default method's encoders on a user's own takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from radarmotion.data.activity import with_events
+from radarmotion.data.augment import Variation, vary
+from radarmotion.data.examples import Clip, Example
+from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.fewshot.default.objective import Batch, Learner
+from radarmotion.fewshot.default.shapes import STRIDE
+from radarmotion.maps import Floats, Kind
+from radarmotion.model.method import Training
+from radarmotion.nn.loop import fit
+from radarmotion.nn.weights import seeded
+
+USUAL_STEPS = 400
+LEARNING_RATE = 1e-3
+CLASSES_PER_BATCH = 12
+TAKES_PER_BATCH = 36
+LONGEST_CROP_STEPS = 200
+
+
+def fine_tune(
+    encoders: Encoders, motions: Sequence[Example], training: Training
+) -> dict[str, list[float]]:
+    """Train each input's encoder in turn, and return their losses."""
+    timed = [with_events(motion) for motion in motions]
+    by_class = [[m for m in timed if m.label == c] for c in sorted({str(m.label) for m in timed})]
+    usual = np.quantile([len(motion.clip) for motion in motions], 0.75)
+    steps = STRIDE * round(np.clip(usual, 16, LONGEST_CROP_STEPS) / STRIDE)
+    share = replace(
+        training, minutes=training.minutes and training.minutes / len(encoders.networks)
+    )
+    losses = {}
+    for kind, network in encoders.networks.items():
+        with seeded(training.seed):
+            learner = Learner(network, len(by_class))  # type: ignore[arg-type]
+        losses[kind] = _fit(learner, by_class, Kind(kind), steps, share)
+    return losses
+
+
+def _fit(
+    learner: Learner, by_class: list[list[Example]], kind: Kind, steps: int, training: Training
+) -> list[float]:
+    def loss(rng: np.random.Generator) -> torch.Tensor:
+        chosen = rng.permutation(len(by_class))[:CLASSES_PER_BATCH]
+        classes = np.repeat(chosen, TAKES_PER_BATCH // len(chosen))
+        takes = [by_class[index][rng.integers(len(by_class[index]))] for index in classes]
+        crops = [crop(take, kind, Variation.draw(rng), steps, rng) for take in takes]
+        levels, spans = zip(*crops, strict=True)
+        names = torch.from_numpy(classes)
+        batch = Batch(torch.from_numpy(np.stack(levels)), np.array(spans), names, names)
+        value: torch.Tensor = learner(batch, rng)
+        return value
+
+    return fit(
+        learner,
+        loss,
+        training,
+        usual_steps=USUAL_STEPS,
+        learning_rate=LEARNING_RATE,
+        weight_decay=0.03,
+        name=kind,
+        mixed_precision=True,
+        examples=[take for takes in by_class for take in takes],
+    )
+
+
+def crop(
+    take: Example, kind: Kind, variation: Variation, steps: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """`steps` varied steps that hold as much of the motion as fits, and its span among them."""
+    step_s = take.clip.step_s or 1.0
+    span = np.array([0, len(take.clip)], np.float32)
+    if take.events:
+        span[:] = take.events[0].start_s / step_s, take.events[-1].end_s / step_s
+    start = rng.uniform(*sorted([span[0] - 4, span[1] + 12 - steps * variation.tempo]))
+    clip = Clip({kind: take.clip.levels[kind]}, take.clip.step_s)
+    levels = vary(clip, variation, rng, start, steps).levels[kind]
+    return levels, np.clip((span - start) / variation.tempo, 0, steps)
