@@ -101,8 +101,14 @@ def baseline_results(name, features, plan):
 
 def measure(folder, name, arguments):
     dataset = Dataset.open(folder / name)
+    tuning = [f"person={person}" for person in sorted(TUNING_PEOPLE[name])]
+    rules = tuning if arguments.tuning_only else ["person"]
+    return [row for rule in rules for row in measure_held_out(dataset, rule, arguments)]
+
+
+def measure_held_out(dataset, hold_out, arguments):
     options = {
-        "hold_out": ["person"],
+        "hold_out": [hold_out],
         "protocols": ["adapt", "cross"],
         "shots": [1, 5],
         "episodes": arguments.episodes,
@@ -145,7 +151,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--base", type=Path, help="a model whose encoder replaces the shipped one")
     parser.add_argument("--baselines-only", action="store_true")
-    parser.add_argument("--tuning-only", action="store_true", help="hide the other people's scores")
+    parser.add_argument("--tuning-only", action="store_true", help="test the tuning people only")
     parser.add_argument("--json", type=Path, help="write every person's figures here")
     arguments = parser.parse_args()
     with reporting():
