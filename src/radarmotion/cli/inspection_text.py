@@ -79,4 +79,4 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     if value is None:
         return "unknown"
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return f"{value:.4g}" if isinstance(value, float) else "; ".join(str(value).splitlines())
