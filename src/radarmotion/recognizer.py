@@ -143,6 +143,9 @@ class Recognizer:
         grammar: Grammar | PathLike | None,
         idle: Iterable[str],
     ) -> Self:
+        for problem in dataset.problems:
+            if problem.spoils_results:
+                raise DataError(str(problem))
         kinds = tuple(map(Kind, inputs))
         if base is None:
             method = create_method(name or "default", dataset.kinds, preset, kinds)

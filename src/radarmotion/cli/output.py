@@ -44,7 +44,14 @@ def fail(message: str) -> None:
 
 
 class _Notes(logging.Handler):
+    """Writes each note once: every take of a data set may find the same config."""
+
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno < logging.WARNING and record.getMessage() == self._last:
+            return
+        self._last = record.getMessage()
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         sys.stderr.write(f"{prefix}{plain(record.getMessage())}\n")
 

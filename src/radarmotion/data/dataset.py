@@ -50,7 +50,7 @@ class Dataset(Sequence[Entry]):
     ) -> None:
         self._entries, self.name = tuple(takes), name
         self.problems = tuple(problems)
-        """What was noticed, and put right, while opening it."""
+        """What was noticed while opening it."""
 
     @classmethod
     def open(
@@ -84,6 +84,8 @@ class Dataset(Sequence[Entry]):
             rows = select(rows, condition)
         folder = index.parent if index else path
         takes, problems = _respell([_entry(*row, folder, config) for row in rows], every_label)
+        if not (index or where or pattern):
+            problems += entries.empty_classes(path)
         return cls(takes, str(path), problems)
 
     @overload

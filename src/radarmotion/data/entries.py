@@ -18,7 +18,7 @@ from radarmotion.capture.recording import (
     open_recording,
 )
 from radarmotion.data import pictures
-from radarmotion.errors import DataError, RadarMotionError
+from radarmotion.errors import DataError, Problem, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, read_labels
 from radarmotion.tables import column_name, read_table
 
@@ -63,6 +63,21 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
         if label_file := label_file_beside(path, (".csv", ".txt")):
             columns["events"] = label_file.relative_to(root).as_posix()
         yield _saved_details(path) | columns, str(path)
+
+
+def empty_classes(root: Path) -> list[Problem]:
+    """Subfolders with nothing in them: classes whose takes never arrived."""
+    folders = (path for path in sorted(root.iterdir()) if path.is_dir() and path.name[0] != ".")
+    return [
+        Problem(
+            "empty-class",
+            f"Expected at least one example of {folder.name!r}, but {folder} is empty.",
+            "Put takes in it (five are enough), or remove the folder.",
+            spoils_results=True,
+        )
+        for folder in folders
+        if not any(path.name[0] != "." for path in folder.iterdir())
+    ]
 
 
 def _saved_details(take: Path) -> Columns:

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from radarmotion import Method, Recognizer
+from radarmotion.errors import ModelError
+from tests.recognizer.conftest import CLASSES
+
+
+@pytest.mark.parametrize("label", CLASSES)
+def test_another_persons_take_is_named(recognizer, perform, label):
+    answer = recognizer.classify(perform(label, seed=60))
+    assert (answer.label, answer.best_label) == (label, label)
+    assert 0.5 < answer.score <= 1
+
+
+@pytest.mark.parametrize("motion", ["walk_across", "wave_right_hand", "idle"])
+def test_a_motion_that_was_not_enrolled_is_unknown(recognizer, perform, motion):
+    take = perform(motion, seed=61)
+    assert recognizer.classify(take).label == "unknown"
+    assert recognizer.classify(take, closed_set=True).label in CLASSES
+
+
+def test_classes_are_added_and_removed_after_loading(recognizer, perform, tmp_path):
+    recognizer.add("fall", [perform("fall", 0, seed=seed) for seed in range(3)])
+    recognizer.remove("walk")
+    recognizer.save(tmp_path / "new.safetensors")
+    loaded, take = Recognizer.load(tmp_path / "new.safetensors"), perform("fall", seed=62)
+    assert loaded.classes == ["fall", "jump", "squat", "stand_up"]
+    assert loaded.classify(take) == recognizer.classify(take)
+    assert loaded.classify(take).best_label == "fall"
+
+
+def test_enrolled_takes_replace_training_takes_and_extend_each_other(examples, perform):
+    trained = Recognizer.train(examples, steps=2)
+    for count in 1, 2:
+        trained.add("jump", [perform("jump", seed=count)])
+        assert sum(example.label == "jump" for example in trained.examples) == count
+    assert sum(example.label == "walk" for example in trained.examples) == 5
+
+
+def test_enrolling_on_a_base_leaves_the_base_alone(recognizer, examples):
+    assert len(Recognizer.enroll(examples, base=recognizer).examples) == 40
+    assert len(recognizer.examples) == 20
+
+
+@pytest.mark.parametrize("inputs", [["range-doppler"], ["micro-doppler", "range-time"]])
+def test_other_inputs_and_their_fusion(examples, perform, inputs):
+    recognizer = Recognizer.enroll(examples, inputs=inputs)
+    assert [recognizer.classify(perform(c, 0, seed=63)).best_label for c in CLASSES] == CLASSES
+
+
+def test_views_from_two_radars_give_one_answer(recognizer, perform):
+    views = [perform("squat", seed=64, aspect_deg=aspect_deg) for aspect_deg in (0, 45)]
+    assert recognizer.classify(*views).best_label == "squat"
+
+
+class NearestMean(Method):
+    def enroll(self, examples):
+        self.classes = sorted({example.label for example in examples})
+        clips = [[e.clip for e in examples if e.label == label] for label in self.classes]
+        self.means = np.array([np.mean([*map(self.profile, some)], axis=0) for some in clips])
+
+    def profile(self, clip):
+        return clip.levels[self.inputs[0]].mean(0)
+
+    def score(self, clips):
+        return np.array([-50 * np.square(self.means - self.profile(c)).sum(1) for c in clips])
+
+
+OWN = f"{__name__}:NearestMean"
+
+
+def test_a_method_that_only_scores_clips_slides_along_a_stream(examples, perform):
+    take = perform("jump", 0, seed=65, margin_s=4)
+    timeline = Recognizer.train(examples, OWN).recognize(take)
+    longest = max(timeline, key=lambda event: event.duration_s)
+    assert longest.label == "jump"
+    assert 3 < timeline[0].start_s < timeline[-1].end_s < take.duration_s - 3
+
+
+def test_a_file_alone_never_imports_its_method(examples, tmp_path):
+    Recognizer.train(examples, OWN).save(tmp_path / "own.safetensors")
+    with pytest.raises(ModelError, match="If you trust that code"):
+        Recognizer.load(tmp_path / "own.safetensors")
+    assert Recognizer.load(tmp_path / "own.safetensors", OWN).classes == CLASSES

@@ -1,0 +1,124 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from radarmotion import Recognizer
+from radarmotion.capture.take import write_take
+from radarmotion.data.examples import Example
+from radarmotion.data.samples import open_sample
+from radarmotion.dsp.stream import MapStream
+from radarmotion.errors import RadarMotionError
+from radarmotion.events.metrics import compare
+from radarmotion.simulate.room import Bystander, Fan, Room
+from radarmotion.simulate.takes import simulate_room
+from tests.recognizer.conftest import CLASSES, SMALL
+
+SCRIPT = ["walk", "squat", "stand_up", "jump", "walk"]
+
+
+def labels(events):
+    return [event.label for event in events]
+
+
+def test_five_examples_find_the_motions_of_another_person(recognizer, perform):
+    take = perform(SCRIPT, seed=50, distance_m=2.5)
+    timeline = recognizer.recognize(take, grammar=None)
+    assert labels(timeline) == SCRIPT
+    assert compare(take.events, timeline, take.duration_s).f1(0.5) == 1
+
+
+def test_evidence_is_the_same_however_frames_arrive(recognizer, perform):
+    take = perform(["squat", "stand_up"], seed=51)
+
+    def evidence(frames_per_block):
+        maps = MapStream(SMALL, recognizer.method.inputs)
+        preprocessor = recognizer.preprocessing.stream(maps.axes, "take")
+        stream = recognizer.method.watch(recognizer.preprocessing.time_step_s)
+        clips = [preprocessor.push(maps.push(block)) for block in take.blocks(frames_per_block)]
+        clips += [preprocessor.push(maps.flush()), preprocessor.flush()]
+        return np.concatenate([*map(stream.push, clips), stream.flush()])
+
+    whole = evidence(take.frames)
+    assert len(whole) == pytest.approx(take.duration_s / 0.1, abs=1)
+    for frames_per_block in 1, 7:
+        np.testing.assert_allclose(evidence(frames_per_block), whole, atol=1e-3)
+
+
+def test_following_frames_equals_causal_recognition_and_is_prompt(recognizer, perform):
+    take = perform(SCRIPT, seed=52, margin_s=1.5)
+    session, events = recognizer.follow(SMALL), []
+    for block in take.blocks(1):
+        for event in session.push(block).events:
+            assert (block.first_frame + 1) * SMALL.frame_period_s - event.end_s <= 1
+            events.append(event)
+    expected = recognizer.recognize(take, causal=True)
+    assert labels(events) == SCRIPT
+    assert [(e.start_s, e.end_s) for e in events] == [(e.start_s, e.end_s) for e in expected]
+
+
+def test_memory_does_not_grow_with_length(recognizer, perform, tmp_path):
+    write_take(tmp_path / "short.bin", perform(SCRIPT * 8, seed=53))
+    (tmp_path / "long.bin").write_bytes((tmp_path / "short.bin").read_bytes() * 5)
+
+    def peak_bytes(name):
+        take = open_sample(tmp_path / name, SMALL)
+        tracemalloc.start()
+        assert len(recognizer.recognize(take)) >= 35
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes("long.bin") < 1.1 * peak_bytes("short.bin")
+
+
+def test_examples_need_no_idle_time_around_them(perform):
+    takes = [perform(label, 0, seed=i, margin_s=0) for i, label in enumerate(CLASSES * 5)]
+    recognizer = Recognizer.blank(takes)
+    clips = [recognizer.preprocessing.clip(open_sample(take)) for take in takes]
+    recognizer.add_examples([Example(*pair) for pair in zip(clips, CLASSES * 5, strict=True)])
+    assert labels(recognizer.recognize(perform(SCRIPT, seed=54, pause_s=2, margin_s=3))) == SCRIPT
+
+
+def test_one_class_is_found_among_motions_that_were_never_shown(perform):
+    takes = [perform("jump", 0, seed=seed) for seed in range(5)]
+    recognizer = Recognizer.blank(takes)
+    recognizer.add("jump", takes)
+    take = perform(["wave_right_hand", "jump", "squat", "stand_up", "rotate"], seed=55)
+    assert labels(recognizer.recognize(take)) == ["jump"]
+    assert "unknown" in labels(recognizer.recognize(take, report_unknown=True))
+
+
+def test_a_pause_keeps_a_repeated_action_as_two_events(recognizer, perform):
+    assert labels(recognizer.recognize(perform(["jump", "jump"], pause_s=1))) == ["jump", "jump"]
+
+
+def test_an_illegal_order_is_reported_as_seen(recognizer, perform, tmp_path):
+    (tmp_path / "rules.txt").write_text("squat -> stand_up\nstand_up -> walk\nwalk -> squat\n")
+    take = perform(["walk", "squat", "walk"], splice=True, seed=56)
+    timeline = recognizer.recognize(take, grammar=tmp_path / "rules.txt")
+    assert labels(timeline) == ["walk", "squat", "walk"]
+    assert [(v.previous, v.label) for v in timeline.violations] == [("squat", "walk")]
+
+
+@pytest.mark.parametrize("fan", [None, Fan(), Fan(distance_m=1.5, aspect_deg=50)])
+def test_an_empty_room_gives_no_event(recognizer, fan):
+    assert not recognizer.recognize(simulate_room(Room(fan=fan), SMALL, duration_s=40)).events
+
+
+def test_events_with_a_second_person_are_marked(recognizer, perform):
+    room = Room(second_person=Bystander(script=[("walk", 12.0)]))
+    assert any(e.several_people for e in recognizer.recognize(perform("jump", room=room)))
+    assert not any(e.several_people for e in recognizer.recognize(perform("jump")))
+
+
+def test_a_model_carries_over_to_another_radar(recognizer, perform):
+    other = replace(SMALL, start_frequency_hz=60e9, loops=96, samples=48, rx=2, frame_period_s=0.05)
+    assert labels(recognizer.recognize(perform(SCRIPT, waveform=other, seed=57))) == SCRIPT
+
+
+def test_a_radar_that_cannot_see_the_speeds_is_refused(recognizer, perform):
+    slow = replace(SMALL, loops=16, loop_period_s=2e-3)
+    with pytest.raises(RadarMotionError, match="speeds up to"):
+        recognizer.recognize(perform("walk", waveform=slow))

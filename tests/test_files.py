@@ -1,0 +1,32 @@
+import pytest
+
+from radarmotion.errors import RadarMotionError
+from radarmotion.files import atomic_output, read_text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "a.csv").write_bytes("Kniebeuge ü, 5 °".encode(encoding))
+    assert read_text(tmp_path / "a.csv") == "Kniebeuge ü, 5 °"
+
+
+def test_a_failure_leaves_the_old_output_and_nothing_else(tmp_path):
+    (tmp_path / "out").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_output(tmp_path / "out", force=True) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("out", "old")]
+
+
+def test_nothing_is_overwritten_without_force(tmp_path):
+    (tmp_path / "out").write_text("old")
+    with pytest.raises(RadarMotionError, match="--force"), atomic_output(tmp_path / "out"):
+        pass
+
+
+def test_forcing_a_folder_keeps_unrelated_files(tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+    with atomic_output(tmp_path, force=True) as scratch:
+        scratch.mkdir()
+        (scratch / "new.txt").write_text("new")
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["mine.txt", "new.txt"]
