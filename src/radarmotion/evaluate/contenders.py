@@ -78,7 +78,7 @@ def _contender(
     else:
         offered = [kind for kind in cls.input_choices if kind in dataset.kinds]
         method = cls(preset, inputs or cls.preferred_inputs(preset, offered))
-    base = Path(request.base) if request.base and method_name(method) == held else None
+    base = Path(request.base).absolute() if request.base and method_name(method) == held else None
     if base:
         recognizer = Recognizer.load(base, held)
         method, preprocessing = recognizer.method, recognizer.preprocessing

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
 
-import numpy as np
-
+from radarmotion.data.examples import Example
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.clip_answers import answer_episodes, answer_supervised
 from radarmotion.evaluate.material import Material, digest_examples
@@ -15,9 +14,9 @@ from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.evaluate.request import Protocol
 from radarmotion.evaluate.sequence_answers import answer_takes
 from radarmotion.evaluate.store import Store
+from radarmotion.model.device import on_device
 from radarmotion.model.method import Method, Training
-from radarmotion.model.roster import some_of_each
-from radarmotion.recognizer import KEPT_TRAINING_TAKES, Recognizer
+from radarmotion.recognizer import Recognizer
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +32,10 @@ class Job:
         keys = {cell: self._cell_key(cell) for cell in self.cells}
         done = {cell: found for cell in self.cells if (found := self._store.outcome(keys[cell]))}
         if missing := [cell for cell in self.cells if cell not in done]:
-            for cell, outcome in self._answer(missing):
-                self._store.save_outcome(keys[cell], outcome)
-                done[cell] = outcome
+            with on_device(self.material.plan.request.device):
+                for cell, outcome in self._answer(missing):
+                    self._store.save_outcome(keys[cell], outcome)
+                    done[cell] = outcome
         return [done[cell] for cell in self.cells]
 
     def train(self) -> tuple[Method, Trained]:
@@ -48,7 +48,6 @@ class Job:
             if trained := self._store.restore(self._training_key, method):
                 return method, trained
             logger.info("Training %s without %s.", contender.name, self.cells[0].fold.name)
-            examples = self.material.for_training(self._source)
             training = Training(
                 steps=request.steps,
                 minutes=request.minutes,
@@ -57,7 +56,7 @@ class Job:
                 checkpoint=checkpoint,
             )
             started_s, was_resumed = monotonic(), bool(checkpoint and checkpoint.exists())
-            method.train(examples, training)
+            method.train(self._training_examples, training)
             trained = Trained(
                 seconds=monotonic() - started_s,
                 was_resumed=was_resumed,
@@ -74,7 +73,8 @@ class Job:
         for cell, clips in zip(episodic, answer_episodes(method, material, episodic), strict=True):
             yield cell, Outcome(trained=trained, clips=clips)
         if supervised := [cell for cell in cells if cell.protocol is Protocol.SUPERVISED]:
-            recognizer = self._as_after_training(method)
+            recognizer = self._recognizer(method)
+            recognizer.adopt(material.source(self._source), material.plan.request.seed)
         for cell in supervised:
             if cell.is_sequence:
                 takes = list(answer_takes(recognizer, material, cell, 0))
@@ -97,16 +97,10 @@ class Job:
         preprocessing = self.material.contender.preprocessing
         return Recognizer(method, preprocessing, plan.grammar, plan.request.idle)
 
-    def _as_after_training(self, method: Method) -> Recognizer:
-        """What `Recognizer.fit` leaves, without training again."""
-        recognizer = self._recognizer(method)
-        rng = np.random.default_rng(self.material.plan.request.seed)
-        kept = some_of_each(self.material.source(self._source), KEPT_TRAINING_TAKES, rng)
-        if method.can_enroll:
-            recognizer.add_examples(kept)
-        else:
-            recognizer.examples = kept
-        return recognizer
+    @cached_property
+    def _training_examples(self) -> Sequence[Example]:
+        recognizer = self._recognizer(self.material.contender.create())
+        return recognizer.for_method(self.material.source(self._source))
 
     @property
     def _source(self) -> Sequence[int]:
@@ -122,7 +116,7 @@ class Job:
         return Store.key(
             [contender.identity, contender.preset, contender.inputs],
             [request.steps, request.minutes, request.seed, request.device],
-            request.trains and digest_examples(self.material.for_training(self._source)),
+            request.trains and digest_examples(self._training_examples),
         )
 
     @cached_property

@@ -4,16 +4,18 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.examples import Example
 from radarmotion.data.loading import load_examples
 from radarmotion.data.segments import single_motions
 from radarmotion.evaluate.contenders import Contender
 from radarmotion.evaluate.episodes import Item
 from radarmotion.evaluate.plan import Plan
-from radarmotion.events.timeline import IDLE, UNKNOWN
+from radarmotion.events.timeline import IDLE
 
 
 class Material:
@@ -21,12 +23,14 @@ class Material:
 
     def __init__(self, plan: Plan, contender: Contender) -> None:
         self.plan, self.contender = plan, contender
+        # Another process may have another working directory.
+        self._dataset = Dataset(map(_with_absolute_paths, plan.dataset), plan.dataset.name)
         self._wants_whole_takes = contender.cls.learns_sequences
         self._is_cut = plan.request.pieces > 1 or plan.request.piece_s is not None
 
     @cached_property
     def takes(self) -> list[Example]:
-        return load_examples(self.plan.dataset, self.contender.preprocessing)
+        return load_examples(self._dataset, self.contender.preprocessing)
 
     @cached_property
     def digest(self) -> str:
@@ -39,12 +43,6 @@ class Material:
         wanted = set(takes)
         items = (item for item in self.plan.items if item.take in wanted)
         return [self.sample(item) for item in items if self.plan.takes[item.take].motions]
-
-    def for_training(self, takes: Sequence[int]) -> list[Example]:
-        examples = self.source(takes)
-        if self._wants_whole_takes:
-            return examples
-        return [e for e in single_motions(examples, self.plan.request.idle) if e.label != UNKNOWN]
 
     def sample(self, item: Item) -> Example:
         """A take of one motion, or a piece of it, to enrol or classify."""
@@ -80,6 +78,11 @@ class Material:
         motions = self.plan.takes[item.take].motions
         cut = single_motions([self.takes[item.take]], self.plan.request.idle)
         return [motion for motion in cut if motion.label in motions][item.event]
+
+
+def _with_absolute_paths(entry: Entry) -> Entry:
+    config = Path(entry.config).absolute() if isinstance(entry.config, str | Path) else entry.config
+    return replace(entry, path=entry.path.absolute(), config=config)
 
 
 def digest_examples(examples: Iterable[Example]) -> str:

@@ -7,9 +7,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from radarmotion import progress
+from radarmotion import cluster, progress
 from radarmotion.data.dataset import Dataset
 from radarmotion.errors import DataError, ModelError
 from radarmotion.evaluate.cells import Cell
@@ -23,21 +24,33 @@ from radarmotion.evaluate.plan import Plan, Skip, make_plan
 from radarmotion.evaluate.request import Protocol, Request
 from radarmotion.evaluate.rows import Result
 from radarmotion.files import PathLike
+from radarmotion.model.device import on_device
 from radarmotion.model.method import Method
 
 MapJobs = Callable[[Callable[[Job], list[Outcome]], Iterable[Job]], Iterable[list[Outcome]]]
 """As the built-in `map`: results in the order of the jobs, wherever they are run."""
 
 
-def evaluate(data: Dataset | PathLike, *, map_jobs: MapJobs = map, **options: Any) -> Evaluation:
-    """Train and test each method on each held-out group. `options` are the fields of `Request`."""
+def evaluate(
+    data: Dataset | PathLike,
+    *,
+    scheduler: str | None = None,
+    map_jobs: MapJobs | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Train and test each method on each held-out group. `options` are the fields of `Request`.
+
+    Each method and group is one job. They run here, on a Dask `scheduler`, or through `map_jobs`.
+    """
+    map_jobs = map_jobs or partial(cluster.map_jobs, scheduler=scheduler)
     dataset = data if isinstance(data, Dataset) else Dataset.open(data)
     request = Request(**options)
     classes = [class_of(method) for method in choose_methods(request)]
     if not request.protocols and any(cls.enroll is Method.enroll for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     plan = make_plan(dataset, request)
-    contenders = make_contenders(plan.dataset, request)
+    with on_device(request.device):
+        contenders = make_contenders(plan.dataset, request)
     skipped = [*plan.skipped, *(skip for c in contenders for skip in _check(c, plan))]
     shares = [_share_training(_cells_for(contender, plan)) for contender in contenders]
 
