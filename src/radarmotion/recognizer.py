@@ -1,7 +1,7 @@
 """The object that users hold: preprocessing, a method, its classes and a grammar."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,17 +16,18 @@ from radarmotion.data.samples import open_sample
 from radarmotion.data.segments import single_motions
 from radarmotion.dsp.scene import Scene
 from radarmotion.errors import DataError, ModelError, suggest
-from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Timeline
-from radarmotion.files import PathLike
+from radarmotion.files import PathLike, check_output
 from radarmotion.maps import Kind
 from radarmotion.model import roster
+from radarmotion.model.detector import Detector
+from radarmotion.model.device import on_device
 from radarmotion.model.file import Header, ModelFile, read_model, write_model
 from radarmotion.model.method import Method, State, Training
+from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.registry import create_method, method_name, stored_method_class
-from radarmotion.model.session import Detector, MapSession, Session
-from radarmotion.model.sliding import sliding_evidence
+from radarmotion.model.session import MapSession, Session
 from radarmotion.waveform import Waveform
 
 KEPT_TRAINING_TAKES = 40
@@ -118,18 +119,26 @@ class Recognizer:
         minutes: float | None = None,
         seed: int = 0,
         device: str = "auto",
+        batches: int = 1,
         checkpoint: PathLike | None = None,
     ) -> Self:
         """Train a method on `data`, or fine-tune `base`. The classes become those of `data`."""
         dataset = _as_dataset(data)
-        recognizer = cls._start(dataset, base, method, preset, inputs, grammar, idle)
+        with on_device(device):
+            recognizer = cls._start(dataset, base, method, preset, inputs, grammar, idle)
         examples = load_examples(dataset, recognizer.preprocessing)
         roster.require_enough_to_train(examples)
         resume_from = Path(checkpoint) if checkpoint else None
         training = Training(
-            steps=steps, minutes=minutes, seed=seed, device=device, checkpoint=resume_from
+            steps=steps,
+            minutes=minutes,
+            seed=seed,
+            device=device,
+            batches=batches,
+            checkpoint=resume_from,
         )
-        recognizer.fit(examples, training)
+        with on_device(device):
+            recognizer.fit(examples, training)
         return recognizer
 
     @classmethod
@@ -313,37 +322,42 @@ class Recognizer:
                 "Events need seconds, but this model's examples had no time scale. Put "
                 "`time_step_s` or `duration_s` in an axes.json beside them, and enrol again."
             )
-        evidence = self.method.watch(step_s) or sliding_evidence(
-            self.method, step_s, [e.clip for e in single_motions(self.examples)]
-        )
-        is_idle = [label in self.idle or label.lower() == IDLE for label in self.classes]
-        reported = [label for label, idle in zip(self.classes, is_idle, strict=True) if not idle]
         if grammar:
             grammar.require_classes(self.classes)
-        durations_s = roster.durations_s(self.examples)
-        decoder = Decoder(
-            reported,
-            evidence.step_s,
+        return Detector(
+            self.method,
+            self.examples,
+            step_s,
+            idle=self.idle,
+            causal=causal,
             grammar=grammar,
-            durations_s={label: durations_s[label] for label in reported if label in durations_s},
-            thresholds=thresholds or {},
-            lag_s=CAUSAL_LAG_S if causal else None,
+            thresholds=thresholds,
             report_unknown=report_unknown,
         )
-        return Detector(evidence, decoder, is_idle)
 
     def _require_classes(self) -> None:
         if not self.classes:
             raise ModelError("This model has no classes yet. Enrol some examples first.")
 
     def save(self, path: PathLike, force: bool = False) -> None:
-        """Write the one file that holds everything."""
-        write_model(path, self._to_file(), force)
+        """Write the one file that holds everything. A name that ends in .onnx exports it."""
+        if is_onnx(path):
+            self.export(path, force)
+        else:
+            write_model(path, replace(self._to_file(), graph=None), force)
+
+    def export(self, path: PathLike, force: bool = False) -> None:
+        """Write an ONNX file, which `load` runs without PyTorch. For the default method only."""
+        if not is_onnx(path):
+            raise ModelError(f"Expected a name that ends in .onnx, not {path}.")
+        check_output(path, force)
+        write_model(path, replace(self._to_file(), graph=self.method.export_graph()), force)
 
     @classmethod
-    def load(cls, path: PathLike, method: str | None = None) -> Self:
+    def load(cls, path: PathLike, method: str | None = None, device: str = "auto") -> Self:
         """Read a model. One made with your own method loads only if you name that method here."""
-        return cls._from_file(read_model(path), method)
+        with on_device(device):
+            return cls._from_file(read_model(path), method)
 
     def _to_file(self) -> ModelFile:
         state = self.method.state()
@@ -358,14 +372,14 @@ class Recognizer:
             grammar=self.grammar and self.grammar.to_json(),
             settings=dict(state.settings),
         )
-        return ModelFile(header, state.arrays, self.examples)
+        return ModelFile(header, state.arrays, self.examples, state.graph)
 
     @classmethod
     def _from_file(cls, model: ModelFile, named: str | None) -> Self:
         header = model.header
         method = stored_method_class(header.method, named)(header.preset, header.inputs)
         method.classes = list(header.classes)
-        method.restore(State(header.settings, model.arrays))
+        method.restore(State(header.settings, model.arrays, model.graph))
         grammar = header.grammar and Grammar.from_json(header.grammar)
         recognizer = cls(method, header.preprocessing, grammar, header.idle)
         recognizer.examples = list(model.examples)

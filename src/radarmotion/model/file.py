@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load, save
 
 from radarmotion.data.examples import Clip, Example
 from radarmotion.data.preprocessing import Preprocessing
@@ -19,6 +19,7 @@ from radarmotion.errors import ModelError
 from radarmotion.events.timeline import Event
 from radarmotion.files import PathLike, atomic_output
 from radarmotion.maps import Kind
+from radarmotion.model import onnx_file
 
 FORMAT_VERSION = 1
 
@@ -56,6 +57,8 @@ class ModelFile:
     arrays: Mapping[str, NDArray[Any]]
     """The method's own: networks, a head, an SVM."""
     examples: list[Example]
+    graph: bytes | None = None
+    """The networks in ONNX. With it the file is an ONNX model that carries the safetensors."""
 
 
 def write_model(path: PathLike, model: ModelFile, force: bool = False) -> None:
@@ -79,18 +82,18 @@ def write_model(path: PathLike, model: ModelFile, force: bool = False) -> None:
         "contents": contents,
         "sha256": _digest(contents, tensors),
     }
+    content = save(tensors, metadata)
     with atomic_output(path, force) as scratch:
-        scratch.write_bytes(save(tensors, metadata))
+        scratch.write_bytes(onnx_file.attach(model.graph, content) if model.graph else content)
 
 
 def read_model(path: PathLike) -> ModelFile:
     if not Path(path).is_file():
         raise ModelError(f"There is no model file at {path}. Make one with `radarmotion enroll`.")
     try:
-        with safe_open(path, framework="numpy") as file:
-            metadata = file.metadata() or {}
-            _check_format(path, metadata)
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        metadata, tensors, graph = (
+            _read_onnx(path) if onnx_file.is_onnx(path) else _read_plain(path)
+        )
         if _digest(metadata["contents"], tensors) != metadata["sha256"]:
             raise ValueError("its checksum does not match")
         contents = _Contents.model_validate_json(metadata["contents"])
@@ -105,13 +108,32 @@ def read_model(path: PathLike) -> ModelFile:
             f"({cause}). Copy it again, or make a new one with `radarmotion enroll`."
         ) from None
     own = {k.removeprefix("method/"): v for k, v in tensors.items() if k.startswith("method/")}
-    return ModelFile(contents.header, own, examples)
+    return ModelFile(contents.header, own, examples, graph)
+
+
+_Parts = tuple[Mapping[str, str], dict[str, NDArray[Any]], bytes | None]
+
+
+def _read_plain(path: PathLike) -> _Parts:
+    with safe_open(path, framework="numpy") as file:
+        metadata = file.metadata() or {}
+        _check_format(path, metadata)
+        return metadata, {name: file.get_tensor(name) for name in file.keys()}, None  # noqa: SIM118
+
+
+def _read_onnx(path: PathLike) -> _Parts:
+    graph, content = onnx_file.detach(Path(path).read_bytes())
+    # safetensors gives the metadata of a file, but not that of bytes.
+    metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]
+    _check_format(path, metadata)
+    return metadata, load(content), graph
 
 
 def describe_model(path: PathLike) -> dict[str, Any]:
     """What a model holds, as JSON values. Imports neither its method nor PyTorch."""
     model = read_model(path)
     described = model.header.model_dump(mode="json", exclude={"settings"})
+    described["exported"] = model.graph is not None
     return {"format_version": FORMAT_VERSION, **described, "examples": len(model.examples)}
 
 

@@ -23,6 +23,8 @@ class Training:
     """With neither limit, the method trains for its own usual number of steps."""
     seed: int = 0
     device: str = "auto"
+    batches: int = 1
+    """How many batches a step averages, at least. Processes that train together share them."""
     checkpoint: Path | None = None
     """A file that lets a stopped run resume."""
 
@@ -52,6 +54,8 @@ class State:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """JSON values."""
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    graph: bytes | None = None
+    """From an exported model: what `export_graph` gave, to run in place of the networks."""
 
 
 class EvidenceStream(Protocol):
@@ -83,6 +87,8 @@ class Method(ABC):
     """The kinds of map that it can read, best first."""
     fuses_inputs: ClassVar[bool] = False
     needs_training: ClassVar[bool] = True
+    tells_unknown: ClassVar[bool] = False
+    """Whether `judge` gives familiarity. Events that it finds unfamiliar become unknown."""
     learns_sequences: ClassVar[bool] = False
     """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
 
@@ -152,6 +158,13 @@ class Method(ABC):
     def state(self) -> State:
         """What `restore` needs, besides the preset, the inputs and the classes."""
         return State()
+
+    def export_graph(self) -> bytes:
+        """Its networks in ONNX."""
+        raise ModelError(
+            f"Only the default method can be written as ONNX, but this model holds {self.name}. "
+            "Keep it as .safetensors, or make a model with `radarmotion enroll`."
+        )
 
     def restore(self, state: State) -> None:  # noqa: B027
         """Take up a saved state. `classes` is already set."""

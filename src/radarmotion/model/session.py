@@ -1,7 +1,6 @@
 """The one path from frames to events. A file and a socket both feed it, block by block."""
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -10,10 +9,9 @@ import numpy as np
 from radarmotion.capture.frames import Frames
 from radarmotion.data.examples import Clip
 from radarmotion.data.preprocessing import Preprocessor
-from radarmotion.events.decoder import Decoder
 from radarmotion.events.timeline import Event
-from radarmotion.maps import Floats, Maps
-from radarmotion.model.method import EvidenceStream
+from radarmotion.maps import Maps
+from radarmotion.model.detector import Detector
 
 if TYPE_CHECKING:
     from radarmotion.dsp.stream import MapStream
@@ -33,28 +31,6 @@ class Update:
     """Those that are now final."""
     current: tuple[str | None, float]
     """The provisional label of the latest step, None when idle, and its score."""
-
-
-class Detector:
-    """Clips to events. The classes that `is_idle` marks count as idle time."""
-
-    def __init__(self, evidence: EvidenceStream, decoder: Decoder, is_idle: Sequence[bool]) -> None:
-        self.decoder, self._evidence = decoder, evidence
-        self._idle = np.flatnonzero([*is_idle, True])
-        self._reported = np.flatnonzero(np.logical_not(is_idle))
-        self.duration_s = 0.0
-
-    def push(self, block: Clip) -> list[Event]:
-        self.duration_s += len(block) * (block.step_s or 0.0)
-        return self._decode(self._evidence.push(block))
-
-    def finish(self) -> list[Event]:
-        events = [*self._decode(self._evidence.flush()), *self.decoder.flush()]
-        return [replace(e, end_s=min(e.end_s, round(self.duration_s, 6))) for e in events]
-
-    def _decode(self, evidence: Floats) -> list[Event]:
-        idle = np.logaddexp.reduce(evidence[:, self._idle], axis=1, keepdims=True)
-        return self.decoder.push(np.hstack([evidence[:, self._reported], idle, evidence[:, -1:]]))
 
 
 class MapSession:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -16,6 +16,7 @@ from radarmotion.errors import DataError, ModelError
 from radarmotion.events.timeline import UNKNOWN
 from radarmotion.fewshot.default import step_head
 from radarmotion.fewshot.default.clip_head import ClipHead, Description, describe
+from radarmotion.fewshot.default.encoding import Encoding
 from radarmotion.fewshot.default.rehearsal import rehearse
 from radarmotion.fewshot.default.shapes import MEMORY, RANGE_BINS, STRIDE, VELOCITY_BINS
 from radarmotion.fewshot.default.step_head import StepHead
@@ -23,9 +24,6 @@ from radarmotion.maps import Floats, Kind
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
 from radarmotion.model.roster import labels_of
 from radarmotion.model.windows import WindowedEvidence
-
-if TYPE_CHECKING:
-    from radarmotion.fewshot.default.encoders import Encoders
 
 VARIATIONS = 4
 """Of each example, itself included."""
@@ -45,13 +43,14 @@ class DefaultMethod(Method):
     input_choices = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
     fuses_inputs = True
     needs_training = False
+    tells_unknown = True
     learns_sequences = True
 
     _clip_head: ClipHead
     _step_head: StepHead | None = None
 
     @cached_property
-    def encoders(self) -> "Encoders":
+    def encoders(self) -> Encoding:
         from radarmotion.fewshot.default.encoders import Encoders
 
         return Encoders(self.inputs)
@@ -67,12 +66,13 @@ class DefaultMethod(Method):
 
     @property
     def parameter_count(self) -> int:
-        return sum(weights.numel() for weights in self.encoders.networks.parameters())
+        return self.encoders.parameter_count
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
         from radarmotion.fewshot.default.tuning import fine_tune
 
-        self.losses = fine_tune(self.encoders, _motions(examples), training)
+        self.encoders = encoders = self.encoders.trainable()
+        self.losses = fine_tune(encoders, _motions(examples), training)
 
     def enroll(self, examples: Sequence[Example]) -> None:
         motions = _motions(examples)
@@ -166,13 +166,20 @@ class DefaultMethod(Method):
             for name, head in heads.items()
             for part, array in (vars(head) if head else {}).items()
         }
-        return State(arrays=self.encoders.arrays() | arrays)
+        return State(arrays=self.encoders.arrays() | arrays, graph=self.encoders.graph)
+
+    def export_graph(self) -> bytes:
+        return self.encoders.export()
 
     def restore(self, state: State) -> None:
         def parts(head: str) -> dict[str, Any]:
             named = {name: name.partition(".") for name in state.arrays}
             return {part: state.arrays[name] for name, (of, _, part) in named.items() if of == head}
 
+        if state.graph:
+            from radarmotion.fewshot.default.onnx_encoders import OnnxEncoders
+
+            self.encoders = OnnxEncoders(self.inputs, state.graph)
         self.encoders.restore(state.arrays)
         try:
             if self.classes:

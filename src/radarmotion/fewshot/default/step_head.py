@@ -19,7 +19,8 @@ LOOK_BACK_ROWS = 24
 PHASES = 3
 """The start, middle and end of a motion look different, so each is fitted on its own."""
 PENALTY = 1e-3
-SHARPNESS = 12.0
+SHARPNESS = 4.2
+"""Of the logits, plus the log of the number of classes. More breaks real motions into pieces."""
 FAMILIAR_FROM = 0.5
 EXEMPLARS_PER_CLASS = 192
 
@@ -87,7 +88,8 @@ class StepHead:
         fits = predict(self.coefficients, described)
         phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
         merged = np.maximum(phases, 0).sum(axis=2)
-        logits = log_softmax(SHARPNESS * np.hstack([merged, fits[:, -2:]]), axis=1)
+        sharpness = SHARPNESS + np.log(merged.shape[1] + 1)
+        logits = log_softmax(sharpness * np.hstack([merged, fits[:, -2:]]), axis=1)
         familiar = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - FAMILIAR_FROM)
         strange = logsumexp(logits[:, :-2], axis=1, keepdims=True) + log_expit(-familiar)
         unknown = np.logaddexp(strange, logits[:, -1:])

@@ -1,0 +1,106 @@
+"""From clips to events: evidence, the decoder, and a second look at each event as a whole."""
+
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from radarmotion.data.examples import Clip, Example
+from radarmotion.data.segments import CONTEXT_S, single_motions
+from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
+from radarmotion.events.grammar import Grammar
+from radarmotion.events.timeline import IDLE, UNKNOWN, Event
+from radarmotion.maps import Floats
+from radarmotion.model import roster
+from radarmotion.model.method import Method
+from radarmotion.model.sliding import sliding_evidence
+
+LOOKED_AT_S = 10.0
+"""Of a longer event, the second look takes in the end."""
+REMEMBERED_S = 60.0
+STEPS_AT_ONCE = 1024
+LEAST_FAMILIARITY = 0.3
+"""Lower than for a clip, since the decoder's cut is rougher than a take."""
+
+
+class Detector:
+    """Finds the events in consecutive clips of one recording."""
+
+    def __init__(
+        self,
+        method: Method,
+        examples: Sequence[Example],
+        step_s: float,
+        *,
+        idle: Collection[str],
+        causal: bool,
+        grammar: Grammar | None,
+        thresholds: Mapping[str, float] | None,
+        report_unknown: bool,
+    ) -> None:
+        self._method, self._step_s, self._report_unknown = method, step_s, report_unknown
+        self._evidence = method.watch(step_s) or sliding_evidence(
+            method, step_s, [example.clip for example in single_motions(examples)]
+        )
+        is_idle = [label in idle or label.lower() == IDLE for label in method.classes]
+        self._idle = np.flatnonzero([*is_idle, True])
+        self._reported = np.flatnonzero(np.logical_not(is_idle))
+        reported = [method.classes[column] for column in self._reported]
+        durations_s = roster.durations_s(examples)
+        self.decoder = Decoder(
+            reported,
+            self._evidence.step_s,
+            grammar=grammar,
+            durations_s={label: durations_s[label] for label in reported if label in durations_s},
+            thresholds=thresholds,
+            lag_s=CAUSAL_LAG_S if causal else None,
+            report_unknown=report_unknown,
+        )
+        self._recent: deque[Clip] = deque()
+        self._steps = self._forgotten = 0
+
+    @property
+    def duration_s(self) -> float:
+        return round(self._steps * self._step_s, 6)
+
+    def push(self, block: Clip) -> list[Event]:
+        """The events that this block makes final."""
+        events = []
+        for start in range(0, len(block), STEPS_AT_ONCE):
+            part = block[start : start + STEPS_AT_ONCE]
+            self._remember(part)
+            events += self._confirmed(self._decode(self._evidence.push(part)))
+        return events
+
+    def finish(self) -> list[Event]:
+        events = [*self._decode(self._evidence.flush()), *self.decoder.flush()]
+        return self._confirmed([replace(e, end_s=min(e.end_s, self.duration_s)) for e in events])
+
+    def _remember(self, block: Clip) -> None:
+        first_wanted = self._steps - REMEMBERED_S / self._step_s
+        while self._recent and self._forgotten + len(self._recent[0]) < first_wanted:
+            self._forgotten += len(self._recent.popleft())
+        self._recent.append(block)
+        self._steps += len(block)
+
+    def _decode(self, evidence: Floats) -> list[Event]:
+        idle = np.logaddexp.reduce(evidence[:, self._idle], axis=1, keepdims=True)
+        return self.decoder.push(np.hstack([evidence[:, self._reported], idle, evidence[:, -1:]]))
+
+    def _confirmed(self, events: list[Event]) -> list[Event]:
+        """Moments of a strange motion can each look familiar, though the whole does not."""
+        if not (events and self._method.tells_unknown):
+            return events
+        recent = Clip.join(self._recent)
+        named = (e if self._is_familiar(e, recent) else replace(e, label=UNKNOWN) for e in events)
+        return [event for event in named if self._report_unknown or event.label != UNKNOWN]
+
+    def _is_familiar(self, event: Event, recent: Clip) -> bool:
+        from_s = max(event.start_s - CONTEXT_S, event.end_s - LOOKED_AT_S)
+        start, stop = (
+            max(round(time_s / self._step_s) - self._forgotten, 0)
+            for time_s in (from_s, event.end_s + CONTEXT_S)
+        )
+        familiarity = self._method.judge([recent[start:stop]]).familiarity if stop > start else None
+        return familiarity is None or bool(familiarity[0] >= LEAST_FAMILIARITY)
