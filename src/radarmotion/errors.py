@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class RadarMotionError(Exception):
@@ -41,6 +42,15 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.message} {self.fix}"
+
+
+def require_extra(extra: str, feature: str, *modules: str) -> None:
+    """Name the command that installs an optional part, unless its modules are there."""
+    if not all(map(find_spec, modules)):
+        raise RadarMotionError(
+            f"{feature} needs the `{extra}` extra. In radarmotion's folder, run: "
+            f'pip install ".[{extra}]"'
+        )
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

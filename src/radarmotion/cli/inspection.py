@@ -50,7 +50,7 @@ def inspect_path(
             f"--where, --pattern and --sheet are for a data set, but {path} is a single file. "
             "Name a folder or an index.csv."
         )
-    if suffix == ".safetensors":
+    if suffix in (".safetensors", ".onnx"):
         from radarmotion.model.file import describe_model
 
         return Findings("model", path, describe_model(path))

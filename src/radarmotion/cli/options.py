@@ -65,6 +65,10 @@ EmptyRoomTake = Annotated[
 ]
 Steps = Annotated[int | None, Option("--steps", min=0, help="Train for this many steps.")]
 Minutes = Annotated[float | None, Option("--minutes", min=0, help="Train for this long.")]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+]
 Device = Annotated[str, Option("--device", help="auto, cpu, cuda or another PyTorch device.")]
 
 

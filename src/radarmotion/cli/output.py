@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from radarmotion import progress
+from radarmotion.launch import is_first_process
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -87,10 +88,10 @@ def reporting() -> Iterator[None]:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     logger, notes = logging.getLogger("radarmotion"), _Notes()
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     logger.addHandler(notes)
     try:
-        with progress.listening(_Bars() if sys.stderr.isatty() else None):
+        with progress.listening(_Bars() if sys.stderr.isatty() and is_first_process() else None):
             yield
     finally:
         logger.removeHandler(notes)

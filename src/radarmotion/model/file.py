@@ -91,9 +91,8 @@ def read_model(path: PathLike) -> ModelFile:
     if not Path(path).is_file():
         raise ModelError(f"There is no model file at {path}. Make one with `radarmotion enroll`.")
     try:
-        metadata, tensors, graph = (
-            _read_onnx(path) if onnx_file.is_onnx(path) else _read_plain(path)
-        )
+        read_parts = _read_onnx if onnx_file.is_onnx(path) else _read_plain
+        metadata, tensors, graph = read_parts(path)
         if _digest(metadata["contents"], tensors) != metadata["sha256"]:
             raise ValueError("its checksum does not match")
         contents = _Contents.model_validate_json(metadata["contents"])

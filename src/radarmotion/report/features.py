@@ -1,10 +1,15 @@
 """Writing the maps of recordings to files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from radarmotion import progress
+from radarmotion.cluster import map_jobs, require_shared
 from radarmotion.data.samples import Sample, open_sample
 from radarmotion.dsp.scene import Scene
 from radarmotion.errors import RadarMotionError, suggest
@@ -63,33 +68,67 @@ def _distinct_stems(sources: Sequence[Path]) -> list[str]:
     return [f"{source.stem}_{number}" for number, source in enumerate(sources, 1)]
 
 
-def write_features(job: Job, config: Path | None, scene: Scene, force: bool = False) -> None:
+def write_all(
+    jobs: Sequence[Job],
+    config: Path | None,
+    scene: Scene,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> Iterator[tuple[Job, str | None]]:
+    """Yield each job with its error, or None, so that one bad file does not lose the rest.
+
+    Maps are drafted in a scratch folder, and only this process moves them into place. So a worker
+    that dies, or works on after a stop, never touches the user's files.
+    """
+    if not jobs:
+        return
+    refusals = [_error_of(_check_place, job, force) for job in jobs]
+    nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
+    with TemporaryDirectory(prefix=".partial-", dir=nearest, ignore_cleanup_errors=True) as scratch:
+        drafts = [Job(j.source.absolute(), j.kind, Path(scratch, j.out.name)) for j in jobs]
+        errors = map_jobs(
+            partial(_error_of, _write_draft, config=config and config.absolute(), scene=scene),
+            (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal),
+            scheduler=scheduler,
+            if_lost=str,
+        )
+        with closing(errors):
+            tracked = progress.track(jobs, "Writing maps")
+            for job, draft, refusal in zip(tracked, drafts, refusals, strict=True):
+                yield job, refusal or next(errors) or _error_of(_publish, draft.out, job, force)
+
+
+def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str | None:
+    try:
+        step(*arguments, **options)
+    except (RadarMotionError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _check_place(job: Job, force: bool) -> None:
+    if not job.is_in_folder or job.out.parent.exists():
+        check_output(job.out, force)
+
+
+def _write_draft(job: Job, config: Path | None, scene: Scene) -> None:
     """Stream one map to its file, in flat memory."""
+    require_shared(job.out.parent)
     blocks = _tracked_blocks(open_sample(job.source, config, scene), job.kind)
-    if job.is_in_folder:
-        job.out.parent.mkdir(parents=True, exist_ok=True)
-    check_output(job.out, force)
     if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
         from radarmotion.data.saving import write_map
 
-        write_map(job.out, blocks, force)
+        write_map(job.out, blocks, force=True)
     else:
         from radarmotion.report.plots import save_map_picture
 
-        save_map_picture(blocks, job.out, force)
+        save_map_picture(blocks, job.out, force=True)
 
 
-def write_all(
-    jobs: Sequence[Job], config: Path | None, scene: Scene, force: bool = False
-) -> Iterator[tuple[Job, str | None]]:
-    """Yield each job with its error, or None, so that one bad file does not lose the rest."""
-    for job in progress.track(jobs, "Writing maps"):
-        try:
-            write_features(job, config, scene, force)
-        except (RadarMotionError, OSError) as error:
-            yield job, str(error)
-        else:
-            yield job, None
+def _publish(draft: Path, job: Job, force: bool) -> None:
+    job.out.parent.mkdir(parents=True, exist_ok=True)
+    check_output(job.out, force)
+    draft.replace(job.out)
 
 
 def _tracked_blocks(sample: Sample, kind: Kind) -> Iterator[Map]:

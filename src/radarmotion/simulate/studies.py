@@ -3,7 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from radarmotion.capture.take import write_take
+from radarmotion.cluster import map_jobs, require_shared
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME
 from radarmotion.data.saving import write_map
@@ -43,11 +44,13 @@ def simulate_study(
     *,
     features: Sequence[Kind] = (),
     workers: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
 ) -> Study:
     """Write the takes of `sources` as raw DCA1000 files or, with `features`, only as maps.
 
     A source is a motion, a script such as `walk:3+squat`, a preset, a BVH file or an index of them.
+    `workers` threads make the takes, or else the workers of the Dask `scheduler`.
     """
     out, kinds = Path(out), [Kind(kind) for kind in features]
     check_output(out, force)
@@ -59,17 +62,14 @@ def simulate_study(
     planned = plan_study([sources] if isinstance(sources, str) else sources, design or Design())
     if not kinds:
         _require_disk_space(out, sum(take.raw_bytes for take in planned))
-    with (
-        atomic_output(out, force) as folder,
-        threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(workers or thread_count()) as pool,
-    ):
+    with atomic_output(out, force) as folder, threadpool_limits(1, "blas"):
         folder.mkdir()
-        writing = pool.map(partial(_write, folder=folder, kinds=kinds), planned)
-        try:
+        write = partial(_write, folder=folder, kinds=kinds)
+        writing = map_jobs(write, planned, scheduler=scheduler, threads=workers or thread_count())
+        with closing(writing):
             rows, seconds = zip(*track(writing, "Simulating", len(planned)), strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for left_by_a_dead_worker in folder.glob(".partial-*"):
+            shutil.rmtree(left_by_a_dead_worker)
         write_index(folder / INDEX_NAME, rows)
     # Maps left by a take that this one replaced would be read as part of it.
     for take in planned if kinds else ():
@@ -88,16 +88,18 @@ def _require_disk_space(out: Path, needed: float) -> None:
 
 
 def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> tuple[dict[str, object], float]:
+    require_shared(folder)
     take, columns = plan.simulate(), {**plan.columns, "simulated": "true"}
     if kinds:
         path = f"{plan.stem}.{kinds[0]}.nc"
         _write_maps(take, folder, plan.stem, kinds)
     else:
         path = f"{plan.stem}.bin"
-        write_take(folder / path, take, {name: value for name, value in columns.items() if value})
+        details = {name: value for name, value in columns.items() if value}
+        write_take(folder / path, take, details, force=True)
     events = f"{plan.stem}.csv" if plan.is_labelled else ""
     if events:
-        write_labels(folder / events, take.events)
+        write_labels(folder / events, take.events, force=True)
     return {"path": path, "events": events, **columns}, take.duration_s
 
 
@@ -112,9 +114,9 @@ def _write_maps(take: SimulatedTake, folder: Path, stem: str, kinds: list[Kind])
                 kept.append(maps[kind])
             yield _cropped(maps[largest], take.zone_m)
 
-    write_map(folder / f"{stem}.{largest}.nc", blocks())
+    write_map(folder / f"{stem}.{largest}.nc", blocks(), force=True)
     for kind, kept in waiting.items():
-        write_map(folder / f"{stem}.{kind}.nc", kept)
+        write_map(folder / f"{stem}.{kind}.nc", kept, force=True)
 
 
 def _cropped(block: Map, zone_m: tuple[float, float] | None) -> Map:

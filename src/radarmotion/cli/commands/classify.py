@@ -20,13 +20,14 @@ def command(
     ] = False,
     config: options.Config = None,
     method: options.OwnMethod = None,
+    device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Name the one motion in each file."""
     from radarmotion.progress import track
     from radarmotion.recognizer import Recognizer
 
-    recognizer = Recognizer.load(model, method)
+    recognizer = Recognizer.load(model, method, device)
     results = []
     for group in track([paths] if views else [[path] for path in paths], "Classifying"):
         answer = recognizer.classify(*group, config=config, closed_set=closed_set)

@@ -61,6 +61,7 @@ def command(
     idle: options.Idle = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     cache: Annotated[bool, Option(help="Reuse and keep trained states and scores.")] = True,
     report: Annotated[_File, Option(metavar="F.html", help="Write an HTML report.")] = None,
     csv: Annotated[_File, Option(metavar="F.csv", help="Write the results.")] = None,
@@ -109,6 +110,7 @@ def command(
         minutes=minutes,
         seed=seed,
         device=device,
+        scheduler=scheduler,
         cache=cache,
     )
     outputs.write(evaluation)

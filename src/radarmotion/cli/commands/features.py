@@ -24,6 +24,7 @@ def command(
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
     config: options.Config = None,
+    scheduler: options.Scheduler = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -37,7 +38,7 @@ def command(
     jobs = plan_jobs(paths, kinds, out, file_format)
     scene = replace(options.parse_scene(zone, empty_room, config), keep_static=keep_static)
     written, failed = [], []
-    for job, error in write_all(jobs, config, scene, force):
+    for job, error in write_all(jobs, config, scene, force, scheduler):
         result = {"path": str(job.source), "kind": job.kind}
         if error is None:
             written.append({**result, "out": str(job.out)})

@@ -26,6 +26,7 @@ def command(
     empty_room: options.EmptyRoomTake = None,
     config: options.Config = None,
     method: options.OwnMethod = None,
+    device: options.Device = "auto",
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -40,7 +41,7 @@ def command(
     for output in filter(None, (out, picture)):
         check_output(output, force)
     sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
-    recognizer = Recognizer.load(model, method)
+    recognizer = Recognizer.load(model, method, device)
     timeline = recognizer.recognize(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
     )

@@ -43,6 +43,7 @@ def command(
     ] = None,
     where: options.Where = None,
     workers: Annotated[int | None, Option(min=1, help="Takes at once; one a core.")] = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -71,7 +72,9 @@ def command(
         seed=seed,
     )
     kinds = options.parse_kinds(features)
-    study = simulate_study(sources, out, design, features=kinds, workers=workers, force=force)
+    study = simulate_study(
+        sources, out, design, features=kinds, workers=workers, scheduler=scheduler, force=force
+    )
     if as_json:
         say_json({"index": str(study.index), "duration_s": study.duration_s, "takes": study.rows})
     else:

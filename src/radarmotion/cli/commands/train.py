@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from radarmotion.cli import options
 
@@ -24,6 +24,9 @@ def command(
     grammar: options.GrammarFile = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
+    batches: Annotated[
+        int, Option(min=1, help="Average this many batches a step; at least one a process.")
+    ] = 1,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -34,10 +37,15 @@ def command(
     from radarmotion.cli.results import say_saved
     from radarmotion.data.dataset import Dataset
     from radarmotion.files import check_output
+    from radarmotion.launch import is_first_process
+    from radarmotion.model.onnx_file import is_onnx
     from radarmotion.recognizer import Recognizer
 
     kinds = options.parse_kinds(inputs)
-    check_output(out, force)
+    if is_onnx(out):
+        raise BadParameter("Train to a .safetensors file, and then `export` that to ONNX.")
+    if is_first_process():
+        check_output(out, force)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     recognizer = Recognizer.train(
         Dataset.open(data, where or (), config, pattern),
@@ -51,8 +59,10 @@ def command(
         minutes=minutes,
         seed=seed,
         device=device,
+        batches=batches,
         checkpoint=checkpoint,
     )
-    recognizer.save(out, force)
-    checkpoint.unlink(missing_ok=True)
-    say_saved(recognizer, out, as_json)
+    if is_first_process():
+        recognizer.save(out, force)
+        checkpoint.unlink(missing_ok=True)
+        say_saved(recognizer, out, as_json)

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from radarmotion.cli import options
+
+
+def command(
+    model: options.Model,
+    out: Annotated[Path, Option(metavar="F.onnx", help="The file to write.")],
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a model as one ONNX file that runs without PyTorch."""
+    from radarmotion.cli.results import say_saved
+    from radarmotion.recognizer import Recognizer
+
+    recognizer = Recognizer.load(model, device="cpu")
+    recognizer.export(out, force)
+    say_saved(recognizer, out, as_json)
