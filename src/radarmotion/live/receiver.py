@@ -70,7 +70,8 @@ class Receiver:
         size = fields.get("frames", 0) * self._frame_bytes
         if len(raw := self._replies.read(size)) < size:
             raise self._gone()
-        return Block(**fields | {"raw": raw, "lost": tuple(map(tuple, fields.get("lost", ())))})
+        lost = tuple((start, stop) for start, stop in fields.pop("lost", ()))
+        return Block(raw=raw, lost=lost, **fields)
 
     def _ask(self, request: bytes) -> dict[str, Any]:
         try:
