@@ -89,6 +89,7 @@ def assert_episodes_equal_enrolling(method, examples):
         Episode([2, 0, 1], [8, 3, 4, 5, 6, 7]),
         Episode([0, 1, 3, 4, 2], [5, 6, 7, 8]),
         Episode([1, 2, 4], [7, 8, 5, 4]),
+        Episode([0, 1], []),
         Episode([4, 3, 2, 1, 0], [3, 4, 5, 6, 7, 8]),
     ]
     quick = list(method.run_episodes(examples, episodes))

@@ -203,6 +203,8 @@ class FewShotMethod(Method, Generic[Memory]):
 
     def pool_views(self, scores: Floats, counts: Sequence[int]) -> Floats:
         """The logits of clips, from the scores of `counts` consecutive pictures of each."""
+        if not counts:
+            return scores
         sums = np.add.reduceat(scores, np.cumsum(counts) - counts, dtype=np.float64)
         centred = sums - sums.max(axis=1, keepdims=True)
         return (self._sharpness * centred / np.array(counts)[:, None]).astype(np.float32)
