@@ -4,10 +4,12 @@ import torch
 from torch import nn
 
 from radarmotion.errors import RadarMotionError
+from radarmotion.model.device import requested_device
 
 
 def pick_device(name: str = "auto") -> torch.device:
     """The device called `name`; `auto` is a CUDA GPU if there is one, or else the CPU."""
+    name = requested_device(name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:

@@ -56,7 +56,7 @@ def fit(
     """
     limits = _Limits.of(training, usual_steps)
     processes = Processes(training.device)
-    batches = math.ceil(batches_per_step / processes.count) * processes.count
+    batches = math.ceil(max(batches_per_step, training.batches) / processes.count) * processes.count
     home = device_of(network)
     try:
         network.to(processes.device).train()

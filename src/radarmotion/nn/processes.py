@@ -1,11 +1,11 @@
 """The processes that share a training run, as started by `torchrun` or `accelerate launch`."""
 
-import os
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from radarmotion.launch import process_count
 from radarmotion.nn.devices import pick_device
 
 
@@ -16,7 +16,7 @@ class Processes:
         self.device = pick_device(device)
         self.index, self.count = 0, 1
         # Accelerate's state is global, and would pin one device for every later run.
-        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        if process_count() > 1:
             from accelerate import PartialState
 
             state = PartialState(cpu=self.device.type == "cpu")
