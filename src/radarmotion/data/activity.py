@@ -11,8 +11,9 @@ from radarmotion.maps import Floats
 
 NOISE_LEVEL = 0.15
 SMOOTHING_S = 0.25
-ACTIVE_SHARE = 0.25
+ACTIVE_SHARE = 0.28
 """A step is active when its energy is this share of the way from rest to the take's busiest."""
+LULL_WEIGHT = 0.4
 
 
 def motion_energy(clip: Clip) -> Floats:
@@ -28,15 +29,22 @@ def motion_energy(clip: Clip) -> Floats:
     return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
 
 
-def with_events(example: Example) -> Example:
-    """The example, with one event from its first to its last active step if it had none."""
-    if example.events is not None or example.label is None:
-        return example
-    energy = motion_energy(example.clip)
+def active_steps(clip: Clip) -> slice:
+    """The one stretch that holds the motion: it bridges a lull, but leaves out a stray fidget."""
+    energy = motion_energy(clip)
     busiest = np.quantile(energy, 0.97)
     # A take with no idle time in it has no rest to measure: its quietest step is motion too.
     rest = min(np.quantile(energy, 0.1), 0.4 * busiest)
-    active = np.flatnonzero(energy >= rest + ACTIVE_SHARE * (busiest - rest))
-    step_s = example.clip.step_s or 1.0
-    event = Event(float(active[0] * step_s), float((active[-1] + 1) * step_s), example.label)
+    excess = energy - (rest + ACTIVE_SHARE * (busiest - rest))
+    totals = np.concatenate([[0], np.cumsum(np.where(excess < 0, LULL_WEIGHT * excess, excess))])
+    stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
+    return slice(int(np.argmin(totals[:stop])), stop) if stop else slice(0, len(clip))
+
+
+def with_events(example: Example) -> Example:
+    """The example, with one event over its active steps if it had only a label."""
+    if example.events is not None or example.label is None:
+        return example
+    active, step_s = active_steps(example.clip), example.clip.step_s or 1.0
+    event = Event(active.start * step_s, active.stop * step_s, example.label)
     return replace(example, events=(event,))

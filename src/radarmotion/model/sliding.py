@@ -20,8 +20,8 @@ def sliding_evidence(method: Method, step_s: float, motions: Sequence[Clip]) -> 
     hop = max(round(HOP_S / step_s), 1)
     steps = min(float(np.median([len(clip) for clip in motions])), LONGEST_WINDOW_S / step_s)
     side = hop * max(round((steps / hop - 1) / 2), 0)
-    gentle = np.quantile([np.median(motion_energy(clip)) for clip in motions], 0.1)
-    idle_below = max(0.6 * float(gentle), 1e-3)
+    busiest = [np.quantile(motion_energy(clip), 0.9) for clip in motions]
+    idle_below = max(0.45 * float(np.quantile(busiest, 0.1)), 1e-3)
 
     def evidence_of(window: Clip) -> Floats:
         scores = method.judge([window])

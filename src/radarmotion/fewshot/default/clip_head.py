@@ -1,55 +1,52 @@
-"""Names a whole clip, and says whether it is like any enrolled example."""
+"""Names a whole clip, and says whether it is like the enrolled examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from radarmotion.data.examples import Clip
-from radarmotion.fewshot.default.features import Features, root, unit
+from radarmotion.fewshot.default.description import Description
 from radarmotion.fewshot.default.ridge import fit_ridge, predict
 from radarmotion.maps import Floats
 from radarmotion.model.method import Scores
 
-PENALTY = 0.1
+PENALTY = 0.03
+"""For one example. It falls with their number, down to `LEAST_PENALTY`."""
+LEAST_PENALTY = 5e-4
 SHARPNESS = 9.0
-FAMILIAR_FROM = 0.45
-_CADENCES = np.geomspace(0.004, 0.35, 14)
-"""Cycles a step."""
+MOST_DIRECTIONS = 400
+SIGN_WEIGHTS = np.array([2.0, 4.0, 10.0], np.float32)
+BENEFIT_OF_THE_DOUBT = 0.4
+
+Takes = Sequence[Sequence[Description]]
+"""The variations of each example, the example itself first."""
 
 
-class Description(NamedTuple):
-    """A clip, pooled over time."""
+def fit_classifier(takes: Takes, classes: NDArray[np.intp], says: Sequence[float]) -> Floats:
+    """Ridge coefficients over the joined views. A class of -1 is to match none.
 
-    parts: list[Floats]
-    """Unit vectors, each a view of its own."""
-    embedding: Floats
-
-
-def describe(clip: Clip, inputs: Sequence[Features]) -> Description:
-    parts, embeddings = [], []
-    for levels, features in zip(clip.levels.values(), inputs, strict=True):
-        deep = features.deep
-        embeddings.append(features.whole(deep.mean(0), np.square(deep).mean(0)))
-        depths = features.texture, features.shape, features.rhythm
-        parts += [unit(root(np.sqrt(np.square(depth).mean(0)))) for depth in depths]
-        parts += [unit(root(features.shape.mean(0))), unit(_cadence(levels))]
-    return Description(parts, unit(np.concatenate(embeddings)))
+    Each view gets its entry of `says` as its variance, however much or little it varies.
+    """
+    rows = np.repeat(classes, [len(take) for take in takes])
+    targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
+    joined, scales = _joined(takes, says)
+    weights = 1 / np.bincount(rows + 1)[rows + 1]
+    coefficients = fit_ridge(joined * scales, targets, weights, _penalty(takes))
+    coefficients[:-1] *= scales[:, None]
+    return coefficients
 
 
-def _cadence(levels: Floats) -> Floats:
-    """For each pair of velocity bins: mean, spread, peak and the rhythms at which it pulses."""
-    levels = levels.max(axis=2) if levels.ndim == 3 else levels
-    rows = levels[:, 0::2] + levels[:, 1::2]
-    size = max(256, len(rows))
-    power = np.abs(np.fft.rfft(rows - rows.mean(0), size, axis=0)[1:]) ** 2
-    octaves = np.log(np.fft.rfftfreq(size)[1:] / _CADENCES[:, None]) / np.log(1.41)
-    bands = np.maximum(1 - np.abs(octaves), 0) @ power / (size * len(rows))
-    parts = rows.mean(0), rows.std(0), rows.max(0), np.sqrt(2 * np.sqrt(bands)).ravel()
-    return np.concatenate(parts, dtype=np.float32)
+def _joined(takes: Takes, says: Sequence[float]) -> tuple[Floats, Floats]:
+    views = [np.stack(v) for v in zip(*(d.views for take in takes for d in take), strict=True)]
+    scales = np.sqrt(np.array(says) / [view.var(0).sum() + 1e-6 for view in views])
+    return np.hstack(views), np.repeat(scales, [v.shape[1] for v in views]).astype(np.float32)
+
+
+def _penalty(takes: Takes) -> float:
+    return max(PENALTY / len(takes), LEAST_PENALTY)
 
 
 @dataclass(frozen=True)
@@ -57,25 +54,48 @@ class ClipHead:
     coefficients: Floats
     exemplars: Floats
     """The embeddings of the enrolled examples."""
+    centre: Floats
+    scales: Floats
+    directions: Floats
+    """Those in which the examples vary. What they leave of a clip is new."""
+    usual_novelty: Floats
+    """What the other examples leave of an example, at the median."""
 
     @classmethod
-    def fit(cls, takes: Sequence[Sequence[Description]], classes: NDArray[np.intp]) -> Self:
-        """`takes` holds the variations of each example, and `classes` its class; -1 is none."""
-        described = [description for take in takes for description in take]
-        parts = [np.stack(part) for part in zip(*(d.parts for d in described), strict=True)]
-        # Each view gets an equal say, however much or little it varies.
-        scales = np.concatenate(
-            [np.full(p.shape[1], 1 / np.sqrt(p.var(0).sum() + 1e-6), np.float32) for p in parts]
-        )
-        rows = np.repeat(classes, [len(take) for take in takes])
-        targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
-        weights = 1 / np.bincount(rows + 1)[rows + 1]
-        penalty = PENALTY / min(len(takes), 200)
-        coefficients = fit_ridge(np.hstack(parts) * scales, targets, weights, penalty)
-        coefficients[:-1] *= scales[:, None]
-        return cls(coefficients, np.stack([d.embedding for d in described])[rows >= 0])
+    def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float]) -> Self:
+        known = [take for take, index in zip(takes, classes, strict=True) if index >= 0]
+        joined, scales = _joined(known, says)
+        centre = joined.mean(0)
+        varied = (joined - centre) * scales
+        variances, axes = np.linalg.eigh((varied @ varied.T).astype(np.float64))
+        damping = _penalty(known) * variances.sum() + 1e-6
+        mixes = (axes / np.sqrt(variances + damping))[:, -MOST_DIRECTIONS:]
+        directions = mixes.T.astype(np.float32) @ varied
+        # A block of the inverse gives what is left of one take when it is held out. The centre
+        # must be let go too, or the other takes would give the held-out one away.
+        blocks = axes.reshape(len(known), -1, len(axes))
+        inverse = (blocks / (variances + damping)) @ blocks.transpose(0, 2, 1)
+        inverse -= (1 - 1e-3) / (len(axes) * damping)
+        held_out = np.linalg.inv(inverse)[:, 0, 0]
+        cut_off = np.square(blocks[:, 0, :-MOST_DIRECTIONS]) @ variances[:-MOST_DIRECTIONS]
+        usual = np.array(np.median(held_out + cut_off), np.float32)
+        exemplars = np.stack([d.embedding for take in known for d in take])
+        coefficients = fit_classifier(takes, classes, says)
+        return cls(coefficients, exemplars, centre, scales, directions, usual)
 
     def judge(self, described: Sequence[Description]) -> Scores:
-        fits = predict(self.coefficients, np.stack([np.concatenate(d.parts) for d in described]))
-        likeness = (np.stack([d.embedding for d in described]) @ self.exemplars.T).max(axis=1)
-        return Scores(SHARPNESS * fits, expit(10 * (likeness - FAMILIAR_FROM)))
+        fits, signs = self.signs(described)
+        return Scores(SHARPNESS * fits, expit(signs @ SIGN_WEIGHTS + BENEFIT_OF_THE_DOUBT))
+
+    def signs(self, described: Sequence[Description]) -> tuple[Floats, Floats]:
+        """The fit to each class, and three signs of a known motion, each around 0 when in doubt."""
+        joined = np.stack([np.concatenate(d.views) for d in described])
+        fits = predict(self.coefficients, joined)
+        offsets = (joined - self.centre) * self.scales
+        novelty = np.square(offsets).sum(1) - np.square(offsets @ self.directions.T).sum(1)
+        is_usual = np.log(self.usual_novelty / np.maximum(novelty, 1e-6))
+        one_hot = np.eye(fits.shape[1], dtype=np.float32)[fits.argmax(1)]
+        is_one_class = (0.5 - np.linalg.norm(fits - one_hot, axis=1)) * (fits.shape[1] > 1)
+        embeddings = np.stack([d.embedding for d in described])
+        is_alike = (embeddings @ self.exemplars.T).max(axis=1) - 0.8
+        return fits, np.stack([is_usual, is_one_class, is_alike], axis=1)

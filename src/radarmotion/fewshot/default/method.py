@@ -7,6 +7,7 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radarmotion.data.activity import with_events
 from radarmotion.data.augment import augment
@@ -15,20 +16,24 @@ from radarmotion.data.segments import single_motions
 from radarmotion.errors import DataError, ModelError
 from radarmotion.events.timeline import UNKNOWN
 from radarmotion.fewshot.default import step_head
-from radarmotion.fewshot.default.clip_head import ClipHead, Description, describe
+from radarmotion.fewshot.default.clip_head import ClipHead, fit_classifier
+from radarmotion.fewshot.default.description import Description, describe
 from radarmotion.fewshot.default.encoding import Encoding
+from radarmotion.fewshot.default.experience import Experience
 from radarmotion.fewshot.default.rehearsal import rehearse
 from radarmotion.fewshot.default.shapes import MEMORY, RANGE_BINS, STRIDE, VELOCITY_BINS
 from radarmotion.fewshot.default.step_head import StepHead
 from radarmotion.maps import Floats, Kind
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
-from radarmotion.model.roster import labels_of
+from radarmotion.model.roster import labels_of, some_of_each
 from radarmotion.model.windows import WindowedEvidence
 
 VARIATIONS = 4
 """Of each example, itself included."""
 REHEARSED_STEPS = (12_000, 1_500, 120_000)
 """At least, for each class, and at most."""
+EXPERIENCE_TAKES = 100
+"""Of each class."""
 ROWS_AT_ONCE = 512
 
 
@@ -48,6 +53,7 @@ class DefaultMethod(Method):
 
     _clip_head: ClipHead
     _step_head: StepHead | None = None
+    _experience: Experience | None = None
 
     @cached_property
     def encoders(self) -> Encoding:
@@ -72,7 +78,14 @@ class DefaultMethod(Method):
         from radarmotion.fewshot.default.tuning import fine_tune
 
         self.encoders = encoders = self.encoders.trainable()
-        self.losses = fine_tune(encoders, _motions(examples), training)
+        motions = _motions(examples)
+        self.losses = fine_tune(encoders, motions, training)
+        self._experience = None
+        motions = some_of_each(motions, EXPERIENCE_TAKES, np.random.default_rng(training.seed))
+        classes, indices = _classes(motions)
+        described = self._describe_varied(motions)
+        coefficients = fit_classifier(described, indices, [1.0] * len(described[0][0].views))
+        self._experience = Experience(tuple(classes), coefficients)
 
     def enroll(self, examples: Sequence[Example]) -> None:
         motions = _motions(examples)
@@ -102,7 +115,7 @@ class DefaultMethod(Method):
         for first in range(0, len(clips), 32):
             some = clips[first : first + 32]
             described += map(describe, some, self.encoders.encode(some))
-        return described
+        return [*map(self._experience.extend, described)] if self._experience else described
 
     def _describe_varied(self, motions: Sequence[Example]) -> list[list[Description]]:
         described = []
@@ -117,11 +130,11 @@ class DefaultMethod(Method):
     def _fit_clip_head(
         self, motions: Sequence[Example], described: Sequence[Sequence[Description]]
     ) -> None:
-        classes = sorted({motion.label or UNKNOWN for motion in motions} - {UNKNOWN})
-        if not classes:
-            raise DataError(f"Expected examples of a class other than {UNKNOWN!r}, but found none.")
-        indices = [classes.index(m.label) if m.label in classes else -1 for m in motions]
-        self.classes, self._clip_head = classes, ClipHead.fit(described, np.array(indices))
+        classes, indices = _classes(motions)
+        says = [1.0] * len(described[0][0].views)
+        if self._experience:
+            says[-1] = (len(says) - 1) * self._experience.share_known(classes)
+        self.classes, self._clip_head = classes, ClipHead.fit(described, indices, says)
 
     def _fit_step_head(self, examples: Sequence[Example]) -> StepHead:
         least, each, most = REHEARSED_STEPS
@@ -166,7 +179,11 @@ class DefaultMethod(Method):
             for name, head in heads.items()
             for part, array in (vars(head) if head else {}).items()
         }
-        return State(arrays=self.encoders.arrays() | arrays, graph=self.encoders.graph)
+        settings = {}
+        if self._experience:
+            settings["experience"] = list(self._experience.classes)
+            arrays["experience"] = self._experience.coefficients
+        return State(settings, self.encoders.arrays() | arrays, graph=self.encoders.graph)
 
     def export_graph(self) -> bytes:
         return self.encoders.export()
@@ -185,8 +202,20 @@ class DefaultMethod(Method):
             if self.classes:
                 self._clip_head = ClipHead(**parts("clip"))
             self._step_head = StepHead(**parts("step")) if parts("step") else None
-        except TypeError:
+            if known := state.settings.get("experience"):
+                self._experience = Experience(tuple(known), state.arrays["experience"])
+        except (KeyError, TypeError):
             raise ModelError("The model lacks part of its classifier. Enrol it again.") from None
+
+
+def _classes(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:
+    """The classes, and each motion's place among them: -1 for an example of `unknown`."""
+    classes = sorted({motion.label or UNKNOWN for motion in motions} - {UNKNOWN})
+    if not classes:
+        raise DataError(f"Expected examples of a class other than {UNKNOWN!r}, but found none.")
+    return classes, np.array(
+        [classes.index(m.label) if m.label in classes else -1 for m in motions]
+    )
 
 
 def _motions(examples: Sequence[Example]) -> list[Example]:

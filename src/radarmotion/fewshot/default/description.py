@@ -1,0 +1,57 @@
+"""A clip pooled over time: what the head for whole clips sees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from radarmotion.data.activity import active_steps, motion_energy
+from radarmotion.data.examples import Clip
+from radarmotion.fewshot.default.features import Features, root, unit
+from radarmotion.fewshot.default.shapes import STRIDE
+from radarmotion.maps import Floats
+
+_CADENCES = np.geomspace(0.004, 0.35, 14)
+"""Cycles a step."""
+_ECHO_ROWS = 4
+"""The encoder sees only the past, so its features trail the motion by about this much."""
+
+
+class Description(NamedTuple):
+    views: list[Floats]
+    """Unit vectors, from the raw levels to the deepest features."""
+    embedding: Floats
+    """Nearly the same for whoever does the motion."""
+
+
+def describe(clip: Clip, inputs: Sequence[Features]) -> Description:
+    """Steps count by how much moves in them, so idle time around a motion hardly matters."""
+    energy = motion_energy(clip)[::STRIDE]
+    weights = np.convolve(energy, np.ones(_ECHO_ROWS, np.float32))[: len(energy)] + 1e-4
+    weights /= weights.sum()
+    late = weights * (np.cumsum(weights) - weights / 2)
+    active = active_steps(clip)
+    rows = slice(active.start // STRIDE, active.stop // STRIDE + _ECHO_ROWS)
+    views, embeddings = [], []
+    for levels, features in zip(clip.levels.values(), inputs, strict=True):
+        deep = features.deep
+        depths = features.texture, features.shape, features.rhythm
+        views += [root(np.sqrt(weights @ np.square(depth))) for depth in depths]
+        views += [root(2 * np.concatenate([(weights - late) @ deep, late @ deep]))]
+        views += [_cadence(levels, np.repeat(weights, STRIDE)[: len(levels)])]
+        embeddings.append(features.whole(deep[rows].mean(0), np.square(deep[rows]).mean(0)))
+    return Description([unit(view) for view in views], unit(np.concatenate(embeddings)))
+
+
+def _cadence(levels: Floats, weights: Floats) -> Floats:
+    """For each pair of velocity bins: mean, spread, peak and the rhythms at which it pulses."""
+    levels = levels.max(axis=2) if levels.ndim == 3 else levels
+    rows, weights = levels[:, 0::2] + levels[:, 1::2], weights / weights.sum()
+    mean = weights @ rows
+    size = max(256, len(rows))
+    power = np.abs(np.fft.rfft((rows - mean) * np.sqrt(weights)[:, None], size, axis=0)[1:]) ** 2
+    half_octaves = 2 * np.log2(np.fft.rfftfreq(size)[1:] / _CADENCES[:, None])
+    bands = np.maximum(1 - np.abs(half_octaves), 0) @ power / size
+    spread = np.sqrt(weights @ np.square(rows - mean))
+    parts = mean, spread, rows.max(0), np.sqrt(2 * np.sqrt(bands)).ravel()
+    return np.concatenate(parts, dtype=np.float32)
