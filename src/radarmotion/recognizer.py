@@ -28,6 +28,7 @@ from radarmotion.model.method import Method, State, Training
 from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.registry import create_method, method_name, stored_method_class
 from radarmotion.model.session import MapSession, Session
+from radarmotion.thread_pools import one_blas_thread
 from radarmotion.waveform import Waveform
 
 KEPT_TRAINING_TAKES = 40
@@ -225,6 +226,7 @@ class Recognizer:
         self.idle = tuple(name for name in self.idle if name != label)
         self._from_training.discard(label)
 
+    @one_blas_thread()
     def _enroll(self, examples: list[Example]) -> None:
         self.method.enroll(self.for_method(examples))
         self.examples = examples
@@ -235,6 +237,7 @@ class Recognizer:
             return examples
         return [e for e in single_motions(examples, self.idle) if e.label != UNKNOWN]
 
+    @one_blas_thread()
     def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
         """Name the one motion in a sample, or in views of it from several radars."""
         self._require_classes()
@@ -257,6 +260,7 @@ class Recognizer:
                 )
         return self.preprocessing.clip(sample)
 
+    @one_blas_thread()
     def recognize(
         self,
         source: Any,

@@ -17,6 +17,7 @@ from radarmotion.evaluate.store import Store
 from radarmotion.model.device import on_device
 from radarmotion.model.method import Method, Training
 from radarmotion.recognizer import Recognizer
+from radarmotion.thread_pools import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +34,11 @@ class Job:
         done = {cell: found for cell in self.cells if (found := self._store.outcome(keys[cell]))}
         if missing := [cell for cell in self.cells if cell not in done]:
             with on_device(self.material.plan.request.device):
-                for cell, outcome in self._answer(missing):
-                    self._store.save_outcome(keys[cell], outcome)
-                    done[cell] = outcome
+                method, trained = self.train()
+                with one_blas_thread():
+                    for cell, outcome in self._answer(method, trained, missing):
+                        self._store.save_outcome(keys[cell], outcome)
+                        done[cell] = outcome
         return [done[cell] for cell in self.cells]
 
     def train(self) -> tuple[Method, Trained]:
@@ -66,8 +69,9 @@ class Job:
             self._store.save_method(self._training_key, method, trained)
         return method, trained
 
-    def _answer(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
-        method, trained = self.train()
+    def _answer(
+        self, method: Method, trained: Trained, cells: Sequence[Cell]
+    ) -> Iterator[tuple[Cell, Outcome]]:
         material = self.material
         episodic = [cell for cell in cells if cell.shots and not cell.is_sequence]
         for cell, clips in zip(episodic, answer_episodes(method, material, episodic), strict=True):

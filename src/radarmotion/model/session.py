@@ -12,6 +12,7 @@ from radarmotion.data.preprocessing import Preprocessor
 from radarmotion.events.timeline import Event
 from radarmotion.maps import Maps
 from radarmotion.model.detector import Detector
+from radarmotion.thread_pools import one_blas_thread
 
 if TYPE_CHECKING:
     from radarmotion.dsp.stream import MapStream
@@ -40,10 +41,12 @@ class MapSession:
         self._preprocessor, self._detector = preprocessor, detector
         self._crowded_s: deque[list[float]] = deque(maxlen=10_000)
 
+    @one_blas_thread()
     def push(self, maps: Maps) -> Update:
         self._note_crowds(maps)
         return self._update(maps, self._preprocessor.push(maps), is_last=False)
 
+    @one_blas_thread()
     def finish(self) -> Update:
         return self._update({}, self._preprocessor.flush(), is_last=True)
 

@@ -19,6 +19,7 @@ from radarmotion.nn.checkpoint import Checkpoint, History, digest_examples, dige
 from radarmotion.nn.devices import device_of, precision
 from radarmotion.nn.processes import Processes
 from radarmotion.nn.weights import seeded
+from radarmotion.thread_pools import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ CHECKPOINT_EVERY_S = 15.0
 WARM_UP_SHARE = 0.04
 
 
+@one_blas_thread()
 def fit(
     network: nn.Module,
     loss: Loss,

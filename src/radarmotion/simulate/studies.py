@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from radarmotion.capture.take import write_take
 from radarmotion.cluster import map_jobs, require_shared
 from radarmotion.data.dataset import write_index
@@ -25,6 +23,7 @@ from radarmotion.simulate.plans import Design, PlannedTake
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.sources import plan_study
 from radarmotion.simulate.takes import SimulatedTake
+from radarmotion.thread_pools import one_blas_thread
 
 _ZONE_MARGIN_M = 0.3
 _LEAST_ZONE_M = 2.0
@@ -62,7 +61,7 @@ def simulate_study(
     planned = plan_study([sources] if isinstance(sources, str) else sources, design or Design())
     if not kinds:
         _require_disk_space(out, sum(take.raw_bytes for take in planned))
-    with atomic_output(out, force) as folder, threadpool_limits(1, "blas"):
+    with atomic_output(out, force) as folder:
         folder.mkdir()
         write = partial(_write, folder=folder, kinds=kinds)
         writing = map_jobs(write, planned, scheduler=scheduler, threads=workers or thread_count())
@@ -87,6 +86,7 @@ def _require_disk_space(out: Path, needed: float) -> None:
         )
 
 
+@one_blas_thread()
 def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> tuple[dict[str, object], float]:
     require_shared(folder)
     take, columns = plan.simulate(), {**plan.columns, "simulated": "true"}

@@ -1,6 +1,7 @@
 """The default method's networks in PyTorch."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from importlib.resources import files
 from typing import Any
 
@@ -15,6 +16,9 @@ from radarmotion.fewshot.default.network import MotionEncoder
 from radarmotion.maps import Floats, Kind
 from radarmotion.nn.devices import device_of, pick_device
 from radarmotion.nn.weights import count_parameters, load_arrays, seeded, to_arrays
+from radarmotion.thread_pools import one_torch_thread
+
+STEPS_WORTH_THREADS = 512
 
 
 def shipped_weights(kind: Kind) -> dict[str, NDArray[Any]]:
@@ -57,7 +61,9 @@ class Encoders(Encoding):
         for kind in self.inputs:
             network, projections = self.networks[kind], self.projections(kind)
             batch = torch.from_numpy(levels[kind]).to(device_of(network))
-            depths = [depth.numpy(force=True) for depth in network(batch)]
+            is_small = batch.shape[0] * batch.shape[1] < STEPS_WORTH_THREADS
+            with one_torch_thread() if is_small else nullcontext():
+                depths = [depth.numpy(force=True) for depth in network(batch)]
             by_input.append([Features(*own, *projections) for own in zip(*depths, strict=True)])
         return by_input
 

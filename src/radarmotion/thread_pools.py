@@ -1,0 +1,53 @@
+"""Keeping the thread pools of other libraries from fighting.
+
+After each call, the threads of BLAS and of PyTorch's OpenMP spin for a while in case more work
+comes. Where small calls to the two take turns, each pool spins on the cores that the other needs.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+
+class _SharedLimit:
+    """The limit of BLAS holds for the whole process, so the last thread to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(_pools("blas", "scipy.linalg").limit(limits=1))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+one_blas_thread = _SharedLimit().held
+"""A block, or a decorator, inside which NumPy and SciPy multiply on the calling thread."""
+
+
+def one_torch_thread() -> AbstractContextManager[Any]:
+    """For this thread alone. `torch.set_num_threads` would drop its cache of kernels each time."""
+    import_module("torch").get_num_threads()  # A thread's first call resets its limit.
+    limit: AbstractContextManager[Any] = _pools("openmp", "torch").limit(limits=1)
+    return limit
+
+
+@cache
+def _pools(api: str, loaded_by: str) -> Any:
+    """Finding the libraries takes milliseconds, and changing their limits microseconds."""
+    import_module(loaded_by)
+    return ThreadpoolController().select(user_api=api)
