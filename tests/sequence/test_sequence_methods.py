@@ -20,7 +20,7 @@ NAMES = ["transformer", "transformer-pretrained", "transformer-ctc", "bilstm-ctc
 
 def new_method(name, kind=Kind.MICRO_DOPPLER, batch=6):
     method = method_class(name)(inputs=[kind])
-    method.settings = replace(method.settings, batch=batch, mixed_precision=False)
+    method.settings = replace(method.settings, batch=batch)
     return method
 
 

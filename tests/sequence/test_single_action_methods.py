@@ -6,6 +6,7 @@ from radarmotion.maps import Kind
 from radarmotion.model.method import Training
 from radarmotion.model.registry import method_class
 from radarmotion.sequence import pca_svm, single_action
+from radarmotion.sequence.takes import excerpt
 from tests.sequence.toys import singles
 
 
@@ -19,10 +20,13 @@ def _small_batches(monkeypatch):
 @pytest.mark.parametrize("name", ["pca-svm", "dcnn", "cnn-lstm", "pca-lstm", "cae-lstm"])
 def test_it_learns_and_comes_back_from_plain_arrays(name, kind):
     method = method_class(name)(inputs=[kind])
-    method.train(singles(method.grid, 0), Training(steps=50, device="cpu"))
+    method.train(singles(method.grid, 0), Training(steps=60, device="cpu"))
     unseen = singles(method.grid, 1, 6)
     logits = method.score([take.clip for take in unseen])
     assert [method.classes[i] for i in logits.argmax(axis=1)] == [take.label for take in unseen]
+
+    in_a_long_take = [excerpt(take, -150, 80).clip for take in unseen]
+    assert method.score(in_a_long_take).argmax(axis=1).tolist() == logits.argmax(axis=1).tolist()
 
     copy = method_class(name)(inputs=[kind])
     copy.classes = method.classes

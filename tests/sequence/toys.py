@@ -7,7 +7,7 @@ from radarmotion.events.timeline import Event
 from radarmotion.maps import Kind
 
 STEP_S = 0.05
-BANDS = {"away": (0.75, 0.9), "sway": (0.38, 0.62), "toward": (0.15, 0.3)}
+BANDS = {"away": (0.68, 0.9), "sway": (0.42, 0.58), "toward": (0.1, 0.32)}
 
 
 def toy_take(grid, events, duration_s, rng):

@@ -6,6 +6,7 @@ path uses are dropped, and those that all share are handed out, so memory stays 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +92,13 @@ class Viterbi:
         shares = np.ascontiguousarray(shares, np.float64)
         final = []
         while len(gains):
-            paths = (self._scores, self._heads, self._totals, self._nodes, self._parent_totals)
+            paths: tuple[Any, Any, Any, Any, Any] = (
+                self._scores,
+                self._heads,
+                self._totals,
+                self._nodes,
+                self._parent_totals,
+            )
             done, self._used = advance(
                 gains, shares, self.steps, *self._tables, *paths, self._used, *self._rules
             )

@@ -11,12 +11,15 @@ from radarmotion.sequence.settings import Settings
 class BiLSTM(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
+        self.has_shortcut = settings.looks_nearby
         self.lstm = nn.LSTM(
             settings.width, settings.lstm_cells, 2, batch_first=True, bidirectional=True
         )
 
     def forward(self, features: Tensor, slots: int) -> Tensor:
-        return self.lstm(features)[0]
+        context = self.lstm(features)[0]
+        # Without the shortcut, CTC long fails to tell the classes apart through two LSTM layers.
+        return context + features.repeat(1, 1, 2) if self.has_shortcut else context
 
 
 def bilstm_labeller(settings: Settings, kind: Kind, classes: int) -> Labeller:

@@ -59,8 +59,8 @@ class OrderLoss:
         ctc = nn.functional.ctc_loss(
             log_probabilities.transpose(0, 1),
             torch.tensor([action for order in orders for action in order], dtype=torch.long),
-            [slots] * len(windows),
-            [len(order) for order in orders],
+            torch.full((len(windows),), slots),
+            torch.tensor([len(order) for order in orders]),
             blank,
             reduction="sum",
             zero_infinity=True,

@@ -32,7 +32,7 @@ class Settings:
     lstm_cells: int
     dropout: float
     looks_nearby: bool
-    """Whether attention starts out favouring steps near in time, and need not learn to."""
+    """Whether attention favours steps near in time, and the BiLSTM has a shortcut around it."""
     label_smoothing: float = 0.1
     batch: int = 16
     learning_rate: float

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from radarmotion.data.activity import active_steps
 from radarmotion.data.augment import augment
 from radarmotion.data.examples import Clip, Example, Grid
 from radarmotion.maps import Floats, Kind
@@ -17,6 +18,7 @@ from radarmotion.sequence.pictures import FRAME_VELOCITY_BINS, RANGE_BINS, as_pi
 from radarmotion.sequence.trained import TrainedMethod, share_of
 
 BATCH = 32
+MARGIN_SHARE = 0.2
 
 
 class Drawer:
@@ -55,7 +57,8 @@ class SingleActionMethod(TrainedMethod):
         return Grid(inputs=self.inputs, velocity_bins=self.rows, range_bins=RANGE_BINS)
 
     def pictures(self, clips: Sequence[Clip]) -> Tensor:
-        pictures = as_pictures(clips, self.kind, self.rows, self.columns * self.scale)
+        motions = [_motion_of(clip) for clip in clips]
+        pictures = as_pictures(motions, self.kind, self.rows, self.columns * self.scale)
         return pictures.to(device_of(self.network))
 
     def sample(self, drawer: Drawer, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor]:
@@ -105,3 +108,10 @@ class SingleActionMethod(TrainedMethod):
         for start in range(0, len(clips), BATCH):
             logits.append(self.network(self.pictures(clips[start : start + BATCH])).cpu().numpy())
         return np.concatenate(logits)
+
+
+def _motion_of(clip: Clip) -> Clip:
+    """The part that moves, so that a whole take looks like the cut clips of training."""
+    active = active_steps(clip)
+    margin = round(MARGIN_SHARE * (active.stop - active.start))
+    return clip[max(active.start - margin, 0) : active.stop + margin]

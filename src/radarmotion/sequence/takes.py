@@ -67,13 +67,15 @@ class TakeSampler:
     def _spans_of(self, take: Example) -> list[tuple[Example, int, int, int, int]]:
         """For each piece to splice: its take, and the steps where the idle time before it starts,
         where it starts, where it stops, and where the idle time after it stops."""
-        events = with_events(replace(take, label=UNKNOWN)).events or ()
-        times_s = [time_s for event in events for time_s in (event.start_s, event.end_s)]
+        if take.events is None:
+            steps = len(take.clip)
+            return [(take, 0, 0, steps, steps)] if steps < self._window else []
+        times_s = [time_s for event in take.events for time_s in (event.start_s, event.end_s)]
         edges = [0, *(round(time_s / self._step_s) for time_s in times_s), len(take.clip)]
         return [
             (take, min(before, start), start, stop, max(stop, after))
             for before, start, stop, after in (edges[i : i + 4] for i in range(0, len(times_s), 2))
-            if start < stop and (take.events or stop - start < self._window)
+            if start < stop
         ]
 
     def _draw(self, rng: np.random.Generator) -> Example:
@@ -103,9 +105,6 @@ class TakeSampler:
             before = start = int(rng.integers(start, stop - self._window + 1))
             after = stop = start + self._window
         margins = (self._window * 0.1 * rng.random(2) ** 2).astype(int)
-        if take.events is None:
-            # The ends of such a take were only estimated.
-            margins += self._unit
         return excerpt(take, max(start - margins[0], before), min(stop + margins[1], after))
 
     def _place(self, take: Example, steps: int, rng: np.random.Generator) -> Example:

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from torch import nn
 
@@ -18,7 +19,7 @@ class TrainedMethod(Method):
     """A method with one module, whose shape follows from the preset, the input and the classes."""
 
     presets = ("small", "paper")
-    input_choices: tuple[Kind, ...] = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER)
+    input_choices: ClassVar[tuple[Kind, ...]] = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER)
 
     def __init__(self, preset: str | None = None, inputs: Sequence[Kind] | None = None) -> None:
         super().__init__(preset, inputs)
