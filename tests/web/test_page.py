@@ -135,7 +135,8 @@ def test_names_stay_text_in_the_report(run, tmp_path, visit):
             write_take(tmp_path / rows[-1]["path"], simulate_take([motion], rig.CONFIG, seed=seed))
     write_index(tmp_path / "index.csv", rows)
     report = tmp_path / "report.html"
-    result = run("evaluate", tmp_path, "--shots", 1, "--episodes", 2, "--report", report)
+    untrained = ("--shots", 1, "--episodes", 2, "--steps", 0)
+    result = run("evaluate", tmp_path, *untrained, "--report", report)
     assert result.status == 0, result.err
     page = visit(report.as_uri())
     assert MARKUP in page.inner_text("body") and FORMULA in page.inner_text("body")

@@ -1,15 +1,17 @@
 """Recognition as it happens: the offline pipeline, fed by a radar."""
 
+import gc
 import math
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from threading import Event
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from radarmotion.capture.config import RadarConfig
 from radarmotion.errors import DeviceError
@@ -101,7 +103,7 @@ class Watcher:
         """Start the feed and report on it. Closing the generator stops the feed."""
         self._warm_up()
         self._next_frame = 0
-        with closing(self._feed):
+        with closing(self._feed), _short_collections():
             self._feed.start()
             try:
                 yield from self._follow()
@@ -137,6 +139,7 @@ class Watcher:
         for index in range(math.ceil(_WARM_UP_S / self._period_s)):
             session.push(layout.decode(silence, self._waveform, index))
         session.finish()
+        self._pools = ThreadpoolController()
 
     def _fall_silent(self, silent_s: float) -> Iterator[Message]:
         self._silent_since_s = time.monotonic() - silent_s
@@ -164,7 +167,10 @@ class Watcher:
         self._session_frames += block.frames
         self._frames += block.frames
         self._lost_bytes += block.lost_bytes
-        yield from self._report(self._session.push(frames))
+        # One frame is too little work to share: waking other threads takes longer than it saves.
+        with self._pools.limit(limits=1):
+            update = self._session.push(frames)
+        yield from self._report(update)
         yield from self._beat()
 
     def _bridge(self, block: Block) -> Iterator[Message]:
@@ -230,6 +236,16 @@ class Watcher:
             lost_bytes=self._lost_bytes,
             delay_s=delay_s,
         )
+
+
+@contextmanager
+def _short_collections() -> Iterator[None]:
+    """Keep what is loaded out of garbage collection: a pass over PyTorch takes over 100 ms."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _now() -> datetime:
