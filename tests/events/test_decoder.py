@@ -190,7 +190,7 @@ def test_memory_is_flat(lag_s, block):
     assert held_bytes < 50_000
 
 
-def brute_force(evidence, step_s, shortest_steps, allowed, costs):
+def brute_force(evidence, step_s, shortest_steps, usual_s, allowed, costs):
     """The best labelling of two classes, idle (2) and unknown (3), straight from the rules."""
     margins = evidence - evidence.max(axis=1, keepdims=True)
     gains = (np.maximum(margins, -costs.clearest) * step_s).tolist()
@@ -200,7 +200,7 @@ def brute_force(evidence, step_s, shortest_steps, allowed, costs):
         previous, pause = None, 0
         for column, run in groupby(path):
             steps = len(list(run))
-            total -= costs.event * (column != 2)
+            total -= [*(max(costs.event, 0.3 * s) for s in usual_s), 0, costs.event][column]
             if column >= 2:
                 pause += steps
                 continue
@@ -234,11 +234,13 @@ def test_equals_brute_force(seed, steps, shortest_steps, allowed, pause_steps):
 
     grammar = Grammar("\n".join(rules))
     found = [None] * steps
-    for e in decode(evidence, step_s, names[:2], grammar=grammar, costs=costs, report_unknown=True):
+    usual_s = rng.uniform(0.1, 5, 2)
+    seen = {"durations_s": {"a": [usual_s[0]], "b": [usual_s[1]]}, "report_unknown": True}
+    for e in decode(evidence, step_s, names[:2], grammar=grammar, costs=costs, **seen):
         found[round(e.start_s / step_s) : round(e.end_s / step_s)] = [e.label] * round(
             e.duration_s / step_s
         )
-    best = brute_force(evidence, step_s, shortest_steps, allowed, costs)
+    best = brute_force(evidence, step_s, shortest_steps, usual_s, allowed, costs)
     assert found == [names[column] for column in best]
 
 

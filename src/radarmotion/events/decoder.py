@@ -51,8 +51,10 @@ class Decoder:
             max(1, round(_shortest_s(label, grammar, durations_s or {}) / step_s))
             for label in self.classes
         ]
+        usual_s = [float(np.median((durations_s or {}).get(c) or [0])) for c in self.classes]
+        pause_steps = costs.pause_steps(step_s)
         self._search = Viterbi(
-            event_graph(self.classes, shortest_steps, costs.pause_steps(step_s), grammar, costs),
+            event_graph(self.classes, shortest_steps, usual_s, pause_steps, grammar, costs),
             beam=costs.beam(step_s),
             lag=0 if lag_s is None else max(1, round(lag_s / step_s)),
             rest_column=len(self.classes),

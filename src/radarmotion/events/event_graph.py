@@ -18,6 +18,9 @@ class Costs:
     clearest: float = 4.0
     """The most nats by which one step can speak against a label."""
     event: float = 0.2
+    event_per_usual_s: float = 0.3
+    """An event of a slow class costs more, or its ambiguous start would pass for another class."""
+    dearest_event: float = 2.5
     illegal: float = 0.2
     """For a forbidden transition. While it is no more than `event`, the grammar can never
     conjure up an action that nothing speaks for, just to bridge two others."""
@@ -25,6 +28,10 @@ class Costs:
     """For an event of no length. It falls to nothing at the class's shortest plausible length."""
     pause_s: float = 0.3
     """The least time between two events of one class."""
+
+    def to_start(self, usual_s: float) -> float:
+        """The cost of an event of a class that usually lasts so long."""
+        return max(self.event, min(self.event_per_usual_s * usual_s, self.dearest_event))
 
     def pause_steps(self, step_s: float) -> int:
         return max(1, round(self.pause_s / step_s))
@@ -35,12 +42,13 @@ class Costs:
         The leader can always end its event, pause, and join any rival's path for less.
         """
         pause = self.clearest * step_s * (self.pause_steps(step_s) + 1)
-        return 2 * (self.short + self.event + self.illegal) + pause
+        return 2 * (self.short + max(self.event, self.dearest_event) + self.illegal) + pause
 
 
 def event_graph(
     classes: Sequence[str],
     shortest_steps: Sequence[int],
+    usual_s: Sequence[float],
     pause_steps: int,
     grammar: Grammar | None,
     costs: Costs,
@@ -62,12 +70,12 @@ def event_graph(
         rested.append(pause[-1])
         left.append(graph.add())
         graph.link([*(state for lanes in pause for state in lanes), ended], left[-1])
-    for entry, label in zip(entries, classes, strict=True):
-        graph.link([*at_first, graph.start], entry, costs.event)
+    for entry, label, cost in zip(entries, classes, map(costs.to_start, usual_s), strict=True):
+        graph.link([*at_first, graph.start], entry, cost)
         for before, previous in enumerate(classes):
             is_legal = grammar is None or grammar.allows(previous, label)
             sources = rested[before] if entries[before] == entry else [left[before]]
-            graph.link(sources, entry, costs.event + (0.0 if is_legal else costs.illegal))
+            graph.link(sources, entry, cost + (0.0 if is_legal else costs.illegal))
     graph.finish = graph.add()
     graph.link([*at_first, *left], graph.finish)
     return graph
