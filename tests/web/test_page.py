@@ -48,6 +48,8 @@ def test_labels_are_corrected_by_dragging_saved_and_taught(folder, serve, visit)
     for tab in (page, other_tab):
         expect(tab.locator("#editor-chart .event")).to_have_text(["walk"])
 
+    # A tab in the background draws only once a second.
+    page.bring_to_front()
     drag(page, "#editor-chart .lane", 2.97 / length_s, 3.97 / length_s)
     drag(page, "#editor-chart .lane", 2.0 / length_s, 1.5 / length_s)
     mark(page, "#editor-chart", 0.5, 0.6, MARKUP, "Add as event")
@@ -66,11 +68,13 @@ def test_labels_are_corrected_by_dragging_saved_and_taught(folder, serve, visit)
     assert ",'=1+1" in (folder / "take.csv").read_text()
     expect(page.locator("#editor-chart .event")).to_have_text(["walk", MARKUP, FORMULA])
 
+    other_tab.bring_to_front()
     other_tab.get_by_role("button", name="Delete event").click()
     other_tab.get_by_role("button", name="Save labels").click()
     expect(other_tab.locator("#notice")).to_contain_text("changed in another tab")
     assert len(read_labels(folder / "take.csv").events) == 3
 
+    page.bring_to_front()
     page.locator("#editor-chart .event", has_text=MARKUP).click()
     page.get_by_role("button", name="Teach").click()
     expect(page.locator("#classes .name").first).to_have_text(MARKUP)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.dialects.sdk_commands import Command, Commands
-from radarmotion.errors import ConfigError, DeviceError
+from radarmotion.errors import ConfigError, DeviceError, require_extra
 from radarmotion.files import read_text
 
 logger = logging.getLogger(__name__)
@@ -55,12 +55,9 @@ class Console:
     """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT."""
 
     def __init__(self, port: str, commands: Sequence[str]) -> None:
-        try:
-            import serial
-        except ImportError:
-            raise DeviceError(
-                "--serial needs pyserial. Install radarmotion's `live` extra."
-            ) from None
+        require_extra("live", "--serial", "serial")
+        import serial
+
         self.name, self._commands = port, commands
         try:
             self._port = serial.serial_for_url(

@@ -25,6 +25,7 @@ def command(
         float, Option(min=0, help="Skip frames that have waited this many seconds.")
     ] = 5.0,
     method: options.OwnMethod = None,
+    device: options.Device = "auto",
     as_json: Annotated[bool, Option("--json", help="The output is JSON lines anyway.")] = False,
 ) -> None:
     """Recognise motions as they happen, and print each as a line of JSON."""
@@ -40,7 +41,7 @@ def command(
         from radarmotion.recognizer import Recognizer
 
         watcher = Watcher(
-            Recognizer.load(model, method),
+            Recognizer.load(model, method, device),
             radar,
             seconds=seconds,
             stall_s=stall,

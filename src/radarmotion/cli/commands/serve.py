@@ -1,5 +1,4 @@
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +6,7 @@ from typer import Argument, BadParameter, Option
 
 from radarmotion.cli import options, radar_options
 from radarmotion.cli.output import say, say_json
-from radarmotion.errors import RadarMotionError
+from radarmotion.errors import require_extra
 
 
 def command(
@@ -36,6 +35,7 @@ def command(
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
     method: options.OwnMethod = None,
+    device: options.Device = "auto",
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -44,8 +44,7 @@ def command(
         raise BadParameter("Choose one of --card, --replay and --demo.")
     if (card and not config) or (serial and not card):
         raise BadParameter("--card needs --config, and --serial needs both.")
-    if not all(map(find_spec, ("fastapi", "uvicorn", "websockets"))):
-        raise RadarMotionError('`serve` needs the `live` extra. Run: pip install ".[live]"')
+    require_extra("live", "`serve`", "fastapi", "uvicorn", "websockets")
     from radarmotion.web import server
     from radarmotion.web.folder import Folder
 
@@ -57,7 +56,7 @@ def command(
         from radarmotion.web import sources
         from radarmotion.web.site import build_site
 
-        recognizer, source = Recognizer.load(model, method) if model else None, None
+        recognizer, source = Recognizer.load(model, method, device) if model else None, None
         if card:
             source, config = sources.radar_source(card, config, serial), None
         elif replay:
