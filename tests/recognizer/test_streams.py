@@ -85,7 +85,7 @@ def test_one_class_is_found_among_motions_that_were_never_shown(perform):
     takes = [perform("jump", 0, seed=seed) for seed in range(5)]
     recognizer = Recognizer.blank(takes)
     recognizer.add("jump", takes)
-    take = perform(["wave_right_hand", "jump", "squat", "stand_up", "rotate"], seed=55)
+    take = perform(["wave_right_hand", "jump", "squat", "stand_up", "rotate"], 2, seed=55)
     assert labels(recognizer.recognize(take)) == ["jump"]
     assert "unknown" in labels(recognizer.recognize(take, report_unknown=True))
 

@@ -13,6 +13,8 @@ from radarmotion.events.timeline import IDLE, Event
 from radarmotion.maps import Floats, Kind
 
 LONGEST_PIECE_STEPS = 240
+STRENGTH = 1.5
+"""Of the variations. A tall, vigorous person moves half as fast again as a short, calm one."""
 REST_SHARE = 0.3
 """Of the joints between pieces, those that get made-up idle time."""
 
@@ -32,7 +34,7 @@ def rehearse(examples: Sequence[Example], steps: int, rng: np.random.Generator) 
     total = 0
     while total < steps:
         for index in rng.permutation(len(queues)):
-            piece = augment(_piece(*next(queues[index]), rng), rng, keep_length=False)
+            piece = augment(_piece(*next(queues[index]), rng), rng, STRENGTH, keep_length=False)
             rests = [_rest(piece.clip, rng)] if rng.random() < REST_SHARE or not pieces else []
             pieces += [*rests, piece]
             total += sum(len(part.clip) for part in (*rests, piece))

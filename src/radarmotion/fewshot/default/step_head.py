@@ -21,7 +21,7 @@ PHASES = 3
 PENALTY = 1e-3
 SHARPNESS = 4.2
 """Of the logits, plus the log of the number of classes. More breaks real motions into pieces."""
-FAMILIAR_FROM = 0.55
+FAMILIAR_FROM = 0.6
 EXEMPLARS_PER_CLASS = 192
 
 

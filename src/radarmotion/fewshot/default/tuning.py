@@ -17,7 +17,7 @@ from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
 from radarmotion.nn.weights import seeded
 
-USUAL_STEPS = 400
+USUAL_STEPS = 300
 LEARNING_RATE = 1e-3
 CLASSES_PER_BATCH = 12
 TAKES_PER_BATCH = 36
