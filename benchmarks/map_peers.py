@@ -10,6 +10,7 @@ import numpy as np
 from scipy import fft
 
 from radarmotion import Waveform
+from radarmotion.maps import Kind
 
 
 def _xwr(backend: str, waveform: Waveform):
@@ -54,13 +55,14 @@ def _openradar(waveform: Waveform):
     return lambda words: np.array([one(frame) for frame in words])
 
 
-def _plain_spectrogram(waveform: Waveform, gate: slice):
+def plain_map(waveform: Waveform, kind: Kind, gate: slice):
     """In single precision, and spared the tracking: it is told where the person is."""
 
     def hann(length):
         return np.hanning(2 * length + 1)[1::2].astype(np.float32)
 
     range_window, doppler_window = hann(waveform.samples), hann(waveform.loops)[:, None, None]
+    ranges = gate if kind == Kind.MICRO_DOPPLER else slice(waveform.range_bins)
 
     def compute(words):
         samples = words.astype(np.float32)
@@ -70,9 +72,13 @@ def _plain_spectrogram(waveform: Waveform, gate: slice):
             samples.real, samples.imag = pairs[:, 0], pairs[:, 1]
         samples = samples.reshape(len(words), waveform.loops, -1, waveform.samples)
         transform = fft.fft if waveform.is_complex else fft.rfft
-        echoes = transform(samples * range_window, overwrite_x=True)[..., gate]
-        cells = fft.fft((echoes - echoes.mean(axis=1, keepdims=True)) * doppler_window, axis=1)
-        return 10 * np.log10(fft.fftshift((cells.real**2 + cells.imag**2).sum((2, 3)), axes=1))
+        echoes = transform(samples * range_window, overwrite_x=True)[..., ranges]
+        cells = (echoes - echoes.mean(axis=1, keepdims=True)) * doppler_window
+        if kind == Kind.RANGE_TIME:
+            return 10 * np.log10((cells.real**2 + cells.imag**2).sum((1, 2)))
+        cells = fft.fft(cells, axis=1)
+        power = (cells.real**2 + cells.imag**2).sum((2, 3) if kind == Kind.MICRO_DOPPLER else 2)
+        return 10 * np.log10(fft.fftshift(power, axes=1))
 
     return compute
 
@@ -83,4 +89,4 @@ def range_doppler_peers(waveform: Waveform) -> dict:
 
 
 def micro_doppler_peers(waveform: Waveform, gate: slice) -> dict:
-    return {"NumPy and SciPy": partial(_plain_spectrogram, waveform, gate)}
+    return {"NumPy and SciPy": partial(plain_map, waveform, Kind.MICRO_DOPPLER, gate)}
