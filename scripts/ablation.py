@@ -1,0 +1,109 @@
+"""What each part of the default method adds, on the people set aside for tuning.
+
+python scripts/ablation.py FOLDER_WITH_ci4r-77ghz_AND_har60
+"""
+
+import argparse
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+from radarmotion import Dataset
+from radarmotion.data.loading import fit_preprocessing, load_examples
+from radarmotion.fewshot.default import method as default
+from radarmotion.fewshot.default.description import describe
+from radarmotion.fewshot.default.network import MotionEncoder
+from radarmotion.model.method import Episode, Training
+from radarmotion.nn.weights import seeded
+
+TUNING_PEOPLE = {"ci4r-77ghz": ["p10", "p14"], "har60": ["A", "B", "C", "D"]}
+VIEWS = ["texture", "shape", "rhythm", "halves", "cadence"]
+
+
+def accuracies(method, examples, person, episodes):
+    """Adapt and cross, at 1 and 5 shots."""
+    rng = np.random.default_rng(0)
+    labels = np.array([example.label for example in examples])
+    own = np.array([example.columns["person"] == person for example in examples])
+    drawn = []
+    for pool in own, ~own:
+        for shots in [1] * episodes + [5] * episodes:
+            choices = [np.flatnonzero(pool & (labels == c)) for c in np.unique(labels[own])]
+            support = np.concatenate([rng.permutation(takes)[:shots] for takes in choices])
+            drawn.append(Episode(support, np.setdiff1d(np.flatnonzero(own), support)))
+    right = [
+        np.mean(np.array(method.classes)[scores.logits.argmax(1)] == labels[episode.query])
+        for episode, scores in zip(drawn, method.run_episodes(examples, drawn), strict=True)
+    ]
+    return 100 * np.reshape(right, (4, -1)).mean(1)
+
+
+def enrolled_only(source):
+    return default.DefaultMethod()
+
+
+def with_random_weights(source):
+    method = default.DefaultMethod()
+    (kind,) = method.inputs
+    with seeded(0), torch.no_grad():
+        network = method.encoders.networks[kind] = MotionEncoder(kind)
+        for first in range(30):  # Batch norm needs statistics.
+            network(torch.tensor(np.stack([e.clip.levels[kind] for e in source[first::30]])))
+    network.eval()
+    return method
+
+
+def trained(steps):
+    def build(source):
+        method = default.DefaultMethod()
+        method.train(source, Training(steps=steps))
+        return method
+
+    return build
+
+
+def without_views(*names):
+    def fewer(clip, inputs):
+        whole = describe(clip, inputs)
+        views = zip(VIEWS, whole.views, strict=True)
+        return whole._replace(views=[view for name, view in views if name not in names])
+
+    return {"describe": fewer}
+
+
+ROWS = {
+    "enrolment only": (enrolled_only, {}),
+    "  random weights": (with_random_weights, {}),
+    "  no variations": (enrolled_only, {"VARIATIONS": 1}),
+    "  no cadence or texture": (enrolled_only, without_views("cadence", "texture")),
+    "  no deep views": (enrolled_only, without_views("shape", "rhythm", "halves")),
+    "trained, encoder frozen": (trained(0), {}),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--episodes", type=int, default=20)
+    args = parser.parse_args()
+    data = {}
+    for name in TUNING_PEOPLE:
+        dataset = Dataset.open(args.folder / name)
+        data[name] = load_examples(dataset, fit_preprocessing(dataset, enrolled_only([]).grid))
+    print(f"{'':26} {' and '.join(data)}: adapt 1, 5, cross 1, 5; mean")
+    for row, (build, changes) in ROWS.items():
+        cells = []
+        with patch.dict(vars(default), changes):
+            for name, examples in data.items():
+                scores = []
+                for person in TUNING_PEOPLE[name]:
+                    method = build([e for e in examples if e.columns["person"] != person])
+                    scores.append(accuracies(method, examples, person, args.episodes))
+                cells += [*np.mean(scores, axis=0)]
+        print(f"{row:26}", *(f"{cell:5.1f}" for cell in [*cells, np.mean(cells)]), flush=True)
+
+
+if __name__ == "__main__":
+    main()
