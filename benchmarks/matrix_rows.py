@@ -60,7 +60,7 @@ def warm_up() -> None:
 
 
 def arithmetic(size: str, count_operations: Callable[[], float], **interfaces) -> Case:
-    """Beside the time that the networks' operations take at the rate of a large matrix product."""
+    """Beside the networks' operations at the rate of a large float32 product; bfloat16 beats it."""
 
     def seconds(clock) -> float:
         square, times = torch.ones(1024, 1024), []

@@ -43,3 +43,8 @@ def test_a_killed_run_resumes_to_the_same_model(run, train, tmp_path):
     assert not checkpoint.exists()
     assert run(*train, "--out", tmp_path / "whole.safetensors").status == 0
     np.testing.assert_equal(*(read_model(p).arrays for p in (out, tmp_path / "whole.safetensors")))
+
+
+def test_evaluate_refuses_a_launcher(run, train, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert "--scheduler" in run("evaluate", train[1]).err

@@ -12,7 +12,7 @@ from typing import Any
 
 from radarmotion import cluster, progress
 from radarmotion.data.dataset import Dataset
-from radarmotion.errors import DataError, ModelError
+from radarmotion.errors import DataError, ModelError, RadarMotionError
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.contenders import Contender, choose_methods, class_of, make_contenders
 from radarmotion.evaluate.control import NoMotionControl
@@ -24,6 +24,7 @@ from radarmotion.evaluate.plan import Plan, Skip, make_plan
 from radarmotion.evaluate.request import Protocol, Request
 from radarmotion.evaluate.rows import Result
 from radarmotion.files import PathLike
+from radarmotion.launch import process_count
 from radarmotion.model.device import on_device
 from radarmotion.model.method import Method
 
@@ -42,6 +43,11 @@ def evaluate(
 
     Each method and group is one job. They run here, on a Dask `scheduler`, or through `map_jobs`.
     """
+    if process_count() > 1:
+        raise RadarMotionError(
+            "`evaluate` does not run under torchrun or accelerate launch. Start it once, and "
+            "spread its folds with --scheduler."
+        )
     map_jobs = map_jobs or partial(cluster.map_jobs, scheduler=scheduler)
     dataset = data if isinstance(data, Dataset) else Dataset.open(data)
     request = Request(**options)
