@@ -55,7 +55,7 @@ def require_extra(extra: str, feature: str, *modules: str) -> None:
 
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The sentence that follows a complaint about an unknown name."""
-    choices = list(choices)
+    choices = list(map(str, choices))
     close = get_close_matches(name, choices, n=1)
     guess = f"Did you mean {close[0]!r}? " if close else ""
     more = ", ..." if len(choices) > 30 else ""
