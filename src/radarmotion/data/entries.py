@@ -26,6 +26,8 @@ INDEX_NAME = "index.csv"
 FILE_COLUMNS = ("path", "events", "config")
 MAX_FILES = 1_000_000
 
+_HIDDEN = (".", "__", "~$", "@")
+"""How the files and folders begin that systems, archivers and office programs leave behind."""
 _ALIASES = LABEL_ALIASES | dict.fromkeys(
     ("file", "filename", "file_name", "filepath", "file_path"), "path"
 )
@@ -67,7 +69,7 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
 
 def empty_classes(root: Path) -> list[Problem]:
     """Subfolders with nothing in them: classes whose takes never arrived."""
-    folders = (path for path in sorted(root.iterdir()) if path.is_dir() and path.name[0] != ".")
+    folders = (path for path in _visible(root) if path.is_dir())
     return [
         Problem(
             "empty-class",
@@ -76,7 +78,7 @@ def empty_classes(root: Path) -> list[Problem]:
             spoils_results=True,
         )
         for folder in folders
-        if not any(path.name[0] != "." for path in folder.iterdir())
+        if not _visible(folder)
     ]
 
 
@@ -161,6 +163,10 @@ def _children(folder: Path) -> list[Path]:
         return sorted(folder.iterdir(), key=lambda child: child.name)
 
 
+def _visible(folder: Path) -> list[Path]:
+    return [child for child in _children(folder) if not child.name.startswith(_HIDDEN)]
+
+
 def _without_suffix(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if dot and f".{suffix.lower()}" in _SAMPLE_SUFFIXES else name
@@ -170,7 +176,7 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:  # A link back to a folder above.
         return
     seen.add(folder.resolve())
-    children = [c for c in _children(folder) if not c.name.startswith((".", "__", "~$", "@"))]
+    children = _visible(folder)
     files = [c for c in children if c.suffix.lower() in _SAMPLE_SUFFIXES and c.is_file()]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} samples, the limit for a folder.")
