@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from radarmotion.capture.config_files import Parsed, parse_file, radar_config
@@ -56,10 +57,24 @@ def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> Rad
         log.log(logging.DEBUG if quietly else logging.INFO, "Using the config %s.", config.source)
     else:
         config = parsed.config if isinstance(parsed, TakeNotes) else parsed
+        if not quietly:
+            _warn_if_recorded_otherwise(recording, config)
     if not config.takes_capture_json:
         return config
     capture = parsed if isinstance(parsed, CaptureSettings) else _capture_settings(recording)
     return capture.applied_to(config) if capture else config
+
+
+def _warn_if_recorded_otherwise(recording: Path, given: RadarConfig) -> None:
+    """A wrong slope or timing leaves no trace in the samples, so only the take's JSON can tell."""
+    with suppress(ConfigError):  # A damaged JSON is one reason to give a config.
+        notes = read_notes(recording)
+        if notes and (difference := _difference(notes.config, given)):
+            log.warning(
+                "%s is read as %s says, but the config saved with it disagrees on %s. "
+                "Leave out --config to use the saved one.",
+                *(recording.name, given.name, difference),
+            )
 
 
 def stems(recording: Path) -> list[str]:

@@ -114,13 +114,22 @@ def holds_samples(path: Path, config: RadarConfig | None) -> bool:
         arrays = find_arrays(path, RecordingError).values()
     except (RecordingError, OSError):
         return False
-    if any(array.dtype.kind == "c" and len(array.shape) > 2 for array in arrays):
+    complex_arrays = (array for array in arrays if array.dtype.kind == "c")
+    if any(len(array.shape) > 2 or _holds_counts(array) for array in complex_arrays):
         return True
     if config is None:
         return False
     if config.layout.axes and config.source and config.source.stem in (path.stem, "config"):
         return True
     return any(_is_stream(array, config) or _fits(array, config) for array in arrays)
+
+
+def _holds_counts(array: StoredArray) -> bool:
+    """Whether a table holds whole numbers, as an ADC gives and a Fourier transform does not."""
+    if len(array.shape) < 2 or min(array.shape) < 2:
+        return False
+    corner = array.take((slice(16), slice(16)))
+    return bool(corner.any() and np.array_equal(corner, corner.round()))
 
 
 def _is_stream(array: StoredArray, config: RadarConfig) -> bool:
