@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,9 +37,14 @@ def read_text(
     return text
 
 
-def check_output(path: PathLike, force: bool) -> None:
+def check_output(path: PathLike, force: bool, suffixes: Sequence[str] = ()) -> None:
     """Refuse an output path before the work that would fill it begins."""
     path = Path(path)
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise RadarMotionError(
+            f"Cannot write a file of the kind that {path} names. "
+            f"End its name with one of {', '.join(suffixes)}."
+        )
     if not path.absolute().parent.is_dir():
         raise RadarMotionError(f"The folder {path.parent} does not exist. Create it first.")
     is_empty_folder = path.is_dir() and not any(path.iterdir())

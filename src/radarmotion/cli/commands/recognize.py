@@ -38,8 +38,12 @@ def command(
     from radarmotion.recognizer import Recognizer
 
     thresholds = options.parse_thresholds(threshold)
-    for output in filter(None, (out, picture)):
-        check_output(output, force)
+    if out:
+        check_output(out, force, (".csv", ".txt"))
+    if picture:
+        from radarmotion.report.plots import PICTURE_SUFFIXES
+
+        check_output(picture, force, PICTURE_SUFFIXES)
     sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
     recognizer = Recognizer.load(model, method, device)
     timeline = recognizer.recognize(
