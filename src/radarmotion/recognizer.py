@@ -98,6 +98,8 @@ class Recognizer:
 
         With `base`, they are added to that model's classes, less those in `remove`.
         """
+        if remove and base is None:
+            raise ModelError("--remove drops a class of a base model. Name that with --base.")
         dataset = _as_dataset(data)
         recognizer = cls._start(dataset, base, None, None, inputs, grammar, idle)
         for label in remove:

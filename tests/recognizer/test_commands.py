@@ -101,3 +101,13 @@ def test_demo(run, tmp_path):
     found, truth = (read_labels(tmp_path / "demo" / name) for name in ("events.csv", "truth.csv"))
     assert found.order == truth.order
     assert (tmp_path / "demo/timeline.png").stat().st_size > 10_000
+
+
+def test_a_model_is_inspected_under_any_name(run, model, tmp_path):
+    shutil.copy(model, tmp_path / "home.bin")
+    assert run("inspect", tmp_path / "home.bin", "--json").json["classes"] == CLASSES
+
+
+def test_removing_a_class_needs_a_base(run, examples, tmp_path):
+    result = run("enroll", examples, "--out", tmp_path / "m.safetensors", "--remove", "walk")
+    assert_refused(result, "--base")

@@ -50,7 +50,7 @@ def inspect_path(
             f"--where, --pattern and --sheet are for a data set, but {path} is a single file. "
             "Name a folder or an index.csv."
         )
-    if suffix in (".safetensors", ".onnx"):
+    if suffix in (".safetensors", ".onnx") or _begins_as_model(path):
         from radarmotion.model.file import describe_model
 
         return Findings("model", path, describe_model(path))
@@ -66,6 +66,14 @@ def inspect_path(
         return _config(path)  # Configs and streams are also saved under other names.
     except NotAConfigError:
         return _recording(path, config)
+
+
+def _begins_as_model(path: Path) -> bool:
+    """A model may have any name. In safetensors, a JSON header follows its 8-byte length."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(32)[8:].startswith(b'{"__metadata__"')
 
 
 def _config(path: Path) -> Findings:
@@ -115,6 +123,9 @@ def _dataset(
     if sheet:
         check_output(sheet, force)
     dataset = Dataset.open(path, where, config, pattern)
+    is_lone_take = path.is_dir() and len(dataset) == 1 and not dataset.classes
+    if is_lone_take and not (where or pattern or sheet):  # A capture's own folder.
+        return inspect_path(dataset[0].path, dataset[0].config)
     facts, problems = describe_dataset(dataset), check_dataset(dataset)
     if sheet:
         from radarmotion.report.contact_sheet import contact_sheet

@@ -26,7 +26,8 @@ def say_findings(findings: Findings) -> None:
 def _radar_rows(facts: Mapping[str, Any], config: RadarConfig) -> Iterator[Row]:
     if "frames" in facts:
         parts = f", in {len(facts['files'])} parts" if len(facts["files"]) > 1 else ""
-        yield "length", f"{facts['frames']:,} frames, {facts['duration_s']:.4g} s{parts}"
+        frames = f"{facts['frames']:,} frame{'s' * (facts['frames'] != 1)}"
+        yield "length", f"{frames}, {facts['duration_s']:.4g} s{parts}"
         yield "config", f"{config.source} ({config.dialect})"
         yield from _plain_rows(facts["details"])
     else:

@@ -34,14 +34,15 @@ class Job:
 def plan_jobs(
     sources: Sequence[Path], kinds: Sequence[Kind], out: Path, file_format: str | None = None
 ) -> list[Job]:
-    """One map goes to the file `out`. Several go into the folder `out`, as STEM.KIND.FORMAT."""
+    """One map goes to the file `out`, or any number into the folder `out`, as STEM.KIND.FORMAT."""
     sources = list({source.resolve(): source for source in sources}.values())
     named_format = out.suffix.lower().lstrip(".")
     file_format = file_format and file_format.lower().lstrip(".")
     if file_format and file_format not in FORMATS:
         raise RadarMotionError(f"Cannot write {file_format!r}. {suggest(file_format, FORMATS)}")
     count = len(sources) * len(kinds)
-    if out.is_dir() or (named_format not in FORMATS and (count > 1 or file_format)):
+    is_new_folder = named_format not in FORMATS and (count > 1 or file_format or not named_format)
+    if out.is_dir() or is_new_folder:
         return [
             Job(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True)
             for source, stem in zip(sources, _distinct_stems(sources), strict=True)

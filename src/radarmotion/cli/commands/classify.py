@@ -9,9 +9,7 @@ from radarmotion.cli.output import say_json, say_table
 
 def command(
     model: options.Model,
-    paths: Annotated[
-        list[str], Argument(metavar="PATH...", help="Recordings, arrays or pictures.")
-    ],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Recordings, arrays or pictures.")],
     closed_set: Annotated[
         bool, Option("--closed-set", help="Always name a class, never `unknown`.")
     ] = False,

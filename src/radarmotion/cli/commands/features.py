@@ -8,7 +8,7 @@ from radarmotion.cli.output import fail, say, say_json
 
 
 def command(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Recordings, or saved maps.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Recordings, or saved maps.")],
     out: Annotated[
         Path, Option(help="A .nc, .npy, .png, .pdf or .svg file, or a folder for several maps.")
     ],

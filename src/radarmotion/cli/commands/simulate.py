@@ -14,7 +14,7 @@ _SOURCES = (
 
 
 def command(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES)],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help=_SOURCES)],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the takes and index.csv.")],
     aspect: Annotated[
         str | None, Option(metavar="DEG,...", help="0 faces the radar; a view from each.")

@@ -1,0 +1,69 @@
+"""Slips that users make in their first hour."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import radarmotion as rm
+from radarmotion.capture.take import write_take
+from tests.cli.test_features import record
+from tests.dsp.echoes import ROOM
+
+
+@pytest.fixture
+def take(tmp_path):
+    return record(tmp_path / "walk" / "take.bin")
+
+
+def test_version(run):
+    result = run("--version")
+    assert result.status == 0
+    assert re.fullmatch(r"radarmotion \d+\.\d+\S*\n", result.out)
+
+
+def test_a_suggestion_is_what_to_type(run):
+    result = run("features", "a.bin", "--kind", "microdopler", "--out", "a.nc")
+    assert "Did you mean 'micro-doppler'?" in result.err
+
+
+def test_an_archivers_folder_is_no_empty_class(run, take, tmp_path):
+    for name in ("__MACOSX", "sit"):
+        (tmp_path / name).mkdir()
+    problems = run("inspect", tmp_path, "--json").json["problems"]
+    (empty,) = (problem for problem in problems if problem["code"] == "empty-class")
+    assert "'sit'" in empty["message"]
+
+
+def test_a_folder_of_one_capture_is_inspected_as_that_capture(run, take):
+    facts = run("inspect", take.parent, "--json").json
+    assert (facts["kind"], facts["frames"]) == ("recording", 12)
+
+
+def test_one_map_may_go_into_a_new_folder(run, take, tmp_path):
+    assert run("features", take, "--out", tmp_path / "maps").status == 0
+    assert (tmp_path / "maps" / "take.micro-doppler.nc").is_file()
+
+
+@pytest.mark.parametrize("name", ["take.bin", "take.json", "events.xlsx"])
+def test_events_are_not_written_under_another_kind_of_name(run, take, name):
+    result = run("recognize", "m.safetensors", take, "--out", take.with_name(name), "--force")
+    assert result.status == 1
+    assert "one of .csv, .txt" in result.err
+
+
+def test_a_raw_frame_is_not_taken_for_a_spectrogram(run, tmp_path):
+    frame = (np.random.default_rng(0).normal(0, 50, (32, 32, 2)) @ [1, 1j]).round()
+    np.save(tmp_path / "raw.npy", frame)
+    np.save(tmp_path / "stft.npy", np.fft.fft(frame, axis=0))
+    assert "Found no radar config" in run("inspect", tmp_path / "raw.npy").err
+    assert run("inspect", tmp_path / "stft.npy", "--json").json["kind"] == "map"
+
+
+def test_a_config_that_contradicts_the_takes_own_is_pointed_out(run, take, tmp_path):
+    slower = replace(ROOM, frame_period_s=2 * ROOM.frame_period_s)
+    cube = next(rm.open(take).blocks()).cube()
+    write_take(tmp_path / "other.bin", rm.Recording.from_cube(cube, slower))
+    assert "frame_period_s" in run("inspect", take, "--config", tmp_path / "other.json").err
+    assert run("inspect", take, "--config", take.with_suffix(".json")).err == ""
