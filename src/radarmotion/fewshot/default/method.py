@@ -149,7 +149,8 @@ class DefaultMethod(Method):
         described, embeddings = (np.concatenate(part) for part in zip(*pieces, strict=True))
         row_s = STRIDE * (stream.clip.step_s or 1.0)
         states = step_head.label_rows(stream.events or (), self.classes, len(described), row_s)
-        return StepHead.fit(described, embeddings, states, len(self.classes))
+        is_marked = np.mean([example.events is not None for example in examples]) > 0.5
+        return StepHead.fit(described, embeddings, states, len(self.classes), bool(is_marked))
 
     def _describe_rows(self, window: Clip) -> tuple[Floats, Floats]:
         return step_head.describe_rows(self.encoders.encode([window])[0])

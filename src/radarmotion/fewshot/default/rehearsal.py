@@ -55,7 +55,7 @@ def _piece(example: Example, event: Event | None, rng: np.random.Generator) -> E
     if last - first > LONGEST_PIECE_STEPS:
         first = rng.uniform(first, last - LONGEST_PIECE_STEPS)
         last = first + LONGEST_PIECE_STEPS
-    before, after = rng.choice([0, 6, 16, 60], 2) * rng.uniform(0.5, 1, 2)
+    before, after = rng.choice([0, 8, 60, 60, 60], 2) * rng.uniform(0.5, 1, 2)
     start = min(max(round(first - before), 0), steps - 1)
     stop = min(max(round(last + after), start + 1), steps)
     from_s, to_s = start * step_s, stop * step_s

@@ -19,6 +19,10 @@ LOOK_BACK_ROWS = 24
 PHASES = 3
 """The start, middle and end of a motion look different, so each is fitted on its own."""
 PENALTY = 1e-3
+IDLE_WEIGHT = 5
+"""Against one phase."""
+MARKED_IDLE_WEIGHT = 14
+"""Where users marked the times, idle also holds movement, such as raising a hand to begin."""
 SHARPNESS = 4.2
 """Of the logits, plus the log of the number of classes. More breaks real motions into pieces."""
 FAMILIAR_FROM = 0.6
@@ -71,11 +75,16 @@ class StepHead:
 
     @classmethod
     def fit(
-        cls, described: Floats, embeddings: Floats, states: NDArray[np.intp], classes: int
+        cls,
+        described: Floats,
+        embeddings: Floats,
+        states: NDArray[np.intp],
+        classes: int,
+        is_marked: bool,
     ) -> Self:
         targets = (states[:, None] == np.arange(PHASES * classes + 2)).astype(np.float32)
         counts = np.maximum(targets.sum(0), 20)
-        counts[-2] /= 2
+        counts[-2] /= MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
         coefficients = fit_ridge(described, targets, 1 / counts[states], PENALTY)
         chosen = []
         for index in range(classes):
