@@ -37,14 +37,9 @@ def read_text(
     return text
 
 
-def check_output(path: PathLike, force: bool, suffixes: Sequence[str] = ()) -> None:
+def check_output(path: PathLike, force: bool) -> None:
     """Refuse an output path before the work that would fill it begins."""
     path = Path(path)
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise RadarMotionError(
-            f"Cannot write a file of the kind that {path} names. "
-            f"End its name with one of {', '.join(suffixes)}."
-        )
     if not path.absolute().parent.is_dir():
         raise RadarMotionError(f"The folder {path.parent} does not exist. Create it first.")
     is_empty_folder = path.is_dir() and not any(path.iterdir())
@@ -53,6 +48,18 @@ def check_output(path: PathLike, force: bool, suffixes: Sequence[str] = ()) -> N
             f"{path} already exists. Choose another name, or overwrite it with --force "
             "(force=True in Python)."
         )
+
+
+def check_file_output(path: PathLike, force: bool, suffixes: Sequence[str] = ()) -> None:
+    """As `check_output`, for one file whose name, if `suffixes` are given, tells its format."""
+    if Path(path).is_dir():
+        raise RadarMotionError(f"Expected a file to write, but {path} is a folder. Name a file.")
+    if suffixes and Path(path).suffix.lower() not in suffixes:
+        raise RadarMotionError(
+            f"Cannot write a file of the kind that {path} names. "
+            f"End its name with one of {', '.join(suffixes)}."
+        )
+    check_output(path, force)
 
 
 @contextmanager

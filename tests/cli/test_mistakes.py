@@ -67,3 +67,24 @@ def test_a_config_that_contradicts_the_takes_own_is_pointed_out(run, take, tmp_p
     write_take(tmp_path / "other.bin", rm.Recording.from_cube(cube, slower))
     assert "frame_period_s" in run("inspect", take, "--config", tmp_path / "other.json").err
     assert run("inspect", take, "--config", take.with_suffix(".json")).err == ""
+
+
+@pytest.mark.parametrize("command", ["enroll", "train"])
+def test_a_folder_is_refused_as_a_model_before_the_work(run, command, tmp_path):
+    result = run(command, "no-such-data", "--out", tmp_path, "--force")
+    assert result.status == 1
+    assert f"{tmp_path} is a folder" in result.err
+
+
+def test_a_report_is_not_written_under_another_kind_of_name(run, take, tmp_path):
+    result = run("evaluate", tmp_path, "--steps", 0, "--report", tmp_path / "report.pdf")
+    assert result.status == 1
+    assert "one of .html" in result.err
+
+
+def test_a_map_never_replaces_its_source(run, take, tmp_path):
+    cube, path = next(rm.open(take).blocks()).cube(), tmp_path / "cube.npy"
+    np.save(path, cube)
+    result = run("features", path, "--config", take.with_suffix(".json"), "--out", path, "--force")
+    assert "would replace its source" in result.err
+    assert np.array_equal(np.load(path), cube)

@@ -108,6 +108,8 @@ def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str
 
 
 def _check_place(job: Job, force: bool) -> None:
+    if job.out.exists() and job.source.exists() and job.out.samefile(job.source):
+        raise RadarMotionError(f"The map would replace its source {job.source}. Change --out.")
     if not job.is_in_folder or job.out.parent.exists():
         check_output(job.out, force)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radarmotion.errors import RadarMotionError
 from radarmotion.evaluate.evaluation import Evaluation
-from radarmotion.files import PathLike, check_output
+from radarmotion.files import PathLike, check_file_output
 from radarmotion.report import exports
 from radarmotion.report.evaluation_page import write_report
 from radarmotion.report.latex import write_latex
@@ -28,9 +28,9 @@ class Outputs:
 
     def __post_init__(self) -> None:
         for path in self._paths:
-            if path.is_dir():
-                raise RadarMotionError(f"Expected a file to write, but {path} is a folder.")
-            check_output(path, self.force)
+            check_file_output(path, self.force)
+        if self.report:
+            check_file_output(self.report, self.force, (".html", ".htm"))
         if len({path.resolve() for path in self._paths}) < len(self._paths):
             raise RadarMotionError("Two outputs have the same path. Give each its own name.")
 

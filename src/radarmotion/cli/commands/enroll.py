@@ -29,11 +29,11 @@ def command(
     """
     from radarmotion.cli.results import say_saved
     from radarmotion.data.dataset import Dataset
-    from radarmotion.files import check_output
+    from radarmotion.files import check_file_output
     from radarmotion.recognizer import Recognizer
 
     kinds = options.parse_kinds(inputs)
-    check_output(out, force)
+    check_file_output(out, force)
     dataset = Dataset.open(data, where or (), config, pattern)
     start = Recognizer.load(base, method) if base else None
     recognizer = Recognizer.enroll(

@@ -34,16 +34,16 @@ def command(
     from radarmotion.cli.results import say_timeline, timeline_json
     from radarmotion.data.samples import open_sample
     from radarmotion.events.labels import write_labels
-    from radarmotion.files import check_output
+    from radarmotion.files import check_file_output
     from radarmotion.recognizer import Recognizer
 
     thresholds = options.parse_thresholds(threshold)
     if out:
-        check_output(out, force, (".csv", ".txt"))
+        check_file_output(out, force, (".csv", ".txt"))
     if picture:
         from radarmotion.report.plots import PICTURE_SUFFIXES
 
-        check_output(picture, force, PICTURE_SUFFIXES)
+        check_file_output(picture, force, PICTURE_SUFFIXES)
     sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
     recognizer = Recognizer.load(model, method, device)
     timeline = recognizer.recognize(

@@ -36,7 +36,7 @@ def command(
     """
     from radarmotion.cli.results import say_saved
     from radarmotion.data.dataset import Dataset
-    from radarmotion.files import check_output
+    from radarmotion.files import check_file_output
     from radarmotion.launch import is_first_process
     from radarmotion.model.onnx_file import is_onnx
     from radarmotion.recognizer import Recognizer
@@ -45,7 +45,7 @@ def command(
     if is_onnx(out):
         raise BadParameter("Train to a .safetensors file, and then `export` that to ONNX.")
     if is_first_process():
-        check_output(out, force)
+        check_file_output(out, force)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     recognizer = Recognizer.train(
         Dataset.open(data, where or (), config, pattern),
