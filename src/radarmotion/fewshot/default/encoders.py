@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load
 from torch import nn
 
-from radarmotion.fewshot.default.encoding import Encoding
+from radarmotion.fewshot.default.encoding import Encoding, features_by_clip
 from radarmotion.fewshot.default.features import Features, Projection
 from radarmotion.fewshot.default.network import MotionEncoder
 from radarmotion.maps import Floats, Kind
@@ -64,7 +64,7 @@ class Encoders(Encoding):
             is_small = batch.shape[0] * batch.shape[1] < STEPS_WORTH_THREADS
             with one_torch_thread() if is_small else nullcontext():
                 depths = [depth.numpy(force=True) for depth in network(batch)]
-            by_input.append([Features(*own, *projections) for own in zip(*depths, strict=True)])
+            by_input.append(features_by_clip(depths, *projections))
         return by_input
 
 

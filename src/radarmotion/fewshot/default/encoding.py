@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.data.examples import Clip
-from radarmotion.fewshot.default.features import Features
+from radarmotion.fewshot.default.features import Features, Projection
 from radarmotion.fewshot.default.shapes import STRIDE
 from radarmotion.maps import Floats, Kind
 
@@ -51,7 +51,7 @@ class Encoding(ABC):
         by_length = defaultdict(list)
         for index, clip in enumerate(clips):
             by_length[len(clip)].append(index)
-        found = {}
+        found: dict[int, list[Features]] = {}
         for steps, indices in by_length.items():
             size = max(STEPS_PER_BATCH // steps, 1)
             for first in range(0, len(indices), size):
@@ -60,6 +60,15 @@ class Encoding(ABC):
                 by_clip = map(list, zip(*self.run(levels), strict=True))
                 found.update(zip(batch, by_clip, strict=True))
         return [found[index] for index in range(len(clips))]
+
+
+def features_by_clip(
+    depths: Sequence[Floats], whole: Projection, glimpse: Projection
+) -> list[Features]:
+    return [
+        Features(texture, shape, rhythm, whole, glimpse)
+        for texture, shape, rhythm in zip(*depths, strict=True)
+    ]
 
 
 def _stack(clips: Sequence[Clip], kind: Kind) -> Floats:

@@ -111,7 +111,7 @@ class DefaultMethod(Method):
             yield self._clip_head.judge([plain[i] for i in episode.query])
 
     def _describe(self, clips: Sequence[Clip]) -> list[Description]:
-        described = []
+        described: list[Description] = []
         for first in range(0, len(clips), 32):
             some = clips[first : first + 32]
             described += map(describe, some, self.encoders.encode(some))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.errors import ModelError, require_extra
-from radarmotion.fewshot.default.encoding import Encoding
+from radarmotion.fewshot.default.encoding import Encoding, features_by_clip
 from radarmotion.fewshot.default.features import Features, Projection
 from radarmotion.fewshot.default.shapes import STRIDE
 from radarmotion.maps import Floats, Kind
@@ -81,8 +81,7 @@ class OnnxEncoders(Encoding):
         by_input = []
         for kind in self.inputs:
             depths = [next(outputs) for _ in DEPTHS]
-            projections = self._projections[kind]
-            by_input.append([Features(*own, *projections) for own in zip(*depths, strict=True)])
+            by_input.append(features_by_clip(depths, *self._projections[kind]))
         return by_input
 
 
