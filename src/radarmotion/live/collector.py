@@ -19,6 +19,7 @@ from radarmotion.capture.packets import PAYLOAD_BYTES, Assembler, RawFrame
 from radarmotion.errors import DeviceError
 from radarmotion.live.address import bind_udp
 from radarmotion.live.alignment import AlignmentCheck
+from radarmotion.live.frame_size import FrameSizeCheck
 from radarmotion.live.wire import DATA_HEADER, MAX_DATAGRAM_BYTES
 
 MAX_BACKLOG_BYTES = 256 << 20
@@ -42,9 +43,14 @@ class Collector:
     """Packets in, and a bounded queue of frames out. Use it while holding `changed`."""
 
     def __init__(
-        self, frame_bytes: int, rest_s: float = 0.0, max_delay_s: float | None = None
+        self,
+        frame_bytes: int,
+        rest_s: float = 0.0,
+        max_delay_s: float | None = None,
+        period_s: float = 0.0,
     ) -> None:
         self._alignment = AlignmentCheck(frame_bytes, rest_s)
+        self._frame_size = FrameSizeCheck(frame_bytes, period_s)
         self._frame_bytes, self._max_delay_s = frame_bytes, max_delay_s
         self._assembler = Assembler(frame_bytes)
         self._backlog: deque[tuple[float, RawFrame]] = deque()
@@ -66,7 +72,14 @@ class Collector:
             self._keep(frames)
 
     def note_pause(self, pause_s: float) -> None:
-        if self._alignment.is_shifted(self._end, pause_s):
+        if size := self._frame_size.other_size(self._end, pause_s, time.monotonic()):
+            self._backlog.clear()
+            self.failure = (
+                f"The config describes frames of {self._frame_bytes:,} bytes, but the radar sends "
+                f"about {size:,}, so every frame so far is of no use. Give --config the config "
+                "that the radar runs."
+            )
+        elif self._alignment.is_shifted(self._end, pause_s):
             self._backlog.clear()
             self.failure = (
                 "The radar was already running when the card was armed, so every frame so far is "
@@ -184,7 +197,9 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
         _answer(replies, {"failure": str(failure)}, [])
         return
     data_socket.setblocking(False)
-    collector = Collector(settings["frame_bytes"], settings["rest_s"], settings["max_delay_s"])
+    collector = Collector(
+        settings["frame_bytes"], settings["rest_s"], settings["max_delay_s"], settings["period_s"]
+    )
     arguments = (data_socket, settings["card_host"], collector)
     Thread(target=_listen_or_fail, args=arguments, daemon=True).start()
     _answer(replies, {"buffer_bytes": _enlarge_buffer(data_socket)}, [])

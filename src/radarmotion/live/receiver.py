@@ -43,6 +43,7 @@ class Receiver:
             "port": address.data_port,
             "card_host": address.host,
             "frame_bytes": config.frame_bytes,
+            "period_s": waveform.frame_period_s,
             "rest_s": waveform.frame_period_s * (1 - waveform.duty_cycle),
             "max_delay_s": max_delay_s,
         }
