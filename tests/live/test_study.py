@@ -78,3 +78,17 @@ def test_takes_that_fail_their_check_stay_out_of_the_index(run, take, tmp_path):
         result = study(run, emulator, tmp_path, "--classes", "sit")
     assert result.status == 1 and "3 takes in a row failed" in result.err
     assert not (tmp_path / "index.csv").exists()
+
+
+def test_a_take_and_a_study_are_not_mistaken_for_each_other(run, tmp_path):
+    record = ("record", "--card", "127.0.0.1", "--config", CFG, "--out")
+    taken = tmp_path / "walk.bin"
+    taken.write_bytes(b"kept")
+    for args, status, fix in [
+        ((tmp_path / "study",), 2, "--classes"),
+        ((tmp_path / "new.bin", "--repeats", 3), 2, "--classes"),
+        ((taken, "--classes", "walk"), 1, "Name a folder"),
+    ]:
+        result = run(*record, *args)
+        assert result.status == status and fix in result.err
+    assert list(tmp_path.iterdir()) == [taken] and taken.read_bytes() == b"kept"

@@ -31,6 +31,10 @@ class TerminalPrompter:
     def count(self, seconds_left: int) -> None:
         _show(f"{_BELL}  {seconds_left} ..." if seconds_left else f"{_BELL}  GO\n")
 
+    def end_line(self) -> None:
+        """A stop may come in the middle of a countdown."""
+        _show("\n")
+
     def review(self, take: "Take", problems: Sequence[Problem]) -> bool:
         _show(f"{_BELL}  Done: {take.path.name}, {take.lost_bytes:,} bytes lost\n")
         for problem in problems:

@@ -106,6 +106,8 @@ def record_study(
 ) -> Iterator[Take]:
     """Record what the study still lacks, and yield each take once it is in the index."""
     stop = stop or Event()
+    if study.folder.is_file():
+        raise DataError(f"A study needs a folder, but {study.folder} is a file. Name a folder.")
     study.folder.mkdir(parents=True, exist_ok=True)
     if not study.index.exists() and any(study.folder.glob("*/*.bin")):
         raise DataError(

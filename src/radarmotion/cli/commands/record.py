@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from radarmotion.live.recorder import Take
 
 _STUDY_TAKE_S = 4.0
+_REPEATS = 5
 
 
 def command(
@@ -25,7 +26,7 @@ def command(
     classes: Annotated[
         str | None, Option(metavar="LABEL,...", help="Record a study of these motions.")
     ] = None,
-    repeats: Annotated[int, Option(min=1, max=1000, help="Takes of each motion.")] = 5,
+    repeats: Annotated[int, Option(min=1, max=1000, help="Takes of each motion.")] = _REPEATS,
     countdown: Annotated[int, Option(min=0, help="Seconds before each take of a study.")] = 3,
     confirm: Annotated[
         bool, Option("--confirm", help="Ask after each take whether to keep it.")
@@ -49,6 +50,10 @@ def command(
         raise BadParameter("Give --frames or --seconds, not both.")
     if classes is not None and not options.split_list(classes):
         raise BadParameter("Expected --classes LABEL,..., but it names none.")
+    if not (classes or redo or out.suffix):
+        raise BadParameter("Give --out a .bin file for one take, or add --classes for a study.")
+    if not (classes or redo) and (confirm or repeats != _REPEATS):
+        raise BadParameter("--repeats and --confirm are for a study. Add --classes LABEL,...")
     import numpy as np
 
     from radarmotion.errors import DeviceError
@@ -88,12 +93,14 @@ def command(
     with stop_on_signals() as stop:
         prompter, rng = TerminalPrompter(confirm), np.random.default_rng(seed)
         takes = list(record_study(radar, study, prompter, rng, stop, stall))
+    if stop.is_set():
+        prompter.end_line()
     if as_json:
         listed = list(map(_as_json, takes))
         say_json({"index": str(study.index), "takes": listed, "complete": not stop.is_set()})
     else:
         rest = "Run the same command again to go on." if stop.is_set() else "The study is complete."
-        say(f"Added {len(takes)} takes to {study.index}. {rest}")
+        say(f"Added {len(takes)} take(s) to {study.index}. {rest}")
 
 
 def _as_json(take: "Take") -> dict[str, Any]:
