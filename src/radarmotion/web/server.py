@@ -1,8 +1,10 @@
 """Running the page on uvicorn."""
 
+import logging
 import secrets
 import signal
 import socket
+from asyncio import CancelledError
 from ipaddress import ip_address
 from urllib.parse import quote
 
@@ -37,6 +39,11 @@ def page_url(listener: socket.socket, token: str | None) -> str:
     return f"http://{host}:{port}/" + (f"?token={quote(token, safe='')}" if token else "")
 
 
+def _is_no_cancelled_request(record: logging.LogRecord) -> bool:
+    """uvicorn logs a traceback for each request that is still under way when it stops."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
+
+
 def create_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
@@ -47,6 +54,7 @@ def create_server(app: FastAPI) -> uvicorn.Server:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=5,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_no_cancelled_request)
     return uvicorn.Server(config)
 
 

@@ -51,9 +51,9 @@ form.onsubmit = reporting(async (submit) => {
   if (submit.submitter.value === "label") {
     addEvent(stretch);
   } else {
-    byId("mark-teach").disabled = true;
+    Object.assign(byId("mark-teach"), { disabled: true, textContent: "Teaching…" });
     const model = await call("POST", "enrol", { ...stretch, path }).finally(() => {
-      byId("mark-teach").disabled = false;
+      Object.assign(byId("mark-teach"), { disabled: false, textContent: "Teach" });
     });
     showModel(model);
     const count = model.classes.find(({ label }) => label === stretch.label)?.examples ?? 1;
