@@ -279,7 +279,7 @@ def report(inputs: Path, size: int) -> Case:
     return Case(f"{10 * size} classes", "one plain picture", partial(plain_picture, 100), python)
 
 
-_CONFIG = ROOT / "src/radarmotion/live/configs/whole-body-77ghz.cfg"
+_CONFIG = ROOT / "src/radarmotion/capture/configs/whole-body-77ghz.cfg"
 _RUNTIMES = {"": ".safetensors", "-onnx": ".onnx"}
 
 ROWS: dict[str, Callable[[Path, int], Case]] = {

@@ -88,3 +88,11 @@ def test_a_map_never_replaces_its_source(run, take, tmp_path):
     result = run("features", path, "--config", take.with_suffix(".json"), "--out", path, "--force")
     assert "would replace its source" in result.err
     assert np.array_equal(np.load(path), cube)
+
+
+def test_a_shipped_config_is_known_by_name_everywhere(run, tmp_path):
+    described = run("inspect", "whole-body-60ghz", "--json").json
+    run("simulate", "jump:0.5", "--config", "whole-body-60ghz", "--out", tmp_path / "takes")
+    (take,) = (tmp_path / "takes").glob("*.bin")
+    taken = run("inspect", take, "--config", "whole-body-60ghz", "--json").json
+    assert taken["max_velocity_m_s"] == described["max_velocity_m_s"]

@@ -5,13 +5,14 @@ import socket
 import numpy as np
 import pytest
 
+from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.checks.config import check_config
 from radarmotion.errors import ConfigError, DeviceError
 from radarmotion.live import card, console, wire
 from radarmotion.live.address import CardAddress
 from radarmotion.live.console import read_commands
 from radarmotion.live.emulator import Emulator
-from radarmotion.live.radar import SHIPPED_CONFIGS, Radar, choose_config
+from radarmotion.live.radar import Radar, choose_config
 from radarmotion.live.wire import Command, Status
 from tests.live.rig import CFG, emulating, free_address
 

@@ -14,7 +14,7 @@ from radarmotion.model.registry import create_method
 from radarmotion.nn.devices import device_of
 from radarmotion.thread_pools import one_blas_thread, one_torch_thread
 
-CONFIG = Path(radarmotion.__file__).parent / "live/configs/whole-body-77ghz.cfg"
+CONFIG = Path(radarmotion.__file__).parent / "capture/configs/whole-body-77ghz.cfg"
 HEAVY = {"torch", "numba", "scipy", "xarray", "matplotlib", "sklearn", "h5py", "distributed"}
 
 

@@ -12,6 +12,7 @@ from radarmotion.capture.config_files import Parsed, parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
+from radarmotion.capture.shipped import or_shipped
 from radarmotion.errors import ConfigError
 from radarmotion.files import PathLike
 from radarmotion.waveform import Waveform
@@ -28,7 +29,8 @@ ENDINGS = (".toml", "_logfile.txt", ".mmwave.json", ".cfg", ".config.json", ".js
 
 def read_config(path: PathLike) -> RadarConfig:
     """Read a config in any dialect."""
-    return radar_config(parse_file(Path(path)), Path(path))
+    path = or_shipped(Path(path))
+    return radar_config(parse_file(path), path)
 
 
 def find_config(recording_path: PathLike) -> RadarConfig:
@@ -51,7 +53,8 @@ def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> Rad
         return RadarConfig.for_waveform(given)
     if given is None and (notes := read_notes(recording)):
         return (_corrections([notes.config], recording) or [notes.config])[0]
-    parsed = None if given is None else parse_file(Path(given))
+    given = None if given is None else or_shipped(Path(given))
+    parsed = None if given is None else parse_file(given)
     if parsed is None or isinstance(parsed, CaptureSettings):
         config = _search(recording)
         log.log(logging.DEBUG if quietly else logging.INFO, "Using the config %s.", config.source)

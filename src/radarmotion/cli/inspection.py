@@ -10,6 +10,7 @@ from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.recording import is_recording, open_recording
 from radarmotion.capture.settings import NotAConfigError
+from radarmotion.capture.shipped import or_shipped
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
@@ -40,6 +41,7 @@ def inspect_path(
     sheet: Path | None = None,
     force: bool = False,
 ) -> Findings:
+    path = or_shipped(path)
     if not path.exists():
         raise RadarMotionError(f"There is no file or folder {path}. Check the path.")
     suffix = path.suffix.lower()

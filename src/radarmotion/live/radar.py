@@ -7,6 +7,7 @@ from typing import Self
 
 from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
 from radarmotion.checks.config import check_config, data_rate_bit_s
 from radarmotion.errors import ConfigError, DeviceError
 from radarmotion.files import PathLike
@@ -21,7 +22,6 @@ from radarmotion.live.wire import Command
 
 logger = logging.getLogger(__name__)
 
-SHIPPED_CONFIGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("configs/*.cfg"))}
 WAIT_S = 15.0
 STALL_S = 2.0
 
@@ -30,14 +30,12 @@ def choose_config(config: RadarConfig | PathLike) -> RadarConfig:
     """A config file, the name of a shipped config, or a take whose config is wanted."""
     if isinstance(config, RadarConfig):
         return config
-    path = Path(config)
+    path = or_shipped(Path(config))
     if not path.exists():
-        if str(config) not in SHIPPED_CONFIGS:
-            raise ConfigError(
-                f"There is no config {config}. Give the path of one, or the name of a shipped "
-                f"one: {', '.join(SHIPPED_CONFIGS)}."
-            )
-        return read_config(SHIPPED_CONFIGS[str(config)])
+        raise ConfigError(
+            f"There is no config {config}. Give the path of one, or the name of a shipped "
+            f"one: {', '.join(SHIPPED_CONFIGS)}."
+        )
     return open_recording(path).config if is_recording(path) else read_config(path)
 
 

@@ -44,4 +44,4 @@ def command(
     if as_json:
         say_json({"index": str(out / INDEX), "takes": len(rows), "aligned": aligned})
     else:
-        say(f"Wrote {out / INDEX}: {aligned} takes aligned, {len(rows) - aligned} had times.")
+        say(f"Wrote {out / INDEX}: {aligned} aligned, {len(rows) - aligned} had times.")
