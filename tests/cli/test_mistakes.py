@@ -96,3 +96,13 @@ def test_a_shipped_config_is_known_by_name_everywhere(run, tmp_path):
     (take,) = (tmp_path / "takes").glob("*.bin")
     taken = run("inspect", take, "--config", "whole-body-60ghz", "--json").json
     assert taken["max_velocity_m_s"] == described["max_velocity_m_s"]
+
+
+def test_a_config_with_other_frames_than_the_take_was_saved_with(run, tmp_path):
+    run("simulate", "jump:0.5", "--out", tmp_path / "takes")
+    (take,) = (tmp_path / "takes").glob("*.bin")
+    options = "--config", "whole-body-77ghz", "--kind", "range-time", "--out", tmp_path / "map.npy"
+    result = run("features", take, *options)
+    assert result.status == 1
+    assert "disagree on rx (1 and 4)" in result.err
+    assert not (tmp_path / "map.npy").exists()

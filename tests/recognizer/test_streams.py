@@ -122,3 +122,13 @@ def test_a_radar_that_cannot_see_the_speeds_is_refused(recognizer, perform):
     slow = replace(SMALL, loops=16, loop_period_s=2e-3)
     with pytest.raises(RadarMotionError, match="speeds up to"):
         recognizer.recognize(perform("walk", waveform=slow))
+
+
+def test_marked_times_keep_other_movement_out_of_a_class(perform):
+    takes = [perform(["walk_across", "squat"], 0, seed=seed, distance_m=2) for seed in range(5)]
+    recognizer = Recognizer.blank(takes)
+    clips = [recognizer.preprocessing.clip(open_sample(take)) for take in takes]
+    marked = [Example(c, events=take.events[1:]) for c, take in zip(clips, takes, strict=True)]
+    recognizer.add_examples(marked)
+    assert labels(recognizer.recognize(perform("squat", 0, seed=58))) == ["squat"]
+    assert labels(recognizer.recognize(perform("walk_across", 0, seed=59))) == []

@@ -5,7 +5,6 @@ import math
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from radarmotion.capture.config_files import Parsed, parse_file, radar_config
@@ -25,6 +24,8 @@ ConfigLike = PathLike | RadarConfig | Waveform | None
 
 ENDINGS = (".toml", "_logfile.txt", ".mmwave.json", ".cfg", ".config.json", ".json", ".xml")
 """Where configs agree, the earlier kind is taken, as it says more."""
+
+_FRAME_SHAPE = ("rx", "slots", "loops", "samples", "is_complex")
 
 
 def read_config(path: PathLike) -> RadarConfig:
@@ -61,23 +62,28 @@ def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> Rad
     else:
         config = parsed.config if isinstance(parsed, TakeNotes) else parsed
         if not quietly:
-            _warn_if_recorded_otherwise(recording, config)
+            _compare_with_saved(recording, config)
     if not config.takes_capture_json:
         return config
     capture = parsed if isinstance(parsed, CaptureSettings) else _capture_settings(recording)
     return capture.applied_to(config) if capture else config
 
 
-def _warn_if_recorded_otherwise(recording: Path, given: RadarConfig) -> None:
-    """A wrong slope or timing leaves no trace in the samples, so only the take's JSON can tell."""
-    with suppress(ConfigError):  # A damaged JSON is one reason to give a config.
+def _compare_with_saved(recording: Path, given: RadarConfig) -> None:
+    """A wrong config can leave no trace in the samples, so only the take's JSON can tell."""
+    try:
         notes = read_notes(recording)
-        if notes and (difference := _difference(notes.config, given)):
-            log.warning(
-                "%s is read as %s says, but the config saved with it disagrees on %s. "
-                "Leave out --config to use the saved one.",
-                *(recording.name, given.name, difference),
-            )
+    except ConfigError:  # A damaged JSON is one reason to give a config.
+        return
+    if not (notes and (difference := _difference(notes.config, given))):
+        return
+    message = (
+        f"{given.name} and the config saved with {recording.name} disagree on {difference}. "
+        "Leave out --config to use the saved one."
+    )
+    if any(getattr(given.waveform, n) != getattr(notes.config.waveform, n) for n in _FRAME_SHAPE):
+        raise ConfigError(f"{message} If that is wrong, delete {notes_path(recording).name}.")
+    log.warning("%s", message)
 
 
 def stems(recording: Path) -> list[str]:
@@ -157,7 +163,7 @@ def _parse_if_config(path: Path) -> Parsed | None:
 def _difference(first: RadarConfig, second: RadarConfig) -> str | None:
     """The first thing that two configs disagree on. Chips round frequencies and times."""
     exact = [
-        *((name, "waveform") for name in ("rx", "slots", "loops", "samples", "is_complex")),
+        *((name, "waveform") for name in _FRAME_SHAPE),
         *((name, "layout") for name in ("lanes", "q_first", "bits", "chirps_per_block")),
         *((name, "layout") for name in ("reordered", "offset_binary", "unsigned", "axes")),
         *((name, "layout") for name in ("interleaved", "leading_bytes", "variable")),

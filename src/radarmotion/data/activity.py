@@ -43,8 +43,10 @@ def active_steps(clip: Clip) -> slice:
 
 def with_events(example: Example) -> Example:
     """The example, with one event over its active steps if it had only a label."""
-    if example.events is not None or example.label is None:
+    named = set(example.order or [example.label])
+    label = named.pop() if len(named) == 1 else None
+    if example.events is not None or label is None:
         return example
     active, step_s = active_steps(example.clip), example.clip.step_s or 1.0
-    event = Event(active.start * step_s, active.stop * step_s, example.label)
+    event = Event(active.start * step_s, active.stop * step_s, label)
     return replace(example, events=(event,))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 from zlib import crc32
 
@@ -123,7 +124,8 @@ class DefaultMethod(Method):
             # A take's variations follow from the take alone, whatever it is enrolled with.
             levels = motion.clip.levels[self.inputs[0]].astype(np.float16)
             rng = np.random.default_rng(crc32(levels.tobytes()))
-            varied = [augment(motion, rng).clip for _ in range(VARIATIONS - 1)]
+            sources = islice(cycle([_as_in_a_stream(motion), motion]), VARIATIONS - 1)
+            varied = [augment(source, rng).clip for source in sources]
             described.append(self._describe([motion.clip, *varied]))
         return described
 
@@ -147,6 +149,7 @@ class DefaultMethod(Method):
             window = stream.clip[start - past : start + STRIDE * ROWS_AT_ONCE]
             pieces.append([rows[past // STRIDE :] for rows in self._describe_rows(window)])
         described, embeddings = (np.concatenate(part) for part in zip(*pieces, strict=True))
+        del pieces
         row_s = STRIDE * (stream.clip.step_s or 1.0)
         states = step_head.label_rows(stream.events or (), self.classes, len(described), row_s)
         is_marked = np.mean([example.events is not None for example in examples]) > 0.5
@@ -217,6 +220,12 @@ def _classes(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:
     return classes, np.array(
         [classes.index(m.label) if m.label in classes else -1 for m in motions]
     )
+
+
+def _as_in_a_stream(motion: Example) -> Example:
+    """Cut to its marked times, since the rest of the take may hold other movement."""
+    cut = single_motions([motion])[0] if motion.events else motion
+    return cut if len(cut.clip) < 0.8 * len(motion.clip) else motion
 
 
 def _motions(examples: Sequence[Example]) -> list[Example]:
