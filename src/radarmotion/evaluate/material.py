@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from radarmotion.capture.shipped import or_shipped
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.examples import Example
 from radarmotion.data.loading import load_examples
@@ -81,7 +82,8 @@ class Material:
 
 
 def _with_absolute_paths(entry: Entry) -> Entry:
-    config = Path(entry.config).absolute() if isinstance(entry.config, str | Path) else entry.config
+    is_path = isinstance(entry.config, str | Path)
+    config = or_shipped(Path(entry.config)).absolute() if is_path else entry.config
     return replace(entry, path=entry.path.absolute(), config=config)
 
 

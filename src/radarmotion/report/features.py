@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from radarmotion import progress
+from radarmotion.capture.shipped import or_shipped
 from radarmotion.cluster import map_jobs, require_shared
 from radarmotion.data.samples import Sample, open_sample
 from radarmotion.dsp.scene import Scene
@@ -88,7 +89,12 @@ def write_all(
     with TemporaryDirectory(prefix=".partial-", dir=nearest, ignore_cleanup_errors=True) as scratch:
         drafts = [Job(j.source.absolute(), j.kind, Path(scratch, j.out.name)) for j in jobs]
         errors = map_jobs(
-            partial(_error_of, _write_draft, config=config and config.absolute(), scene=scene),
+            partial(
+                _error_of,
+                _write_draft,
+                config=config and or_shipped(config).absolute(),
+                scene=scene,
+            ),
             (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal),
             scheduler=scheduler,
             if_lost=str,
