@@ -95,7 +95,8 @@ def main():
     print(f"{'':26} {' and '.join(data)}: adapt 1, 5, cross 1, 5; mean")
     for row, (build, changes) in ROWS.items():
         cells = []
-        with patch.dict(vars(default), changes):
+        # These takes all face the radar, and the side head needs every view, so it is left off.
+        with patch.dict(vars(default), changes | {"SPECTROGRAM": None}):
             for name, examples in data.items():
                 scores = []
                 for person in TUNING_PEOPLE[name]:

@@ -106,7 +106,7 @@ def _simulate(source: Source) -> dict[str, np.ndarray]:
         aspect_deg = rng.uniform(-90, 90) if take == TAKES - 1 else rng.normal(usual_aspect_deg, 12)
         recording = simulate_take(
             source.motion,
-            _draw_waveform(rng, top_speed_m_s, _keeps_range(source)),
+            draw_waveform(rng, top_speed_m_s, _keeps_range(source)),
             person=Person.random(rng),
             aspect_deg=aspect_deg,
             distance_m=rng.uniform(1.1, 3.2),
@@ -125,7 +125,7 @@ def _simulate(source: Source) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _draw_waveform(rng: np.random.Generator, top_speed_m_s: float, fine_range: bool) -> Waveform:
+def draw_waveform(rng: np.random.Generator, top_speed_m_s: float, fine_range: bool) -> Waveform:
     frequency_hz, loops = rng.choice([60e9, 77e9]), int(rng.choice([64, 96, 128]))
     samples, resolution_m = (64, rng.uniform(0.09, 0.14)) if fine_range else (32, 0.28)
     bandwidth_hz, ramp_s = SPEED_OF_LIGHT_M_S / (2 * resolution_m), 40e-6

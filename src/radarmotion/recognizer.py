@@ -357,7 +357,7 @@ class Recognizer:
         if not is_onnx(path):
             raise ModelError(f"Expected a name that ends in .onnx, not {path}.")
         check_output(path, force)
-        write_model(path, replace(self._to_file(), graph=self.method.export_graph()), force)
+        write_model(path, self._to_file(self.method.exported()), force)
 
     @classmethod
     def load(cls, path: PathLike, method: str | None = None, device: str = "auto") -> Self:
@@ -365,8 +365,8 @@ class Recognizer:
         with on_device(device):
             return cls._from_file(read_model(path), method)
 
-    def _to_file(self) -> ModelFile:
-        state = self.method.state()
+    def _to_file(self, state: State | None = None) -> ModelFile:
+        state = state or self.method.state()
         header = Header(
             method=method_name(self.method),
             preset=self.method.preset,

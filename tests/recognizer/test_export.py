@@ -118,3 +118,11 @@ def test_what_cannot_be_done_is_named(run, model, recognizer, exported, tmp_path
     assert '".[export]"' in run("export", model, "--out", tmp_path / "m.onnx").err
     assert '".[edge]"' in run("classify", exported, "take.bin").err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trained_model_exports_both_of_its_encoders(examples, perform, tmp_path):
+    trained, take = Recognizer.train(examples, steps=3), perform("squat", aspect_deg=90)
+    trained.export(tmp_path / "trained.onnx")
+    exported = Recognizer.load(tmp_path / "trained.onnx")
+    assert exported.method._pretrained.graph
+    assert exported.classify(take).score == pytest.approx(trained.classify(take).score, abs=1e-4)

@@ -102,5 +102,5 @@ class Detector:
             max(round(time_s / self._step_s) - self._forgotten, 0)
             for time_s in (from_s, event.end_s + CONTEXT_S)
         )
-        familiarity = self._method.judge([recent[start:stop]]).familiarity if stop > start else None
+        familiarity = self._method.familiarity([recent[start:stop]]) if stop > start else None
         return familiarity is None or bool(familiarity[0] >= LEAST_FAMILIARITY)

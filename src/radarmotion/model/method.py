@@ -143,6 +143,10 @@ class Method(ABC):
         """The scores, with how familiar each clip is."""
         return Scores(np.asarray(self.score(clips), np.float32))
 
+    def familiarity(self, clips: Sequence[Clip]) -> Floats | None:
+        """That part of `judge` alone. Override it if it can be had for less."""
+        return self.judge(clips).familiarity
+
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
@@ -159,8 +163,8 @@ class Method(ABC):
         """What `restore` needs, besides the preset, the inputs and the classes."""
         return State()
 
-    def export_graph(self) -> bytes:
-        """Its networks in ONNX."""
+    def exported(self) -> State:
+        """Its state, with its networks in ONNX."""
         raise ModelError(
             f"Only the default method can be written as ONNX, but this model holds {self.name}. "
             "Keep it as .safetensors, or make a model with `radarmotion enroll`."

@@ -97,7 +97,7 @@ def _timelines(results: Sequence[Result]) -> list[Row]:
         takes: list[dict[str, Any]] = [
             {
                 "first": answers[n],
-                "picture": _coloured(answers[n].picture),
+                "picture": _coloured(answers[n].picture or b""),
                 "answers": [(result.method, result.outcome.takes[n]) for result in own],
             }
             for n in pictured[::stride]

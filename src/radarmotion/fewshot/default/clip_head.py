@@ -32,14 +32,15 @@ def fit_classifier(takes: Takes, classes: NDArray[np.intp], says: Sequence[float
     """
     rows = np.repeat(classes, [len(take) for take in takes])
     targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
-    joined, scales = _joined(takes, says)
-    weights = 1 / np.bincount(rows + 1)[rows + 1]
+    joined, scales = joined_views(takes, says)
+    weights = (1 / np.bincount(rows + 1)[rows + 1]).astype(np.float32)
     coefficients = fit_ridge(joined * scales, targets, weights, _penalty(takes))
     coefficients[:-1] *= scales[:, None]
     return coefficients
 
 
-def _joined(takes: Takes, says: Sequence[float]) -> tuple[Floats, Floats]:
+def joined_views(takes: Takes, says: Sequence[float]) -> tuple[Floats, Floats]:
+    """A row for each variation, and the scale of each column."""
     views = [np.stack(v) for v in zip(*(d.views for take in takes for d in take), strict=True)]
     scales = np.sqrt(np.array(says) / [view.var(0).sum() + 1e-6 for view in views])
     return np.hstack(views), np.repeat(scales, [v.shape[1] for v in views]).astype(np.float32)
@@ -64,7 +65,7 @@ class ClipHead:
     @classmethod
     def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float]) -> Self:
         known = [take for take, index in zip(takes, classes, strict=True) if index >= 0]
-        joined, scales = _joined(known, says)
+        joined, scales = joined_views(known, says)
         centre = joined.mean(0)
         varied = (joined - centre) * scales
         variances, axes = np.linalg.eigh((varied @ varied.T).astype(np.float64))

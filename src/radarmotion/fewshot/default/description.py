@@ -11,6 +11,8 @@ from radarmotion.fewshot.default.features import Features, root, unit
 from radarmotion.fewshot.default.shapes import STRIDE
 from radarmotion.maps import Floats
 
+VIEWS = 5
+"""Of each input."""
 _CADENCES = np.geomspace(0.004, 0.35, 14)
 """Cycles a step."""
 _ECHO_ROWS = 4
@@ -22,6 +24,8 @@ class Description(NamedTuple):
     """Unit vectors, from the raw levels to the deepest features."""
     embedding: Floats
     """Nearly the same for whoever does the motion."""
+    pretrained: Sequence[Floats] = ()
+    """The spectrogram's views by the encoder before any fine-tuning, for the side head."""
 
 
 def describe(clip: Clip, inputs: Sequence[Features]) -> Description:

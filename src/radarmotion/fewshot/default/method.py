@@ -1,6 +1,6 @@
 """The default method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import cycle, islice
@@ -18,11 +18,12 @@ from radarmotion.errors import DataError, ModelError
 from radarmotion.events.timeline import UNKNOWN
 from radarmotion.fewshot.default import step_head
 from radarmotion.fewshot.default.clip_head import ClipHead, fit_classifier
-from radarmotion.fewshot.default.description import Description, describe
+from radarmotion.fewshot.default.description import VIEWS, Description, describe
 from radarmotion.fewshot.default.encoding import Encoding
 from radarmotion.fewshot.default.experience import Experience
 from radarmotion.fewshot.default.rehearsal import rehearse
 from radarmotion.fewshot.default.shapes import MEMORY, RANGE_BINS, STRIDE, VELOCITY_BINS
+from radarmotion.fewshot.default.side_head import SideHead, Turn
 from radarmotion.fewshot.default.step_head import StepHead
 from radarmotion.maps import Floats, Kind
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
@@ -36,6 +37,7 @@ REHEARSED_STEPS = (12_000, 1_500, 120_000)
 EXPERIENCE_TAKES = 100
 """Of each class."""
 ROWS_AT_ONCE = 512
+SPECTROGRAM = Kind.MICRO_DOPPLER
 
 
 class DefaultMethod(Method):
@@ -54,13 +56,20 @@ class DefaultMethod(Method):
 
     _clip_head: ClipHead
     _step_head: StepHead | None = None
+    _side_head: SideHead | None = None
     _experience: Experience | None = None
+    _pretrained: Encoding | None = None
+    """After training, the spectrogram's encoder as it was: the side head depends on it."""
 
     @cached_property
     def encoders(self) -> Encoding:
         from radarmotion.fewshot.default.encoders import Encoders
 
         return Encoders(self.inputs)
+
+    @cached_property
+    def _turn(self) -> Turn:
+        return Turn.shipped()
 
     @property
     def grid(self) -> Grid:
@@ -79,6 +88,9 @@ class DefaultMethod(Method):
         from radarmotion.fewshot.default.tuning import fine_tune
 
         self.encoders = encoders = self.encoders.trainable()
+        if self.inputs[0] is SPECTROGRAM:
+            kept = (self._pretrained or encoders).arrays()
+            self._pretrained = _restored([SPECTROGRAM], kept, graph=None)
         motions = _motions(examples)
         self.losses = fine_tune(encoders, motions, training)
         self._experience = None
@@ -97,7 +109,16 @@ class DefaultMethod(Method):
         return self.judge(clips).logits
 
     def judge(self, clips: Sequence[Clip]) -> Scores:
-        return self._clip_head.judge(self._describe(clips))
+        return self._judge(self._describe(clips))
+
+    def familiarity(self, clips: Sequence[Clip]) -> Floats | None:
+        return self._clip_head.judge(self._describe(clips, for_side_head=False)).familiarity
+
+    def _judge(self, described: Sequence[Description]) -> Scores:
+        scores = self._clip_head.judge(described)
+        if self._side_head is None:
+            return scores
+        return replace(scores, logits=self._side_head.revise(scores.logits, described))
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
@@ -109,13 +130,14 @@ class DefaultMethod(Method):
         for episode in episodes:
             support = episode.support
             self._fit_clip_head([motions[i] for i in support], [varied[i] for i in support])
-            yield self._clip_head.judge([plain[i] for i in episode.query])
+            yield self._judge([plain[i] for i in episode.query])
 
-    def _describe(self, clips: Sequence[Clip]) -> list[Description]:
-        described: list[Description] = []
-        for first in range(0, len(clips), 32):
-            some = clips[first : first + 32]
-            described += map(describe, some, self.encoders.encode(some))
+    def _describe(self, clips: Sequence[Clip], for_side_head: bool = True) -> list[Description]:
+        described = before = _describe(self.encoders, clips)
+        if for_side_head and self._pretrained:
+            before = _describe(self._pretrained, clips)
+        pairs = zip(described, before, strict=True)
+        described = [now._replace(pretrained=then.views[:VIEWS]) for now, then in pairs]
         return [*map(self._experience.extend, described)] if self._experience else described
 
     def _describe_varied(self, motions: Sequence[Example]) -> list[list[Description]]:
@@ -137,6 +159,8 @@ class DefaultMethod(Method):
         if self._experience:
             says[-1] = (len(says) - 1) * self._experience.share_known(classes)
         self.classes, self._clip_head = classes, ClipHead.fit(described, indices, says)
+        if self.inputs[0] is SPECTROGRAM:
+            self._side_head = SideHead.fit(described, indices, self._turn)
 
     def _fit_step_head(self, examples: Sequence[Example]) -> StepHead:
         least, each, most = REHEARSED_STEPS
@@ -177,39 +201,73 @@ class DefaultMethod(Method):
         )
 
     def state(self) -> State:
-        heads = {"clip": self._clip_head if self.classes else None, "step": self._step_head}
-        arrays = {
-            f"{name}.{part}": array
-            for name, head in heads.items()
-            for part, array in (vars(head) if head else {}).items()
+        return self._state(lambda encoders: encoders.graph)
+
+    def exported(self) -> State:
+        return self._state(lambda encoders: encoders.export())
+
+    def _state(self, graph_of: Callable[[Encoding], bytes | None]) -> State:
+        parts = {
+            "clip": self._clip_head if self.classes else None,
+            "step": self._step_head,
+            "side": self._side_head,
+            "turn": self._turn if self.inputs[0] is SPECTROGRAM else None,
         }
+        named = {name: vars(part) for name, part in parts.items() if part}
+        if self._pretrained:
+            named["pretrained"] = self._pretrained.arrays()
+            if graph := graph_of(self._pretrained):
+                named["pretrained"]["graph"] = np.frombuffer(graph, np.uint8)
+        arrays = {f"{of}.{name}": array for of, own in named.items() for name, array in own.items()}
         settings = {}
         if self._experience:
             settings["experience"] = list(self._experience.classes)
             arrays["experience"] = self._experience.coefficients
-        return State(settings, self.encoders.arrays() | arrays, graph=self.encoders.graph)
-
-    def export_graph(self) -> bytes:
-        return self.encoders.export()
+        return State(settings, self.encoders.arrays() | arrays, graph=graph_of(self.encoders))
 
     def restore(self, state: State) -> None:
         def parts(head: str) -> dict[str, Any]:
             named = {name: name.partition(".") for name in state.arrays}
             return {part: state.arrays[name] for name, (of, _, part) in named.items() if of == head}
 
-        if state.graph:
-            from radarmotion.fewshot.default.onnx_encoders import OnnxEncoders
-
-            self.encoders = OnnxEncoders(self.inputs, state.graph)
-        self.encoders.restore(state.arrays)
+        self.encoders = _restored(self.inputs, state.arrays, state.graph)
         try:
             if self.classes:
                 self._clip_head = ClipHead(**parts("clip"))
             self._step_head = StepHead(**parts("step")) if parts("step") else None
+            self._side_head = SideHead(**parts("side")) if parts("side") else None
+            if parts("turn"):
+                self._turn = Turn(**parts("turn"))
+            if kept := parts("pretrained"):
+                graph = state.graph and kept["graph"].tobytes()
+                self._pretrained = _restored([SPECTROGRAM], kept, graph)
             if known := state.settings.get("experience"):
                 self._experience = Experience(tuple(known), state.arrays["experience"])
         except (KeyError, TypeError):
             raise ModelError("The model lacks part of its classifier. Enrol it again.") from None
+
+
+def _restored(inputs: Sequence[Kind], arrays: Mapping[str, Any], graph: bytes | None) -> Encoding:
+    encoders: Encoding
+    if graph:
+        from radarmotion.fewshot.default.onnx_encoders import OnnxEncoders
+
+        encoders = OnnxEncoders(inputs, graph)
+    else:
+        from radarmotion.fewshot.default.encoders import Encoders
+
+        encoders = Encoders(inputs)
+    encoders.restore(arrays)
+    return encoders
+
+
+def _describe(encoders: Encoding, clips: Sequence[Clip]) -> list[Description]:
+    own = [Clip({kind: c.levels[kind] for kind in encoders.inputs}, c.step_s) for c in clips]
+    described: list[Description] = []
+    for first in range(0, len(own), 32):
+        some = own[first : first + 32]
+        described += map(describe, some, encoders.encode(some))
+    return described
 
 
 def _classes(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:

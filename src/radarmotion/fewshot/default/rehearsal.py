@@ -34,7 +34,8 @@ def rehearse(examples: Sequence[Example], steps: int, rng: np.random.Generator) 
     total = 0
     while total < steps:
         for index in rng.permutation(len(queues)):
-            piece = augment(_piece(*next(queues[index]), rng), rng, STRENGTH, keep_length=False)
+            example, event = next(queues[index])
+            piece = augment(_piece(example, event, rng), rng, STRENGTH, keep_length=False)
             rests = [_rest(piece.clip, rng)] if rng.random() < REST_SHARE or not pieces else []
             pieces += [*rests, piece]
             total += sum(len(part.clip) for part in (*rests, piece))

@@ -1,0 +1,88 @@
+"""Learn how a motion seen from the front looks from the side. Uses the shipped encoder."""
+
+import argparse
+import logging
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from corpus import STEP_S, draw_waveform
+from safetensors.numpy import load_file, save_file
+
+from radarmotion.data.examples import Clip
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.data.samples import open_sample
+from radarmotion.fewshot.default.clip_head import joined_views
+from radarmotion.fewshot.default.description import VIEWS, Description, describe
+from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.fewshot.default.ridge import fit_ridge
+from radarmotion.fewshot.default.shapes import VELOCITY_BINS
+from radarmotion.fewshot.default.side_head import Turn
+from radarmotion.maps import Kind
+from radarmotion.simulate.improvise import improvise
+from radarmotion.simulate.people import Person
+from radarmotion.simulate.room import Room
+from radarmotion.simulate.takes import simulate_take
+
+KIND = Kind.MICRO_DOPPLER
+RANK = 128
+PENALTY = 3e-4
+
+
+def simulate_pair(number: int) -> list[np.ndarray]:
+    """A made-up motion from the front and, by someone else, from the side."""
+    logging.disable()
+    rng = np.random.default_rng([4, number])
+    motion, top_speed_m_s = improvise(rng), rng.uniform(3.5, 6)
+    grid = {"velocity_bins": VELOCITY_BINS, "max_velocity_m_s": 0.97 * top_speed_m_s}
+    preprocessing = Preprocessing(inputs=(KIND,), time_step_s=STEP_S, **grid)
+    scene = {
+        "waveform": draw_waveform(rng, top_speed_m_s, fine_range=False),
+        "distance_m": rng.uniform(1.5, 3),
+        "room": Room(radar_height_m=rng.uniform(0.8, 1.3), snr_db=rng.uniform(60, 70)),
+    }
+    pair = []
+    for aspect_deg in rng.normal(0, 10), rng.choice([-1, 1]) * rng.normal(90, 6):
+        person, seed = Person.random(rng), int(rng.integers(2**31))
+        take = simulate_take(motion, person=person, aspect_deg=aspect_deg, seed=seed, **scene)
+        pair.append(preprocessing.clip(open_sample(take)).levels[KIND].astype(np.float16))
+    return pair
+
+
+def simulated_pairs(path: Path, count: int) -> list[Clip]:
+    """Front, side, front, side and so on."""
+    if not path.exists():
+        with ProcessPoolExecutor() as workers:
+            pairs = workers.map(simulate_pair, range(count), chunksize=25)
+            levels = [np.ascontiguousarray(view) for pair in pairs for view in pair]
+        save_file({str(index): view for index, view in enumerate(levels)}, path)
+    arrays = load_file(path)
+    return [Clip({KIND: arrays[str(i)].astype(np.float32)}, STEP_S) for i in range(len(arrays))]
+
+
+def fit_turn(front: list[Description], side: list[Description]) -> Turn:
+    """Ridge regression onto the main directions in which side views differ."""
+    (seen, scales), (wanted, weights) = (joined_views([d], [1.0] * VIEWS) for d in (front, side))
+    centre = wanted.mean(0)
+    varied = (wanted - centre) * weights
+    variances, axes = np.linalg.eigh(varied @ varied.T)
+    directions = (axes[:, -RANK:] / np.sqrt(variances[-RANK:])).T @ varied
+    to_code = fit_ridge(seen * scales, varied @ directions.T, np.ones(len(seen)), PENALTY)
+    to_code[:-1] *= scales[:, None]
+    from_code = np.vstack([directions / weights, centre])
+    return Turn(*(np.ascontiguousarray(part, np.float16) for part in (to_code, from_code)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path, help="writes WORK/turn.safetensors")
+    parser.add_argument("--pairs", type=int, default=1500)
+    args = parser.parse_args()
+    encoders = Encoders([KIND])
+    clips = simulated_pairs(args.work / f"pairs-{args.pairs}.safetensors", args.pairs)
+    described = [describe(clip, encoders.encode([clip])[0]) for clip in clips]
+    save_file(vars(fit_turn(described[::2], described[1::2])), args.work / "turn.safetensors")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Names a motion seen from the side, though every example faced the radar.
+
+No change to a spectrogram shows what another aspect sees, so the change was learnt: a linear
+map, fitted on simulated motions, takes a description from the front to the side.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from radarmotion.fewshot.default.clip_head import SHARPNESS, Takes, fit_classifier
+from radarmotion.fewshot.default.description import Description
+from radarmotion.fewshot.default.features import unit
+from radarmotion.fewshot.default.ridge import predict
+from radarmotion.maps import Floats
+
+FROM_THE_SIDE = (0.15, 0.35)
+"""Between these shares of the fit, the answer passes from the head for clips to this one."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    to_code: NDArray[np.float16]
+    from_code: NDArray[np.float16]
+
+    @classmethod
+    def shipped(cls) -> Self:
+        return cls(**load(files(__package__).joinpath("shipped", "turn.safetensors").read_bytes()))
+
+    def __call__(self, described: Sequence[Description]) -> list[Description]:
+        code = predict(self.to_code.astype(np.float32), _joined(described))
+        turned = predict(self.from_code.astype(np.float32), code)
+        edges = np.cumsum([len(view) for view in described[0].pretrained[:-1]])
+        views = zip(*map(unit, np.split(turned, edges, axis=1)), strict=True)
+        return [d._replace(views=list(own)) for d, own in zip(described, views, strict=True)]
+
+
+@dataclass(frozen=True)
+class SideHead:
+    coefficients: Floats
+    """For each class as its examples show it, then for each class turned."""
+
+    @classmethod
+    def fit(cls, takes: Takes, classes: NDArray[np.intp], turn: Turn) -> Self:
+        known = np.flatnonzero(classes >= 0)
+        shown = [[d._replace(views=[*d.pretrained]) for d in takes[index]] for index in known]
+        turned = [[description] for description in turn([take[0] for take in shown])]
+        both = np.concatenate([classes[known], classes[known] + classes.max() + 1])
+        return cls(fit_classifier([*shown, *turned], both, [1.0] * len(shown[0][0].views)))
+
+    def revise(self, logits: Floats, described: Sequence[Description]) -> Floats:
+        """`logits`, unchanged unless a clip is more like the turned examples."""
+        shown, turned = np.split(predict(self.coefficients, _joined(described)), 2, axis=1)
+        say = np.interp(turned.sum(1, keepdims=True), FROM_THE_SIDE, (0, 1)).astype(np.float32)
+        return (1 - say) * logits + say * SHARPNESS * (shown + turned)
+
+
+def _joined(described: Sequence[Description]) -> Floats:
+    return np.stack([np.concatenate(d.pretrained) for d in described])
