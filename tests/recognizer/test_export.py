@@ -121,6 +121,7 @@ def test_what_cannot_be_done_is_named(run, model, recognizer, exported, tmp_path
 
 
 def test_a_trained_model_exports_both_of_its_encoders(examples, perform, tmp_path):
+    pytest.importorskip("onnxscript")
     trained, take = Recognizer.train(examples, steps=3), perform("squat", aspect_deg=90)
     trained.export(tmp_path / "trained.onnx")
     exported = Recognizer.load(tmp_path / "trained.onnx")
