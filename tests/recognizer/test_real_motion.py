@@ -1,0 +1,48 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+
+from radarmotion import Dataset, Event, Recognizer
+from radarmotion.events.metrics import compare
+
+
+def five_each(dataset):
+    labels = np.array([entry.label for entry in dataset])
+    return [i for label in sorted(set(labels)) for i in np.flatnonzero(labels == label)[:5]]
+
+
+def test_five_real_takes_a_class_name_the_rest(real_data):
+    dataset = Dataset.open(real_data / "ci4r-77ghz", "person=p10")
+    support = five_each(dataset)
+    recognizer = Recognizer.enroll(dataset.subset(support))
+    rest = [entry for index, entry in enumerate(dataset) if index not in support]
+    assert np.mean([recognizer.classify(entry.path).label == entry.label for entry in rest]) > 0.85
+
+
+def test_real_gestures_joined_end_to_end(real_data, run, tmp_path):
+    early, late = (Dataset.open(real_data / "kaiku", f"half={half}") for half in ("early", "late"))
+    model = tmp_path / "gestures.safetensors"
+    Recognizer.enroll(early.subset(five_each(early)), idle=["background"]).save(model)
+    axes = shutil.copy(real_data / "kaiku/axes.json", tmp_path)
+    clips, truth = [], []
+    for index in np.random.default_rng(0).permutation(len(late)):
+        at_s = sum(map(len, clips)) * json.loads((tmp_path / axes).read_text())["time_step_s"]
+        events = late[index].events
+        truth += [replace(e, start_s=at_s + e.start_s, end_s=at_s + e.end_s) for e in events]
+        with np.load(late[index].path) as arrays:
+            clips.append(arrays[arrays.files[0]])
+    np.save(tmp_path / "joined.npy", np.concatenate(clips))
+    result = run("recognize", model, tmp_path / "joined.npy", "--json").json
+    found = [Event(**event) for event in result["events"]]
+    f1 = compare(truth, found, result["duration_s"]).f1(0.5)
+    print(f"Segment F1 at 50% overlap: {f1:.3f}")
+    assert f1 > 0.5
+
+
+def test_real_transitions(real_data):
+    first, second = Dataset.open(real_data / "inras")
+    recognizer = Recognizer.enroll(Dataset([first]))
+    timeline = recognizer.recognize(second.path)
+    assert compare(second.events, timeline, timeline.duration_s).f1(0.5) == 1
