@@ -2,13 +2,16 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from corpus import STEP_S, draw_waveform
 from safetensors.numpy import load_file, save_file
 
+from radarmotion.data.dataset import Dataset
 from radarmotion.data.examples import Clip
 from radarmotion.data.preprocessing import Preprocessing
 from radarmotion.data.samples import open_sample
@@ -20,6 +23,7 @@ from radarmotion.fewshot.default.shapes import VELOCITY_BINS
 from radarmotion.fewshot.default.side_head import Turn
 from radarmotion.maps import Kind
 from radarmotion.simulate.improvise import improvise
+from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
@@ -28,12 +32,19 @@ KIND = Kind.MICRO_DOPPLER
 RANK = 128
 PENALTY = 3e-4
 
+_read_motion = cache(read_motion)
 
-def simulate_pair(number: int) -> list[np.ndarray]:
-    """A made-up motion from the front and, by someone else, from the side."""
+
+def simulate_pair(number: int, captured: Sequence[Path] = ()) -> list[np.ndarray]:
+    """A made-up or captured motion from the front and, by someone else, from the side."""
     logging.disable()
     rng = np.random.default_rng([4, number])
     motion, top_speed_m_s = improvise(rng), rng.uniform(3.5, 6)
+    if captured:
+        whole = _read_motion(captured[number % len(captured)])
+        length_s = min(rng.uniform(1.5, 4), whole.duration_s - 0.1)
+        start_s = rng.uniform(0, whole.duration_s - length_s)
+        motion = whole.excerpt(start_s, start_s + length_s, f"piece {number}")
     grid = {"velocity_bins": VELOCITY_BINS, "max_velocity_m_s": 0.97 * top_speed_m_s}
     preprocessing = Preprocessing(inputs=(KIND,), time_step_s=STEP_S, **grid)
     scene = {
@@ -49,11 +60,13 @@ def simulate_pair(number: int) -> list[np.ndarray]:
     return pair
 
 
-def simulated_pairs(path: Path, count: int) -> list[Clip]:
+def simulated_pairs(path: Path, count: int, captured: Sequence[Path] = ()) -> list[Clip]:
     """Front, side, front, side and so on."""
     if not path.exists():
         with ProcessPoolExecutor() as workers:
-            pairs = workers.map(simulate_pair, range(count), chunksize=25)
+            pairs = workers.map(
+                partial(simulate_pair, captured=captured), range(count), chunksize=25
+            )
             levels = [np.ascontiguousarray(view) for pair in pairs for view in pair]
         save_file({str(index): view for index, view in enumerate(levels)}, path)
     arrays = load_file(path)
@@ -77,9 +90,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="writes WORK/turn.safetensors")
     parser.add_argument("--pairs", type=int, default=1500)
+    parser.add_argument("--pool", type=Path, help="index.csv of BVH files, for as many pairs again")
     args = parser.parse_args()
     encoders = Encoders([KIND])
     clips = simulated_pairs(args.work / f"pairs-{args.pairs}.safetensors", args.pairs)
+    if args.pool:
+        captured = [entry.path for entry in Dataset.open(args.pool)]
+        clips += simulated_pairs(args.work / f"pool-{args.pairs}.safetensors", args.pairs, captured)
     described = [describe(clip, encoders.encode([clip])[0]) for clip in clips]
     save_file(vars(fit_turn(described[::2], described[1::2])), args.work / "turn.safetensors")
 

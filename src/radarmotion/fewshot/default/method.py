@@ -116,9 +116,7 @@ class DefaultMethod(Method):
 
     def _judge(self, described: Sequence[Description]) -> Scores:
         scores = self._clip_head.judge(described)
-        if self._side_head is None:
-            return scores
-        return replace(scores, logits=self._side_head.revise(scores.logits, described))
+        return self._side_head.revise(scores, described) if self._side_head else scores
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]

@@ -18,9 +18,12 @@ from radarmotion.fewshot.default.description import Description
 from radarmotion.fewshot.default.features import unit
 from radarmotion.fewshot.default.ridge import predict
 from radarmotion.maps import Floats
+from radarmotion.model.method import Scores
 
-FROM_THE_SIDE = (0.15, 0.35)
+FROM_THE_SIDE = (0.3, 0.55)
 """Between these shares of the fit, the answer passes from the head for clips to this one."""
+UNFAMILIAR = (0.3, 0.6)
+"""Between these familiarities, it passes back."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,21 @@ class SideHead:
     @classmethod
     def fit(cls, takes: Takes, classes: NDArray[np.intp], turn: Turn) -> Self:
         known = np.flatnonzero(classes >= 0)
-        shown = [[d._replace(views=[*d.pretrained]) for d in takes[index]] for index in known]
+        shown = [
+            [d._replace(views=[*d.pretrained]) for d in takes[index]] for index in known.tolist()
+        ]
         turned = [[description] for description in turn([take[0] for take in shown])]
         both = np.concatenate([classes[known], classes[known] + classes.max() + 1])
         return cls(fit_classifier([*shown, *turned], both, [1.0] * len(shown[0][0].views)))
 
-    def revise(self, logits: Floats, described: Sequence[Description]) -> Floats:
-        """`logits`, unchanged unless a clip is more like the turned examples."""
+    def revise(self, scores: Scores, described: Sequence[Description]) -> Scores:
+        """`scores`, unchanged unless a clip is unfamiliar and more like the turned examples."""
         shown, turned = np.split(predict(self.coefficients, _joined(described)), 2, axis=1)
-        say = np.interp(turned.sum(1, keepdims=True), FROM_THE_SIDE, (0, 1)).astype(np.float32)
-        return (1 - say) * logits + say * SHARPNESS * (shown + turned)
+        say = np.interp(turned.sum(1, keepdims=True), FROM_THE_SIDE, (0, 1))
+        if scores.familiarity is not None:
+            say *= np.interp(scores.familiarity[:, None], UNFAMILIAR, (1, 0))
+        logits = (1 - say) * scores.logits + say * SHARPNESS * (shown + turned)
+        return Scores(logits.astype(np.float32), scores.familiarity)
 
 
 def _joined(described: Sequence[Description]) -> Floats:
