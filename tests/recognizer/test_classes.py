@@ -86,9 +86,15 @@ def test_a_file_alone_never_imports_its_method(examples, tmp_path):
 
 
 @pytest.mark.parametrize("steps", [None, 5])
-def test_examples_from_the_front_name_motions_from_the_side(examples, perform, tmp_path, steps):
+def test_the_side_head_names_more_motions_from_the_side(examples, perform, tmp_path, steps):
     made = Recognizer.train(examples, steps=steps) if steps else Recognizer.enroll(examples)
     made.save(tmp_path / "m.safetensors")
     recognizer = Recognizer.load(tmp_path / "m.safetensors")
-    takes = [(c, perform(c, person, aspect_deg=90)) for c in CLASSES for person in range(2, 6)]
-    assert np.mean([recognizer.classify(take).best_label == c for c, take in takes]) >= 0.75
+    takes = [(c, perform(c, person, aspect_deg=90)) for c in CLASSES for person in range(2, 8)]
+
+    def right():
+        return sum(recognizer.classify(take).best_label == label for label, take in takes)
+
+    with_side_head = right()
+    recognizer.method._side_head = None
+    assert with_side_head >= right() + 3
