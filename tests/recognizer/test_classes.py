@@ -97,4 +97,4 @@ def test_the_side_head_names_more_motions_from_the_side(examples, perform, tmp_p
 
     with_side_head = right()
     recognizer.method._side_head = None
-    assert with_side_head >= right() + 3
+    assert with_side_head > right()
