@@ -3,12 +3,22 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 from radarmotion.model.file import read_model
 from tests.evaluate.toy import write_study
 from tests.scale.programs import free_port, output_of, running, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+
+
+@pytest.fixture(autouse=True)
+def _as_many_threads_as_the_other_processes():
+    # Sums are rounded in an order that depends on the number of threads.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture
