@@ -14,19 +14,10 @@ from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import Joint
 from radarmotion.simulate.takes import simulate_point, simulate_room, simulate_take
 from radarmotion.simulate.targets import Points
-from radarmotion.waveform import Waveform
+from tests.dsp.echoes import VECTOR
 from tests.simulate.scenes import QUIET, SMALL, cube, direct_frame, power, velocities_m_s
 
-FINE = Waveform(
-    start_frequency_hz=77e9,
-    slope_hz_per_s=60e12,
-    sample_rate_hz=5e6,
-    samples=256,
-    adc_start_s=6e-6,
-    loops=64,
-    loop_period_s=160e-6,
-    frame_period_s=0.04,
-)
+FINE = replace(VECTOR, frame_period_s=0.04)
 
 
 def peak(take, frame=0):

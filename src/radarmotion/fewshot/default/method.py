@@ -37,6 +37,8 @@ REHEARSED_STEPS = (12_000, 1_500, 120_000)
 EXPERIENCE_TAKES = 100
 """Of each class."""
 ROWS_AT_ONCE = 512
+CONTEXT_STEPS = MEMORY + STRIDE * step_head.LOOK_BACK_ROWS
+"""Input steps before a row that its evidence depends on."""
 SPECTROGRAM = Kind.MICRO_DOPPLER
 
 
@@ -96,7 +98,7 @@ class DefaultMethod(Method):
         self._experience = None
         motions = some_of_each(motions, EXPERIENCE_TAKES, np.random.default_rng(training.seed))
         classes, indices = _classes(motions)
-        described = self._describe_varied(motions)
+        described = self._describe_varied(motions, for_side_head=False)
         coefficients = fit_classifier(described, indices, [1.0] * len(described[0][0].views))
         self._experience = Experience(tuple(classes), coefficients)
 
@@ -138,7 +140,9 @@ class DefaultMethod(Method):
         described = [now._replace(pretrained=then.views[:VIEWS]) for now, then in pairs]
         return [*map(self._experience.extend, described)] if self._experience else described
 
-    def _describe_varied(self, motions: Sequence[Example]) -> list[list[Description]]:
+    def _describe_varied(
+        self, motions: Sequence[Example], for_side_head: bool = True
+    ) -> list[list[Description]]:
         described = []
         for motion in motions:
             # A take's variations follow from the take alone, whatever it is enrolled with.
@@ -146,7 +150,7 @@ class DefaultMethod(Method):
             rng = np.random.default_rng(crc32(levels.tobytes()))
             sources = islice(cycle([_as_in_a_stream(motion), motion]), VARIATIONS - 1)
             varied = [augment(source, rng).clip for source in sources]
-            described.append(self._describe([motion.clip, *varied]))
+            described.append(self._describe([motion.clip, *varied], for_side_head))
         return described
 
     def _fit_clip_head(
@@ -164,10 +168,9 @@ class DefaultMethod(Method):
         least, each, most = REHEARSED_STEPS
         steps = min(max(least, each * len(self.classes), 150 * len(examples)), most)
         stream = rehearse([with_events(e) for e in examples], steps, np.random.default_rng(0))
-        context = MEMORY + STRIDE * step_head.LOOK_BACK_ROWS
         pieces = []
         for start in range(0, len(stream.clip), STRIDE * ROWS_AT_ONCE):
-            past = min(start, context)
+            past = min(start, CONTEXT_STEPS)
             window = stream.clip[start - past : start + STRIDE * ROWS_AT_ONCE]
             pieces.append([rows[past // STRIDE :] for rows in self._describe_rows(window)])
         described, embeddings = (np.concatenate(part) for part in zip(*pieces, strict=True))
@@ -192,7 +195,7 @@ class DefaultMethod(Method):
             len(self.classes) + 2,
             step_s,
             hop=STRIDE,
-            before=MEMORY + STRIDE * step_head.LOOK_BACK_ROWS,
+            before=CONTEXT_STEPS,
             after=STRIDE * step_head.LOOK_AHEAD_ROWS,
             stride=STRIDE,
             most_hops=ROWS_AT_ONCE,
