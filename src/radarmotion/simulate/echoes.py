@@ -17,6 +17,7 @@ from radarmotion.simulate.kernels import digitise, fill_phasors, unfold
 from radarmotion.simulate.room import NEAREST_RANGE_M, REFERENCE_RANGE_M, Room
 from radarmotion.simulate.skeleton import Array, X, Y, Z
 from radarmotion.simulate.targets import Target
+from radarmotion.thread_pools import one_blas_thread
 from radarmotion.waveform import Waveform
 
 NOISE_LSB = 4.0
@@ -147,8 +148,12 @@ def _noise_pool(words_in_chirp: int) -> NDArray[np.float32]:
 
 
 class Receiver:
-    """Samples a room and the targets in it, as the radar's ADC would."""
+    """Samples a room and the targets in it, as the radar's ADC would.
 
+    BLAS rounds differently on several threads, and a seed must give the same words on any number.
+    """
+
+    @one_blas_thread()
     def __init__(
         self, waveform: Waveform, room: Room, targets: Sequence[Target], rng: np.random.Generator
     ) -> None:
@@ -166,6 +171,7 @@ class Receiver:
         parts = parts if waveform.is_complex else parts[:, ::2].copy()
         return parts.reshape(waveform.slots, waveform.loops, -1)
 
+    @one_blas_thread()
     def words(self, frames: range) -> NDArray[np.int16]:
         """(frame, word) in the plain order: loop, slot, rx, sample, and I before Q."""
         waveform, width = self._waveform, self._static.shape[1]
