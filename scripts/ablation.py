@@ -12,11 +12,13 @@ import torch
 
 from radarmotion import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.fewshot.default import method as default
+from radarmotion.fewshot.default import describer
 from radarmotion.fewshot.default.description import describe
+from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.fewshot.default.method import DefaultMethod
 from radarmotion.fewshot.default.network import MotionEncoder
 from radarmotion.model.method import Episode, Training
-from radarmotion.nn.weights import seeded
+from radarmotion.nn.weights import seeded, to_arrays
 
 TUNING_PEOPLE = {"ci4r-77ghz": ["p10", "p14"], "har60": ["A", "B", "C", "D"]}
 VIEWS = ["texture", "shape", "rhythm", "halves", "cadence"]
@@ -41,23 +43,25 @@ def accuracies(method, examples, person, episodes):
 
 
 def enrolled_only(source):
-    return default.DefaultMethod()
+    method = DefaultMethod()
+    method.turn = None  # These takes all face the radar, and the side head needs every view.
+    return method
 
 
 def with_random_weights(source):
-    method = default.DefaultMethod()
+    method = enrolled_only(source)
     (kind,) = method.inputs
     with seeded(0), torch.no_grad():
-        network = method.encoders.networks[kind] = MotionEncoder(kind)
+        network = MotionEncoder(kind)
         for first in range(30):  # Batch norm needs statistics.
             network(torch.tensor(np.stack([e.clip.levels[kind] for e in source[first::30]])))
-    network.eval()
+    method.describer = describer.Describer(Encoders([kind], to_arrays(network, f"{kind}.")))
     return method
 
 
 def trained(steps):
     def build(source):
-        method = default.DefaultMethod()
+        method = enrolled_only(source)
         method.train(source, Training(steps=steps))
         return method
 
@@ -95,8 +99,7 @@ def main():
     print(f"{'':26} {' and '.join(data)}: adapt 1, 5, cross 1, 5; mean")
     for row, (build, changes) in ROWS.items():
         cells = []
-        # These takes all face the radar, and the side head needs every view, so it is left off.
-        with patch.dict(vars(default), changes | {"SPECTROGRAM": None}):
+        with patch.dict(vars(describer), changes):
             for name, examples in data.items():
                 scores = []
                 for person in TUNING_PEOPLE[name]:

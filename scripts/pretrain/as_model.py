@@ -6,6 +6,8 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 from radarmotion import Recognizer
+from radarmotion.fewshot.default.describer import Describer
+from radarmotion.fewshot.default.encoders import Encoders
 
 
 def main() -> None:
@@ -16,8 +18,8 @@ def main() -> None:
     args = parser.parse_args()
     recognizer = Recognizer.blank([args.sample])
     (kind,) = recognizer.method.inputs
-    weights = {f"encoder.{kind}.{name}": data for name, data in load_file(args.weights).items()}
-    recognizer.method.encoders.restore(weights)
+    weights = {f"{kind}.{name}": data for name, data in load_file(args.weights).items()}
+    recognizer.method.describer = Describer(Encoders([kind], weights))
     recognizer.save(args.out)
 
 

@@ -15,10 +15,10 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.data.examples import Clip
 from radarmotion.data.preprocessing import Preprocessing
 from radarmotion.data.samples import open_sample
-from radarmotion.fewshot.default.clip_head import joined_views
-from radarmotion.fewshot.default.description import VIEWS, Description, describe
+from radarmotion.fewshot.default.clip_head import Views
+from radarmotion.fewshot.default.describer import Describer
+from radarmotion.fewshot.default.description import Description
 from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.ridge import fit_ridge
 from radarmotion.fewshot.default.shapes import VELOCITY_BINS
 from radarmotion.fewshot.default.side_head import Turn
 from radarmotion.maps import Kind
@@ -75,14 +75,11 @@ def simulated_pairs(path: Path, count: int, captured: Sequence[Path] = ()) -> li
 
 def fit_turn(front: list[Description], side: list[Description]) -> Turn:
     """Ridge regression onto the main directions in which side views differ."""
-    (seen, scales), (wanted, weights) = (joined_views([d], [1.0] * VIEWS) for d in (front, side))
-    centre = wanted.mean(0)
-    varied = (wanted - centre) * weights
-    variances, axes = np.linalg.eigh(varied @ varied.T)
-    directions = (axes[:, -RANK:] / np.sqrt(variances[-RANK:])).T @ varied
-    to_code = fit_ridge(seen * scales, varied @ directions.T, np.ones(len(seen)), PENALTY)
-    to_code[:-1] *= scales[:, None]
-    from_code = np.vstack([directions / weights, centre])
+    seen, wanted = Views.of([front]), Views.of([side])
+    variances, axes = np.linalg.eigh(wanted.gram)
+    directions = (axes[:, -RANK:] / np.sqrt(variances[-RANK:])).T @ wanted.varied
+    to_code = seen.regress(wanted.varied @ directions.T, np.ones(len(front)), PENALTY)
+    from_code = np.vstack([directions / wanted.scales, wanted.centre])
     return Turn(*(np.ascontiguousarray(part, np.float16) for part in (to_code, from_code)))
 
 
@@ -92,12 +89,11 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=1500)
     parser.add_argument("--pool", type=Path, help="index.csv of BVH files, for as many pairs again")
     args = parser.parse_args()
-    encoders = Encoders([KIND])
     clips = simulated_pairs(args.work / f"pairs-{args.pairs}.safetensors", args.pairs)
     if args.pool:
         captured = [entry.path for entry in Dataset.open(args.pool)]
         clips += simulated_pairs(args.work / f"pool-{args.pairs}.safetensors", args.pairs, captured)
-    described = [describe(clip, encoders.encode([clip])[0]) for clip in clips]
+    described = Describer(Encoders.pretrained([KIND])).describe(clips)
     save_file(vars(fit_turn(described[::2], described[1::2])), args.work / "turn.safetensors")
 
 

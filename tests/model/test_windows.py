@@ -12,9 +12,8 @@ from radarmotion.model.windows import WindowedEvidence
     block=st.integers(1, 60),
     stride=st.integers(1, 3),
     sizes=st.tuples(st.integers(1, 4), st.integers(0, 4), st.integers(0, 4)),
-    most_hops=st.integers(1, 5),
 )
-def test_every_step_gets_its_own_row_once(steps, block, stride, sizes, most_hops):
+def test_every_step_gets_its_own_row_once(steps, block, stride, sizes):
     hop, before, after = (size * stride for size in sizes)
     clip = Clip({Kind.MICRO_DOPPLER: np.arange(1, steps + 1, dtype=np.float32)[:, None]}, 0.1)
     stream = WindowedEvidence(
@@ -25,7 +24,6 @@ def test_every_step_gets_its_own_row_once(steps, block, stride, sizes, most_hops
         before=before,
         after=after,
         stride=stride,
-        most_hops=most_hops,
     )
     rows = [stream.push(clip[start : start + block]) for start in range(0, steps, block)]
     assert np.concatenate([*rows, stream.flush()])[:, 0].tolist() == [*range(1, steps + 1, stride)]

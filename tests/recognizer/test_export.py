@@ -9,7 +9,9 @@ from radarmotion import Recognizer
 from radarmotion.capture.take import write_take
 from radarmotion.data.examples import Clip
 from radarmotion.errors import RadarMotionError
+from radarmotion.fewshot.default.onnx_runtime import OnnxRuntime
 from radarmotion.maps import Kind
+from radarmotion.model.file import read_model
 from radarmotion.model.onnx_file import attach, detach
 from tests.evaluate.toy import Profile
 from tests.scale.programs import output_of, running
@@ -51,9 +53,9 @@ def test_the_same_labels_and_events_with_no_pytorch(
 def test_the_graph_takes_any_number_of_clips_and_steps(recognizer, exported, count, steps):
     levels = np.random.default_rng(0).random((count, steps, 96), np.float32)
     clips = [Clip({Kind.MICRO_DOPPLER: each}, 0.04) for each in levels]
-    twin = Recognizer.load(exported).method.encoders
+    twin = Recognizer.load(exported).method.describer.encoders
     for [found], [expected] in zip(
-        twin.encode(clips), recognizer.method.encoders.encode(clips), strict=True
+        twin.encode(clips), recognizer.method.describer.encoders.encode(clips), strict=True
     ):
         for ours, theirs in zip(
             (*found[:3], *found.whole, *found.glimpse),
@@ -125,5 +127,8 @@ def test_a_trained_model_exports_both_of_its_encoders(examples, perform, tmp_pat
     trained, take = Recognizer.train(examples, steps=3), perform("squat", aspect_deg=90)
     trained.export(tmp_path / "trained.onnx")
     exported = Recognizer.load(tmp_path / "trained.onnx")
-    assert exported.method._pretrained.graph
+    assert isinstance(exported.method.describer.pretrained.runtime, OnnxRuntime)
     assert exported.classify(take).score == pytest.approx(trained.classify(take).score, abs=1e-4)
+    exported.save(tmp_path / "back.safetensors")
+    back = read_model(tmp_path / "back.safetensors").arrays
+    np.testing.assert_equal(back, trained.method.state().arrays)

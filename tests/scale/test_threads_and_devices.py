@@ -11,7 +11,6 @@ import radarmotion
 from radarmotion.maps import Kind
 from radarmotion.model.device import on_device
 from radarmotion.model.registry import create_method
-from radarmotion.nn.devices import device_of
 from radarmotion.thread_pools import one_blas_thread, one_torch_thread
 
 CONFIG = Path(radarmotion.__file__).parent / "capture/configs/whole-body-77ghz.cfg"
@@ -55,7 +54,7 @@ def test_networks_are_built_on_the_device_that_was_asked_for():
     # PyTorch's `meta` device stands in for a GPU: it holds shapes and no values.
     with on_device("meta"):
         default, dn4 = (create_method(name, [Kind.MICRO_DOPPLER]) for name in ("default", "dn4"))
-        assert device_of(default.encoders.networks).type == dn4.device.type == "meta"
+        assert default.describer.encoders.runtime.device.type == dn4.device.type == "meta"
     assert create_method("dn4", [Kind.MICRO_DOPPLER]).device.type != "meta"
 
 

@@ -30,15 +30,18 @@ def motion_energy(clip: Clip) -> Floats:
 
 
 def active_steps(clip: Clip) -> slice:
+    return active_span(motion_energy(clip))
+
+
+def active_span(energy: Floats) -> slice:
     """The one stretch that holds the motion: it bridges a lull, but leaves out a stray fidget."""
-    energy = motion_energy(clip)
-    busiest = np.quantile(energy, 0.97)
+    quiet, busiest = np.quantile(energy, [0.1, 0.97]).astype(np.float32)
     # A take with no idle time in it has no rest to measure: its quietest step is motion too.
-    rest = min(np.quantile(energy, 0.1), 0.4 * busiest)
+    rest = min(quiet, 0.4 * busiest)
     excess = energy - (rest + ACTIVE_SHARE * (busiest - rest))
     totals = np.concatenate([[0], np.cumsum(np.where(excess < 0, LULL_WEIGHT * excess, excess))])
     stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
-    return slice(int(np.argmin(totals[:stop])), stop) if stop else slice(0, len(clip))
+    return slice(int(np.argmin(totals[:stop])), stop) if stop else slice(0, len(energy))
 
 
 def with_events(example: Example) -> Example:

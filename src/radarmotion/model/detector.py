@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -93,14 +94,17 @@ class Detector:
         if not (events and self._method.tells_unknown):
             return events
         recent = Clip.join(self._recent)
-        named = (e if self._is_familiar(e, recent) else replace(e, label=UNKNOWN) for e in events)
-        return [event for event in named if self._report_unknown or event.label != UNKNOWN]
+        clips = {event: clip for event in events if len(clip := self._cut(event, recent))}
+        familiarity = self._method.familiarity([*clips.values()]) if clips else None
+        if familiarity is not None:
+            strange = set(compress(clips, familiarity < LEAST_FAMILIARITY))
+            events = [replace(e, label=UNKNOWN) if e in strange else e for e in events]
+        return [event for event in events if self._report_unknown or event.label != UNKNOWN]
 
-    def _is_familiar(self, event: Event, recent: Clip) -> bool:
+    def _cut(self, event: Event, recent: Clip) -> Clip:
         from_s = max(event.start_s - CONTEXT_S, event.end_s - LOOKED_AT_S)
         start, stop = (
             max(round(time_s / self._step_s) - self._forgotten, 0)
             for time_s in (from_s, event.end_s + CONTEXT_S)
         )
-        familiarity = self._method.familiarity([recent[start:stop]]) if stop > start else None
-        return familiarity is None or bool(familiarity[0] >= LEAST_FAMILIARITY)
+        return recent[start:stop]

@@ -55,7 +55,7 @@ class State:
     """JSON values."""
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     graph: bytes | None = None
-    """From an exported model: what `export_graph` gave, to run in place of the networks."""
+    """From an exported model: its networks in ONNX."""
 
 
 class EvidenceStream(Protocol):

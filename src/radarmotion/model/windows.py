@@ -14,9 +14,6 @@ class WindowedEvidence:
     `evidence_of` gets `before + hop + after` steps, and returns one row for every `stride` of
     them. The rows of the `hop` steps in the middle are kept, so windows overlap without doubling
     anything. All sizes are in input steps, and multiples of `stride`.
-
-    With `most_hops` above 1, several hops that are ready share one longer window. That suits a
-    function whose rows depend on nothing beyond `before` and `after`.
     """
 
     def __init__(
@@ -29,17 +26,16 @@ class WindowedEvidence:
         before: int = 0,
         after: int = 0,
         stride: int = 1,
-        most_hops: int = 1,
     ) -> None:
         self.step_s = input_step_s * stride
         self._evidence_of, self._columns = evidence_of, columns
         self._hop, self._before, self._after = hop, before, after
-        self._stride, self._most_hops = stride, most_hops
+        self._stride = stride
         self._held: Clip | None = None
 
     def push(self, block: Clip) -> Floats:
         if len(block):
-            past = _silence(block, self._before) if self._held is None else self._held
+            past = silence(block, self._before) if self._held is None else self._held
             self._held = Clip.join([past, block])
         return self._drain()
 
@@ -47,24 +43,22 @@ class WindowedEvidence:
         if self._held is None:
             return self._drain()
         owed = len(self._held) - self._before
-        self._held = Clip.join([self._held, _silence(self._held, self._after + -owed % self._hop)])
+        self._held = Clip.join([self._held, silence(self._held, self._after + -owed % self._hop)])
         rows = self._drain()[: -(-owed // self._stride)]
         self._held = None
         return rows
 
     def _drain(self) -> Floats:
         rows = [np.empty((0, self._columns), np.float32)]
-        context = self._before + self._after
-        while self._held is not None and len(self._held) >= context + self._hop:
-            steps = self._hop * min((len(self._held) - context) // self._hop, self._most_hops)
-            evidence = self._evidence_of(self._held[: context + steps])
-            first = self._before // self._stride
-            rows.append(evidence[first : first + steps // self._stride])
-            self._held = self._held[steps:]
+        window = self._before + self._hop + self._after
+        kept = slice(self._before // self._stride, (self._before + self._hop) // self._stride)
+        while self._held is not None and len(self._held) >= window:
+            rows.append(self._evidence_of(self._held[:window])[kept])
+            self._held = self._held[self._hop :]
         return np.concatenate(rows, dtype=np.float32)
 
 
-def _silence(like: Clip, steps: int) -> Clip:
+def silence(like: Clip, steps: int) -> Clip:
     """What lies beyond the ends of a recording."""
     levels = {k: np.zeros((steps, *v.shape[1:]), np.float32) for k, v in like.levels.items()}
     return Clip(levels, like.step_s)

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from radarmotion.fewshot.default.description import Description
+from radarmotion.data.examples import Example
+from radarmotion.errors import DataError
+from radarmotion.events.timeline import UNKNOWN
+from radarmotion.fewshot.default.description import Description, join
 from radarmotion.fewshot.default.ridge import fit_ridge, predict
 from radarmotion.maps import Floats
 from radarmotion.model.method import Scores
@@ -25,29 +29,60 @@ Takes = Sequence[Sequence[Description]]
 """The variations of each example, the example itself first."""
 
 
-def fit_classifier(takes: Takes, classes: NDArray[np.intp], says: Sequence[float]) -> Floats:
-    """Ridge coefficients over the joined views. A class of -1 is to match none.
-
-    Each view gets its entry of `says` as its variance, however much or little it varies.
-    """
-    rows = np.repeat(classes, [len(take) for take in takes])
-    targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
-    joined, scales = joined_views(takes, says)
-    weights = (1 / np.bincount(rows + 1)[rows + 1]).astype(np.float32)
-    coefficients = fit_ridge(joined * scales, targets, weights, _penalty(takes))
-    coefficients[:-1] *= scales[:, None]
-    return coefficients
+def class_indices(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:
+    """The classes, and each motion's place among them: -1 for an example of `unknown`."""
+    classes = sorted({motion.label or UNKNOWN for motion in motions} - {UNKNOWN})
+    if not classes:
+        raise DataError(f"Expected examples of a class other than {UNKNOWN!r}, but found none.")
+    places: dict[str | None, int] = {label: place for place, label in enumerate(classes)}
+    return classes, np.array([places.get(motion.label, -1) for motion in motions])
 
 
-def joined_views(takes: Takes, says: Sequence[float]) -> tuple[Floats, Floats]:
-    """A row for each variation, and the scale of each column."""
-    views = [np.stack(v) for v in zip(*(d.views for take in takes for d in take), strict=True)]
-    scales = np.sqrt(np.array(says) / [view.var(0).sum() + 1e-6 for view in views])
-    return np.hstack(views), np.repeat(scales, [v.shape[1] for v in views]).astype(np.float32)
+@dataclass(frozen=True)
+class Views:
+    """The views of some takes side by side, with a row for each variation."""
 
+    centre: Floats
+    scales: Floats
+    varied: Floats
+    """Less the centre, times the scales."""
+    counts: list[int]
+    """The rows of each take."""
 
-def _penalty(takes: Takes) -> float:
-    return max(PENALTY / len(takes), LEAST_PENALTY)
+    @classmethod
+    def of(cls, takes: Takes, says: Sequence[float] | None = None) -> Self:
+        """Each view gets its entry of `says`, or 1, as its variance, however much it varies."""
+        varied = join([d.views for take in takes for d in take])
+        centre = varied.mean(0)
+        varied -= centre
+        widths = [len(view) for view in takes[0][0].views]
+        starts = np.cumsum([0, *widths[:-1]])
+        variances = np.add.reduceat(np.einsum("ij,ij->j", varied, varied), starts) / len(varied)
+        scales = np.repeat(np.sqrt(np.array(says or 1) / (variances + 1e-6)), widths)
+        varied *= (scales := scales.astype(np.float32))
+        return cls(centre, scales, varied, [len(take) for take in takes])
+
+    @cached_property
+    def gram(self) -> NDArray[np.float64]:
+        return (self.varied @ self.varied.T).astype(np.float64)
+
+    @property
+    def penalty(self) -> float:
+        return max(PENALTY / len(self.counts), LEAST_PENALTY)
+
+    def fit_classifier(self, classes: NDArray[np.intp]) -> Floats:
+        """Each class weighs the same. A take of class -1 is to match none."""
+        rows = np.repeat(classes, self.counts)
+        targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
+        return self.regress(targets, 1 / np.bincount(rows + 1)[rows + 1], self.penalty)
+
+    def regress(self, targets: Floats, weights: NDArray, penalty: float) -> Floats:
+        """Ridge coefficients for the views as they came."""
+        gram = self.gram if len(targets) < len(self.centre) else None
+        coefficients = fit_ridge(self.varied, targets, weights, penalty, gram)
+        coefficients[:-1] *= self.scales[:, None]
+        coefficients[-1] -= self.centre @ coefficients[:-1]
+        return coefficients
 
 
 @dataclass(frozen=True)
@@ -63,15 +98,13 @@ class ClipHead:
     """What the other examples leave of an example, at the median."""
 
     @classmethod
-    def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float]) -> Self:
+    def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float] | None) -> Self:
         known = [take for take, index in zip(takes, classes, strict=True) if index >= 0]
-        joined, scales = joined_views(known, says)
-        centre = joined.mean(0)
-        varied = (joined - centre) * scales
-        variances, axes = np.linalg.eigh((varied @ varied.T).astype(np.float64))
-        damping = _penalty(known) * variances.sum() + 1e-6
+        views = Views.of(known, says)
+        variances, axes = np.linalg.eigh(views.gram)
+        damping = views.penalty * variances.sum() + 1e-6
         mixes = (axes / np.sqrt(variances + damping))[:, -MOST_DIRECTIONS:]
-        directions = mixes.T.astype(np.float32) @ varied
+        directions = mixes.T.astype(np.float32) @ views.varied
         # A block of the inverse gives what is left of one take when it is held out. The centre
         # must be let go too, or the other takes would give the held-out one away.
         blocks = axes.reshape(len(known), -1, len(axes))
@@ -81,19 +114,20 @@ class ClipHead:
         cut_off = np.square(blocks[:, 0, :-MOST_DIRECTIONS]) @ variances[:-MOST_DIRECTIONS]
         usual = np.array(np.median(held_out + cut_off), np.float32)
         exemplars = np.stack([d.embedding for take in known for d in take])
-        coefficients = fit_classifier(takes, classes, says)
-        return cls(coefficients, exemplars, centre, scales, directions, usual)
+        with_unknown = views if len(known) == len(takes) else Views.of(takes, says)
+        coefficients = with_unknown.fit_classifier(classes)
+        return cls(coefficients, exemplars, views.centre, views.scales, directions, usual)
 
     def judge(self, described: Sequence[Description]) -> Scores:
-        fits, signs = self.signs(described)
+        fits, signs = self._signs(described)
         return Scores(SHARPNESS * fits, expit(signs @ SIGN_WEIGHTS + BENEFIT_OF_THE_DOUBT))
 
-    def signs(self, described: Sequence[Description]) -> tuple[Floats, Floats]:
+    def _signs(self, described: Sequence[Description]) -> tuple[Floats, Floats]:
         """The fit to each class, and three signs of a known motion, each around 0 when in doubt."""
-        joined = np.stack([np.concatenate(d.views) for d in described])
+        joined = join([d.views for d in described])
         fits = predict(self.coefficients, joined)
         offsets = (joined - self.centre) * self.scales
-        novelty = np.square(offsets).sum(1) - np.square(offsets @ self.directions.T).sum(1)
+        novelty = np.vecdot(offsets, offsets) - np.square(offsets @ self.directions.T).sum(1)
         is_usual = np.log(self.usual_novelty / np.maximum(novelty, 1e-6))
         one_hot = np.eye(fits.shape[1], dtype=np.float32)[fits.argmax(1)]
         is_one_class = (0.5 - np.linalg.norm(fits - one_hot, axis=1)) * (fits.shape[1] > 1)

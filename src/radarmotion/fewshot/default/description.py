@@ -1,11 +1,13 @@
 """A clip pooled over time: what the head for whole clips sees."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.fft import rfft, rfftfreq
 
-from radarmotion.data.activity import active_steps, motion_energy
+from radarmotion.data.activity import active_span, motion_energy
 from radarmotion.data.examples import Clip
 from radarmotion.fewshot.default.features import Features, root, unit
 from radarmotion.fewshot.default.shapes import STRIDE
@@ -28,13 +30,19 @@ class Description(NamedTuple):
     """The spectrogram's views by the encoder before any fine-tuning, for the side head."""
 
 
+def join(rows: Sequence[Sequence[Floats]]) -> Floats:
+    """A matrix in which each row holds its views side by side."""
+    return np.concatenate([view for views in rows for view in views]).reshape(len(rows), -1)
+
+
 def describe(clip: Clip, inputs: Sequence[Features]) -> Description:
     """Steps count by how much moves in them, so idle time around a motion hardly matters."""
-    energy = motion_energy(clip)[::STRIDE]
-    weights = np.convolve(energy, np.ones(_ECHO_ROWS, np.float32))[: len(energy)] + 1e-4
+    energy = motion_energy(clip)
+    by_row = energy[::STRIDE]
+    weights = np.convolve(by_row, np.ones(_ECHO_ROWS, np.float32))[: len(by_row)] + 1e-4
     weights /= weights.sum()
     late = weights * (np.cumsum(weights) - weights / 2)
-    active = active_steps(clip)
+    active = active_span(energy)
     rows = slice(active.start // STRIDE, active.stop // STRIDE + _ECHO_ROWS)
     views, embeddings = [], []
     for levels, features in zip(clip.levels.values(), inputs, strict=True):
@@ -53,9 +61,15 @@ def _cadence(levels: Floats, weights: Floats) -> Floats:
     rows, weights = levels[:, 0::2] + levels[:, 1::2], weights / weights.sum()
     mean = weights @ rows
     size = max(256, len(rows))
-    power = np.abs(np.fft.rfft((rows - mean) * np.sqrt(weights)[:, None], size, axis=0)[1:]) ** 2
-    half_octaves = 2 * np.log2(np.fft.rfftfreq(size)[1:] / _CADENCES[:, None])
-    bands = np.maximum(1 - np.abs(half_octaves), 0) @ power / size
+    power = np.abs(rfft((rows - mean) * np.sqrt(weights)[:, None], size, axis=0)[1:]) ** 2
+    bands = _cadence_bands(size) @ power
     spread = np.sqrt(weights @ np.square(rows - mean))
     parts = mean, spread, rows.max(0), np.sqrt(2 * np.sqrt(bands)).ravel()
     return np.concatenate(parts, dtype=np.float32)
+
+
+@lru_cache(maxsize=64)
+def _cadence_bands(size: int) -> Floats:
+    """(cadence, frequency): triangles that fall to zero half an octave from each cadence."""
+    half_octaves = 2 * np.log2(rfftfreq(size)[1:] / _CADENCES[:, None])
+    return (np.maximum(1 - np.abs(half_octaves), 0) / size).astype(np.float32)

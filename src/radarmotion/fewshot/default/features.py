@@ -1,6 +1,7 @@
 """What an encoder gives for one input of one clip."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from radarmotion.maps import Floats
 
 
 def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-6)[..., None]
 
 
 def root(activations: Floats) -> Floats:
@@ -22,6 +23,13 @@ class Projection(NamedTuple):
     scale: Floats
     shift: Floats
     weights: Floats
+
+    @classmethod
+    def from_weights(cls, weights: Mapping[str, Floats], name: str) -> Self:
+        """From those of `MotionEncoder.projection`: a batch norm, then a linear map."""
+        scale = weights[f"{name}.0.weight"] / np.sqrt(weights[f"{name}.0.running_var"] + 1e-5)
+        shift = weights[f"{name}.0.bias"] - weights[f"{name}.0.running_mean"] * scale
+        return cls(scale, shift, weights[f"{name}.1.weight"].T)
 
     def __call__(self, mean: Floats, mean_square: Floats) -> Floats:
         pooled = root(np.concatenate([mean, np.sqrt(np.maximum(mean_square, 0) + 1e-4)], axis=-1))

@@ -4,12 +4,16 @@ A motion may shift in time but not in velocity, so features are laid out by velo
 pooled only over time. Every convolution is causal: a stream can be encoded block by block.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radarmotion.fewshot.default.shapes import RANGE_BINS, VELOCITY_BINS
+from radarmotion.fewshot.default.encoders import Arrays
+from radarmotion.fewshot.default.shapes import step_shape
 from radarmotion.maps import Kind
+from radarmotion.nn.weights import load_arrays, seeded
 
 _WARPED_BINS = 48
 _RANGE_BANDS = 5
@@ -26,7 +30,7 @@ def _velocity_warp(bins: int) -> Tensor:
     return overlap / overlap.sum(0)
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     """Convolution over (time, velocity), batch norm and ReLU."""
 
     def __init__(
@@ -64,15 +68,14 @@ class MotionEncoder(nn.Module):
     def __init__(self, kind: Kind) -> None:
         super().__init__()
         self.kind = kind
-        bins = RANGE_BINS if kind is Kind.RANGE_TIME else VELOCITY_BINS
-        self.register_buffer("warp", _velocity_warp(bins), persistent=False)
+        self.register_buffer("warp", _velocity_warp(step_shape(kind)[0]), persistent=False)
         channels = 1 + (_RANGE_BANDS if kind is Kind.RANGE_DOPPLER else 0)
         self.texture = nn.Sequential(
-            _Block(channels, 16, (4, 5), (2, 2)), _Block(16, 32, stride=(1, 2))
+            Block(channels, 16, (4, 5), (2, 2)), Block(16, 32, stride=(1, 2))
         )
-        self.shape = nn.Sequential(_Block(32, 48), _Block(48, 64, stride=(1, 2), dilation=2))
-        self.mix = _Block(self.widths[1], _WIDTH, (1, 1))
-        self.rhythm = nn.ModuleList(_Block(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8))
+        self.shape = nn.Sequential(Block(32, 48), Block(48, 64, stride=(1, 2), dilation=2))
+        self.mix = Block(self.widths[1], _WIDTH, (1, 1))
+        self.rhythm = nn.ModuleList(Block(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8))
         self.whole, self.glimpse = self.projection(), self.projection()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -81,15 +84,25 @@ class MotionEncoder(nn.Module):
         width = 2 * sum(cls.widths[1:])
         return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, EMBEDDING, bias=False))
 
-    def forward(self, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, levels: Tensor, apply: Callable[..., Tensor] = Block.__call__
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`apply(block, maps)` runs each block, always in the same order."""
         planes = _range_bands(levels) if self.kind is Kind.RANGE_DOPPLER else levels[:, None]
         planes = (3 * planes @ self.warp).contiguous(memory_format=torch.channels_last)
-        texture = self.texture(planes)
-        shape = _by_step(self.shape(texture))
-        rhythm = self.mix(shape.transpose(1, 2)[..., None])
+        texture = apply(self.texture[1], apply(self.texture[0], planes))
+        shape = _by_step(apply(self.shape[1], apply(self.shape[0], texture)))
+        rhythm = apply(self.mix, shape.transpose(1, 2)[..., None])
         for block in self.rhythm:
-            rhythm = rhythm + block(rhythm)
+            rhythm = rhythm + apply(block, rhythm)
         return _by_step(texture), shape, _by_step(rhythm)
+
+
+def load_encoder(kind: Kind, weights: Arrays) -> MotionEncoder:
+    with seeded(0):  # Leaves the caller's random state as it was.
+        encoder = MotionEncoder(kind)
+    load_arrays(encoder, weights, f"{kind}.")
+    return encoder
 
 
 def _by_step(maps: Tensor) -> Tensor:

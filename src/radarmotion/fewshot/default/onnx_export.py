@@ -3,49 +3,39 @@
 import copy
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
 
 from radarmotion.errors import require_extra
-from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.onnx_encoders import output_names
-from radarmotion.fewshot.default.shapes import RANGE_BINS, STRIDE, VELOCITY_BINS
+from radarmotion.fewshot.default.onnx_runtime import input_names, output_names
+from radarmotion.fewshot.default.shapes import STRIDE, step_shape
+from radarmotion.fewshot.default.torch_runtime import ResumingEncoder
 
 OPSET = 18
-_BINS = {"velocity": VELOCITY_BINS, "range": RANGE_BINS}
 
 
-class _Exported(nn.Module):
-    def __init__(self, encoders: Encoders) -> None:
-        super().__init__()
-        self.networks = nn.ModuleList(copy.deepcopy(encoders.networks).cpu().values())
-        self.constants = [
-            [torch.tensor(part) for projection in encoders.projections(kind) for part in projection]
-            for kind in encoders.inputs
-        ]
-
-    def forward(self, levels: list[Tensor]) -> list[Tensor]:
-        outputs: list[Tensor] = []
-        for network, own, constants in zip(self.networks, levels, self.constants, strict=True):
-            outputs += [*network(own), *(constant.clone() for constant in constants)]
-        return outputs
+class _SideBySide(nn.ModuleList):
+    def forward(self, levels: list[Tensor], pasts: list[Tensor]) -> list[Tensor]:
+        given = zip(self, levels, pasts, strict=True)
+        return [output for network, *own in given for output in network(*own)]
 
 
-def export_graph(encoders: Encoders) -> bytes:
+def export_graph(networks: Sequence[ResumingEncoder]) -> bytes:
     require_extra("export", "Writing an .onnx model", "onnx", "onnxscript")
-    kinds = encoders.inputs
-    examples = [torch.zeros(3, 20, *(_BINS[dim] for dim in kind.dims[1:])) for kind in kinds]
-    sizes = {0: torch.export.Dim("clips"), 1: STRIDE * torch.export.Dim("rows")}
+    kinds = [network.encoder.kind for network in networks]
+    levels = [torch.zeros(3, 60, *step_shape(kind)) for kind in kinds]
+    pasts = [torch.zeros(3, network.past_size) for network in networks]
+    clips, steps = torch.export.Dim("clips"), STRIDE * torch.export.Dim("rows")
     with _quietly():
         program = torch.onnx.export(
-            _Exported(encoders).eval(),
-            (examples,),
-            input_names=list(map(str, kinds)),
-            output_names=[name for kind in kinds for name in output_names(kind)],
-            dynamic_shapes=([sizes] * len(kinds),),
+            _SideBySide(copy.deepcopy(networks)).cpu().eval(),
+            (levels, pasts),
+            input_names=input_names(kinds),
+            output_names=output_names(kinds),
+            dynamic_shapes=([{0: clips, 1: steps}] * len(kinds), [{0: clips}] * len(kinds)),
             opset_version=OPSET,
             dynamo=True,
             verbose=False,
@@ -54,7 +44,6 @@ def export_graph(encoders: Encoders) -> bytes:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # Stack traces, with the paths of this machine.
-    model.metadata_props.add(key="radarmotion.parameters", value=str(encoders.parameter_count))
     return bytes(model.SerializeToString())
 
 

@@ -1,45 +1,47 @@
-"""The closed-form classifier that both heads use."""
+"""The closed-form classifier that every head uses."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 
 from radarmotion.maps import Floats
 
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 2048
 """Weighting all rows at once would treble the memory that many classes need."""
 
 
-def fit_ridge(features: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:
+def fit_ridge(
+    features: Floats, targets: Floats, weights: NDArray, penalty: float, gram: NDArray | None = None
+) -> Floats:
     """(feature + 1, target) coefficients of weighted ridge regression; the last row is the bias.
 
-    `penalty` is relative to the total variance of the features.
+    `penalty` is relative to the total variance of the features. With fewer rows than features it
+    is quicker to pass `gram`, which is `features @ features.T`.
     """
     weights = (weights / weights.sum()).astype(np.float32)
     centre, mean_target = weights @ features, weights @ targets
     scale = np.sqrt(weights)[:, None]
-
-    def weighted(rows: slice) -> tuple[Floats, Floats]:
-        return (features[rows] - centre) * scale[rows], (targets[rows] - mean_target) * scale[rows]
-
-    if len(features) < features.shape[1]:
-        x, y = weighted(slice(None))
-        slopes = x.T @ _solve(x @ x.T, y, penalty)
+    if gram is not None:
+        with_centre = gram @ weights
+        centred = gram - with_centre - with_centre[:, None] + weights @ with_centre
+        mixes = scale * _solve(centred * scale * scale.T, (targets - mean_target) * scale, penalty)
+        slopes = features.T @ mixes - np.outer(centre, mixes.sum(0))
     else:
-        gram = np.zeros((features.shape[1],) * 2)
+        covariance = np.zeros((features.shape[1],) * 2)
         moments = np.zeros((features.shape[1], targets.shape[1]))
         for start in range(0, len(features), ROWS_AT_ONCE):
-            x, y = weighted(slice(start, start + ROWS_AT_ONCE))
-            gram += x.T @ x
-            moments += x.T @ y
-        slopes = _solve(gram, moments, penalty)
+            rows = slice(start, start + ROWS_AT_ONCE)
+            weighted = features[rows] - centre
+            weighted *= scale[rows]
+            covariance += weighted.T @ weighted
+            moments += weighted.T @ ((targets[rows] - mean_target) * scale[rows])
+        slopes = _solve(covariance, moments, penalty)
     return np.vstack([slopes, mean_target - centre @ slopes], dtype=np.float32)
 
 
-def _solve(gram: NDArray, right: NDArray, penalty: float) -> Floats:
-    gram = gram.astype(np.float64)
-    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) + 1e-9
-    return solve(gram, right, assume_a="pos").astype(np.float32)
+def _solve(square: NDArray, right: NDArray, penalty: float) -> Floats:
+    square[np.diag_indices_from(square)] += penalty * np.trace(square) + 1e-9
+    return cho_solve(cho_factor(square.T, overwrite_a=True), right).astype(np.float32)
 
 
 def predict(coefficients: Floats, features: Floats) -> Floats:

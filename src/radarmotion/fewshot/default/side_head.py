@@ -6,15 +6,14 @@ map, fitted on simulated motions, takes a description from the front to the side
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load
 
-from radarmotion.fewshot.default.clip_head import SHARPNESS, Takes, fit_classifier
-from radarmotion.fewshot.default.description import Description
+from radarmotion.fewshot.default.clip_head import SHARPNESS, Takes, Views
+from radarmotion.fewshot.default.description import Description, join
 from radarmotion.fewshot.default.features import unit
 from radarmotion.fewshot.default.ridge import predict
 from radarmotion.maps import Floats
@@ -31,13 +30,13 @@ class Turn:
     to_code: NDArray[np.float16]
     from_code: NDArray[np.float16]
 
-    @classmethod
-    def shipped(cls) -> Self:
-        return cls(**load(files(__package__).joinpath("shipped", "turn.safetensors").read_bytes()))
+    @cached_property
+    def _in_float32(self) -> tuple[Floats, Floats]:
+        return self.to_code.astype(np.float32), self.from_code.astype(np.float32)
 
     def __call__(self, described: Sequence[Description]) -> list[Description]:
-        code = predict(self.to_code.astype(np.float32), _joined(described))
-        turned = predict(self.from_code.astype(np.float32), code)
+        to_code, from_code = self._in_float32
+        turned = predict(from_code, predict(to_code, _joined(described)))
         edges = np.cumsum([len(view) for view in described[0].pretrained[:-1]])
         views = zip(*map(unit, np.split(turned, edges, axis=1)), strict=True)
         return [d._replace(views=list(own)) for d, own in zip(described, views, strict=True)]
@@ -56,7 +55,7 @@ class SideHead:
         ]
         turned = [[description] for description in turn([take[0] for take in shown])]
         both = np.concatenate([classes[known], classes[known] + classes.max() + 1])
-        return cls(fit_classifier([*shown, *turned], both, [1.0] * len(shown[0][0].views)))
+        return cls(Views.of([*shown, *turned]).fit_classifier(both))
 
     def revise(self, scores: Scores, described: Sequence[Description]) -> Scores:
         """`scores`, unchanged unless a clip is unfamiliar and more like the turned examples."""
@@ -69,4 +68,4 @@ class SideHead:
 
 
 def _joined(described: Sequence[Description]) -> Floats:
-    return np.stack([np.concatenate(d.pretrained) for d in described])
+    return join([d.pretrained for d in described])

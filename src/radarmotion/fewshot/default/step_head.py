@@ -6,16 +6,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_expit, log_softmax, logsumexp
+from scipy.special import log_expit
 
+from radarmotion.data.activity import with_events
+from radarmotion.data.examples import Clip, Example
 from radarmotion.events.timeline import Event
-from radarmotion.fewshot.default.features import Features, root, unit
+from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.fewshot.default.moments import LOOK_AHEAD_ROWS, ROWS_AT_ONCE, Moments
+from radarmotion.fewshot.default.rehearsal import rehearse
 from radarmotion.fewshot.default.ridge import fit_ridge, predict
-from radarmotion.fewshot.default.shapes import GLIMPSE_ROWS
+from radarmotion.fewshot.default.shapes import STRIDE
 from radarmotion.maps import Floats
 
-LOOK_AHEAD_ROWS = 4
-LOOK_BACK_ROWS = 24
+REHEARSED_STEPS = (12_000, 1_500, 120_000)
+"""At least, for each class, and at most."""
 PHASES = 3
 """The start, middle and end of a motion look different, so each is fitted on its own."""
 PENALTY = 1e-3
@@ -29,29 +33,63 @@ FAMILIAR_FROM = 0.6
 EXEMPLARS_PER_CLASS = 192
 
 
-def describe_rows(inputs: Sequence[Features]) -> tuple[Floats, Floats]:
-    """What the head sees at each row, and the embedding of the moment. Both end at that row."""
-    parts, embeddings = [], []
-    for features in inputs:
-        shape, rhythm, deep = features.shape, features.rhythm, features.deep
-        glimpse = _trailing(deep, GLIMPSE_ROWS)
-        embeddings.append(features.glimpse(glimpse, _trailing(np.square(deep), GLIMPSE_ROWS)))
-        now = _trailing(shape, 3, LOOK_AHEAD_ROWS - 2)
-        views = now, _trailing(rhythm, 2), glimpse, _trailing(rhythm, LOOK_BACK_ROWS)
-        parts += [*(unit(root(view)) for view in views), 0.5 * embeddings[-1]]
-    return np.hstack(parts), unit(np.hstack(embeddings))
+@dataclass(frozen=True)
+class StepHead:
+    coefficients: Floats
+    exemplars: Floats
+    """Embeddings of moments of the enrolled motions."""
+
+    @classmethod
+    def fit(cls, encoders: Encoders, examples: Sequence[Example], classes: Sequence[str]) -> Self:
+        least, each, most = REHEARSED_STEPS
+        steps = min(max(least, each * len(classes), 150 * len(examples)), most)
+        stream = rehearse([with_events(e) for e in examples], steps, np.random.default_rng(0))
+        described, embeddings = _describe(encoders, stream.clip)
+        row_s = STRIDE * (stream.clip.step_s or 1.0)
+        states = _label_rows(stream.events or (), classes, len(described), row_s)
+        targets = states[:, None] == np.arange(PHASES * len(classes) + 2)
+        counts = np.maximum(targets.sum(0, np.float32), 20)
+        is_marked = np.mean([example.events is not None for example in examples]) > 0.5
+        counts[-2] /= MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
+        coefficients = fit_ridge(described, targets, 1 / counts[states], PENALTY)
+        chosen = []
+        for index in range(len(classes)):
+            rows = np.flatnonzero(states // PHASES == index)
+            chosen += [*rows[:: len(rows) // EXEMPLARS_PER_CLASS + 1]]
+        return cls(coefficients, embeddings[chosen])
+
+    @property
+    def columns(self) -> int:
+        """Of its evidence: the classes, idle and unknown."""
+        return (self.coefficients.shape[1] - 2) // PHASES + 2
+
+    def evidence(self, described: Floats, embeddings: Floats) -> Floats:
+        """A row of evidence for the moment `LOOK_AHEAD_ROWS` before each row."""
+        fits = predict(self.coefficients, described)
+        phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
+        merged = np.maximum(phases, 0).sum(axis=2)
+        logits = (SHARPNESS + np.log(merged.shape[1] + 1)) * np.hstack([merged, fits[:, -2:]])
+        logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        familiar = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - FAMILIAR_FROM)
+        strange = np.logaddexp.reduce(logits[:, :-2], axis=1, keepdims=True) + log_expit(-familiar)
+        unknown = np.logaddexp(strange, logits[:, -1:])
+        evidence = np.hstack([logits[:, :-2] + log_expit(familiar), logits[:, -2:-1], unknown])
+        return evidence.astype(np.float32)
 
 
-def _trailing(rows: Floats, count: int, delay: int = 0) -> Floats:
-    """The mean of `count` rows that end `delay` rows back."""
-    padded = np.concatenate([np.repeat(rows[:1], count + delay - 1, axis=0), rows])
-    total = padded[: len(rows)].copy()
-    for shift in range(1, count):
-        total += padded[shift : shift + len(rows)]
-    return total / np.float32(count)
+def _describe(encoders: Encoders, stream: Clip) -> list[Floats]:
+    """Filled in place: with many classes, these are the largest arrays of an enrolment."""
+    moments, rows = Moments(encoders), -(-len(stream) // STRIDE)
+    wholes: list[Floats] = []
+    for first in range(0, rows, ROWS_AT_ONCE):
+        parts = moments.push(stream[STRIDE * first : STRIDE * (first + ROWS_AT_ONCE)])
+        wholes = wholes or [np.empty((rows, part.shape[1]), np.float32) for part in parts]
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[first : first + ROWS_AT_ONCE] = part
+    return wholes
 
 
-def label_rows(
+def _label_rows(
     events: Sequence[Event], classes: Sequence[str], rows: int, row_s: float
 ) -> NDArray[np.intp]:
     """The state that each row speaks for: a phase of a class, then idle, then unknown."""
@@ -65,42 +103,3 @@ def label_rows(
         else:
             span[:] = PHASES * len(classes) + 1
     return states[:rows]
-
-
-@dataclass(frozen=True)
-class StepHead:
-    coefficients: Floats
-    exemplars: Floats
-    """Embeddings of moments of the enrolled motions."""
-
-    @classmethod
-    def fit(
-        cls,
-        described: Floats,
-        embeddings: Floats,
-        states: NDArray[np.intp],
-        classes: int,
-        is_marked: bool,
-    ) -> Self:
-        targets = (states[:, None] == np.arange(PHASES * classes + 2)).astype(np.float32)
-        counts = np.maximum(targets.sum(0), 20)
-        counts[-2] /= MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
-        coefficients = fit_ridge(described, targets, 1 / counts[states], PENALTY)
-        chosen = []
-        for index in range(classes):
-            rows = np.flatnonzero(states // PHASES == index)
-            chosen += [*rows[:: len(rows) // EXEMPLARS_PER_CLASS + 1]]
-        return cls(coefficients, embeddings[chosen])
-
-    def evidence(self, described: Floats, embeddings: Floats) -> Floats:
-        """A row of evidence for the moment `LOOK_AHEAD_ROWS` before each row."""
-        fits = predict(self.coefficients, described)
-        phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
-        merged = np.maximum(phases, 0).sum(axis=2)
-        sharpness = SHARPNESS + np.log(merged.shape[1] + 1)
-        logits = log_softmax(sharpness * np.hstack([merged, fits[:, -2:]]), axis=1)
-        familiar = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - FAMILIAR_FROM)
-        strange = logsumexp(logits[:, :-2], axis=1, keepdims=True) + log_expit(-familiar)
-        unknown = np.logaddexp(strange, logits[:, -1:])
-        evidence = np.hstack([logits[:, :-2] + log_expit(familiar), logits[:, -2:-1], unknown])
-        return evidence.astype(np.float32)

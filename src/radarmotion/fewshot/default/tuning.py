@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from radarmotion.data.activity import with_events
 from radarmotion.data.augment import Variation, vary
 from radarmotion.data.examples import Clip, Example
-from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.fewshot.default.encoders import Arrays, Encoders
+from radarmotion.fewshot.default.network import load_encoder
 from radarmotion.fewshot.default.objective import Batch, Learner
 from radarmotion.fewshot.default.shapes import STRIDE
 from radarmotion.maps import Floats, Kind
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
-from radarmotion.nn.weights import seeded
+from radarmotion.nn.weights import seeded, to_arrays
 
 USUAL_STEPS = 300
 LEARNING_RATE = 1e-3
@@ -26,21 +29,22 @@ LONGEST_CROP_STEPS = 200
 
 def fine_tune(
     encoders: Encoders, motions: Sequence[Example], training: Training
-) -> dict[str, list[float]]:
-    """Train each input's encoder in turn, and return their losses."""
+) -> tuple[Arrays, dict[str, list[float]]]:
+    """Train each input's encoder in turn, and return the new weights and the losses."""
     timed = [with_events(motion) for motion in motions]
     by_class = [[m for m in timed if m.label == c] for c in sorted({str(m.label) for m in timed})]
     usual = np.quantile([len(motion.clip) for motion in motions], 0.75)
     steps = STRIDE * round(np.clip(usual, 16, LONGEST_CROP_STEPS) / STRIDE)
-    share = replace(
-        training, minutes=training.minutes and training.minutes / len(encoders.networks)
-    )
+    share = replace(training, minutes=training.minutes and training.minutes / len(encoders.inputs))
+    weights: dict[str, NDArray[Any]] = {}
     losses = {}
-    for kind, network in encoders.networks.items():
+    for kind in encoders.inputs:
+        network = load_encoder(kind, encoders.weights)
         with seeded(training.seed):
-            learner = Learner(network, len(by_class))  # type: ignore[arg-type]
-        losses[kind] = _fit(learner, by_class, Kind(kind), steps, share)
-    return losses
+            learner = Learner(network, len(by_class))
+        losses[str(kind)] = _fit(learner, by_class, kind, steps, share)
+        weights |= to_arrays(network, f"{kind}.")
+    return weights, losses
 
 
 def _fit(
@@ -64,7 +68,7 @@ def _fit(
         usual_steps=USUAL_STEPS,
         learning_rate=LEARNING_RATE,
         weight_decay=0.03,
-        name=kind,
+        name=str(kind),
         mixed_precision=True,
         examples=[take for takes in by_class for take in takes],
     )
