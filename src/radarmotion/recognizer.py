@@ -1,11 +1,11 @@
-"""The object that users hold: preprocessing, a method, its classes and a grammar."""
+"""The object that users hold: a model that learns from their files and names what is in them."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
-import numpy as np
 from scipy.special import softmax
 
 from radarmotion.data.dataset import Dataset
@@ -13,26 +13,22 @@ from radarmotion.data.examples import Clip, Example
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.data.preprocessing import Preprocessing
 from radarmotion.data.samples import open_sample
-from radarmotion.data.segments import single_motions
 from radarmotion.dsp.scene import Scene
 from radarmotion.errors import DataError, ModelError, suggest
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Timeline
-from radarmotion.files import PathLike, check_output
+from radarmotion.events.timeline import UNKNOWN, Event, Timeline
+from radarmotion.files import PathLike
 from radarmotion.maps import Kind
 from radarmotion.model import roster
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device
-from radarmotion.model.file import Header, ModelFile, read_model, write_model
-from radarmotion.model.method import Method, State, Training
-from radarmotion.model.onnx_file import is_onnx
-from radarmotion.model.registry import create_method, method_name, stored_method_class
+from radarmotion.model.method import Training
+from radarmotion.model.model import Model
+from radarmotion.model.registry import create_method, method_name
 from radarmotion.model.session import MapSession, Session
 from radarmotion.thread_pools import one_blas_thread
 from radarmotion.waveform import Waveform
 
-KEPT_TRAINING_TAKES = 40
-"""For each class. They stand as its examples until the user enrols others."""
 LONGEST_CLIP_S = 300.0
 
 
@@ -47,34 +43,13 @@ class Answer:
     """The probability that `best_label` is right."""
 
 
-class Recognizer:
+class Recognizer(Model):
     """Names the motion in a clip, and finds motions in a recording.
 
     >>> recognizer = Recognizer.enroll("examples/")
     >>> for event in recognizer.recognize("take.bin"):
     ...     print(event.start_s, event.end_s, event.label)
     """
-
-    def __init__(
-        self,
-        method: Method,
-        preprocessing: Preprocessing,
-        grammar: Grammar | PathLike | None = None,
-        idle: Iterable[str] = (),
-    ) -> None:
-        self.method, self.preprocessing = method, preprocessing
-        self.grammar = _as_grammar(grammar)
-        self.idle = tuple(idle)
-        self.examples: list[Example] = []
-        self._from_training: set[str] = set()
-
-    @property
-    def classes(self) -> list[str]:
-        return list(self.method.classes)
-
-    def __repr__(self) -> str:
-        inputs = ", ".join(self.method.inputs)
-        return f"<Recognizer: {self.method.name} on {inputs}; classes {self.classes}>"
 
     @classmethod
     def blank(cls, samples: Sequence[Any]) -> Self:
@@ -163,11 +138,9 @@ class Recognizer:
             method = create_method(name or "default", dataset.kinds, preset, kinds)
             recognizer = cls(method, fit_preprocessing(dataset, method.grid))
         else:
-            if isinstance(base, Recognizer):
-                recognizer = cls._from_file(base._to_file(), method_name(base.method))
-            else:
-                recognizer = cls.load(base, name)
-            recognizer._require_same(preset, kinds)
+            loaded = copy.deepcopy(base) if isinstance(base, Recognizer) else cls.load(base, name)
+            recognizer = cast(Self, loaded)
+            recognizer._require_same(name, preset, kinds)
         recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
         recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *idle]))
         known = [*recognizer.classes, *dataset.classes]
@@ -178,66 +151,20 @@ class Recognizer:
             recognizer.grammar.require_classes(known)
         return recognizer
 
-    def _require_same(self, preset: str | None, inputs: tuple[Kind, ...]) -> None:
+    def _require_same(self, name: str | None, preset: str | None, inputs: tuple[Kind, ...]) -> None:
         own = self.method
+        if name not in (None, method_name(own)):
+            raise ModelError(f"The model holds the method {method_name(own)!r}, not {name!r}.")
         if (preset or own.preset, inputs or own.inputs) != (own.preset, own.inputs):
             raise ModelError(
                 f"The base model has the preset {own.preset} and reads {', '.join(own.inputs)}, "
                 "which cannot change. Leave out --preset and --input, or --base."
             )
 
-    def fit(self, examples: Sequence[Example], training: Training) -> None:
-        """Train on examples that are already on this model's grid, and take their classes."""
-        self.method.train(self.for_method(examples), training)
-        self.adopt(examples, training.seed)
-
-    def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
-        """Take the classes of the examples on which the method has been trained."""
-        most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
-        kept = roster.some_of_each(examples, most, np.random.default_rng(seed))
-        self.examples = [roster.as_stored(example) for example in kept]
-        if self.method.can_enroll:
-            self._enroll(self.examples)
-        self._from_training = set(self.classes)
-
     def add(self, label: str, sources: Iterable[Any], config: Any = None) -> None:
         """Add a class, or extend one, with some takes of it."""
         sources = [sources] if isinstance(sources, str | Path) else sources
         self.add_examples([Example(self._clip(source, config), label) for source in sources])
-
-    def add_examples(self, examples: Sequence[Example]) -> None:
-        """Enrol examples on this model's grid. They replace training takes of the same class."""
-        labels = set().union(*map(roster.labels_of, examples))
-        if not labels:
-            raise DataError(
-                "Expected labelled examples, but found none. Give each class a folder of takes, "
-                "or give the index a `label` or `events` column."
-            )
-        replaced = labels & self._from_training
-        kept = [e for e in self.examples if not (roster.labels_of(e) or {IDLE}) <= replaced]
-        self._enroll([*kept, *map(roster.as_stored, examples)])
-        self._from_training -= labels
-
-    def remove(self, label: str) -> None:
-        """Forget a class."""
-        if label not in self.classes:
-            raise ModelError(f"The model has no class {label!r}. {suggest(label, self.classes)}")
-        if len(self.classes) == 1:
-            raise ModelError(f"{label!r} is the model's only class. Add another one first.")
-        self._enroll(roster.without(self.examples, [label]))
-        self.idle = tuple(name for name in self.idle if name != label)
-        self._from_training.discard(label)
-
-    @one_blas_thread()
-    def _enroll(self, examples: list[Example]) -> None:
-        self.method.enroll(self.for_method(examples))
-        self.examples = examples
-
-    def for_method(self, examples: Sequence[Example]) -> Sequence[Example]:
-        """Whole takes, or one clip for each motion, as the method wants them."""
-        if self.method.learns_sequences:
-            return examples
-        return [e for e in single_motions(examples, self.idle) if e.label != UNKNOWN]
 
     @one_blas_thread()
     def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
@@ -344,53 +271,6 @@ class Recognizer:
     def _require_classes(self) -> None:
         if not self.classes:
             raise ModelError("This model has no classes yet. Enrol some examples first.")
-
-    def save(self, path: PathLike, force: bool = False) -> None:
-        """Write the one file that holds everything. A name that ends in .onnx exports it."""
-        if is_onnx(path):
-            self.export(path, force)
-        else:
-            write_model(path, replace(self._to_file(), graph=None), force)
-
-    def export(self, path: PathLike, force: bool = False) -> None:
-        """Write an ONNX file, which `load` runs without PyTorch. For the default method only."""
-        if not is_onnx(path):
-            raise ModelError(f"Expected a name that ends in .onnx, not {path}.")
-        check_output(path, force)
-        write_model(path, self._to_file(self.method.exported()), force)
-
-    @classmethod
-    def load(cls, path: PathLike, method: str | None = None, device: str = "auto") -> Self:
-        """Read a model. One made with your own method loads only if you name that method here."""
-        with on_device(device):
-            return cls._from_file(read_model(path), method)
-
-    def _to_file(self, state: State | None = None) -> ModelFile:
-        state = state or self.method.state()
-        header = Header(
-            method=method_name(self.method),
-            preset=self.method.preset,
-            inputs=self.method.inputs,
-            classes=tuple(self.classes),
-            idle=self.idle,
-            from_training=tuple(sorted(self._from_training)),
-            preprocessing=self.preprocessing,
-            grammar=self.grammar and self.grammar.to_json(),
-            settings=dict(state.settings),
-        )
-        return ModelFile(header, state.arrays, self.examples, state.graph)
-
-    @classmethod
-    def _from_file(cls, model: ModelFile, named: str | None) -> Self:
-        header = model.header
-        method = stored_method_class(header.method, named)(header.preset, header.inputs)
-        method.classes = list(header.classes)
-        method.restore(State(header.settings, model.arrays, model.graph))
-        grammar = header.grammar and Grammar.from_json(header.grammar)
-        recognizer = cls(method, header.preprocessing, grammar, header.idle)
-        recognizer.examples = list(model.examples)
-        recognizer._from_training = set(header.from_training)
-        return recognizer
 
 
 def _as_dataset(data: Dataset | PathLike) -> Dataset:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -96,5 +98,11 @@ def test_the_side_head_names_more_motions_from_the_side(examples, perform, tmp_p
         return sum(recognizer.classify(take).best_label == label for label, take in takes)
 
     with_side_head = right()
-    recognizer.method._side_head = None
+    recognizer.method.heads = replace(recognizer.method.heads, side=None)
     assert with_side_head > right()
+
+
+def test_a_notebook_shows_classes_and_events_as_text(recognizer, perform):
+    recognizer.add("<b>run", [perform("run", 0, seed=seed) for seed in range(3)])
+    for shown in recognizer, recognizer.recognize(perform("run", 0, seed=1)):
+        assert "&lt;b&gt;run" in shown._repr_html_() and "<b>" not in shown._repr_html_()

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -111,3 +112,12 @@ def test_a_model_is_inspected_under_any_name(run, model, tmp_path):
 def test_removing_a_class_needs_a_base(run, examples, tmp_path):
     result = run("enroll", examples, "--out", tmp_path / "m.safetensors", "--remove", "walk")
     assert_refused(result, "--base")
+
+
+def test_one_bad_file_does_not_lose_the_answers_for_the_rest(run, model, examples, tmp_path):
+    (tmp_path / "cut.png").write_bytes(b"\x89PNG")
+    paths = examples / "walk/0.bin", tmp_path / "cut.png", examples / "jump/0.bin"
+    result = run("classify", model, *paths, "--json")
+    assert result.status == 1 and "1 of 3 files" in result.err
+    assert [answer["label"] for answer in json.loads(result.out)["results"]] == ["walk", "jump"]
+    assert [failure["path"] for failure in json.loads(result.out)["failed"]] == [str(paths[1])]

@@ -29,14 +29,8 @@ def timeline_json(timeline: "Timeline") -> dict[str, Any]:
 
 
 def say_timeline(timeline: "Timeline", has_grammar: bool) -> None:
-    rows = [
-        (f"{e.start_s:.2f}", f"{e.end_s:.2f}", e.label, f"{e.score:.2f}", e.several_people * "yes")
-        for e in timeline
-    ]
-    columns = 5 if any(event.several_people for event in timeline) else 4
-    if rows:
-        header = ("start_s", "end_s", "label", "score", "several people")
-        say_table(header[:columns], [row[:columns] for row in rows])
+    if timeline.events:
+        say_table(*timeline.table())
     else:
         say(f"No enrolled motion in {timeline.duration_s:.1f} s.")
     if has_grammar:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from radarmotion.notebook import html_table
+
 UNKNOWN = "unknown"
 """The label of a motion that was not enrolled."""
 IDLE = "idle"
@@ -56,3 +58,26 @@ class Timeline:
 
     def __getitem__(self, index: int) -> Event:
         return self.events[index]
+
+    def table(self) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+        """A header and rows of text, for people to read."""
+        columns = 5 if any(event.several_people for event in self) else 4
+        header = "start_s", "end_s", "label", "score", "several people"
+        rows = [
+            (
+                f"{e.start_s:.2f}",
+                f"{e.end_s:.2f}",
+                e.label,
+                f"{e.score:.2f}",
+                e.several_people * "yes",
+            )
+            for e in self
+        ]
+        return header[:columns], [row[:columns] for row in rows]
+
+    def _repr_html_(self) -> str:
+        faults = "".join(f" {violation.message}" for violation in self.violations[:3])
+        verdict = f" The order is illegal.{faults}" if faults else ""
+        return html_table(
+            f"Events in {self.duration_s:.1f} s: {len(self)}.{verdict}", *self.table()
+        )

@@ -19,12 +19,18 @@ def labels_of(example: Example) -> set[str]:
     return set(example.order or ([example.label] if example.label else []))
 
 
-def require_enough_to_train(examples: Sequence[Example]) -> None:
-    """Training compares takes of one class with each other, and with another class."""
+def count_examples(examples: Sequence[Example]) -> Counter[str]:
+    """How often each class is performed."""
     counts: Counter[str] = Counter()
     for example in examples:
         events = [event.label for event in example.events or ()]
         counts.update(events or example.order or labels_of(example))
+    return counts
+
+
+def require_enough_to_train(examples: Sequence[Example]) -> None:
+    """Training compares takes of one class with each other, and with another class."""
+    counts = count_examples(examples)
     if len(counts) < 2:
         raise DataError(
             f"Training needs at least 2 classes, but the data has {len(counts)}. "

@@ -1,10 +1,11 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from radarmotion.cli import options
-from radarmotion.cli.output import say_json, say_table
+from radarmotion.cli.output import fail, say_json, say_table
 
 
 def command(
@@ -22,16 +23,27 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Name the one motion in each file."""
+    from radarmotion.errors import RadarMotionError
     from radarmotion.progress import track
     from radarmotion.recognizer import Recognizer
 
     recognizer = Recognizer.load(model, method, device)
-    results = []
-    for group in track([paths] if views else [[path] for path in paths], "Classifying"):
-        answer = recognizer.classify(*group, config=config, closed_set=closed_set)
-        results += [{"path": path, **asdict(answer)} for path in group]
+    groups = [paths] if views else [[path] for path in paths]
+    results, failed = [], []
+    for group in track(groups, "Classifying"):
+        try:
+            answer = recognizer.classify(*group, config=config, closed_set=closed_set)
+        except (RadarMotionError, OSError) as error:
+            if len(groups) == 1:
+                raise
+            failed.append({"path": group[0], "error": str(error)})
+            fail(str(error) if Path(group[0]).name in str(error) else f"{group[0]}: {error}")
+        else:
+            results += [{"path": path, **asdict(answer)} for path in group]
     if as_json:
-        say_json({"results": results})
-    else:
+        say_json({"results": results, "failed": failed})
+    elif results:
         rows = [(r["path"], r["label"], r["best_label"], f"{r['score']:.2f}") for r in results]
         say_table(("path", "label", "best_label", "score"), rows)
+    if failed:
+        raise RadarMotionError(f"{len(failed)} of {len(groups)} files could not be classified.")
