@@ -48,7 +48,7 @@ class Block(nn.Module):
             inputs, outputs, size, stride, (self.past, size[1] // 2), (dilation, 1), bias=False
         )
         self.norm = nn.BatchNorm2d(outputs)
-        self.stride = stride[0]
+        self.stride, self.dilation = stride[0], dilation
 
     def forward(self, maps: Tensor) -> Tensor:
         steps = maps.shape[2] // self.stride

@@ -31,8 +31,7 @@ class ResumingEncoder(nn.Module):
         def freeze(block: Block, maps: Tensor) -> Tensor:
             self._sizes.append(block.past * maps[0, :, 0].numel())
             output: Tensor = block(maps)
-            block.convolution = fuse_conv_bn_eval(block.convolution, block.norm)
-            block.convolution.padding = (0, block.convolution.kernel_size[1] // 2)
+            block.convolution = _frozen(block)
             return output
 
         with torch.no_grad(), one_torch_thread():
@@ -47,10 +46,27 @@ class ResumingEncoder(nn.Module):
             if block.past:
                 rows = torch.cat([before.unflatten(1, (block.past, *rows.shape[2:])), rows], 1)
                 kept.append(rows[:, -block.past :].flatten(1))
+            if block.dilation > 1:
+                starts = range(0, block.past + 1, block.dilation)
+                rows = torch.cat([rows[:, i : i + maps.shape[2]] for i in starts], 3)
             output: Tensor = block.convolution(rows.permute(0, 3, 1, 2))
             return output.relu_()
 
         return [*self.encoder(levels, resume), torch.cat(kept, 1)]
+
+
+def _frozen(block: Block) -> nn.Conv2d:
+    """Its convolution with the norm folded in, and no padding in time.
+
+    PyTorch is ten times slower on a few rows with dilation, so such taps become channels.
+    """
+    convolution = fuse_conv_bn_eval(block.convolution, block.norm)
+    convolution.padding = (0, convolution.kernel_size[1] // 2)
+    if block.dilation > 1:
+        taps = torch.cat(convolution.weight.split(1, dim=2), dim=1)
+        convolution.weight = nn.Parameter(taps.contiguous(memory_format=torch.channels_last))
+        convolution.dilation = (1, 1)
+    return convolution
 
 
 class TorchRuntime:
