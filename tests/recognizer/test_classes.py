@@ -5,6 +5,7 @@ import pytest
 
 from radarmotion import Method, Recognizer
 from radarmotion.errors import ModelError
+from radarmotion.fewshot.default import rear_view
 from tests.recognizer.conftest import CLASSES
 
 
@@ -106,3 +107,17 @@ def test_a_notebook_shows_classes_and_events_as_text(recognizer, perform):
     recognizer.add("<b>run", [perform("run", 0, seed=seed) for seed in range(3)])
     for shown in recognizer, recognizer.recognize(perform("run", 0, seed=1)):
         assert "&lt;b&gt;run" in shown._repr_html_() and "<b>" not in shown._repr_html_()
+
+
+def test_the_rear_view_names_more_motions_and_makes_none_known(recognizer, perform, monkeypatch):
+    takes = [perform(c, person, aspect_deg=180) for c in CLASSES for person in range(2, 6)]
+
+    def right_and_unknown():
+        answers = [recognizer.classify(take) for take in takes]
+        right = [a.best_label == t.events[0].label for a, t in zip(answers, takes, strict=True)]
+        return sum(right), [answer.label == "unknown" for answer in answers]
+
+    right, unknown = right_and_unknown()
+    monkeypatch.setattr(rear_view, "revise", lambda scores, judge_mirrored: scores)
+    right_without, unknown_without = right_and_unknown()
+    assert right > right_without and unknown == unknown_without

@@ -1,11 +1,12 @@
 """The default method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from radarmotion.data.examples import Clip, Example, Grid
 from radarmotion.data.segments import single_motions
+from radarmotion.fewshot.default import rear_view
 from radarmotion.fewshot.default.clip_head import ClipHead, Takes, class_indices
 from radarmotion.fewshot.default.describer import Describer
 from radarmotion.fewshot.default.description import VIEWS, Description
@@ -80,11 +81,33 @@ class DefaultMethod(Method):
         return self.judge(clips).logits
 
     def judge(self, clips: Sequence[Clip]) -> Scores:
-        return self._judge(self.describer.describe(clips))
+        return self._judge(range(len(clips)), self.describer.describe(clips), self._mirrors(clips))
 
-    def _judge(self, described: Sequence[Description]) -> Scores:
-        scores = self.heads.clip.judge(described)
-        return self.heads.side.revise(scores, described) if self.heads.side else scores
+    def _judge(
+        self,
+        chosen: Sequence[int],
+        described: Sequence[Description],
+        mirror: Callable[[int], Description],
+    ) -> Scores:
+        own, heads = [described[index] for index in chosen], self.heads
+        scores = heads.clip.judge(own)
+        if heads.side:
+            scores = heads.side.revise(scores, own)
+        if heads.side and len(self.inputs) == 1:
+            scores = rear_view.revise(
+                scores, lambda some: heads.clip.judge([mirror(chosen[i]) for i in some])
+            )
+        return scores
+
+    def _mirrors(self, clips: Sequence[Clip]) -> Callable[[int], Description]:
+        """Few clips need their mirror image described, so each is made when it is asked for."""
+
+        @cache
+        def mirror(index: int) -> Description:
+            [described] = self.describer.describe([rear_view.mirrored(clips[index])], False)
+            return described
+
+        return mirror
 
     def familiarity(self, clips: Sequence[Clip]) -> Floats | None:
         described = self.describer.describe(clips, for_side_head=False)
@@ -98,11 +121,12 @@ class DefaultMethod(Method):
         varied = dict(
             zip(supports, self.describer.describe_varied([*motions.values()]), strict=True)
         )
-        plain = self.describer.describe([example.clip for example in examples])
+        clips = [example.clip for example in examples]
+        described, mirror = self.describer.describe(clips), self._mirrors(clips)
         for episode in episodes:
             support = [motions[i] for i in episode.support], [varied[i] for i in episode.support]
             self.classes, self.heads = self._fit_for_clips(*support)
-            yield self._judge([plain[i] for i in episode.query])
+            yield self._judge(episode.query, described, mirror)
 
     def watch(self, step_s: float) -> EvidenceStream | None:
         head = self.heads.step
