@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.errors import RadarMotionError, suggest
+
 Floats = NDArray[np.float32]
+
+
+class KindError(RadarMotionError, ValueError):
+    """Enumerations and pydantic both expect a `ValueError` for a name that is not theirs."""
 
 
 class Kind(StrEnum):
@@ -21,6 +28,10 @@ class Kind(StrEnum):
             Kind.RANGE_DOPPLER: ("time", "velocity", "range"),
             Kind.MICRO_DOPPLER: ("time", "velocity"),
         }[self]
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise KindError(f"There is no kind of map {value!r}. {suggest(str(value), cls)}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,9 +52,9 @@ class Recognizer(Model):
     """
 
     @classmethod
-    def blank(cls, samples: Sequence[Any]) -> Self:
+    def blank(cls, samples: Any) -> Self:
         """The default method with no classes yet, for samples like these."""
-        opened = [open_sample(sample) for sample in samples]
+        opened = [open_sample(sample) for sample in _several(samples, "sample")]
         method = create_method("default", opened[0].kinds)
         return cls(method, Preprocessing.fit(method.grid, opened))
 
@@ -77,7 +77,7 @@ class Recognizer(Model):
             raise ModelError("--remove drops a class of a base model. Name that with --base.")
         dataset = _as_dataset(data)
         recognizer = cls._start(dataset, base, None, None, inputs, grammar, idle)
-        for label in remove:
+        for label in _names(remove):
             recognizer.remove(label)
         recognizer.add_examples(load_examples(dataset, recognizer.preprocessing))
         return recognizer
@@ -133,7 +133,7 @@ class Recognizer(Model):
         for problem in dataset.problems:
             if problem.spoils_results:
                 raise DataError(str(problem))
-        kinds = tuple(map(Kind, inputs))
+        kinds = tuple(map(Kind, _names(inputs)))
         if base is None:
             method = create_method(name or "default", dataset.kinds, preset, kinds)
             recognizer = cls(method, fit_preprocessing(dataset, method.grid))
@@ -142,7 +142,7 @@ class Recognizer(Model):
             recognizer = cast(Self, loaded)
             recognizer._require_same(name, preset, kinds)
         recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
-        recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *idle]))
+        recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle)]))
         known = [*recognizer.classes, *dataset.classes]
         for label in recognizer.idle:
             if label not in known:
@@ -161,16 +161,17 @@ class Recognizer(Model):
                 "which cannot change. Leave out --preset and --input, or --base."
             )
 
-    def add(self, label: str, sources: Iterable[Any], config: Any = None) -> None:
-        """Add a class, or extend one, with some takes of it."""
-        sources = [sources] if isinstance(sources, str | Path) else sources
-        self.add_examples([Example(self._clip(source, config), label) for source in sources])
+    def add(self, label: str, sources: Any, config: Any = None) -> None:
+        """Add a class, or extend one, with a take of it or a list of takes."""
+        roster.require_good_names([label], self.classes)
+        takes = _several(sources, f"take of {label!r}")
+        self.add_examples([Example(self._clip(take, config), label) for take in takes])
 
     @one_blas_thread()
     def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
         """Name the one motion in a sample, or in views of it from several radars."""
         self._require_classes()
-        scores = self.method.judge([self._clip(view, config) for view in views])
+        scores = self.method.judge([self._clip(view, config) for view in _several(views, "sample")])
         probabilities = softmax(scores.logits.mean(axis=0))
         best = self.classes[int(probabilities.argmax())]
         known = 1.0 if closed_set or scores.familiarity is None else scores.familiarity.mean()
@@ -271,6 +272,19 @@ class Recognizer(Model):
     def _require_classes(self) -> None:
         if not self.classes:
             raise ModelError("This model has no classes yet. Enrol some examples first.")
+
+
+def _several(sources: Any, what: str) -> list[Any]:
+    """One sample, or any collection of them. Arrays and paths can be iterated, but are one."""
+    is_one = isinstance(sources, str) or hasattr(sources, "shape")
+    several = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
+    if not several:
+        raise DataError(f"Expected at least one {what}, but found none.")
+    return several
+
+
+def _names(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _as_dataset(data: Dataset | PathLike) -> Dataset:

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion import Method, Recognizer
-from radarmotion.errors import ModelError
+from radarmotion import Method, RadarMotionError, Recognizer, micro_doppler
+from radarmotion.errors import DataError, ModelError
 from radarmotion.fewshot.default import rear_view
-from tests.recognizer.conftest import CLASSES
+from radarmotion.simulate.room import Room
+from radarmotion.simulate.takes import simulate_room
+from tests.recognizer.conftest import CLASSES, SMALL
 
 
 @pytest.mark.parametrize("label", CLASSES)
@@ -121,3 +123,30 @@ def test_the_rear_view_names_more_motions_and_makes_none_known(recognizer, perfo
     monkeypatch.setattr(rear_view, "revise", lambda scores, judge_mirrored: scores)
     right_without, unknown_without = right_and_unknown()
     assert right > right_without and unknown == unknown_without
+
+
+def test_a_take_whose_performer_missed_the_cue_is_no_example(recognizer, perform, caplog):
+    empty, standing = simulate_room(Room(), SMALL, duration_s=4), perform([("idle", 4.0)])
+    with pytest.raises(DataError, match="found none"):
+        recognizer.add("squat", empty)
+    recognizer.add("squat", [empty, standing, perform("squat", seed=80)])
+    assert len(recognizer.examples) == 5 * len(CLASSES) + 1 and "Nothing moves" in caplog.text
+    for rest in simulate_room(Room(), SMALL, duration_s=20, seed=1), perform([("idle", 20.0)], 2):
+        assert not recognizer.recognize(rest).events
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"), [(" ", "some text"), (3, "some text"), ("Jump", "letter case")]
+)
+def test_a_bad_name_for_a_class_is_refused(recognizer, perform, label, cause):
+    with pytest.raises(DataError, match=cause):
+        recognizer.add(label, perform("jump"))
+    assert recognizer.classes == CLASSES
+
+
+def test_one_name_or_take_needs_no_list(examples, perform):
+    recognizer = Recognizer.enroll(examples, idle="walk", inputs="micro-doppler")
+    recognizer.add("run", micro_doppler(perform("run")))
+    assert (recognizer.idle, recognizer.classes) == (("walk",), sorted([*CLASSES, "run"]))
+    with pytest.raises(RadarMotionError, match="Did you mean 'range-time'"):
+        Recognizer.enroll(examples, inputs="range_time")

@@ -57,6 +57,7 @@ class Model:
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train on the examples, and take their classes."""
+        examples = roster.that_move(examples, self.idle)
         self.method.train(self.for_method(examples), training)
         self.adopt(examples, training.seed)
 
@@ -77,9 +78,13 @@ class Model:
                 "Expected labelled examples, but found none. Give each class a folder of takes, "
                 "or give the index a `label` or `events` column."
             )
+        roster.require_good_names(labels, self.classes)
         replaced = labels & self._from_training
         kept = [e for e in self.examples if not (roster.labels_of(e) or {IDLE}) <= replaced]
-        self._enroll([*kept, *map(roster.as_stored, examples)])
+        moving = roster.that_move([*kept, *examples], self.idle)
+        if set(examples).isdisjoint(moving):
+            raise DataError("Expected a motion in the new examples, but found none. Record again.")
+        self._enroll([*map(roster.as_stored, moving)])
         self._from_training -= labels
 
     def remove(self, label: str) -> None:

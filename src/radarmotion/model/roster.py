@@ -1,15 +1,23 @@
 """The examples that a model keeps, so that classes can be added, extended and removed later."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from statistics import median_high
 
 import numpy as np
 
-from radarmotion.data.activity import with_events
+from radarmotion.data.activity import motion_energy, with_events
 from radarmotion.data.examples import Clip, Example
 from radarmotion.errors import DataError
-from radarmotion.events.timeline import UNKNOWN
+from radarmotion.events.timeline import IDLE, UNKNOWN
+
+STILL_ENERGY = 0.04
+STILL_SHARE = 0.2
+"""Of the usual motion of its class. The faintest real takes that we know have twice this."""
+
+log = logging.getLogger(__name__)
 
 
 def labels_of(example: Example) -> set[str]:
@@ -41,6 +49,35 @@ def require_enough_to_train(examples: Sequence[Example]) -> None:
             f"Training needs at least 2 examples of each class, but found only 1 of "
             f"{', '.join(map(repr, scarce))}. Record more, or use `enroll`."
         )
+
+
+def require_good_names(labels: Collection[object], known: Collection[str]) -> None:
+    by_letters = {name.casefold(): name for name in known}
+    for label in labels:
+        if not (isinstance(label, str) and label.strip()):
+            raise DataError(f"Expected some text as the name of a class, but found {label!r}.")
+        if label not in known and (twin := by_letters.get(label.casefold())):
+            raise DataError(
+                f"The model has a class {twin!r}, and {label!r} differs only in letter case. "
+                "Spell it the same way to add examples, or choose another name."
+            )
+
+
+def that_move(examples: Sequence[Example], idle: Collection[str]) -> list[Example]:
+    """Less the takes whose performer missed the cue. They would make rest count as their class."""
+    peaks: dict[str, dict[Example, float]] = defaultdict(dict)
+    for example in examples:
+        if len(labels := labels_of(example)) == 1:
+            peaks[labels.pop()][example] = float(np.quantile(motion_energy(example.clip), 0.97))
+    still = set()
+    for label, own in peaks.items():
+        if label not in idle and label.lower() not in (IDLE, UNKNOWN):
+            least = min(STILL_ENERGY, STILL_SHARE * median_high(own.values()))
+            for example in (example for example, peak in own.items() if peak < least):
+                name = example.columns.get("path", "one take")
+                log.warning("Nothing moves in %s, so it is no example of %r.", name, label)
+                still.add(example)
+    return [example for example in examples if example not in still]
 
 
 def as_stored(example: Example) -> Example:
