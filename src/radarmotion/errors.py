@@ -1,5 +1,6 @@
 """The errors that users see. A message says what was expected, what was found and what to do."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -47,9 +48,11 @@ class Problem:
 def require_extra(extra: str, feature: str, *modules: str) -> None:
     """Name the command that installs an optional part, unless its modules are there."""
     if not all(map(find_spec, modules)):
+        # By their own names, so that it works however radarmotion itself was installed.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
         raise RadarMotionError(
-            f"{feature} needs the `{extra}` extra. In radarmotion's folder, run: "
-            f'pip install ".[{extra}]"'
+            f'{feature} needs the `{extra}` extra. In a clone, run pip install ".[{extra}]"; '
+            f"or from anywhere: {python} -m pip install {' '.join(modules)}"
         )
 
 

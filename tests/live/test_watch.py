@@ -12,7 +12,7 @@ import pytest
 from radarmotion.data.examples import Clip
 from radarmotion.data.samples import open_sample
 from radarmotion.errors import DeviceError
-from radarmotion.live import watch as module
+from radarmotion.live import reporter
 from radarmotion.live.feed import Block
 from radarmotion.live.replay import Replay
 from radarmotion.live.watch import Watcher, watch
@@ -105,7 +105,7 @@ def test_the_stream_goes_on_after_a_stall(take, has_serial):
 
 
 def test_a_slow_reader_is_told_and_frames_are_skipped(take, monkeypatch):
-    monkeypatch.setattr(module, "BEHIND_S", 0.0)
+    monkeypatch.setattr(reporter, "BEHIND_S", 0.0)
     messages, options = [], PATIENT_OPTIONS | {"max_delay_s": 0.05}
     with (
         emulating(take, loop=True) as emulator,

@@ -37,7 +37,9 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_common_options)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+        command = import_module(f"{commands.__name__}.{module.name}").command
+        # Left to itself, the list of commands cuts each summary off at the end of the line.
+        app.command(module.name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

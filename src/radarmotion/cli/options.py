@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
+from radarmotion.cli import values
+from radarmotion.cli.values import offering, offering_besides_files, split_list
 from radarmotion.errors import suggest
 
 if TYPE_CHECKING:
     from radarmotion.dsp.scene import Scene
     from radarmotion.maps import Kind
+
+_METHODS = offering("model.registry:METHODS")
+KINDS = offering("maps:Kind")
+CONFIGS = offering_besides_files("capture.shipped:SHIPPED_CONFIGS")
+GRAMMARS = offering_besides_files("events.grammar:BUILT_IN")
 
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A folder with one subfolder a class, or an index.csv.")
@@ -18,35 +25,120 @@ Data = Annotated[
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model from `enroll` or `train`.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Force = Annotated[bool, Option("--force", help="Overwrite the output if it exists.")]
-Seed = Annotated[int, Option("--seed", min=0, help="The same seed gives the same result.")]
+Seed = Annotated[
+    int, Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
+]
 Config = Annotated[
-    Path | None, Option("--config", help="The radar's config, if it is not beside the recording.")
+    Path | None,
+    Option(
+        "--config",
+        metavar="FILE",
+        autocompletion=CONFIGS,
+        help="The radar's config, if it is not beside the recording.",
+    ),
 ]
 Where = Annotated[
     list[str] | None,
-    Option("--where", metavar="COLUMN=VALUE[,VALUE]", help="Use only these rows. Repeatable."),
+    Option(
+        "--where",
+        metavar="COLUMN=VALUE[,VALUE]",
+        callback=values.check_conditions,
+        help="Use only these rows. Repeatable.",
+    ),
 ]
 Pattern = Annotated[
     str | None,
-    Option("--pattern", help="Read columns from file names, as in {label}_{take}_{person}."),
+    Option(
+        "--pattern",
+        metavar="FORM",
+        callback=values.check_pattern,
+        help="Read columns from file names, as in {label}_{take}_{person}.",
+    ),
 ]
 Idle = Annotated[
     list[str] | None,
     Option("--idle", metavar="LABEL", help="A class to learn but never report. Repeatable."),
 ]
-Preset = Annotated[str | None, Option("--preset", help="`small` for a laptop, or `paper`.")]
+# Eager, because --preset is checked against it.
+Method = Annotated[
+    str | None,
+    Option(
+        "--method",
+        metavar="NAME",
+        is_eager=True,
+        callback=values.check_methods,
+        autocompletion=_METHODS,
+        help="default, channel-dn4, transformer, ... or your own package.module:Class.",
+    ),
+]
+Methods = Annotated[
+    str | None,
+    Option(
+        "--method",
+        metavar="NAME,...",
+        is_eager=True,
+        callback=values.check_methods,
+        autocompletion=_METHODS,
+        help="default, channel-dn4, transformer, ... or your own package.module:Class.",
+    ),
+]
+Protocols = Annotated[
+    str | None,
+    Option(
+        "--protocol",
+        metavar="NAME,...",
+        callback=values.check_protocols,
+        autocompletion=offering(values.PROTOCOLS),
+        help="adapt (the default), cross, paper or supervised.",
+    ),
+]
+MapFormat = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="FORMAT",
+        callback=values.check_format,
+        autocompletion=offering("report.features:FORMATS"),
+        help="For a folder: nc (the default), npy, png, pdf or svg.",
+    ),
+]
+Preset = Annotated[
+    str | None,
+    Option(
+        "--preset",
+        metavar="NAME",
+        callback=values.check_preset,
+        autocompletion=offering(values.PRESETS),
+        help="`small` for a laptop, or `paper`.",
+    ),
+]
 Input = Annotated[
     str | None,
-    Option("--input", metavar="KIND[,KIND]", help="micro-doppler, range-doppler or range-time."),
+    Option(
+        "--input",
+        metavar="KIND[,KIND]",
+        autocompletion=KINDS,
+        help="micro-doppler, range-doppler or range-time.",
+    ),
 ]
 Base = Annotated[Path | None, Option("--base", metavar="MODEL", help="Start from this model.")]
 OwnMethod = Annotated[
     str | None,
-    Option("--method", metavar="MODULE:CLASS", help="Trust this method of yours in the model."),
+    Option(
+        "--method",
+        metavar="MODULE:CLASS",
+        callback=values.check_methods,
+        help="Trust this method of yours in the model.",
+    ),
 ]
 GrammarFile = Annotated[
     str | None,
-    Option("--grammar", metavar="FILE", help="The allowed transitions: a file, or `paper`."),
+    Option(
+        "--grammar",
+        metavar="FILE",
+        autocompletion=GRAMMARS,
+        help="The allowed transitions: a file, or `paper`.",
+    ),
 ]
 ModelOut = Annotated[Path, Option("--out", metavar="MODEL", help="The .safetensors file to write.")]
 Threshold = Annotated[
@@ -63,18 +155,26 @@ EmptyRoomTake = Annotated[
     Path | None,
     Option("--empty-room", metavar="TAKE", help="A take of the room alone, to ignore a fan."),
 ]
-Steps = Annotated[int | None, Option("--steps", min=0, help="Train for this many steps.")]
-Minutes = Annotated[float | None, Option("--minutes", min=0, help="Train for this long.")]
+Steps = Annotated[
+    int | None, Option("--steps", metavar="N", min=0, help="Train for this many steps.")
+]
+Minutes = Annotated[
+    float | None, Option("--minutes", metavar="M", min=0, help="Train for this long.")
+]
 Scheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
 ]
-Device = Annotated[str, Option("--device", help="auto, cpu, cuda or another PyTorch device.")]
-
-
-def split_list(text: str | None) -> list[str]:
-    """The items of a comma-separated option."""
-    return [item.strip() for item in (text or "").split(",") if item.strip()]
+Device = Annotated[
+    str,
+    Option(
+        "--device",
+        metavar="DEVICE",
+        callback=values.check_device,
+        autocompletion=offering(values.DEVICES),
+        help="auto, cpu, cuda, cuda:N, mps or xpu.",
+    ),
+]
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:

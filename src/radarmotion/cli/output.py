@@ -33,15 +33,25 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that are never cut or wrapped, so that they can be piped."""
     from rich.cells import cell_len
 
-    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
+    lines = [[_as_shown(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = (cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True))
         say("  ".join(cells).rstrip())
 
 
+def _as_shown(text: object) -> str:
+    """With an escape for each character that the console's code page lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def note(message: str) -> None:
+    sys.stderr.write(f"{plain(message)}\n")
+
+
 def fail(message: str) -> None:
-    sys.stderr.write(f"error: {plain(message)}\n")
+    note(f"error: {message}")
 
 
 class _Notes(logging.Handler):
@@ -54,7 +64,7 @@ class _Notes(logging.Handler):
             return
         self._last = record.getMessage()
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(f"{prefix}{plain(record.getMessage())}\n")
+        note(f"{prefix}{record.getMessage()}")
 
 
 class _Bars:

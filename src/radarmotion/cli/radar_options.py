@@ -5,9 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+from radarmotion.cli.options import CONFIGS
+from radarmotion.cli.values import check_card
+
 _CARD = Option(
     "--card",
     metavar="ADDRESS",
+    callback=check_card,
     help="The DCA1000, as HOST or HOST:COMMAND_PORT:DATA_PORT. From the factory it is at "
     "192.168.33.180, and sends to this computer at 192.168.33.30.",
 )
@@ -17,6 +21,8 @@ RadarConfig = Annotated[
     Path,
     Option(
         "--config",
+        metavar="FILE",
+        autocompletion=CONFIGS,
         help="The radar's config, a take made with it, whole-body-60ghz or whole-body-77ghz.",
     ),
 ]
@@ -30,8 +36,10 @@ Serial = Annotated[
     ),
 ]
 Wait = Annotated[
-    float, Option("--wait", min=0, help="Give up on a silent radar after this many seconds.")
+    float,
+    Option("--wait", metavar="S", min=0, help="Give up on a silent radar after this many seconds."),
 ]
 Stall = Annotated[
-    float, Option("--stall", min=0, help="The seconds of silence that count as a stall.")
+    float,
+    Option("--stall", metavar="S", min=0, help="The seconds of silence that count as a stall."),
 ]

@@ -9,6 +9,7 @@ from radarmotion.errors import DataError, suggest
 from radarmotion.events.grammar_text import name_key, parse_rules
 from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Violation
 from radarmotion.files import PathLike, read_text
+from radarmotion.notebook import html_table
 
 MAX_GRAMMAR_BYTES = 256 << 10
 
@@ -152,15 +153,24 @@ class Grammar:
 
     def __str__(self) -> str:
         """The rules as they were understood, an action a line."""
+        write = self._rules.written
         lines = [
-            f"{name} -> {', '.join(self.followers(name))}"
+            f"{write(name)} -> {', '.join(map(write, self.followers(name)))}"
             if self._followers[key]
             else f"# Nothing may follow {name}."
             for key, name in self._rules.names.items()
             if key in self._followers
         ]
         timed = filter(self.duration_text, self.actions)
-        return "\n".join([*lines, *(f"{name}: {self.duration_text(name)}" for name in timed)])
+        return "\n".join([*lines, *(f"{write(n)}: {self.duration_text(n)}" for n in timed)])
 
     def __repr__(self) -> str:
         return f"<Grammar of {', '.join(self.actions)}>"
+
+    def _repr_html_(self) -> str:
+        def leads_to(action: str) -> str:
+            is_free = name_key(action) not in self._followers
+            return "anything" if is_free else ", ".join(self.followers(action)) or "nothing"
+
+        rows = ((action, leads_to(action), self.duration_text(action)) for action in self.actions)
+        return html_table(f"The rules of {self.source}", ("action", "leads to", "lasts"), rows)

@@ -41,6 +41,10 @@ class Rules:
     transitions: set[tuple[str, str]] = field(default_factory=set)
     durations_s: dict[str, tuple[float, float]] = field(default_factory=dict)
 
+    def written(self, name: str) -> str:
+        """As a grammar file has to spell it."""
+        return f'"{name}"' if name_key(name) in self.quoted else name
+
 
 def parse_rules(text: str, source: str) -> Rules:
     rules = Rules()

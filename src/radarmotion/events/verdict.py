@@ -20,7 +20,8 @@ def judge_words(grammar: Grammar, words: Sequence[str]) -> tuple[list[str], tupl
     files = [word for word in words if Path(word).suffix.lower() in LABEL_SUFFIXES]
     if files and len(words) > 1:
         raise DataError(f"Expected actions or one label file, but found {files[0]} among others.")
-    if files or (len(words) == 1 and ("/" in words[0] or "\\" in words[0])):
+    is_path = len(words) == 1 and ("/" in words[0] or "\\" in words[0])
+    if files or (is_path and not grammar.mentions(words[0])):
         labels = read_labels(words[0])
         order, violations = list(labels.order), grammar.check(labels.events or labels.order)
     else:

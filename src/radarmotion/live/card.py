@@ -3,7 +3,7 @@
 import logging
 import select
 
-from radarmotion.errors import ConfigError, DeviceError
+from radarmotion.errors import ConfigError, DeviceError, suggest
 from radarmotion.live import wire
 from radarmotion.live.address import CardAddress, bind_udp
 from radarmotion.live.wire import Command, Status
@@ -27,6 +27,7 @@ _STEPS = {
     Command.CONFIGURE_PACKETS: ("its packet settings", _POWER_CYCLE),
     Command.START: ("the start of capture", _POWER_CYCLE),
     Command.STOP: ("the end of capture", _POWER_CYCLE),
+    Command.CUE: ("the prompt", "Start the emulator again."),
 }
 _FAULTS = {
     Status.NO_LVDS_DATA: "no samples from the radar. Check the ribbon cable and `lvdsStreamCfg`.",
@@ -59,6 +60,7 @@ class Card:
         # port, and answers to whichever port asked.
         port = 0 if self.local_host == address.host else address.command_port
         self._socket = bind_udp(self.local_host, port)
+        self._takes_cues = False
 
     def close(self) -> None:
         self._socket.close()
@@ -69,7 +71,9 @@ class Card:
             raise DeviceError(f"No card answers at {self.address}. {self._how_to_reach_it()}")
         # A card that is not recording may refuse to stop.
         self._ask(Command.STOP)
-        if wire.is_playback_image(self._ask(Command.READ_VERSION)):
+        version = self._ask(Command.READ_VERSION)
+        self._takes_cues = self.address.is_loopback and bool(version & wire.TAKES_CUES_BIT)
+        if wire.is_playback_image(version):
             raise DeviceError(
                 f"The card at {self.address} holds the playback image, which cannot record. "
                 "Flash TI's record image to its FPGA."
@@ -85,6 +89,14 @@ class Card:
         if status := self._ask(command, body):
             step, fix = _STEPS[command]
             raise DeviceError(f"The card at {self.address} refused {step} (status {status}). {fix}")
+
+    def cue(self, label: str, seconds: float) -> None:
+        if self._takes_cues and self._ask(Command.CUE, wire.pack_cue(label, seconds)):
+            from radarmotion.simulate.motions import MOTIONS
+
+            raise DeviceError(
+                f"The emulator's simulated person cannot do {label!r}. {suggest(label, MOTIONS)}"
+            )
 
     def stop(self) -> None:
         """End the run without waiting long, since the card may be gone."""
@@ -138,7 +150,9 @@ class Card:
 
     def _how_to_reach_it(self) -> str:
         if self.address.is_loopback:
-            return f"Start the stand-in first: radarmotion emulate TAKE --at {self.address}"
+            return (
+                f"Start the stand-in first: radarmotion emulate TAKE_OR_CONFIG --at {self.address}"
+            )
         return (
             "Check its power and Ethernet cable. This computer reaches it from "
             f"{self.local_host}: that must be the host address stored in the card (see --help), "

@@ -4,9 +4,12 @@ import logging
 import re
 from collections.abc import Sequence
 
+import serial
+from serial.tools.list_ports import comports
+
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.dialects.sdk_commands import Command, Commands
-from radarmotion.errors import ConfigError, DeviceError, require_extra
+from radarmotion.errors import ConfigError, DeviceError
 from radarmotion.files import read_text
 
 logger = logging.getLogger(__name__)
@@ -55,17 +58,12 @@ class Console:
     """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT."""
 
     def __init__(self, port: str, commands: Sequence[str]) -> None:
-        require_extra("live", "--serial", "serial")
-        import serial
-
         self.name, self._commands = port, commands
         try:
             self._port = serial.serial_for_url(
                 port, BAUD_RATE, timeout=READ_S, write_timeout=REPLY_S, exclusive=True
             )
         except (OSError, ValueError) as failure:
-            from serial.tools.list_ports import comports
-
             found = ", ".join(sorted(each.device for each in comports())) or "none"
             raise DeviceError(
                 f"Cannot open the serial port {port}: {failure}. Ports found: {found}. Close any "

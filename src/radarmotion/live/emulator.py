@@ -26,11 +26,13 @@ LINGER_S = 30.0
 """How long to wait for the client's stop once the take has played."""
 
 _BURST_PACKETS = 32
+_BURST_S = 0.002
+"""A longer pause within a frame would pass for the rest between two."""
 _POLL_S = 0.05
 _START_UP_S = 0.1
 _MOST_CATCHING_UP_S = 0.1
 _VERSION = wire.pack_version(2, 9)
-_SUCCESS, _FAILURE = 0, 1
+SUCCESS, FAILURE = 0, 1
 
 
 class Emulator:
@@ -95,8 +97,6 @@ class Emulator:
 
     def run(self, stop: Event | None = None) -> None:
         """Answer and play, until the take is over and the client has stopped the card."""
-        serial = f" --serial {self.console.url}" if self.console else ""
-        logger.info("Ready. Connect with --card %s%s", self.address, serial)
         while not (stop and stop.is_set()):
             is_played = self.frames_played >= self._frames_to_play
             if (is_played and not self._run) or time.monotonic() > self._played_out_s + LINGER_S:
@@ -126,8 +126,9 @@ class Emulator:
             self.frames_played += 1
             if self.frames_played == self._frames_to_play:
                 datagrams += self._packetizer.flush()
-            for at in range(0, len(datagrams), _BURST_PACKETS):
-                burst = datagrams[at : at + _BURST_PACKETS]
+            size = min(max(1, int(len(datagrams) * _BURST_S / chirping_s)), _BURST_PACKETS)
+            for at in range(0, len(datagrams), size):
+                burst = datagrams[at : at + size]
                 self._send(burst)
                 yield chirping_s * len(burst) / len(datagrams)
             yield period_s - (chirping_s if datagrams else 0.0)
@@ -150,7 +151,7 @@ class Emulator:
                 datagram, sender = self._socket.recvfrom(wire.MAX_DATAGRAM_BYTES)
                 if (request := wire.parse(datagram)) and CardAddress(sender[0]).is_loopback:
                     code, length, body = request
-                    status = self._obey(code, body, sender[0]) if length == len(body) else _FAILURE
+                    status = self._obey(code, body, sender[0]) if length == len(body) else FAILURE
                     self._socket.sendto(wire.reply(code, status), sender)
 
     def _obey(self, code: int, body: bytes, client_host: str) -> int:
@@ -168,9 +169,9 @@ class Emulator:
             case Command.RESET_RADAR if self.console:
                 self.console.reset()
             case Command.CONFIGURE_FPGA | Command.CONFIGURE_PACKETS if len(body) != 6:
-                return _FAILURE
+                return FAILURE
             case Command.CONFIGURE_FPGA if body[1] != wire.fpga_settings(self._lanes)[1]:
                 logger.warning("The client did not ask for the take's %d lanes.", self._lanes)
-            case _ if code not in list(Command):
-                return _FAILURE
-        return _SUCCESS
+            case _ if code not in list(Command) or code == Command.CUE:
+                return FAILURE
+        return SUCCESS

@@ -1,50 +1,81 @@
 """Noticing a radar that runs another config than the one given.
 
-The bytes between two rests of the radar are one frame. A busy computer also pauses, and misses
-rests, so only a long run of equal spans counts.
+The bytes between two rests of the radar are one frame. A busy computer misses rests and adds pauses
+of its own, so each pair of pauses only casts a vote for the span between them. The card counts the
+bytes, which makes the true span exact, while the others scatter.
 """
 
-from collections import deque
-from itertools import pairwise
+from collections import defaultdict
+from statistics import mean, median
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
 from radarmotion.live.alignment import SHORTEST_TELLING_REST_S
 
-_AGREEING_SPANS = 10
-_RESTS_LOOKED_AT = 100
+_LEAST_VOTES = 12
+_LEAST_SHARE_OF_RESTS = 0.2
+_PAIRED_RESTS = 6
+_RESTS_LOOKED_AT = 500
 _SLACK_BYTES = 2 * PAYLOAD_BYTES
-_SLACK_OF_PERIOD = 0.25
+_SLACK_OF_RATE = 0.1
 
 
 class FrameSizeCheck:
     def __init__(self, frame_bytes: int, period_s: float) -> None:
         self._frame_bytes, self._period_s = frame_bytes, period_s
-        self._rests: deque[tuple[int, float]] = deque(maxlen=_AGREEING_SPANS + 1)
-        self._rests_left = _RESTS_LOOKED_AT
+        self._rests: list[tuple[int, float]] = []
+        self._votes: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
+        """The bytes and the seconds between two rests, by the number of packets."""
+        self._latest_offset = 0
+        self._is_open = True
 
     def other_size(self, offset: int, pause_s: float, now_s: float) -> int | None:
         """Note a pause after the byte at `offset`. Gives the frame size if it is clearly wrong."""
-        if not (self._rests_left and offset and pause_s >= 2 * SHORTEST_TELLING_REST_S):
+        if not (self._is_open and pause_s >= 2 * SHORTEST_TELLING_REST_S):
             return None
-        self._rests_left -= 1
+        since_bytes, self._latest_offset = offset - self._latest_offset, offset
+        # Of a run of pauses that are only a packet or two apart, the first is enough.
+        if since_bytes <= _SLACK_BYTES:
+            return None
+        for earlier, then_s in self._rests[-_PAIRED_RESTS:]:
+            span = offset - earlier
+            self._votes[round(span / PAYLOAD_BYTES)].append((span, now_s - then_s))
         self._rests.append((offset, now_s))
-        spans = [b[0] - a[0] for a, b in pairwise(self._rests)]
-        if len(spans) < _AGREEING_SPANS or max(spans) - min(spans) > _SLACK_BYTES:
+        self._is_open = len(self._rests) < _RESTS_LOOKED_AT
+        if not (votes := self._winning_votes()):
             return None
-        size = sum(spans) // len(spans)
-        if size <= _SLACK_BYTES or abs(size - self._frame_bytes) <= _SLACK_BYTES:
+        size = round(mean(span for span, _ in votes))
+        if abs(size - self._frame_bytes) <= _SLACK_BYTES:
+            self._is_open = False
             return None
-        return size if self._keeps_the_frame_rate() or self._is_unrelated(size) else None
+        return size if self._is_a_frame(size, median(took_s for _, took_s in votes)) else None
 
-    def _keeps_the_frame_rate(self) -> bool:
-        return all(
-            abs(b[1] - a[1] - self._period_s) <= _SLACK_OF_PERIOD * self._period_s
-            for a, b in pairwise(self._rests)
-        )
+    def _winning_votes(self) -> list[tuple[int, float]]:
+        """Those for the shortest popular span: its multiples are as popular as a frame."""
+        # A frame is no whole number of packets, so its votes fall on two neighbours.
+        counts = {n: len(v) + len(self._votes.get(n + 1, ())) for n, v in self._votes.items()}
+        most = max(counts.values(), default=0)
+        if most < max(_LEAST_VOTES, _LEAST_SHARE_OF_RESTS * len(self._rests)):
+            return []
+        packets = min(n for n, count in counts.items() if count >= most / 2)
+        if counts[packets] < _LEAST_VOTES:
+            return []
+        return self._votes[packets] + self._votes.get(packets + 1, [])
 
-    def _is_unrelated(self, size: int) -> bool:
+    def _is_a_frame(self, size: int, period_s: float) -> bool:
         """Bursts within a frame divide its size, and missed rests multiply it."""
-        if size * _AGREEING_SPANS < 2 * self._frame_bytes:
+        ours = self._frame_bytes
+        smaller, larger = sorted((size, ours))
+        is_small = 5 * size < ours
+        if not is_small and _SLACK_BYTES < larger % smaller < smaller - _SLACK_BYTES:
+            return True
+        # Neither bursts nor missed rests change the data rate.
+        if abs(size * self._period_s - ours * period_s) <= _SLACK_OF_RATE * ours * period_s:
             return False
-        smaller, larger = sorted((size, self._frame_bytes))
-        return _SLACK_BYTES < larger % smaller < smaller - _SLACK_BYTES
+        if size < ours:
+            return period_s > self._period_s / 2
+        # Rests that were missed by chance leave others at the frames' ends in between.
+        return 10 * self._rests_at(round(size / ours) * ours) > 9 * self._rests_at(ours)
+
+    def _rests_at(self, frame_bytes: int) -> int:
+        places = (offset % frame_bytes for offset, _ in self._rests)
+        return sum(min(place, frame_bytes - place) <= _SLACK_BYTES for place in places)

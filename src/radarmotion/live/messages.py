@@ -18,6 +18,14 @@ class Message:
     def to_json(self) -> dict[str, Any]:
         return {"type": self.type} | {key: _plain(value) for key, value in asdict(self).items()}
 
+    def to_text(self) -> str:
+        """For a person who watches. Empty if it tells them nothing."""
+        return ""
+
+
+def _line(time: datetime, text: str) -> str:
+    return f"{time.astimezone():%H:%M:%S}  {text}"
+
 
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
@@ -35,6 +43,9 @@ class Provisional(Message):
     """None when nothing moves."""
     score: float
 
+    def to_text(self) -> str:
+        return _line(self.time, f"  {self.label}?") if self.label else ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FinalEvent(Message):
@@ -46,6 +57,11 @@ class FinalEvent(Message):
     several_people: bool
     start_time: datetime
     end_time: datetime
+
+    def to_text(self) -> str:
+        crowd = ", several people" if self.several_people else ""
+        about = f"{self.start_s:.1f} to {self.end_s:.1f} s, score {self.score:.2f}{crowd}"
+        return _line(self.time, f"{self.label}  ({about})")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +84,10 @@ class Gap(Message):
     start_s: float
     end_s: float | None
 
+    def to_text(self) -> str:
+        end = "on" if self.end_s is None else f"to {self.end_s:.1f} s"
+        return _line(self.time, f"[nothing seen from {self.start_s:.1f} s {end}: {self.reason}]")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Behind(Message):
@@ -75,6 +95,9 @@ class Behind(Message):
 
     type: ClassVar[str] = "behind"
     delay_s: float
+
+    def to_text(self) -> str:
+        return _line(self.time, f"[{self.delay_s:.1f} s behind the radar]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +108,9 @@ class End(Message):
     time_s: float
     frames: int
     lost_bytes: int
+
+    def to_text(self) -> str:
+        return f"Ended after {self.time_s:.1f} s; {self.lost_bytes:,} bytes were lost."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,9 @@ from radarmotion.errors import ConfigError, DeviceError
 from radarmotion.files import PathLike
 from radarmotion.live.address import CardAddress
 from radarmotion.live.card import Card, packet_delay_us
-from radarmotion.live.collector import Request
 from radarmotion.live.console import Console, read_commands
 from radarmotion.live.feed import Block
+from radarmotion.live.listener import Request
 from radarmotion.live.playback import wire_config
 from radarmotion.live.receiver import Receiver
 from radarmotion.live.wire import Command
@@ -31,10 +31,10 @@ def choose_config(config: RadarConfig | PathLike) -> RadarConfig:
     if isinstance(config, RadarConfig):
         return config
     path = or_shipped(Path(config))
-    if not path.exists():
+    if not (path.is_file() or (path.is_dir() and is_recording(path))):
         raise ConfigError(
-            f"There is no config {config}. Give the path of one, or the name of a shipped "
-            f"one: {', '.join(SHIPPED_CONFIGS)}."
+            f"There is no config file {config}. Give the path of one, a take made with it, or "
+            f"the name of a shipped one: {', '.join(SHIPPED_CONFIGS)}."
         )
     return open_recording(path).config if is_recording(path) else read_config(path)
 
@@ -100,7 +100,8 @@ class Radar:
                 console.start()
                 stack.callback(console.stop)
             else:
-                logger.info("The card at %s is armed. Start the radar now.", self.address)
+                hint = "" if self.address.is_loopback else " Start the radar now."
+                logger.info("The card is armed at %s.%s", self.address, hint)
             self._running, self._has_sent = stack.pop_all(), False
 
     def close(self) -> None:
@@ -128,6 +129,10 @@ class Radar:
     def skip_backlog(self) -> None:
         """Forget the frames that have come but were not read."""
         self._receiver.fetch(Request.SKIP)
+
+    def cue(self, label: str, seconds: float = 0.0) -> None:
+        """Prompt the emulator's simulated person, if that is who moves. 0 s means get ready."""
+        self._card.cue(label, seconds)
 
     def recover(self, silent_s: float) -> bool:
         if self.serial:

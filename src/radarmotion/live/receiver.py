@@ -10,10 +10,10 @@ from typing import Any
 
 from radarmotion.capture.config import RadarConfig
 from radarmotion.errors import DeviceError
-from radarmotion.live import collector
+from radarmotion.live import listener
 from radarmotion.live.address import CardAddress
-from radarmotion.live.collector import Request
 from radarmotion.live.feed import Block
+from radarmotion.live.listener import Request
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Receiver:
         self._frame_bytes, waveform = config.frame_bytes, config.waveform
         # Ctrl-C is for the main process alone, which then ends the run in good order.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", collector.__name__],
+            [sys.executable, "-P", "-m", listener.__name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

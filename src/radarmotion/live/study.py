@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from radarmotion.capture.recording import open_recording
 from radarmotion.capture.take import TakeWriter
 from radarmotion.checks.recording import check_recording
+from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME, index_rows
 from radarmotion.errors import DataError, DeviceError, Problem, suggest
@@ -71,8 +72,11 @@ class Study:
         for name in self.redo:
             if name not in by_path:
                 raise DataError(f"{self.index} has no take {name!r}. {suggest(name, by_path)}")
-        done = [_meaning(row.get("label", "")) for row in rows if self._is_this_sitting(row)]
-        classes = list(dict.fromkeys(self.classes))
+        _require_distinct(self.classes)
+        # As in a data set, `Walk` is the `walk` that the index already has.
+        usual = usual_spellings([*(row.get("label", "") for row in rows), *self.classes])
+        classes = list(dict.fromkeys(usual[label] for label in self.classes))
+        done = [_meaning(usual[row.get("label", "")]) for row in rows if self._is_this_sitting(row)]
         rounds = (
             (n, classes[i]) for n in range(self.repeats) for i in rng.permutation(len(classes))
         )
@@ -88,6 +92,15 @@ class Study:
             _meaning(row.get(name, "")) == _meaning(self.details.get(name, ""))
             for name in (*SITTING_COLUMNS, *self.details)
         )
+
+
+def _require_distinct(classes: Sequence[str]) -> None:
+    for label, usual in usual_spellings(classes).items():
+        if label != usual:
+            raise DataError(
+                f"{usual!r} and {label!r} would be enrolled as one class. Give them names that "
+                "differ in more than case or spacing."
+            )
 
 
 def _meaning(cell: str) -> str | float:
@@ -146,16 +159,18 @@ def _good_take(
     stall_s: float,
 ) -> Take | None:
     """Record until a take passes its checks and is accepted. None if the study was stopped."""
-    failures = 0
+    failures, label = 0, row.get("label", "")
     details = {name: row[name] for name in ("label", *SITTING_COLUMNS) if row.get(name)}
     while not stop.is_set():
-        prompter.announce(row.get("label", ""), *place)
+        radar.cue(label)
+        prompter.announce(label, *place)
         for seconds_left in range(study.countdown_s, 0, -1):
             prompter.count(seconds_left)
             if stop.wait(1.0):
                 return None
-        writer = TakeWriter(_free_path(study.folder, row.get("label", "")), radar.config, details)
+        writer = TakeWriter(_free_path(study.folder, label), radar.config, details)
         radar.skip_backlog()
+        radar.cue(label, study.frames * radar.config.waveform.frame_period_s)
         prompter.count(0)
         take = capture(radar, writer, study.frames, stop, stall_s)
         if take.ended_by == "stop":

@@ -5,7 +5,11 @@ from enum import IntEnum, IntFlag
 
 COMMAND_PORT = 4096
 DATA_PORT = 4098
-MAX_DATAGRAM_BYTES = 2048
+MAX_DATAGRAM_BYTES = 1 << 16
+"""Of any sender: Windows fails a read into a buffer that the datagram does not fit."""
+
+TAKES_CUES_BIT = 1 << 15
+"""In the version of an emulator with a simulated person."""
 
 DATA_HEADER = struct.Struct("<IIH")
 """The sequence number, then the low 32 and high 16 bits of the count of bytes sent before."""
@@ -17,6 +21,7 @@ _OPENING, _CLOSING = b"\x5a\xa5", b"\xaa\xee"
 _CODE_AND_VALUE = struct.Struct("<HH")
 _TICKS_PER_US = 125
 _PLAYBACK_IMAGE_BIT = 1 << 14
+_CUE_SECONDS = struct.Struct("<d")
 
 
 class Command(IntEnum):
@@ -32,6 +37,8 @@ class Command(IntEnum):
     """Sent by the card, unasked."""
     CONFIGURE_PACKETS = 0x0B
     READ_VERSION = 0x0E
+    CUE = 0x7F
+    """Our own, for the emulator's simulated person. No card is ever sent it."""
 
 
 class Status(IntFlag):
@@ -75,6 +82,15 @@ def pack_version(major: int, minor: int) -> int:
 
 def is_playback_image(version: int) -> bool:
     return bool(version & _PLAYBACK_IMAGE_BIT)
+
+
+def pack_cue(label: str, seconds: float) -> bytes:
+    return _CUE_SECONDS.pack(seconds) + label[:200].encode(errors="replace")
+
+
+def parse_cue(body: bytes) -> tuple[str, float]:
+    (seconds,) = _CUE_SECONDS.unpack_from(body.ljust(_CUE_SECONDS.size, b"\0"))
+    return body[_CUE_SECONDS.size :].decode(errors="replace"), seconds
 
 
 def data_packet(sequence: int, offset: int, payload: bytes) -> bytes:

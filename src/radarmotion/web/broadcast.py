@@ -69,14 +69,13 @@ class Broadcast:
         return cut(clips, start_s, end_s)
 
     def _run(self) -> None:
+        reporter = self._watcher.reporter
         while not self._stop.is_set():
             try:
                 with closing(self._watcher.messages()) as messages:
                     for message in messages:
                         self._relay(message)
-                        self._watcher.recognizer = (
-                            self._teacher.recognizer or self._watcher.recognizer
-                        )
+                        reporter.recognizer = self._teacher.recognizer or reporter.recognizer
             except RadarMotionError as failure:
                 logger.warning("%s", failure)
                 self._publish({"type": "failure", "message": str(failure)})

@@ -4,17 +4,30 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from radarmotion.cli import options
-from radarmotion.cli.output import say, say_json
+from radarmotion.cli.output import note, say, say_json
+from radarmotion.cli.values import check_card
 
 
 def command(
-    take: Annotated[Path, Argument(metavar="TAKE", help="The recording to play.")],
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="TAKE",
+            autocompletion=options.CONFIGS,
+            help="The recording to play. Or a config, such as whole-body-60ghz, for a simulated "
+            "person who follows the prompts of a study.",
+        ),
+    ],
     at: Annotated[
         str,
-        Option(metavar="ADDRESS", help="A loopback address: HOST or HOST:COMMAND_PORT:DATA_PORT."),
+        Option(
+            metavar="ADDRESS",
+            callback=check_card,
+            help="A loopback address: HOST or HOST:COMMAND_PORT:DATA_PORT.",
+        ),
     ] = "127.0.0.2",
     config: options.Config = None,
-    speed: Annotated[float, Option(help="1 is the take's own pace.")] = 1.0,
+    speed: Annotated[float, Option(metavar="X", help="1 is the take's own pace.")] = 1.0,
     loop: Annotated[bool, Option("--loop", help="Play the take over and over.")] = False,
     console: Annotated[
         int | None,
@@ -25,38 +38,48 @@ def command(
             help="Offer a serial console as socket://HOST:PORT, and wait for its sensorStart.",
         ),
     ] = None,
-    drop: Annotated[float, Option(min=0, max=1, help="The share of packets to lose.")] = 0.0,
-    repeat: Annotated[float, Option(min=0, max=1, help="The share to send twice.")] = 0.0,
-    reorder: Annotated[float, Option(min=0, max=1, help="The share to send late.")] = 0.0,
+    drop: Annotated[
+        float, Option(metavar="SHARE", min=0, max=1, help="The share of packets to lose.")
+    ] = 0.0,
+    repeat: Annotated[
+        float, Option(metavar="SHARE", min=0, max=1, help="The share to send twice.")
+    ] = 0.0,
+    reorder: Annotated[
+        float, Option(metavar="SHARE", min=0, max=1, help="The share to send late.")
+    ] = 0.0,
     stall_at: Annotated[
-        float | None, Option(min=0, help="Fall silent at this second of the take.")
+        float | None, Option(metavar="S", min=0, help="Fall silent at this second of the take.")
     ] = None,
     stall_for: Annotated[
-        float | None, Option(min=0, help="Go on after this many seconds, not at the next start.")
+        float | None,
+        Option(metavar="S", min=0, help="Go on after this many seconds, not at the next start."),
     ] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Stand in for a radar and its DCA1000 on loopback, playing a take."""
+    """Stand in for a radar and its DCA1000, on loopback."""
     if stall_for is not None and stall_at is None:
         raise BadParameter("--stall-for needs --stall-at.")
+    if not speed > 0:
+        raise BadParameter(f"Expected a --speed above 0, not {speed:g}. Real time is 1.")
     import numpy as np
 
-    from radarmotion.capture.recording import open_recording
-    from radarmotion.live.emulator import Emulator
+    from radarmotion.live.performer import emulator_for
     from radarmotion.live.playback import Faults
     from radarmotion.live.signals import stop_on_signals
 
     faults = Faults(
         drop=drop, repeat=repeat, reorder=reorder, stall_at_s=stall_at, stall_s=stall_for
     )
-    recording, rng = open_recording(take, config), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     with (
         stop_on_signals() as stop,
-        Emulator(
-            recording, at, rng, speed=speed, faults=faults, console_port=console, loop=loop
+        emulator_for(
+            source, config, at, rng, speed=speed, faults=faults, console_port=console, loop=loop
         ) as emulator,
     ):
+        serial = f" --serial {emulator.console.url}" if emulator.console else ""
+        note(f"Ready. Connect with --card {emulator.address} --config {config or source}{serial}")
         emulator.run(stop)
     if as_json:
         say_json({"frames": emulator.frames_played, "dropped_bytes": emulator.dropped_bytes})

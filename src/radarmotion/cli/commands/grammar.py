@@ -10,11 +10,16 @@ from radarmotion.cli.output import say, say_json
 
 def command(
     source: Annotated[
-        str, Argument(metavar="GRAMMAR", help="A grammar file, or `paper` for the built-in one.")
+        str,
+        Argument(
+            metavar="GRAMMAR",
+            autocompletion=options.GRAMMARS,
+            help="A grammar file, or `paper` for the built-in one.",
+        ),
     ],
     actions: Annotated[
         list[str] | None,
-        Argument(metavar="[ACTION... | LABELS]", help="Actions in order, or one label file."),
+        Argument(metavar="ACTION", help="Actions in order, or one label file."),
     ] = None,
     picture: Annotated[
         Path | None, Option("--picture", "--out", help="Draw the diagram (.png, .pdf or .svg).")

@@ -1,9 +1,10 @@
+import sys
 from typing import Annotated
 
 from typer import Option
 
 from radarmotion.cli import options, radar_options
-from radarmotion.cli.output import say_json
+from radarmotion.cli.output import say, say_json
 
 
 def command(
@@ -12,7 +13,7 @@ def command(
     config: radar_options.RadarConfig,
     serial: radar_options.Serial = None,
     seconds: Annotated[
-        float | None, Option(min=0, help="End after this many seconds of stream.")
+        float | None, Option(metavar="S", min=0, help="End after this many seconds of stream.")
     ] = None,
     grammar: options.GrammarFile = None,
     threshold: options.Threshold = None,
@@ -22,13 +23,16 @@ def command(
     wait: radar_options.Wait = 15.0,
     stall: radar_options.Stall = 2.0,
     max_delay: Annotated[
-        float, Option(min=0, help="Skip frames that have waited this many seconds.")
+        float, Option(metavar="S", min=0, help="Skip frames that have waited this many seconds.")
     ] = 5.0,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
-    as_json: Annotated[bool, Option("--json", help="The output is JSON lines anyway.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON lines on a terminal too.")] = False,
 ) -> None:
-    """Recognise motions as they happen, and print each as a line of JSON."""
+    """Recognise motions as they happen, one a line.
+
+    A pipe or a file gets JSON lines; a terminal gets plain ones.
+    """
     from contextlib import closing
 
     from radarmotion.live.radar import Radar
@@ -53,4 +57,7 @@ def command(
         )
         with closing(watcher.messages()) as messages:
             for message in messages:
-                say_json(message.to_json())
+                if as_json or not sys.stdout.isatty():
+                    say_json(message.to_json())
+                elif line := message.to_text():
+                    say(line)

@@ -16,29 +16,43 @@ _REPEATS = 5
 def command(
     card: radar_options.Card,
     config: radar_options.RadarConfig,
-    out: Annotated[Path, Option(help="The .bin file of a take, or the folder of a study.")],
+    out: Annotated[
+        Path, Option(metavar="PATH", help="The .bin file of a take, or the folder of a study.")
+    ],
     serial: radar_options.Serial = None,
-    frames: Annotated[int | None, Option(min=1, help="The length of a take in frames.")] = None,
+    frames: Annotated[
+        int | None, Option(metavar="N", min=1, help="The length of a take in frames.")
+    ] = None,
     seconds: Annotated[
         float | None,
-        Option(min=0, max=1e8, help="Its length in seconds. Default: until Ctrl-C; 4 in a study."),
+        Option(
+            metavar="S", min=0, help="Its length in seconds. Default: until Ctrl-C; 4 in a study."
+        ),
     ] = None,
     classes: Annotated[
         str | None, Option(metavar="LABEL,...", help="Record a study of these motions.")
     ] = None,
-    repeats: Annotated[int, Option(min=1, max=1000, help="Takes of each motion.")] = _REPEATS,
-    countdown: Annotated[int, Option(min=0, help="Seconds before each take of a study.")] = 3,
+    repeats: Annotated[
+        int, Option(metavar="N", min=1, max=1000, help="Takes of each motion.")
+    ] = _REPEATS,
+    countdown: Annotated[
+        int, Option(metavar="S", min=0, help="Seconds before each take of a study.")
+    ] = 3,
     confirm: Annotated[
         bool, Option("--confirm", help="Ask after each take whether to keep it.")
     ] = False,
     redo: Annotated[
         list[str] | None, Option(metavar="TAKE", help="Record this take again. Repeatable.")
     ] = None,
-    person: Annotated[str | None, Option(help="Who moves.")] = None,
-    aspect: Annotated[float | None, Option(help="Degrees; 0 faces the radar.")] = None,
-    distance: Annotated[float | None, Option(min=0, help="Metres from the radar.")] = None,
-    room: Annotated[str | None, Option(help="Where.")] = None,
-    session: Annotated[str | None, Option(help="A name for this sitting.")] = None,
+    person: Annotated[str | None, Option(metavar="NAME", help="Who moves.")] = None,
+    aspect: Annotated[
+        float | None, Option(metavar="DEG", help="Degrees; 0 faces the radar.")
+    ] = None,
+    distance: Annotated[
+        float | None, Option(metavar="M", min=0, help="Metres from the radar.")
+    ] = None,
+    room: Annotated[str | None, Option(metavar="NAME", help="Where.")] = None,
+    session: Annotated[str | None, Option(metavar="NAME", help="A name for this sitting.")] = None,
     wait: radar_options.Wait = 15.0,
     stall: radar_options.Stall = 2.0,
     seed: options.Seed = 0,
@@ -87,7 +101,7 @@ def command(
         repeats=repeats,
         frames=frames or frames_in(_STUDY_TAKE_S, radar.config),
         details=details,
-        redo=[name.removeprefix(f"{out}/") for name in redo or ()],
+        redo=[Path(name).as_posix().removeprefix(f"{out.as_posix()}/") for name in redo or ()],
         countdown_s=countdown,
     )
     with stop_on_signals() as stop:

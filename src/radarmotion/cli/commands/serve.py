@@ -6,7 +6,6 @@ from typer import Argument, BadParameter, Option
 
 from radarmotion.cli import options, radar_options
 from radarmotion.cli.output import say, say_json
-from radarmotion.errors import require_extra
 
 
 def command(
@@ -18,7 +17,12 @@ def command(
     ] = None,
     card: radar_options.OptionalCard = None,
     config: Annotated[
-        Path | None, Option(help="With --card, the radar's config; else that of the recordings.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            autocompletion=options.CONFIGS,
+            help="With --card, the radar's config; else that of the recordings.",
+        ),
     ] = None,
     serial: radar_options.Serial = None,
     replay: Annotated[
@@ -26,9 +30,15 @@ def command(
     ] = None,
     demo: Annotated[bool, Option("--demo", help="Watch a simulated person.")] = False,
     host: Annotated[
-        str, Option(help="Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one.")
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one.",
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+    ] = 8000,
     grammar: options.GrammarFile = None,
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,
@@ -44,7 +54,7 @@ def command(
         raise BadParameter("Choose one of --card, --replay and --demo.")
     if (card and not config) or (serial and not card):
         raise BadParameter("--card needs --config, and --serial needs both.")
-    require_extra("live", "`serve`", "fastapi", "uvicorn", "websockets")
+    thresholds = options.parse_thresholds(threshold)
     from radarmotion.web import server
     from radarmotion.web.folder import Folder
 
@@ -74,7 +84,7 @@ def command(
             token=token,
             scene=options.parse_scene(zone, empty_room, config),
             grammar=grammar,
-            thresholds=options.parse_thresholds(threshold),
+            thresholds=thresholds,
             report_unknown=report_unknown,
         )
         url = server.page_url(listener, token)
