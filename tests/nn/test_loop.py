@@ -1,8 +1,4 @@
 import itertools
-import os
-import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,7 +10,6 @@ from radarmotion.maps import Kind
 from radarmotion.model.method import Training
 from radarmotion.nn import loop
 from radarmotion.nn.weights import load_arrays, to_arrays
-from tests.nn import toy
 from tests.nn.toy import make_network, train
 
 
@@ -125,33 +120,7 @@ def test_damaged_weights_are_named():
             load_arrays(make_network(), arrays | {"net.0.bias": damaged}, "net.")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_processes_match_one_at_the_same_total_batch(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    shared = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "GLOO_SOCKET_IFNAME": "lo",
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-        "OMP_NUM_THREADS": "1",
-    }
-    workers = [
-        subprocess.Popen(
-            [sys.executable, toy.__file__, tmp_path / rank],
-            env=shared | {"RANK": rank, "LOCAL_RANK": rank},
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [worker.wait(300) for worker in workers] == [0, 0]
-    finally:
-        for worker in workers:
-            worker.kill()
-    network = make_network()
-    losses = train(network, Training(steps=10, device="cpu"), batches_per_step=2)
-    first, second = (dict(np.load(tmp_path / f"{rank}.npz")) for rank in "01")
-    np.testing.assert_equal(first, second)
-    np.testing.assert_allclose(first["losses"], losses, rtol=1e-4)
-    np.testing.assert_allclose(first["3.weight"], to_arrays(network)["3.weight"], atol=1e-4)
+def test_processes_that_found_different_checkpoints_stop(monkeypatch):
+    monkeypatch.setattr(loop.Processes, "agree_on", lambda self, number: False)
+    with pytest.raises(ModelError, match="a disk that they all share"):
+        train(make_network(), Training(steps=1))

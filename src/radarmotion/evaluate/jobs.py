@@ -9,13 +9,14 @@ from time import monotonic
 from radarmotion.data.examples import Example
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.clip_answers import answer_episodes, answer_supervised
-from radarmotion.evaluate.material import Material, digest_examples
+from radarmotion.evaluate.material import Material
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.evaluate.request import Protocol
 from radarmotion.evaluate.sequence_answers import answer_takes
 from radarmotion.evaluate.store import Store
 from radarmotion.model.device import on_device
 from radarmotion.model.method import Method, Training
+from radarmotion.nn.digests import digest_examples
 from radarmotion.recognizer import Recognizer
 from radarmotion.thread_pools import one_blas_thread
 

@@ -1,6 +1,5 @@
 """The takes of a plan on one method's grid, cut as each use needs them."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from radarmotion.evaluate.contenders import Contender
 from radarmotion.evaluate.episodes import Item
 from radarmotion.evaluate.plan import Plan
 from radarmotion.events.timeline import IDLE
+from radarmotion.nn.digests import digest_examples
 
 
 class Material:
@@ -85,14 +85,3 @@ def _with_absolute_paths(entry: Entry) -> Entry:
     is_path = isinstance(entry.config, str | Path)
     config = or_shipped(Path(entry.config)).absolute() if is_path else entry.config
     return replace(entry, path=entry.path.absolute(), config=config)
-
-
-def digest_examples(examples: Iterable[Example]) -> str:
-    digest = hashlib.sha256()
-    for example in examples:
-        notes = example.label, example.events, example.order, sorted(example.columns.items())
-        digest.update(repr((notes, example.clip.step_s)).encode())
-        for kind, levels in example.clip.levels.items():
-            digest.update(f"{kind}{levels.shape}".encode())
-            digest.update(np.ascontiguousarray(levels).data)
-    return digest.hexdigest()

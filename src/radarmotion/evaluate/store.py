@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from radarmotion.data.cache import FeatureCache
+from radarmotion.data.disk_cache import DiskCache
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.model.method import Method, State
 
@@ -28,12 +28,11 @@ class _MethodNotes(BaseModel):
     settings: dict[str, Any]
 
 
-class Store(FeatureCache):
+class Store(DiskCache):
     """Beside the feature cache, and bounded by the same limit."""
 
     def __init__(self, is_on: bool) -> None:
-        super().__init__(limit_bytes=None if is_on else 0)
-        self.folder = self.folder.with_name("evaluation")
+        super().__init__("evaluation", is_on)
 
     @staticmethod
     def key(*parts: object) -> str:
@@ -66,26 +65,25 @@ class Store(FeatureCache):
         """Yield the checkpoint to train with. Another run that wants the same training waits."""
         checkpoint = None
         with ExitStack() as stack:
-            if self.limit_bytes:
+            if self.is_on:
                 with suppress(OSError):
                     self.folder.mkdir(parents=True, exist_ok=True)
                     stack.enter_context(FileLock(self.folder / f"{key[:3]}.lock"))
                     # The ending makes one that is never resumed count towards the limit.
-                    checkpoint = self.folder / f"{key}.checkpoint.cached"
+                    checkpoint = self.path(f"{key}.checkpoint")
             yield checkpoint
             if checkpoint:
                 checkpoint.unlink(missing_ok=True)
 
     def _load(self, key: str, kind: type[Notes]) -> tuple[Notes | None, Arrays]:
         with suppress(SafetensorError, KeyError, ValueError):
-            tensors = load(self._read(key) if self.limit_bytes else b"")
+            tensors = load(self.read(key))
             notes = kind.model_validate_json(tensors.pop("notes").tobytes())
             return notes, {name.removeprefix("method/"): data for name, data in tensors.items()}
         return None, {}
 
     def _save(self, key: str, notes: BaseModel, arrays: Arrays) -> None:
-        if self.limit_bytes:
+        if self.is_on:
             tensors = {f"method/{name}": np.array(data, order="C") for name, data in arrays.items()}
             tensors["notes"] = np.frombuffer(notes.model_dump_json().encode(), np.uint8)
-            self._write(key, save(tensors))
-            self.close()
+            self.write(key, save(tensors))

@@ -1,9 +1,8 @@
 """The file that lets a stopped training run resume. It holds each named network of the run."""
 
-import hashlib
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from torch import nn
 
-from radarmotion.data.examples import Example
 from radarmotion.errors import ModelError
 from radarmotion.files import atomic_output, check_output
 from radarmotion.nn.weights import load_arrays, to_arrays
@@ -29,22 +27,6 @@ class History:
 
     losses: list[float] = field(default_factory=list)
     elapsed_s: float = 0.0
-
-
-def digest_weights(network: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for name, array in to_arrays(network).items():
-        digest.update(name.encode() + array.tobytes())
-    return digest.hexdigest()
-
-
-def digest_examples(examples: Sequence[Example]) -> str:
-    digest = hashlib.sha256()
-    for example in examples:
-        digest.update(repr((example.label, example.events, example.order)).encode())
-        for levels in example.clip.levels.values():
-            digest.update(levels.tobytes())
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,23 @@
 """Where a network runs, and in what precision."""
 
+import os
+
 import torch
 from torch import nn
 
 from radarmotion.errors import RadarMotionError
+from radarmotion.launch import process_count
 from radarmotion.model.device import requested_device
 
 
 def pick_device(name: str = "auto") -> torch.device:
     """The device called `name`; `auto` is a CUDA GPU if there is one, or else the CPU."""
-    name = requested_device(name)
+    name = requested_device(name).lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.startswith("cuda") and process_count() > 1 and torch.cuda.is_available():
+        # A method's networks and batches must lie together, so each process builds on its own GPU.
+        name = f"cuda:{int(os.environ.get('LOCAL_RANK', '0')) % torch.cuda.device_count()}"
     try:
         return torch.empty(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):

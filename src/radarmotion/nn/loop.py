@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
 from typing import Literal
@@ -15,10 +16,11 @@ from radarmotion import progress
 from radarmotion.data.examples import Example
 from radarmotion.errors import ModelError
 from radarmotion.model.method import Training
-from radarmotion.nn.checkpoint import Checkpoint, History, digest_examples, digest_weights
+from radarmotion.nn.checkpoint import Checkpoint, History
 from radarmotion.nn.devices import device_of, precision
+from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.nn.processes import Processes
-from radarmotion.nn.weights import seeded
+from radarmotion.nn.weights import seeded, to_arrays
 from radarmotion.thread_pools import one_blas_thread
 
 logger = logging.getLogger(__name__)
@@ -42,7 +44,6 @@ def fit(
     name: str = "network",
     mixed_precision: bool = False,
     max_gradient_norm: float | None = None,
-    batches_per_step: int = 1,
     examples: Sequence[Example] | None = None,
 ) -> list[float]:
     """Train `network` with AdamW, and return the loss at each step.
@@ -51,14 +52,14 @@ def fit(
     it to `device_of(network)`. Afterwards the network is back where it was, in evaluation mode.
     `cosine` warms up briefly, then falls to zero at whichever limit comes first.
 
-    A step averages `batches_per_step` batches, rounded up to give each process the same number.
+    A step averages `training.batches` batches, rounded up to give each process the same number.
     Networks of different `name` share one checkpoint file, and each gets the whole of
     `training`'s limits. The caller deletes the file once the result is saved. A checkpoint is
     tied to its data by `examples`, or failing that by the first batch's loss.
     """
     limits = _Limits.of(training, usual_steps)
     processes = Processes(training.device)
-    batches = math.ceil(max(batches_per_step, training.batches) / processes.count) * processes.count
+    batches = math.ceil(training.batches / processes.count) * processes.count
     home = device_of(network)
     try:
         network.to(processes.device).train()
@@ -71,7 +72,7 @@ def fit(
                 "seed": training.seed,
                 "steps or minutes": repr(limits),
                 "settings": [learning_rate, weight_decay, schedule, max_gradient_norm, batches],
-                "starting weights": digest_weights(network),
+                "starting weights": digest_arrays(to_arrays(network).items()),
                 "data": digest_examples(examples) if examples else run.first_loss(),
             }
             checkpoint = Checkpoint(training.checkpoint, name, identity, network, optimizer)
@@ -122,6 +123,14 @@ def _make_optimizer(network: nn.Module, weight_decay: float) -> torch.optim.Opti
     return torch.optim.AdamW(groups, foreach=True)
 
 
+@contextmanager
+def _buffers_put_back(network: nn.Module) -> Iterator[None]:
+    kept = [(buffer, buffer.clone()) for buffer in network.buffers()]
+    yield
+    for buffer, before in kept:
+        buffer.copy_(before)
+
+
 @dataclass(frozen=True)
 class _Run:
     network: nn.Module
@@ -141,6 +150,11 @@ class _Run:
         checkpoint: Checkpoint | None,
     ) -> list[float]:
         history = checkpoint.resume() if checkpoint else History()
+        if not self.processes.agree_on(len(history.losses)):
+            raise ModelError(
+                "The processes found different checkpoints, so they cannot resume together. "
+                "Put the model on a disk that they all share, or delete each one's checkpoint."
+            )
         if history.losses:
             logger.info("Resuming the training of %s after step %d.", name, len(history.losses))
         share, saved_s = limits.share_done(history), history.elapsed_s
@@ -160,11 +174,8 @@ class _Run:
 
     def first_loss(self) -> float:
         """The loss of the first batch, leaving no trace in the network."""
-        buffers = [(buffer, buffer.clone()) for buffer in self.network.buffers()]
-        value = self._batch_loss(0, 0, mixed_precision=False).item()
-        for buffer, before in buffers:
-            buffer.copy_(before)
-        return value
+        with _buffers_put_back(self.network):
+            return self._batch_loss(0, 0, mixed_precision=False).item()
 
     def _batch_loss(self, step: int, batch: int, mixed_precision: bool) -> Tensor:
         rng = np.random.default_rng([self.seed, step, batch])
@@ -173,20 +184,29 @@ class _Run:
         with seeded(int(rng.integers(2**63)), device), precision(device, mixed_precision):
             return self.loss(rng)
 
-    def _find_gradients(self, history: History, started_s: float) -> None:
-        step = len(history.losses)
-        self.optimizer.zero_grad()
-        mine = range(self.processes.index, self.batches, self.processes.count)
-        value = 0.0
-        for batch in mine:
-            part = self._batch_loss(step, batch, self.mixed_precision) / len(mine)
-            part.backward()
+    def _learn_from(self, step: int, batches: range) -> float:
+        """Leave the batches' mean gradient in the network, and return their mean loss."""
+        value, buffers, moved = 0.0, list(self.network.buffers()), []
+        for batch in batches:
+            # Each batch moves the norms' statistics from one start, as in a process of its own.
+            with _buffers_put_back(self.network):
+                part = self._batch_loss(step, batch, self.mixed_precision) / len(batches)
+                part.backward()
+                moved.append([buffer.clone() for buffer in buffers])
             value += part.item()
+        for buffer, *each in zip(buffers, *moved, strict=True):
+            buffer.copy_(torch.stack(each).mean(0) if buffer.is_floating_point() else each[0])
+        return value
+
+    def _find_gradients(self, history: History, started_s: float) -> None:
+        step, processes = len(history.losses), self.processes
+        self.optimizer.zero_grad()
+        value = self._learn_from(step, range(processes.index, self.batches, processes.count))
         # The time is shared too, so that all processes follow one schedule and stop together.
-        shared = torch.tensor([value, monotonic() - started_s], device=self.processes.device)
+        shared = torch.tensor([value, monotonic() - started_s], device=processes.device)
         gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
         statistics = [b for b in self.network.buffers() if b.is_floating_point()]
-        self.processes.average([shared, *gradients, *statistics])
+        processes.average([shared, *gradients, *statistics])
         value, history.elapsed_s = shared.tolist()
         if not math.isfinite(value):
             raise ModelError(

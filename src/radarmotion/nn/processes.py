@@ -21,7 +21,6 @@ class Processes:
 
             state = PartialState(cpu=self.device.type == "cpu")
             self.index, self.count = state.process_index, state.num_processes
-            self.device = self.device if self.device.type == "cpu" else state.device
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor with its mean over the processes, in one exchange."""
@@ -32,6 +31,14 @@ class Processes:
         mean = reduce(torch.cat([tensor.flatten() for tensor in tensors]), "mean")
         for tensor, part in zip(tensors, mean.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(part.view(tensor.shape))
+
+    def agree_on(self, number: int) -> bool:
+        """Whether every process gives the same number. Each waits here for the others."""
+        if self.count == 1:
+            return True
+        from accelerate.utils import gather_object
+
+        return set(gather_object([number])) == {number}
 
     def copy_from_first(self, tensors: Sequence[Tensor]) -> None:
         if self.count > 1:

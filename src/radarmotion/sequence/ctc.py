@@ -58,7 +58,7 @@ class OrderLoss:
         orders = [self._order(window) for window in windows]
         ctc = nn.functional.ctc_loss(
             log_probabilities.transpose(0, 1),
-            torch.tensor([action for order in orders for action in order], dtype=torch.long),
+            log_probabilities.new_tensor([a for order in orders for a in order], dtype=torch.long),
             torch.full((len(windows),), slots),
             torch.tensor([len(order) for order in orders]),
             blank,

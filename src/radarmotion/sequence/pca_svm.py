@@ -39,7 +39,7 @@ class Machines(nn.Module):
         self.components.fit(pictures.flatten(1), seed)
         self.supports.copy_(self.components(pictures.flatten(1)))
         self.gamma.copy_(1 / self.supports.var(dim=0).sum().clamp(min=1e-9))
-        kernel = self._kernel(self.supports).double().cpu().numpy()
+        kernel = self._kernel(self.supports).cpu().double().numpy()
         weights = np.zeros(self.votes.weight.shape, np.float32)
         for label in track(range(len(weights)), "Fitting support vector machines"):
             is_own = labels.numpy() == label
