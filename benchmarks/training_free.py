@@ -19,7 +19,7 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from radarmotion.cli.output import reporting, say_table
-from radarmotion.data.cache import FeatureCache
+from radarmotion.data.disk_cache import DiskCache
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.outcomes import ClipAnswers, Outcome, Trained
 from radarmotion.evaluate.plan import make_plan
@@ -51,7 +51,7 @@ def cadence_features(paths):
 
 def resnet_features(paths):
     key = Store.key(RESNET, "stage 3, 7 bands", [digest_file(path) for path in paths])
-    cached = FeatureCache().folder.with_name("benchmarks") / f"{key}.safetensors"
+    cached = DiskCache("benchmarks").folder / f"{key}.safetensors"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)
         with atomic_output(cached, force=True) as scratch:

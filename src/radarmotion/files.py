@@ -2,16 +2,20 @@
 
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from radarmotion.errors import RadarMotionError
 
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64 << 20
+
+T = TypeVar("T")
 
 
 def read_text(
@@ -35,6 +39,32 @@ def read_text(
     if text is None or "\0" in text:
         raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")
     return text
+
+
+def require_known_version(
+    found: float, known: int, source: object, error: type[RadarMotionError]
+) -> None:
+    """Refuse a file in one of our formats that a later release wrote."""
+    if found > known:
+        raise error(
+            f"{source} has format version {found:g}, but this radarmotion reads up to version "
+            f"{known}. Upgrade radarmotion."
+        )
+
+
+def change_stamp(path: Path) -> tuple[int, ...] | None:
+    """What differs once a file or folder has changed; None if its clock could not yet show that."""
+    status = path.stat()
+    tick_s = 0.05 if status.st_mtime_ns % 10**9 else 2.0  # FAT counts in steps of two seconds.
+    if abs(time.time() - status.st_mtime) < tick_s:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
+    """Remember what `read` finds in a file or folder that thousands of takes may share."""
+    remembered = lru_cache(maxsize=256)(lambda path, stamp: read(path))
+    return lambda path: remembered(path, stamp) if (stamp := change_stamp(path)) else read(path)
 
 
 def check_output(path: PathLike, force: bool) -> None:
@@ -70,10 +100,25 @@ def atomic_output(path: PathLike, force: bool = False) -> Iterator[Path]:
     """
     path = Path(path).absolute()
     check_output(path, force)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        scratch = Path(folder, path.name)
-        yield scratch
+    # On Windows, what is made in a folder from `tempfile` stays closed to all other users.
+    folder = path.parent / f".partial-{os.urandom(4).hex()}"
+    folder.mkdir()
+    try:
+        yield (scratch := folder / path.name)
         if scratch.is_dir() and path.is_dir():
             shutil.copytree(scratch, path, dirs_exist_ok=True, copy_function=os.replace)
         else:
-            scratch.replace(path)
+            _replace(scratch, path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _replace(finished: Path, path: Path) -> None:
+    try:
+        finished.replace(path)
+    except PermissionError:  # Windows cannot replace a file that a spreadsheet has open.
+        spare = finished.replace(path.with_stem(f"{path.stem}-{os.urandom(3).hex()}"))
+        raise RadarMotionError(
+            f"Cannot replace {path}, which another program may have open. "
+            f"The result is saved as {spare.name} beside it."
+        ) from None

@@ -72,11 +72,11 @@ def read_table(
     return table
 
 
-def read_table_text(path: PathLike) -> str:
+def read_table_text(path: PathLike, error: type[DataError] = DataError) -> str:
     """A file's text, with one kind of line end and one spelling of each accent."""
     if Path(path).suffix.lower() in _WORKBOOKS:
-        raise DataError(f"Expected CSV, but {path} is a workbook. Save its sheet as CSV.")
-    text = read_text(path, DataError).translate(_INVISIBLE)
+        raise error(f"Expected CSV, but {path} is a workbook. Save its sheet as CSV.")
+    text = read_text(path, error).translate(_INVISIBLE)
     return unicodedata.normalize("NFC", re.sub(r"\r*\n|\r", "\n", text + "\n"))
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 from pytest import approx
 
-from radarmotion.capture.config import find_config, read_config
+from radarmotion.capture.config import config_for, read_config
 from radarmotion.capture.config_files import parse_text
 from radarmotion.errors import ConfigError
 from tests.capture import files as f
@@ -130,22 +130,22 @@ def test_the_order_in_which_a_config_is_found(tmp_path):
     (tmp_path / "unset.mmwave.json").write_text('{"mmWaveDevices": [{"rfConfig": {}}]}')
     (tmp_path / "labels.xml").write_text("<labels/>")
     with pytest.raises(ConfigError, match="no radar config"):
-        find_config(take)
+        config_for(take)
     (tmp_path / "lab.cfg").write_text(f.cfg())
-    assert find_config(take).name == "lab.cfg"
+    assert config_for(take).name == "lab.cfg"
     (tmp_path / "lab_LogFile.txt").write_text(f.LOG)
-    assert find_config(take).name == "lab_LogFile.txt"
+    assert config_for(take).name == "lab_LogFile.txt"
     (tmp_path / "other.cfg").write_text(f.cfg(swap=1))
     with pytest.raises(ConfigError, match="disagree on q_first"):
-        find_config(take)
+        config_for(take)
     (tmp_path / "Walk.CFG").write_text(f.cfg(loops=32))
-    assert find_config(take).waveform.loops == 32
+    assert config_for(take).waveform.loops == 32
 
 
 def test_a_toml_corrects_the_config_that_it_names(tmp_path):
     (tmp_path / "walk.cfg").write_text(f.cfg().replace("adcbufCfg", "%"))
     (tmp_path / "radar.toml").write_text('base = "walk.cfg"\n[layout]\nlanes = 4\n')
-    config = find_config(tmp_path / "walk.bin")
+    config = config_for(tmp_path / "walk.bin")
     assert (config.layout.lanes, config.waveform.samples, config.problems) == (4, 128, ())
     (tmp_path / "radar.toml").write_text('base = "radar.toml"')
     with pytest.raises(ConfigError, match="base"):
@@ -155,15 +155,15 @@ def test_a_toml_corrects_the_config_that_it_names(tmp_path):
 def test_a_toml_keeps_what_the_capture_json_adds(tmp_path):
     path = f.save(tmp_path, b"", f.cfg(), capture=f.capture_json())
     (tmp_path / "radar.toml").write_text('base = "radar.cfg"\n[layout]\nq_first = true\n')
-    assert (find_config(path).layout.q_first, find_config(path).layout.reordered) == (True, True)
+    assert (config_for(path).layout.q_first, config_for(path).layout.reordered) == (True, True)
 
 
 def test_capture_settings_are_chosen_by_their_prefix(tmp_path):
     (tmp_path / "radar.cfg").write_text(f.cfg())
     (tmp_path / "a.json").write_text(f.capture_json(prefix="walk").replace("reorderEnable", "x"))
     (tmp_path / "b.json").write_text(f.capture_json(prefix="sit", reorder=0))
-    walk = find_config(tmp_path / "walk_Raw_0.bin")
+    walk = config_for(tmp_path / "walk_Raw_0.bin")
     assert (walk.layout.reordered, walk.on_the_wire().layout.reordered) == (True, False)
-    assert not find_config(tmp_path / "sit_Raw_0.bin").layout.reordered
+    assert not config_for(tmp_path / "sit_Raw_0.bin").layout.reordered
     with pytest.raises(ConfigError, match="disagree"):
-        find_config(tmp_path / "jump_Raw_0.bin")
+        config_for(tmp_path / "jump_Raw_0.bin")

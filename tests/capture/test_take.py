@@ -7,7 +7,7 @@ from radarmotion.capture.config import read_notes
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.recording import Recording, open_recording
 from radarmotion.capture.take import TakeWriter, write_take
-from radarmotion.errors import ConfigError, RadarMotionError
+from radarmotion.errors import RadarMotionError
 from tests.capture import files as f
 
 CUBE = f.scene()
@@ -62,5 +62,6 @@ def test_a_newer_format_is_refused(tmp_path):
     write_take(tmp_path / "walk.bin", Recording.from_cube(CUBE, CONFIG.waveform))
     notes = tmp_path / "walk.json"
     notes.write_text(json.dumps(json.loads(notes.read_text()) | {"version": 2}))
-    with pytest.raises(ConfigError, match="Upgrade"):
-        open_recording(tmp_path / "walk.bin")
+    for config in (None, CONFIG.waveform):
+        with pytest.raises(RadarMotionError, match=r"walk\.json.*format version 2.*Upgrade"):
+            open_recording(tmp_path / "walk.bin", config)

@@ -65,7 +65,7 @@ def test_a_config_that_contradicts_the_takes_own_is_pointed_out(run, take, tmp_p
     slower = replace(ROOM, frame_period_s=2 * ROOM.frame_period_s)
     cube = next(rm.open(take).blocks()).cube()
     write_take(tmp_path / "other.bin", rm.Recording.from_cube(cube, slower))
-    assert "frame_period_s" in run("inspect", take, "--config", tmp_path / "other.json").err
+    assert "frame_period_s" in run("inspect", take, "--config", tmp_path / "other.json").out
     assert run("inspect", take, "--config", take.with_suffix(".json")).err == ""
 
 

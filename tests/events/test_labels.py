@@ -74,13 +74,27 @@ def test_a_faulty_file_names_the_cause(tmp_path, text, message):
 
 
 def test_written_files(tmp_path):
-    write_labels(tmp_path / "a.txt", EVENTS)
+    write_labels(tmp_path / "a.txt", EVENTS, scores=False)
     write_labels(tmp_path / "a.csv", [Event(1, 2, "=walk", 0.75)])
     assert (tmp_path / "a.txt").read_text() == (
         "0.500000\t2.000000\twalk\n62.250000\t63.000000\tstand up\n"
     )
     assert (tmp_path / "a.csv").read_text() == "start_s,end_s,label,score\n1,2,'=walk,0.75\n"
     assert read_labels(tmp_path / "a.csv").events == (Event(1, 2, "=walk", 0.75),)
+
+
+def test_a_models_track_is_known_until_audacity_saves_it(tmp_path):
+    write_labels(tmp_path / "a.txt", EVENTS)
+    labels = read_labels(tmp_path / "a.txt")
+    assert (labels.events, labels.is_guessed) == (tuple(EVENTS), True)
+    assert not read(tmp_path, "0.500000\t2.000000\twalk\n").is_guessed
+
+
+def test_only_a_newer_version_is_refused(tmp_path):
+    text = "start_s,end_s,label,format_version,added_later\n0,1,walk,{},x\n"
+    assert read(tmp_path, text.format(1)).events == (Event(0, 1, "walk"),)
+    with pytest.raises(DataError, match=r"format version 2.*Upgrade"):
+        read(tmp_path, text.format(2))
 
 
 @given(st.sampled_from(["", "start,end,label\n"]), st.text('01.,:;\t\n "\\-ae#', max_size=30))

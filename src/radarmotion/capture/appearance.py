@@ -1,5 +1,7 @@
 """What a file looks like from its first bytes, for when it is not what was expected."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,10 +36,7 @@ def other_kind_of_file(head: bytes) -> str | None:
             "the point clouds that TI's demo sends over its serial port (raw samples come only "
             "through a capture card)"
         )
-    codes = np.frombuffer(head, np.uint8)
-    if np.all(((codes >= 32) & (codes < 127)) | np.isin(codes, (9, 10, 13))):
-        return "text"
-    return None
+    return "text" if re.fullmatch(rb"[ -~\t\r\n]*+", head) else None
 
 
 def looks_offset_binary(words: NDArray) -> bool:

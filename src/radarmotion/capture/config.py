@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from radarmotion.capture.config_files import Parsed, parse_file, radar_config
@@ -12,11 +13,11 @@ from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.capture.shipped import or_shipped
-from radarmotion.errors import ConfigError
-from radarmotion.files import PathLike
+from radarmotion.errors import ConfigError, Problem
+from radarmotion.files import PathLike, until_changed
 from radarmotion.waveform import Waveform
 
-__all__ = ["ConfigLike", "RadarConfig", "config_for", "find_config", "read_config", "read_notes"]
+__all__ = ["ConfigLike", "RadarConfig", "config_for", "read_config", "read_notes"]
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +35,6 @@ def read_config(path: PathLike) -> RadarConfig:
     return radar_config(parse_file(path), path)
 
 
-def find_config(recording_path: PathLike) -> RadarConfig:
-    """Our own JSON beside the recording, a config with its stem, or the only one in its folder."""
-    return config_for(Path(recording_path), None)
-
-
 def read_notes(recording_path: PathLike) -> TakeNotes | None:
     """The config, lost bytes and details (person, aspect, ...) saved with a take of ours."""
     path = notes_path(Path(recording_path))
@@ -46,13 +42,19 @@ def read_notes(recording_path: PathLike) -> TakeNotes | None:
     return parsed if isinstance(parsed, TakeNotes) else None
 
 
-def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> RadarConfig:
-    """The config that was given, or else found, with what the capture JSON adds to it."""
+def config_for(
+    recording: Path, given: ConfigLike = None, notes: TakeNotes | None = None, quietly: bool = False
+) -> RadarConfig:
+    """The config that was given, or else found, with what the capture JSON adds to it.
+
+    What is found is our own JSON (`notes`, if already read), a config with the recording's stem,
+    or the only one in its folder.
+    """
     if isinstance(given, RadarConfig):
         return given
     if isinstance(given, Waveform):
-        return RadarConfig.for_waveform(given)
-    if given is None and (notes := read_notes(recording)):
+        return replace(RadarConfig.for_waveform(given), ignored=frozenset())  # A guessed layout.
+    if given is None and (notes := notes or read_notes(recording)):
         return (_corrections([notes.config], recording) or [notes.config])[0]
     given = None if given is None else or_shipped(Path(given))
     parsed = None if given is None else parse_file(given)
@@ -61,29 +63,27 @@ def config_for(recording: Path, given: ConfigLike, quietly: bool = False) -> Rad
         log.log(logging.DEBUG if quietly else logging.INFO, "Using the config %s.", config.source)
     else:
         config = parsed.config if isinstance(parsed, TakeNotes) else parsed
-        if not quietly:
-            _compare_with_saved(recording, config)
     if not config.takes_capture_json:
         return config
     capture = parsed if isinstance(parsed, CaptureSettings) else _capture_settings(recording)
     return capture.applied_to(config) if capture else config
 
 
-def _compare_with_saved(recording: Path, given: RadarConfig) -> None:
-    """A wrong config can leave no trace in the samples, so only the take's JSON can tell."""
-    try:
-        notes = read_notes(recording)
-    except ConfigError:  # A damaged JSON is one reason to give a config.
-        return
-    if not (notes and (difference := _difference(notes.config, given))):
-        return
-    message = (
-        f"{given.name} and the config saved with {recording.name} disagree on {difference}. "
-        "Leave out --config to use the saved one."
+def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, list[Problem]]:
+    """`config`, judged by a take's JSON: a wrong slope or timing leaves no trace in the samples."""
+    difference = _difference(config, saved)
+    if difference is None:
+        return replace(config, ignored=config.ignored | saved.ignored), []
+    if config.base and config.waveform.frame_bytes == saved.waveform.frame_bytes:
+        return config, []  # A TOML file that was written to correct it.
+    problem = Problem(
+        "other-config",
+        f"{config.name} and the take's own {saved.name} disagree on {difference}.",
+        "Leave out --config to use the take's own. If that is wrong, pass a radar.toml that "
+        f"corrects it (see docs/formats.md), or delete {saved.name}.",
+        spoils_results=True,
     )
-    if any(getattr(given.waveform, n) != getattr(notes.config.waveform, n) for n in _FRAME_SHAPE):
-        raise ConfigError(f"{message} If that is wrong, delete {notes_path(recording).name}.")
-    log.warning("%s", message)
+    return config, [problem]
 
 
 def stems(recording: Path) -> list[str]:
@@ -117,8 +117,9 @@ def _corrections(configs: list[RadarConfig], recording: Path) -> list[RadarConfi
     own = [config for config in configs if config.name.lower().endswith(".toml")]
     if own or not sources:
         return own
-    found = map(_parse_if_config, sorted(recording.parent.glob("radar.toml")))
-    return [c for c in found if isinstance(c, RadarConfig) and c.base in sources]
+    path = recording.with_name("radar.toml")
+    found = _parse_if_config(path) if path.is_file() else None
+    return [found] if isinstance(found, RadarConfig) and found.base in sources else []
 
 
 def _capture_settings(recording: Path) -> CaptureSettings | None:
@@ -142,15 +143,26 @@ def _capture_settings(recording: Path) -> CaptureSettings | None:
 
 def _candidates(recording: Path, endings: tuple[str, ...]) -> Iterable[list[Path]]:
     """The files that may be configs: those with the recording's stem, then all in its folder."""
-    names = [name for name in os.listdir(recording.parent) if name[0] != "."]  # noqa: PTH208
-    ranked = dict.fromkeys(
-        name for ending in endings for name in sorted(names) if name.lower().endswith(ending)
-    )
+
+    def fits(path: Path) -> bool:
+        return path.name.lower().endswith(endings)
+
+    by_name, shared = _config_files(recording.parent)
     for stem in stems(recording):
-        own = {stem + ending for ending in ENDINGS}
-        yield [recording.parent / name for name in ranked if name.lower() in own]
-    others = {name.removesuffix(".bin") + ".json" for name in names if name.endswith(".bin")}
-    yield [recording.parent / name for name in ranked if name not in others]
+        yield [path for ending in ENDINGS for path in by_name.get(stem + ending, ()) if fits(path)]
+    yield list(filter(fits, shared))
+
+
+@until_changed
+def _config_files(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """A folder's possible configs by lower-case name, and in rank those that are no take's JSON."""
+    names = sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
+    notes = {name.removesuffix(".bin") + ".json" for name in names if name.endswith(".bin")}
+    ranked = dict.fromkeys(n for ending in ENDINGS for n in names if n.lower().endswith(ending))
+    by_name: dict[str, list[Path]] = {}
+    for name in ranked:
+        by_name.setdefault(name.lower(), []).append(folder / name)
+    return by_name, [folder / name for name in ranked if name not in notes]
 
 
 def _parse_if_config(path: Path) -> Parsed | None:
@@ -166,7 +178,8 @@ def _difference(first: RadarConfig, second: RadarConfig) -> str | None:
         *((name, "waveform") for name in _FRAME_SHAPE),
         *((name, "layout") for name in ("lanes", "q_first", "bits", "chirps_per_block")),
         *((name, "layout") for name in ("reordered", "offset_binary", "unsigned", "axes")),
-        *((name, "layout") for name in ("interleaved", "leading_bytes", "variable")),
+        *((name, "layout") for name in ("interleaved", "leading_bytes", "trailing_bytes")),
+        ("variable", "layout"),
     ]
     for name, part in exact:
         a, b = (getattr(getattr(config, part), name) for config in (first, second))

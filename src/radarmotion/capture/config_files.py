@@ -19,7 +19,7 @@ from radarmotion.capture.dialects.studio_log import parse_log
 from radarmotion.capture.dialects.studio_xml import parse_studio_xml
 from radarmotion.capture.dialects.take_json import TakeNotes
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
-from radarmotion.errors import ConfigError
+from radarmotion.errors import ConfigError, RadarMotionError
 from radarmotion.files import read_text
 
 MAX_CONFIG_BYTES = 16 << 20
@@ -138,5 +138,5 @@ def _not_a_config(found: str) -> NotAConfigError:
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except ConfigError as error:
+    except RadarMotionError as error:
         raise type(error)(f"{path}: {error}") from None

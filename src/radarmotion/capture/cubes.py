@@ -31,7 +31,7 @@ class CubeRecording(Recording):
             variable=wire.variable,
             bits=wire.bits,
             unsigned=wire.unsigned,
-            q_first=wire.q_first and config.is_layout_stated,
+            q_first=wire.q_first and "iq-order" in config.ignored,
             offset_binary=wire.offset_binary and not config.takes_capture_json,
         )
         super().__init__(replace(config, layout=layout), self._axes.frames, name)

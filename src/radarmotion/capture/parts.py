@@ -11,6 +11,7 @@ from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.dialects.take_json import notes_path
 from radarmotion.capture.packets import PAYLOAD_BYTES
 from radarmotion.errors import RecordingError
+from radarmotion.files import until_changed
 
 _NUMBERED = re.compile(r"(?P<prefix>.*_)(?P<number>0|[1-9][0-9]{0,5})(?P<suffix>\.bin)", re.I)
 _TOOL_PREFIXES = ("_raw_", "_hdr_0adc_")
@@ -68,9 +69,19 @@ def find_parts(path: Path, frame_bytes: int) -> list[Path]:
     return parts if is_whole and path in parts else [path]
 
 
+@until_changed
+def _part_numbers(folder: Path) -> dict[str, set[int]]:
+    """The numbers in a folder's file names, by the rest of the name in lower case."""
+    numbers: dict[str, set[int]] = {}
+    for name in filter(None, (_NUMBERED.fullmatch(path.name) for path in folder.iterdir())):
+        rest = name["prefix"] + name["suffix"]
+        numbers.setdefault(rest.lower(), set()).add(int(name["number"]))
+    return numbers
+
+
 def _numbered(path: Path, prefix: str, suffix: str) -> list[Path]:
-    names = (_NUMBERED.fullmatch(other.name) for other in path.parent.iterdir())
-    numbers = {int(n["number"]) for n in names if n and (n[1], n[3]) == (prefix, suffix)}
+    # Windows and macOS open a file under any letter case.
+    numbers = _part_numbers(path.parent).get((prefix + suffix).lower(), set())
     if missing := set(range(len(numbers))) - numbers:
         raise RecordingError(
             f"{path} is part of a split recording, but {prefix}{min(missing)}{suffix} is missing, "

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radarmotion.arrays import StoredArray
+from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, config_for
 from radarmotion.capture.frames import Frames
-from radarmotion.errors import ConfigError, Problem, RecordingError
+from radarmotion.errors import Problem, RadarMotionError, RecordingError
 from radarmotion.files import PathLike
 from radarmotion.waveform import Waveform
 
@@ -29,6 +30,8 @@ class Recording:
     """Every file that holds its samples."""
     problems: tuple[Problem, ...] = ()
     """What opening it showed, before any sample was looked at."""
+    known_lost: tuple[ByteRange, ...] = ()
+    """The lost bytes that a take's JSON lists."""
 
     def __init__(self, config: RadarConfig, frames: int, name: str) -> None:
         self.config = config
@@ -106,7 +109,7 @@ def is_recording(path: PathLike, config: ConfigLike = None) -> bool:
 
     try:
         found = config_for(path, config, quietly=True)
-    except (ConfigError, OSError):
+    except (RadarMotionError, OSError):
         found = None
     return holds_samples(path, found)
 

@@ -26,6 +26,9 @@ LIMITS = {
     "adc_start_s": (0, 1),
 }
 
+INFERRED_FAULTS = frozenset({"word-order", "iq-order", "frame-size"})
+"""The problems that are inferred from how the scene looks, which an odd scene can mimic."""
+
 STATE_THE_LAYOUT = "If you know the layout, state it in a radar.toml (see docs/formats.md)."
 
 
@@ -57,8 +60,8 @@ class RadarConfig:
     has_hsi_headers: bool = False
     takes_capture_json: bool = False
     """The layout is that of a TI radar's wire, which the capture tool may have changed."""
-    is_layout_stated: bool = False
-    """The user or our own recorder gave the layout, so it was not worked out from other fields."""
+    ignored: frozenset[str] = frozenset()
+    """Those of `INFERRED_FAULTS` that do not stop a command, as the user vouches for the config."""
 
     def __post_init__(self) -> None:
         check_waveform(self.waveform)
@@ -67,7 +70,7 @@ class RadarConfig:
     def for_waveform(cls, waveform: Waveform) -> Self:
         """The plain two-lane layout of a DCA1000, or I beside Q if the samples do not pair up."""
         layout = Layout(lanes=1 if waveform.samples % 2 else 2)
-        return cls(waveform, layout, is_layout_stated=True)
+        return cls(waveform, layout, ignored=INFERRED_FAULTS)
 
     @property
     def name(self) -> str:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from radarmotion.capture import hsi, loss
 from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_file
 from radarmotion.capture.byte_ranges import ByteRange
-from radarmotion.capture.config import ConfigLike, RadarConfig, config_for, read_notes
+from radarmotion.capture.config import ConfigLike, RadarConfig, beside_saved, config_for, read_notes
+from radarmotion.capture.dialects.take_json import TakeNotes
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.packet_file import PacketFile, has_packet_headers
 from radarmotion.capture.parts import JoinedFiles, find_parts
@@ -51,6 +52,7 @@ class StreamRecording(Recording):
         super().__init__(config, frames, name)
         self.stream, self.files, self.path = stream, stream.paths, stream.paths[0]
         self.problems = tuple(problems)
+        self.known_lost = tuple(lost_bytes)
         self._known_lost = np.array(lost_bytes, np.int64).reshape(-1, 2)
 
     def read(self, start: int, stop: int) -> Frames:
@@ -89,9 +91,9 @@ class StreamRecording(Recording):
 
 
 def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
-    head = _head(path)
+    head, notes = _head(path), _notes(path, given)
     try:
-        config = config_for(path, given)
+        config = config_for(path, given, notes)
     except ConfigError as error:
         if looks_offset_binary(head[: len(head) // 2 * 2].view("<i2")):
             raise ConfigError(
@@ -104,22 +106,26 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     if len(files.paths) > 1:
         log.info("Joining %d parts, from %s on.", len(files.paths), files.paths[0].name)
     name = files.paths[0].name
-    if has_packet_headers(files.read(0, _HEAD_BYTES)[0]):
+    if has_packet_headers(head if files.paths[0] == path else files.read(0, _HEAD_BYTES)[0]):
         # The capture tool saves packets as they came, whatever its settings ask for.
         if config.takes_capture_json:
             config = config.with_layout(reordered=False, offset_binary=False)
         return StreamRecording(PacketFile(files), config, name)
-    return StreamRecording(files, config, name, _noted_losses(path, given))
+    if notes is None:
+        return StreamRecording(files, config, name)
+    config, conflicts = beside_saved(config, notes.config)
+    recording = StreamRecording(files, config, name, notes.lost_bytes)
+    recording.problems = (*conflicts, *recording.problems)
+    return recording
 
 
-def _noted_losses(path: Path, given: ConfigLike) -> list[ByteRange]:
+def _notes(path: Path, given: ConfigLike) -> TakeNotes | None:
     try:
-        notes = read_notes(path)
+        return read_notes(path)
     except ConfigError:
         if given is None:
             raise
-        return []  # A config was given in place of the damaged notes. Zeros still show the loss.
-    return notes.lost_bytes if notes else []
+        return None  # A config was given in place of the damaged notes. Zeros still show the loss.
 
 
 def _head(path: Path) -> NDArray[np.uint8]:

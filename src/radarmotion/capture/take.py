@@ -13,7 +13,7 @@ from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.layout import Bytes
 from radarmotion.capture.recording import Recording
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import INFERRED_FAULTS, RadarConfig
 from radarmotion.errors import RecordingError
 from radarmotion.files import PathLike, atomic_output, check_output
 
@@ -95,11 +95,11 @@ def write_take(
 
 
 def _storable(config: RadarConfig) -> RadarConfig:
-    """The config without what only its original file had."""
+    """The config without what only its original file had. We lay out the words, so it is right."""
     if config.layout.axes or any(problem.spoils_results for problem in config.problems):
         return RadarConfig.for_waveform(config.waveform)
     plain = config.with_layout(header_bytes=0, leading_bytes=0, trailing_bytes=0)
-    return replace(plain, has_hsi_headers=False)
+    return replace(plain, has_hsi_headers=False, ignored=INFERRED_FAULTS)
 
 
 def _require_counts(block: Frames, name: str) -> None:

@@ -87,7 +87,7 @@ def _word_order(excerpt: Excerpt) -> Problem | None:
         f"Read as the config says ({described}), the scene is full of ghosts. With "
         f"`{settings}` it is {best_gain_db:.1f} dB cleaner.",
         f"Use the config that it was recorded with, or {json_hint}{state(settings)}.",
-        spoils_results=bool(best_gain_db > _CERTAIN_GAIN_DB) and not config.is_layout_stated,
+        spoils_results=bool(best_gain_db > _CERTAIN_GAIN_DB) and "word-order" not in config.ignored,
     )
 
 
@@ -106,7 +106,7 @@ def _loop_length(excerpt: Excerpt) -> Problem | None:
         return None
     # Echoes at a few steady speeds can also come again after several loops.
     is_size_odd = bool(excerpt.recording.problems)
-    is_certain = is_size_odd or (period % loop_words != 0 and not config.is_layout_stated)
+    is_certain = is_size_odd or (period % loop_words != 0 and "frame-size" not in config.ignored)
     return Problem(
         "frame-size",
         f"The echo comes again every {2 * period:,} bytes, but {config.name} makes loops of "

@@ -3,16 +3,18 @@
 import json
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 from radarmotion.errors import DataError, suggest
-from radarmotion.files import read_text
+from radarmotion.files import read_text, require_known_version, until_changed
 from radarmotion.maps import Axes, Kind
 from radarmotion.tables import column_name, parse_number
 
 FILE_NAME = "axes.json"
+FORMAT = "radarmotion-map"
+VERSION = 1
+"""Of our .nc and .npy files, whose description names both."""
 MAX_FILE_BYTES = 1 << 20
 MAX_STEP_VALUES = 1 << 22
 
@@ -67,6 +69,9 @@ class Description:
             raise DataError(f"Expected JSON in {source}, but: {failure}. Correct it.") from None
         if not isinstance(pairs, tuple):
             raise DataError(f'Expected an object such as {{"duration_s": 10}} in {source}.')
+        if (stated := dict(pairs)).get("format") == FORMAT:
+            version = parse_number(str(stated.get("version"))) or VERSION
+            require_known_version(version, VERSION, source, DataError)
         values: dict[str, Any] = {}
         for spelling, value in pairs:
             key = _known_key(spelling, source)
@@ -90,7 +95,8 @@ class Description:
         )
 
     def to_json(self) -> str:
-        return json.dumps({k: v for k, v in vars(self).items() if v is not None}, default=float)
+        known = {key: value for key, value in vars(self).items() if value is not None}
+        return json.dumps({"format": FORMAT, "version": VERSION, **known}, default=float)
 
     def dims_of(self, shape: tuple[int, ...], name: str) -> tuple[str, ...]:
         usual = {2: ("velocity", "time"), 3: Kind.RANGE_DOPPLER.dims}
@@ -157,8 +163,7 @@ def find_description(sample: Path) -> Description:
                 break  # The folders named before this one are not above the sample.
             for spelling in (FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()):
                 if (path := folder / spelling).is_file():
-                    status = path.stat()
-                    return _read(path, status.st_mtime_ns, status.st_size)
+                    return _read(path)
     return Description()
 
 
@@ -178,13 +183,15 @@ def parse_dims(value: object, source: object) -> tuple[str, ...]:
     return tuple(dims)
 
 
-@lru_cache(maxsize=64)
-def _read(path: Path, modified_ns: int, size: int) -> Description:
+@until_changed
+def _read(path: Path) -> Description:
     return Description.parse(read_text(path, DataError, MAX_FILE_BYTES), path)
 
 
 def _known_key(spelling: str, source: object) -> str | None:
     """Other keys are the user's own notes, unless they look like a slip for one of ours."""
+    if spelling in ("format", "version"):
+        return None
     keys = {field.name.replace("_", ""): field.name for field in fields(Description)}
     word = column_name(spelling).replace("_", "").replace("color", "colour")
     if word not in keys and (close := get_close_matches(word, keys, n=1, cutoff=0.8)):

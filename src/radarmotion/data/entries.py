@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -19,7 +18,8 @@ from radarmotion.capture.recording import (
 )
 from radarmotion.data import pictures
 from radarmotion.errors import DataError, Problem, RadarMotionError
-from radarmotion.events.labels import LABEL_ALIASES, read_labels
+from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
+from radarmotion.files import until_changed
 from radarmotion.tables import column_name, read_table
 
 INDEX_NAME = "index.csv"
@@ -141,12 +141,12 @@ def _child(folder: Path, name: str) -> Path | None:
         return folder / name
     if not folder.is_dir():
         return None
-    matches = _names_by_spelling(folder, folder.stat().st_mtime_ns).get(_spelling(name), [])
+    matches = _names_by_spelling(folder).get(_spelling(name), [])
     return folder / matches[0] if len(matches) == 1 else None
 
 
-@lru_cache(maxsize=256)
-def _names_by_spelling(folder: Path, modified_ns: int) -> Mapping[str, list[str]]:
+@until_changed
+def _names_by_spelling(folder: Path) -> Mapping[str, list[str]]:
     names: dict[str, list[str]] = {}
     for child in _children(folder):
         names.setdefault(_spelling(child.name), []).append(child.name)
@@ -216,11 +216,9 @@ def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path
         file = take.parent / (take_name(take) + suffix)
         try:
             labels = read_labels(file) if file.is_file() and file.stat().st_size else None
-        except RadarMotionError as failure:
-            if ", line " in str(failure):  # It is a label file, with a faulty row.
-                raise
+        except NotLabelsError:
             continue
-        # Any note reads as an order of actions, and scores mark a model's guesses.
-        if labels and labels.events is not None and not labels.has_scores:
+        # Any note reads as an order of actions.
+        if labels and labels.events is not None and not labels.is_guessed:
             return file
     return None

@@ -1,7 +1,6 @@
 """From a data set to the examples that methods learn from."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 
 from radarmotion.data.cache import FeatureCache
@@ -36,15 +35,15 @@ def fit_preprocessing(dataset: Dataset, grid: Grid) -> Preprocessing:
 def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Example]:
     """One example for each take, in order. Bad takes are reported once the rest are cached."""
     examples, failures = [], []
-    with closing(FeatureCache()) as cache:
-        for entry in track(dataset, "Loading takes"):
-            try:
-                clip = cache.clip(entry.open(), preprocessing)
-                events = _events_within(entry, clip)
-            except RadarMotionError as failure:
-                failures.append(failure)
-            else:
-                examples.append(Example(clip, entry.label, events, entry.order, entry.columns))
+    cache = FeatureCache()
+    for entry in track(dataset, "Loading takes"):
+        try:
+            clip = cache.clip(entry.open(), preprocessing)
+            events = _events_within(entry, clip)
+        except RadarMotionError as failure:
+            failures.append(failure)
+        else:
+            examples.append(Example(clip, entry.label, events, entry.order, entry.columns))
     _raise_together(failures)
     return examples
 

@@ -43,7 +43,8 @@ def from_labelled(array: Any) -> tuple[NDArray[Any], Description]:
     """The values and axes of an xarray DataArray."""
     names = [str(dim) for dim in array.dims]
     coordinates = {name: array[name].to_numpy() for name in names if name in array.coords}
-    return array.to_numpy(), _describe(names, coordinates, array.attrs, array.name, "the array")
+    stated = _stated(array.attrs, array.name, "the array")
+    return array.to_numpy(), _describe(names, coordinates, stated, "the array")
 
 
 def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) -> str:
@@ -79,19 +80,22 @@ def _netcdf_description(
     with reading(path, DataError), h5py.File(path, "r") as file:
         names = [dim[0].name.rpartition("/")[2] if len(dim) else "" for dim in file[variable].dims]
         attributes = dict(file[variable].attrs)
+    stated = _stated(attributes, variable, path)  # A newer version may name other axes.
     if not set(names) <= {word for words in DIM_NAMES.values() for word in words}:
         return None
     # Time can be long, and its first few thousand steps give its scale.
     coordinates = {name: found[name].read(0, 0, 8192) for name in names if name in found}
-    return _describe(names, coordinates, attributes, variable, str(path))
+    return _describe(names, coordinates, stated, str(path))
+
+
+def _stated(attributes: Mapping[str, Any], variable: object, source: object) -> Description:
+    is_db = variable == VARIABLE or str(attributes.get("units", "")).lower() == "db"
+    description = Description.parse(str(attributes.get("axes", "{}")), source)
+    return replace(description, scale="db" if is_db else None)
 
 
 def _describe(
-    names: Sequence[str],
-    coordinates: Mapping[str, NDArray[Any]],
-    attributes: Mapping[str, Any],
-    variable: object,
-    source: str,
+    names: Sequence[str], coordinates: Mapping[str, NDArray[Any]], stated: Description, source: str
 ) -> Description:
     steps = {
         name: _even_step(values, name, source)
@@ -99,13 +103,10 @@ def _describe(
         if name in COORDINATES.values() and len(values) > 1
     }
     # Attributes outlive a slice or a stride, so they count only where coordinates cannot tell.
-    stated = Description.parse(str(attributes.get("axes", "{}")), source)
-    is_db = variable == VARIABLE or str(attributes.get("units", "")).lower() == "db"
     description = replace(
         stated,
         dims=parse_dims(names, source),
         time_step_s=steps.get("time_s", stated.time_step_s),
-        scale="db" if is_db else None,
     )
     if step_m := steps.get("range_m"):
         first_m = float(coordinates["range_m"][0])

@@ -81,8 +81,8 @@ class RecordingSample(Sample):
 
     @property
     def settings(self) -> str:
-        config = self.recording.config
-        return repr((config.waveform, config.layout, self.recording.frames, self._scene))
+        take = self.recording
+        return repr((take.waveform, take.config.layout, take.frames, take.known_lost, self._scene))
 
     def axes(self, kind: Kind) -> Axes:
         from radarmotion.dsp.stream import map_axes

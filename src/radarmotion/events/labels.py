@@ -7,7 +7,7 @@ from pathlib import Path
 
 from radarmotion.errors import DataError
 from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike, atomic_output
+from radarmotion.files import PathLike, atomic_output, require_known_version
 from radarmotion.tables import (
     DELIMITERS,
     Row,
@@ -21,6 +21,8 @@ from radarmotion.tables import (
     write_table,
 )
 
+VERSION = 1
+"""A file is of version 1 unless it has a `format_version` column."""
 MAX_TIME_S = 1e8
 LABEL_ALIASES = dict.fromkeys(("labels", "class", "activity", "action", "motion"), "label")
 
@@ -41,6 +43,12 @@ _ALIASES = LABEL_ALIASES | {
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _HEADER = ("start_s", "end_s", "label")
 _FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
+# Audacity writes six decimals, so a seventh marks a model's track until someone has edited it.
+_GUESSED_TIMES = re.compile(r"(\d+\.\d{7}\t\d+\.\d{7}\t.*\n++)++")
+
+
+class NotLabelsError(DataError):
+    """The file holds something else, as opposed to holding faulty labels."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +58,18 @@ class Labels:
     events: tuple[Event, ...] | None
     """In order of time; None where the file gives only the order."""
     order: tuple[str, ...]
-    has_scores: bool = False
+    is_guessed: bool = False
     """Whether it is the output of a model."""
 
 
 def read_labels(path: PathLike) -> Labels:
-    text = read_table_text(path)
+    text = read_table_text(path, NotLabelsError)
     table = find_table(text, path, ["label"], _ALIASES) or _headerless(text, path)
     if table is None:
         return Labels(None, _plain_order(text, path))
+    for row in table.rows if "format_version" in table.header else ():
+        version = parse_number(row.cells["format_version"]) or VERSION
+        require_known_version(version, VERSION, path, DataError)
     if not {"start_s", "start_ms"} & set(table.header):
         return Labels(None, _order_column(table, path))
     _require_one_decimal_mark(table, path)
@@ -72,7 +83,8 @@ def read_labels(path: PathLike) -> Labels:
             f"{path}: {points[0].label!r} at {points[0].start_s:g} s has no length, while other "
             "labels have one. Give it an end, or delete it."
         )
-    return Labels(tuple(events), order, "score" in table.header)
+    is_guessed = "score" in table.header or bool(_GUESSED_TIMES.fullmatch(text))
+    return Labels(tuple(events), order, is_guessed)
 
 
 def write_labels(
@@ -83,7 +95,8 @@ def write_labels(
     Write true labels with `scores=False`: a data set does not take up a model's guesses unasked.
     """
     if Path(path).suffix.lower() == ".txt":
-        lines = (f"{e.start_s:.6f}\t{e.end_s:.6f}\t{' '.join(e.label.split())}\n" for e in events)
+        form = "{:.7f}\t{:.7f}\t{}\n" if scores else "{:.6f}\t{:.6f}\t{}\n"
+        lines = (form.format(e.start_s, e.end_s, " ".join(e.label.split())) for e in events)
         with atomic_output(path, force) as scratch:
             scratch.write_text("".join(lines), encoding="utf-8")
         return
@@ -102,7 +115,7 @@ def _headerless(text: str, path: PathLike) -> Table | None:
     """Rows of start, end and label, as Audacity writes them."""
     if not text.strip():
         if Path(path).suffix.lower() != ".txt":
-            raise DataError(f"{path} is empty. For a take with no events, write the header alone.")
+            raise NotLabelsError(f"{path} is empty. For no events, write the header alone.")
         return Table(_HEADER, ())
     # A comma comes last, because it may be a decimal mark.
     for delimiter in "\t;|, ":
@@ -144,7 +157,7 @@ def _require_title(cells: Sequence[str], delimiter: str, path: PathLike) -> None
     if tuple(_ALIASES.get(name, name) for name in names[:2]) == _HEADER[:2] and len(names) == 3:
         return
     if delimiter == " " or len(cells) > 2 or _seconds(cells[0]) is not None:
-        raise DataError(
+        raise NotLabelsError(
             f"Expected labels in {path}, but found {delimiter.join(cells)[:60]!r}. {_FORMS}"
         )
 
@@ -166,7 +179,9 @@ def _plain_order(text: str, path: PathLike) -> tuple[str, ...]:
     has_times = any(_seconds(word) is not None and not word.isdigit() for word in text.split())
     is_header = any(_ALIASES.get(column_name(n), column_name(n)) in _HEADER[:2] for n in names[:2])
     if is_table or has_times or (is_header and len(lines) == 1 and set(DELIMITERS) & set(text)):
-        raise DataError(f"Expected labels in {path}, but it begins {text.strip()[:60]!r}. {_FORMS}")
+        raise NotLabelsError(
+            f"Expected labels in {path}, but it begins {text.strip()[:60]!r}. {_FORMS}"
+        )
     return names
 
 

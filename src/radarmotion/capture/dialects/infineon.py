@@ -79,4 +79,4 @@ def _config(
         tx_masks=(tx_mask,),
         is_complex=False,
     )
-    return RadarConfig(waveform, _LAYOUT, dialect=DIALECT, is_layout_stated=True)
+    return RadarConfig(waveform, _LAYOUT, dialect=DIALECT)

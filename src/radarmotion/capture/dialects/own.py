@@ -5,18 +5,19 @@ from typing import Any
 
 from radarmotion.capture.dialects.fields import Table, shown
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
+from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig
 from radarmotion.errors import ConfigError, suggest
 from radarmotion.waveform import Waveform
 
 _ORDER_KEYS = {"lanes", "interleaved", "axes"}
 _CAPTURE_KEYS = {"lanes", "reordered", "offset_binary"}
 _CUBE_KEYS = {"axes", "variable", "unsigned"}
+_VOUCHING_KEYS = {"word-order": {"lanes", "reordered", "chirps_per_block"}, "iq-order": {"q_first"}}
 
 
 def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
     """The config that a TOML file states, on top of the one that its `base` names."""
-    _refuse_unknown(document, ["base", "subframe", "waveform", "layout"])
+    _refuse_unknown(document, ["base", "subframe", "ignore", "waveform", "layout"])
     if base is None:
         waveform = parse_waveform(document.table("waveform"))
         base = RadarConfig(waveform, Layout(lanes=1))
@@ -24,6 +25,7 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         waveform = parse_waveform(document.table("waveform", {}), base.waveform)
     stated = document.table("layout", {})
     is_order_stated = bool(_ORDER_KEYS & set(stated))
+    vouched = {code for code, keys in _VOUCHING_KEYS.items() if keys & set(stated)}
     if _CUBE_KEYS & set(stated):
         base = base.with_layout(q_first=False)  # An array does not inherit the order on the wire.
     return replace(
@@ -36,7 +38,7 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
             for problem in base.problems
             if not (is_order_stated and problem.code == "unknown-layout")
         ),
-        is_layout_stated=base.is_layout_stated or bool(stated.values),
+        ignored=base.ignored | vouched | parse_ignored(document),
         dialect="radarmotion TOML",
         base=base.source,
     )
@@ -67,6 +69,15 @@ def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
 
 def parse_layout(table: Table, base: Layout) -> Layout:
     return replace(base, **_values(table, Layout))
+
+
+def parse_ignored(document: Table) -> frozenset[str]:
+    codes = _names(document, "ignore") if "ignore" in document else ()
+    for code in codes:
+        if code not in INFERRED_FAULTS:
+            hint = suggest(code, sorted(INFERRED_FAULTS))
+            raise ConfigError(f"The check {shown(code)} cannot be ignored. {hint}")
+    return frozenset(codes)
 
 
 def _values(table: Table, kind: type, shorthands: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.fields import Table, to_whole
-from radarmotion.capture.dialects.own import parse_layout, parse_waveform
+from radarmotion.capture.dialects.own import parse_ignored, parse_layout, parse_waveform
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import ConfigError
+from radarmotion.errors import ConfigError, RecordingError
+from radarmotion.files import require_known_version
 
 FORMAT = "radarmotion-take"
 VERSION = 1
@@ -32,6 +33,7 @@ class TakeNotes:
             "version": VERSION,
             "waveform": asdict(self.config.waveform),
             "layout": asdict(self.config.layout),
+            "ignore": sorted(self.config.ignored),
             "frames": self.config.planned_frames,
             "lost_bytes": self.lost_bytes,
             "details": self.details,
@@ -43,17 +45,14 @@ class TakeNotes:
 
     @classmethod
     def from_json(cls, document: Table) -> Self:
-        if (version := document.whole("version")) != VERSION:
-            raise ConfigError(
-                f"The take has format version {version}, and this radarmotion reads version "
-                f"{VERSION}. Upgrade radarmotion."
-            )
+        # No ConfigError, which --config would get past: the samples may be stored differently too.
+        require_known_version(document.whole("version"), VERSION, "The take", RecordingError)
         config = RadarConfig(
             parse_waveform(document.table("waveform")),
             parse_layout(document.table("layout"), Layout()),
             dialect="radarmotion take",
             planned_frames=document.whole("frames") if document.get("frames", None) else None,
-            is_layout_stated=True,
+            ignored=parse_ignored(document),
         )
         lost = document.items("lost_bytes", [])
         if not all(isinstance(pair, list) and len(pair) == 2 for pair in lost):

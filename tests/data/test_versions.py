@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+import xarray
+
+from radarmotion.data.samples import open_sample
+from radarmotion.data.saving import write_map
+from radarmotion.errors import DataError
+from radarmotion.maps import Axes, Map
+from tests.data.making import MICRO, describe, noise_db
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a.npy"])
+def test_a_map_from_a_newer_version_is_refused(tmp_path, name, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("radarmotion.data.description.VERSION", 2)
+        write_map(tmp_path / name, [Map(noise_db(4, 8), Axes(kind=MICRO, velocity_bins=8))])
+    sources = [tmp_path / name]
+    if name == "a.nc":
+        sources.append(xarray.load_dataarray(tmp_path / name))
+    for source in sources:
+        with pytest.raises(DataError, match=r"format version 2.*Upgrade"):
+            open_sample(source)
+
+
+def test_a_version_in_an_axes_file_is_the_users_own_note(tmp_path):
+    describe(tmp_path, version=7, format="lab", scale="db")
+    np.save(tmp_path / "a.npy", noise_db(4, 8))
+    assert open_sample(tmp_path / "a.npy").steps(MICRO) == 8
