@@ -1,13 +1,14 @@
 """Arrays in .npy, .npz, .mat and HDF5 files: their shapes first, their values only on demand."""
 
+import io
 import math
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.lib import format as npy
@@ -21,6 +22,9 @@ MAX_LOADED_BYTES = 2 << 30
 MAX_ARRAYS = 1000
 MAX_COMPRESSION = 2000
 """Values for each byte of the file. Deflate cannot pass 1032."""
+
+_SMALL_BYTES = 1 << 20
+"""An array up to this size is read whole sooner than it is mapped."""
 
 Index = tuple[slice, ...]
 Error = type[RadarMotionError]
@@ -58,10 +62,10 @@ def find_arrays(path: Path, error: Error = RadarMotionError) -> dict[str, Stored
     """The numeric arrays of a file by name, shaped as the program that saved them saw them."""
     with reading(path, error):
         with path.open("rb") as file:
-            start = file.read(520)
-        if start.startswith(npy.MAGIC_PREFIX):
-            found = _npy_arrays(path, error)
-        elif start.startswith(b"PK"):
+            start, size = file.read(520), file.seek(0, io.SEEK_END)
+            if start.startswith(npy.MAGIC_PREFIX):
+                return _npy_arrays(path, file, size, error)
+        if start.startswith(b"PK"):
             found = _npz_arrays(path, error)
         elif b"\x89HDF" in (start[:4], start[512:516]):
             found = _hdf5_arrays(path, is_matlab=start.startswith(b"MATLAB"))
@@ -72,14 +76,13 @@ def find_arrays(path: Path, error: Error = RadarMotionError) -> dict[str, Stored
         else:
             contents = f"begins with {start[:8]!r}" if start else "is empty"
             raise error(f"Expected a saved array in {path}, but it {contents}. Save it again.")
-        most_values = max(path.stat().st_size * MAX_COMPRESSION, 1 << 24)
 
     def take(array: StoredArray, index: Index) -> NDArray[Any]:
         with reading(path, error):
             return array.take(index)
 
     for name, array in found.items():
-        if math.prod(array.shape) > most_values or min(array.shape, default=0) < 0:
+        if math.prod(array.shape) > max(size * MAX_COMPRESSION, 1 << 24):
             raise error(
                 f"{path} claims that {name!r} has the shape {array.shape}, which a file of its "
                 "size cannot hold. It is damaged: copy or save it again."
@@ -87,7 +90,7 @@ def find_arrays(path: Path, error: Error = RadarMotionError) -> dict[str, Stored
     return {
         name: StoredArray(array.shape, array.dtype, partial(take, array))
         for name, array in found.items()
-        if array.dtype.kind in "biufc"
+        if array.dtype.kind in "biufc" and min(array.shape, default=0) >= 0
     }
 
 
@@ -103,34 +106,45 @@ def reading(path: Path, error: Error) -> Iterator[None]:
         raise error(f"Cannot read {path}: {reason}. Check the file, or save it again.") from None
 
 
-def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    """The shape and type of a .npy stream, which is left at its first value."""
-    is_first_version = npy.read_magic(file) == (1, 0)
-    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    shape, _, dtype = read(file)
-    return shape, dtype
+def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The shape, Fortran order and type of a .npy stream, which is left at its first value."""
+    length = file.read(2 if npy.read_magic(file) == (1, 0) else 4)
+    return _parse_npy_header(length, file.read(min(int.from_bytes(length, "little"), 1 << 16)))
 
 
-def _npy_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
-    with path.open("rb") as file:
-        shape, dtype = npy_header(file)
-        needed = file.tell() + math.prod(shape) * dtype.itemsize
-    if not dtype.hasobject and needed > path.stat().st_size:
+@lru_cache(maxsize=256)
+def _parse_npy_header(length: bytes, text: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    read = npy.read_array_header_1_0 if len(length) == 2 else npy.read_array_header_2_0
+    return read(io.BytesIO(length + text))
+
+
+def _npy_arrays(path: Path, file: IO[bytes], size: int, error: Error) -> dict[str, StoredArray]:
+    file.seek(0)
+    shape, is_fortran, dtype = _npy_header(file)
+    if dtype.kind not in "biufc" or min(shape, default=0) < 0:
+        return {}
+    offset, value_bytes = file.tell(), math.prod(shape) * dtype.itemsize
+    if offset + value_bytes > size:
         raise error(
-            f"{path} holds {path.stat().st_size:,} bytes, but its shape {shape} needs "
-            f"{needed:,}. It was cut short: copy or save it again."
+            f"{path} holds {size:,} bytes, but its shape {shape} needs {offset + value_bytes:,}. "
+            "It was cut short: copy or save it again."
         )
-    return {path.stem: StoredArray(shape, dtype, partial(_take_npy, path))}
+    order: Literal["F", "C"] = "F" if is_fortran else "C"
+    if value_bytes <= _SMALL_BYTES:
+        values = np.frombuffer(file.read(value_bytes), dtype).reshape(shape, order=order)
+        return {path.stem: StoredArray(shape, dtype, lambda index: np.array(values[index]))}
 
+    def take(index: Index) -> NDArray[Any]:
+        with reading(path, error):
+            mapped = np.memmap(path, dtype, "r", offset, shape, order)
+            part = mapped[index]
+            if not (part.size and part.flags.c_contiguous):
+                return np.array(part)
+            # One read is quicker than a page fault for every 4 KiB.
+            first = offset + part.ctypes.data - mapped.ctypes.data
+            return np.fromfile(path, dtype, part.size, offset=first).reshape(part.shape)
 
-def _take_npy(path: Path, index: Index) -> NDArray[Any]:
-    mapped = np.load(path, mmap_mode="r")
-    part = mapped[index]
-    if not (part.ndim and part.size and part.flags.c_contiguous):
-        return np.array(part)
-    # One read is quicker than a page fault for every 4 KiB.
-    offset = mapped.offset + part.ctypes.data - mapped.ctypes.data
-    return np.fromfile(path, part.dtype, part.size, offset=offset).reshape(part.shape)
+    return {path.stem: StoredArray(shape, dtype, take)}
 
 
 def _npz_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
@@ -142,7 +156,7 @@ def _npz_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
     with zipfile.ZipFile(path) as archive:
         for member in [m for m in archive.namelist() if m.endswith(".npy")][:MAX_ARRAYS]:
             with archive.open(member) as file:
-                shape, dtype = npy_header(file)
+                shape, _, dtype = _npy_header(file)
             found[member[:-4]] = _loaded_once(shape, dtype, partial(load, member), path, error)
     return found
 

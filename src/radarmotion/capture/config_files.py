@@ -84,6 +84,8 @@ def radar_config(parsed: Parsed, path: Path) -> RadarConfig:
 
 def _strict_json(text: str) -> str:
     """JSON without the comments and trailing commas that people add as they edit it."""
+    if not re.search(r"/[/*]|,\s*+[}\]]", text):
+        return text
     text = re.sub(_JSON_TEXT + r"|//.*|/\*(?s:.*?)(?:\*/|\Z)", r"\1", text)
     return re.sub(_JSON_TEXT + r"|,(?=\s*[}\]])", r"\1", text)
 

@@ -11,6 +11,7 @@ from radarmotion.capture.settings import RadarConfig
 from radarmotion.errors import RecordingError
 
 FIRST_WORD = 0x0ADC
+_SOFTWARE_WORD = 0x0CC9
 _REORDERED_ID = bytes.fromhex("dc0ada0c dc0ada0c")
 _WIRE_ID = bytes.fromhex("dc0adc0a da0cda0c")
 _SOFTWARE_IDS = (bytes.fromhex("c90ccc09 c90ccc09"), bytes.fromhex("c90cc90c cc09cc09"))
@@ -25,6 +26,9 @@ def with_headers(config: RadarConfig, head: bytes, name: str) -> RadarConfig:
     def refuse(reason: str, fix: str = _RECORD_WITHOUT) -> NoReturn:
         raise RecordingError(f"{name} holds HSI headers, {reason}. {fix}")
 
+    words = np.frombuffer(head, "<u2", len(head) // 2)
+    if not any((words == word).any() for word in (FIRST_WORD, _SOFTWARE_WORD)):
+        return replace(config, has_hsi_headers=False)  # Far quicker than a search for each ID.
     if any(software_id in head for software_id in _SOFTWARE_IDS):
         refuse("and the demo's own results (the software stream) lie among its samples")
     if not head.startswith((_REORDERED_ID, _WIRE_ID)) or len(head) < _FIELDS.size:

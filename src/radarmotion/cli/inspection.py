@@ -33,24 +33,29 @@ class Findings:
         return {"kind": self.kind, "path": str(self.path), **self.facts, "problems": problems}
 
 
-def inspect_path(
-    path: Path,
-    config: Path | None = None,
-    where: Sequence[str] = (),
-    pattern: str | None = None,
-    sheet: Path | None = None,
-    force: bool = False,
-) -> Findings:
+@dataclass(frozen=True)
+class DatasetOptions:
+    where: Sequence[str] = ()
+    pattern: str | None = None
+    idle: Sequence[str] = ()
+    sheet: Path | None = None
+    force: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.where or self.pattern or self.idle or self.sheet)
+
+
+def inspect_path(path: Path, config: Path | None, options: DatasetOptions) -> Findings:
     path = or_shipped(path)
     if not path.exists():
         raise RadarMotionError(f"There is no file or folder {path}. Check the path.")
     suffix = path.suffix.lower()
     if suffix in _INDEX_SUFFIXES or (path.is_dir() and not is_recording(path)):
-        return _dataset(path, config, where, pattern, sheet, force)
-    if where or pattern or sheet:
+        return _dataset(path, config, options)
+    if options:
         raise RadarMotionError(
-            f"--where, --pattern and --sheet are for a data set, but {path} is a single file. "
-            "Name a folder or an index.csv."
+            f"--where, --pattern, --idle and --sheet are for a data set, but {path} is a single "
+            "file. Name a folder or an index.csv."
         )
     if suffix in (".safetensors", ".onnx") or _begins_as_model(path):
         from radarmotion.model.file import describe_model
@@ -111,28 +116,21 @@ def _map(path: Path) -> Findings:
     return Findings("map", path, {"maps": maps}, problems)
 
 
-def _dataset(
-    path: Path,
-    config: Path | None,
-    where: Sequence[str],
-    pattern: str | None,
-    sheet: Path | None,
-    force: bool,
-) -> Findings:
+def _dataset(path: Path, config: Path | None, options: DatasetOptions) -> Findings:
     from radarmotion.data.dataset import Dataset
     from radarmotion.data.dataset_checks import check_dataset, describe_dataset
 
-    if sheet:
-        check_output(sheet, force)
-    dataset = Dataset.open(path, where, config, pattern)
+    if sheet := options.sheet:
+        check_output(sheet, options.force)
+    dataset = Dataset.open(path, options.where, config, options.pattern)
     is_lone_take = path.is_dir() and len(dataset) == 1 and not dataset.classes
-    if is_lone_take and not (where or pattern or sheet):  # A capture's own folder.
-        return inspect_path(dataset[0].path, dataset[0].config)
-    facts, problems = describe_dataset(dataset), check_dataset(dataset)
+    if is_lone_take and not options:  # A capture's own folder.
+        return inspect_path(dataset[0].path, dataset[0].config, options)
+    facts, problems = describe_dataset(dataset, options.idle), check_dataset(dataset, options.idle)
     if sheet:
         from radarmotion.report.contact_sheet import contact_sheet
         from radarmotion.report.plots import save_picture
 
-        save_picture(contact_sheet(dataset), sheet, force)
+        save_picture(contact_sheet(dataset), sheet, options.force)
         facts["sheet"] = str(sheet)
     return Findings("data set", path, facts, problems)

@@ -1,21 +1,25 @@
 """A data set: takes with their labels and their columns."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, overload
 
+from radarmotion.capture.recording import STREAM_SUFFIXES
 from radarmotion.data import entries
 from radarmotion.data.columns import select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
-from radarmotion.data.samples import Sample, holds_maps, open_sample
+from radarmotion.data.sample import Outline, Sample, shared_kinds
+from radarmotion.data.samples import open_sample
 from radarmotion.errors import DataError, Problem
 from radarmotion.events.labels import read_labels, split_order
 from radarmotion.events.timeline import Event
 from radarmotion.files import PathLike
 from radarmotion.maps import Kind
+from radarmotion.notebook import html_table
 from radarmotion.progress import track
 from radarmotion.tables import parse_number, write_table
 
@@ -42,6 +46,10 @@ class Entry:
 
     def open(self) -> Sample:
         return open_sample(self.path, self.config)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return self.open().outline()
 
 
 class Dataset(Sequence[Entry]):
@@ -106,12 +114,21 @@ class Dataset(Sequence[Entry]):
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {len(self)} takes, {len(self.classes)} classes>"
 
+    def _repr_html_(self) -> str:
+        examples = Counter(label for entry in self for label in entry.labels)
+        people = defaultdict(set)
+        for entry in self:
+            for label in entry.labels if entry.columns.get("person") else ():
+                people[label].add(entry.columns["person"])
+        caption = f"{self.name}: {len(self)} takes, with the columns {', '.join(self.columns)}"
+        rows = ((name, examples[name], len(people[name]) or "") for name in self.classes)
+        return html_table(caption, ("class", "examples", "people"), rows)
+
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """The kinds of map that every take offers."""
-        offers = {entry.open().kinds for entry in self if holds_maps(entry.path, entry.config)}
-        order = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
-        return tuple(kind for kind in order if all(kind in offer for offer in offers))
+        others = [entry for entry in self if entry.path.suffix.lower() not in STREAM_SUFFIXES]
+        return shared_kinds(entry.outline for entry in track(others, "Opening takes"))
 
     @cached_property
     def classes(self) -> list[str]:

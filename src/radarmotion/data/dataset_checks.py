@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 from typing import Any
 
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.examples import Grid
-from radarmotion.data.loading import fit_preprocessing, require_events_within
-from radarmotion.errors import Problem, RadarMotionError
+from radarmotion.data.loading import require_events_within
+from radarmotion.data.preprocessing import Preprocessing
+from radarmotion.data.sample import Outline, shared_kinds
+from radarmotion.errors import DataError, Problem, RadarMotionError, suggest
 from radarmotion.progress import track
 from radarmotion.tables import parse_number
 
@@ -20,8 +22,12 @@ MOST_CLASSES_COMPARED = 1000
 MOST_NAMED = 5
 
 
-def describe_dataset(dataset: Dataset) -> dict[str, Any]:
+def describe_dataset(dataset: Dataset, idle: Collection[str] = ()) -> dict[str, Any]:
     """Counts, as JSON values. Classes count motions; people and aspects count takes."""
+    for label in idle:
+        if label not in dataset.classes:
+            hint = suggest(label, dataset.classes)
+            raise DataError(f"There is no class {label!r} to be idle. {hint}")
     by_person: dict[str, list[str]] = defaultdict(list)
     for entry in dataset:
         by_person[entry.columns.get("person", "")] += entry.labels
@@ -30,33 +36,34 @@ def describe_dataset(dataset: Dataset) -> dict[str, Any]:
         "events": sum(len(entry.events or ()) for entry in dataset),
         "columns": list(dataset.columns),
         "classes": _counts(label for entry in dataset for label in entry.labels),
+        "idle": sorted(set(idle)),
         "people": _counts(entry.columns.get("person", "") for entry in dataset),
         "aspects": _counts(entry.columns.get("aspect_deg", "") for entry in dataset),
         "classes_by_person": {name: _counts(by_person[name]) for name in _counts(by_person)},
     }
 
 
-def check_dataset(dataset: Dataset) -> list[Problem]:
+def check_dataset(dataset: Dataset, idle: Collection[str] = ()) -> list[Problem]:
     """Reads every take. A bad one becomes a problem, and the rest are still checked."""
     problems, twins, readable = list(dataset.problems), defaultdict(list), []
-    for index, entry in enumerate(track(dataset, "Checking takes")):
+    for entry in track(dataset, "Checking takes"):
         try:
             sample = entry.open()
             twins[sample.fingerprint()].append(entry)
             kind = sample.kinds[0]
             require_events_within(entry, sample.steps(kind), sample.axes(kind).time_step_s)
-            readable.append(index)
+            readable.append(sample.outline())
         except RadarMotionError as failure:
             fix = "Until then, leave the take out."
             problems.append(Problem("unusable-take", str(failure), fix, spoils_results=True))
     return [
         *problems,
-        *_mixed_samples(dataset.subset(readable)),
+        *_mixed_samples(readable),
         *(_duplicates(group) for group in twins.values() if len(group) > 1),
         *(problem for entry in dataset for problem in _overlaps(entry)),
         *_unlabelled(dataset),
         *_similar_names(dataset.classes),
-        *_small_classes(dataset),
+        *_small_classes(dataset, idle),
     ]
 
 
@@ -70,14 +77,14 @@ def _some(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:MOST_NAMED])) + more
 
 
-def _mixed_samples(dataset: Dataset) -> Iterator[Problem]:
+def _mixed_samples(outlines: Sequence[Outline]) -> Iterator[Problem]:
     fix = "Or keep the two sorts of take in separate data sets."
-    if not dataset.kinds:
+    if not (kinds := shared_kinds(outlines)):
         message = "No kind of map is offered by every take. Save them all as the same kind."
         yield Problem("mixed-samples", message, fix, spoils_results=True)
-    elif dataset:
+    elif outlines:
         try:
-            fit_preprocessing(dataset, Grid(inputs=dataset.kinds[:1]))
+            Preprocessing.fit(Grid(inputs=kinds[:1]), outlines)
         except RadarMotionError as failure:
             yield Problem("mixed-samples", str(failure), fix, spoils_results=True)
 
@@ -137,8 +144,9 @@ def _is_slip(one: str, other: str) -> bool:
     return matched >= len(long) - 1
 
 
-def _small_classes(dataset: Dataset) -> Iterator[Problem]:
-    counts = Counter(label for entry in dataset for label in entry.labels)
+def _small_classes(dataset: Dataset, idle: Collection[str]) -> Iterator[Problem]:
+    """One long take is enough of an idle class."""
+    counts = Counter(label for entry in dataset for label in entry.labels if label not in idle)
     if small := [f"{name!r} ({n})" for name, n in sorted(counts.items()) if n < FEWEST_EXAMPLES]:
         message = f"These classes have fewer than {FEWEST_EXAMPLES} examples: {_some(small)}."
         yield Problem("few-examples", message, "Record more takes of them.")

@@ -56,11 +56,12 @@ class Decibels:
         """A zero was too small to store, so it becomes half the least value seen so far."""
         cells = power_db.reshape(len(power_db), -1)
         is_hole = ~np.isfinite(cells)
-        least_db = np.where(is_hole, np.nan, cells) if is_hole.any() else cells
+        if not is_hole.any():
+            self._least_db = np.fmin(cells.min(), self._least_db)
+            return power_db
+        least_db = np.where(is_hole, np.nan, cells)
         least_db = np.fmin.accumulate(np.fmin(np.fmin.reduce(least_db, axis=1), self._least_db))
         self._least_db = least_db[-1]
-        if not is_hole.any():
-            return power_db
         fill_db = np.where(np.isnan(cells).all(axis=1), np.nan, least_db - _HALF_DB)
         return np.where(is_hole, fill_db[:, None], cells).reshape(power_db.shape)
 

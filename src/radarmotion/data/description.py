@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -157,14 +159,19 @@ class Description:
 def find_description(sample: Path) -> Description:
     """From the nearest `axes.json` in or above the sample's folder."""
     # A linked sample lies in two places: beside the link, and beside its target.
-    for place in (sample.absolute(), None):
-        for folder in (place or sample.resolve()).parents:
-            if folder.name == "..":
-                break  # The folders named before this one are not above the sample.
-            for spelling in (FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()):
-                if (path := folder / spelling).is_file():
-                    return _read(path)
+    for locate in (Path.absolute, Path.resolve):
+        for path in _places(locate(sample).parent):
+            if path.is_file():
+                return _read(path)
     return Description()
+
+
+@lru_cache(maxsize=256)
+def _places(start: Path) -> list[Path]:
+    # The folders named before a `..` are not above the sample.
+    folders = takewhile(lambda folder: folder.name != "..", (start, *start.parents))
+    spellings = FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()
+    return [folder / spelling for folder in folders for spelling in spellings]
 
 
 def parse_dims(value: object, source: object) -> tuple[str, ...]:

@@ -117,10 +117,10 @@ def pattern_columns(pattern: re.Pattern[str], path: str) -> Mapping[str, str] | 
 
 def locate(text: str, folder: Path) -> Path | None:
     """The file that an index in `folder` means, though it was written on another machine."""
-    written = PureWindowsPath(text)
     # On Windows, merely looking at a network path logs in to the machine that it names.
-    if not written.drive.startswith("\\") and _exists(folder / text):
-        return folder / text
+    if not re.match(r"[\\/][\\/?]", text) and _exists(path := folder / text):
+        return path
+    written = PureWindowsPath(text)
     parts = written.parts[1:] if written.anchor else written.parts
     # The data set has moved since an absolute path was written, so its tail is what counts.
     for first in range(len(parts) if written.anchor else 1):
@@ -215,7 +215,8 @@ def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path
     for suffix in suffixes:
         file = take.parent / (take_name(take) + suffix)
         try:
-            labels = read_labels(file) if file.is_file() and file.stat().st_size else None
+            is_filled = _exists(file) and file.is_file() and file.stat().st_size
+            labels = read_labels(file) if is_filled else None
         except NotLabelsError:
             continue
         # Any note reads as an order of actions.

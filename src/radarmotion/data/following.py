@@ -28,7 +28,9 @@ class RangeFollower:
         excess = np.square(np.fmax(ratio - THRESHOLD, 0))
         profiles = excess.sum(axis=1) if excess.ndim == 3 else excess
         # Peaks of noise come at every range alike.
-        profiles = np.maximum(profiles - 4 * np.median(profiles, axis=1, keepdims=True) - 1, 0)
+        ranked, bins = np.sort(profiles, axis=1), profiles.shape[1]
+        medians = (ranked[:, (bins - 1) // 2] + ranked[:, bins // 2]) / 2  # As np.median, sooner.
+        profiles = np.maximum(profiles - 4 * medians[:, None] - 1, 0)
         return np.array([self._follow(profile) for profile in profiles])
 
     def _follow(self, profile: Floats) -> float:

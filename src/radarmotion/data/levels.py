@@ -4,7 +4,6 @@ Nothing here looks ahead, and NaN steps pass through without touching any state.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from radarmotion.maps import Floats
 
@@ -37,9 +36,10 @@ class NoiseFloor:
         quartile = np.partition(cells, cells.shape[1] // 4, axis=1)[:, cells.shape[1] // 4]
         history = np.concatenate([self._recent, quartile])
         self._recent = history[len(quartile) :]
-        windows = np.sort(sliding_window_view(history[1:], len(self._recent)), axis=1)
+        steps = np.arange(len(quartile))
+        windows = np.sort(history[steps[:, None] + np.arange(1, len(self._recent) + 1)], axis=1)
         rank = (np.isfinite(windows).sum(axis=1) * FLOOR_QUIET_SHARE).astype(np.intp)
-        return windows[np.arange(len(rank)), rank]
+        return windows[steps, rank]
 
 
 class StaticBackground:

@@ -1,13 +1,11 @@
 """From a data set to the examples that methods learn from."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from radarmotion.data.cache import FeatureCache
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.examples import Clip, Example, Grid
 from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.sample import Sample
 from radarmotion.errors import DataError, RadarMotionError
 from radarmotion.events.timeline import Event
 from radarmotion.progress import track
@@ -16,20 +14,14 @@ MOST_FAILURES_SHOWN = 5
 
 
 def fit_preprocessing(dataset: Dataset, grid: Grid) -> Preprocessing:
-    def samples() -> Iterator[Sample]:
-        failures = []
-        for entry in track(dataset, "Opening takes"):
-            try:
-                sample = entry.open()
-                for kind in grid.inputs:
-                    sample.axes(kind)
-            except RadarMotionError as failure:
-                failures.append(failure)
-            else:
-                yield sample
-        _raise_together(failures)
-
-    return Preprocessing.fit(grid, samples())
+    failures = []
+    for entry in track(dataset, "Opening takes"):
+        try:
+            entry.outline.require(grid.inputs)
+        except RadarMotionError as failure:
+            failures.append(failure)
+    _raise_together(failures)
+    return Preprocessing.fit(grid, (entry.outline for entry in dataset))
 
 
 def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Example]:

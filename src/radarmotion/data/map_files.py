@@ -1,5 +1,6 @@
 """Finding the map in an array file, and the axes that came with it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -67,7 +68,7 @@ def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) ->
 
 def _npy_description(path: Path) -> Description | None:
     with reading(path, DataError), path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 1024, 0))
+        file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
         _, marker, text = file.read().rpartition(NPY_TRAILER)
         return Description.parse(text.decode(), path) if marker else None
 

@@ -1,6 +1,7 @@
 """How maps become a model's input, in physical units, so that it holds for any radar."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from radarmotion.data.examples import Clip, Grid
 from radarmotion.data.regridding import Regridder, Target, half_span_bins
-from radarmotion.data.sample import Sample
+from radarmotion.data.sample import Outline, Sample
 from radarmotion.errors import DataError
 from radarmotion.maps import Axes, Floats, Kind, Maps
 
@@ -69,7 +70,7 @@ class Preprocessing(BaseModel):
     scaling: Literal["above-floor", "paper"] = "above-floor"
 
     @classmethod
-    def fit(cls, grid: Grid, samples: Iterable[Sample]) -> Self:
+    def fit(cls, grid: Grid, samples: Iterable[Sample | Outline]) -> Self:
         """The finest form of `grid` that every one of the samples can fill."""
         surveyed = _survey(samples, grid.inputs)
         every = [axes for _, by_kind in surveyed for axes in by_kind.values()]
@@ -144,7 +145,7 @@ class Preprocessing(BaseModel):
         return clip
 
     def _target(self) -> Target:
-        return Target(**self.model_dump(exclude={"inputs", "relative_steps"}))
+        return Target(**{field.name: getattr(self, field.name) for field in fields(Target)})
 
     def _check_scales(self, axes: Axes, name: str, user: str) -> None:
         scales = {
@@ -188,12 +189,16 @@ def _top_speed_m_s(axes: Axes) -> float | None:
     return (half_span_bins(axes) - 0.5) * step_m_s if step_m_s else None
 
 
-def _survey(samples: Iterable[Sample], kinds: Sequence[Kind]) -> list[tuple[str, dict[Kind, Axes]]]:
+def _survey(
+    samples: Iterable[Sample | Outline], kinds: Sequence[Kind]
+) -> list[tuple[str, dict[Kind, Axes]]]:
     """Each different set of axes, with the name of the first sample that has it."""
     names: dict[tuple[Axes, ...], str] = {}
     guesses: dict[str, str] = {}
     for sample in samples:
-        names.setdefault(tuple(sample.axes(kind) for kind in kinds), sample.name)
+        sample.require(kinds)
+        outline = sample.outline() if isinstance(sample, Sample) else sample
+        names.setdefault(tuple(outline.axes[kind] for kind in kinds), sample.name)
         if sample.assumed_scale:
             guesses.setdefault(sample.assumed_scale, sample.name)
     if not names:

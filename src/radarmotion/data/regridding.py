@@ -1,6 +1,7 @@
 """One kind of map on its way from decibels on its own axes to levels on a model's grid."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -83,23 +84,24 @@ class _RangeWindow:
     def __init__(self, axes: Axes, target: Target) -> None:
         self._old_bins, step_m = axes.range_bins, axes.range_step_m
         span: float = axes.range_bins
-        self._fixed_centre, self._follower = span / 2, None
+        self._follower = None
         if step_m and target.range_span_m:
             span = target.range_span_m / step_m
-            self._fixed_centre = span / 2
             if target.follows_person:
                 self._follower = RangeFollower(target.time_step_s, step_m, axes.range_bins)
         self._width = span / target.range_bins
         self._offsets = (np.arange(target.range_bins) + 0.5) * self._width - span / 2
+        self._fixed = Taps.at(span / 2 + self._offsets, self._width, self._old_bins)
 
     def cut(self, ratio: Floats) -> Floats:
         if self._follower is None:
-            taps = Taps.at(self._fixed_centre + self._offsets, self._width, self._old_bins)
+            taps = self._fixed
             return np.where(taps.inside, taps.apply(ratio, ratio.ndim - 1), np.float32(np.nan))
         centres = self._follower.push(ratio)[:, None] + self._offsets
         return Taps.at(centres, self._width, self._old_bins).apply_by_step(ratio)
 
 
+@lru_cache(maxsize=64)
 def _velocity_taps(axes: Axes, target: Target) -> Taps:
     half_span = half_span_bins(axes)
     if axes.velocity_step_m_s and target.max_velocity_m_s:

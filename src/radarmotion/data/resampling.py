@@ -30,10 +30,10 @@ class Taps:
         """For new bins `width` old bins wide, on an axis of `bins` old ones."""
         half = max(width, 1.0) / 2  # A box one bin wide is linear interpolation.
         inside = (centres + width / 4 > 0) & (centres - width / 4 < bins)
-        centres = np.clip(centres, 0, bins)
+        centres = np.minimum(np.maximum(centres, 0), bins)
         # Rounding keeps an edge that falls on a bin's border from reaching into the next bin.
-        low = np.maximum(np.round(centres - half, 6), 0)
-        high = np.minimum(np.round(centres + half, 6), bins)
+        low = np.maximum((centres - half).round(6), 0)
+        high = np.minimum((centres + half).round(6), bins)
         indices = np.add.outer(np.arange(math.ceil(2 * half) + 1), np.floor(low))
         overlap = np.maximum(np.minimum(indices + 1, high) - np.maximum(indices, low), 0)
         indices = np.minimum(indices, np.ceil(high) - 1).astype(np.intp)
@@ -49,11 +49,14 @@ class Taps:
 
     def apply_by_step(self, values: Floats) -> Floats:
         """Resample the last axis, where each step has centres of its own."""
-        shape = (len(values),) + (1,) * (values.ndim - 2) + (-1,)
-        total = np.zeros((*values.shape[:-1], self.inside.shape[-1]), np.float32)
+        # With the resampled axis second, each tap picks whole rows.
+        rows, steps = values.swapaxes(1, -1), np.arange(len(values))[:, None]
+        shape = self.inside.shape + (1,) * (values.ndim - 2)
+        total = np.zeros(self.inside.shape + rows.shape[2:], np.float32)
         for indices, weights in zip(self.indices, self.weights, strict=True):
-            total += np.take_along_axis(values, indices.reshape(shape), -1) * weights.reshape(shape)
-        return np.where(self.inside.reshape(shape), total, np.float32(np.nan))
+            total += rows[steps, indices] * weights.reshape(shape)
+        total[~self.inside] = np.nan
+        return total.swapaxes(1, -1)
 
 
 class TimeResampler:
@@ -64,6 +67,8 @@ class TimeResampler:
         self._held: Floats = np.empty((0, *step_shape), np.float32)
 
     def push(self, values: Floats) -> Floats:
+        if self._ratio == 1:
+            return values
         self._held = np.concatenate([self._held, values]) if len(self._held) else values
         seen = self._first_held + len(self._held)
         reach = max(self._ratio, 1.0) / 2
@@ -94,7 +99,7 @@ class Bridge:
 
     def fill(self, values: Floats) -> None:
         is_lost = np.isnan(values.max(axis=tuple(range(1, values.ndim))))
-        for step in np.flatnonzero(is_lost):
+        for step in is_lost.nonzero()[0]:
             if step and not is_lost[step - 1]:
                 self._last, self._gap = values[step - 1].copy(), 0
             self._gap += 1

@@ -2,7 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,24 @@ from radarmotion.maps import Axes, Kind, Map, Maps
 if TYPE_CHECKING:
     from radarmotion.capture.recording import Recording
     from radarmotion.dsp.scene import Scene
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What choosing a grid needs to know of a sample. It is small enough to keep for each take."""
+
+    name: str
+    axes: Mapping[Kind, Axes]
+    assumed_scale: str | None
+
+    def require(self, kinds: Sequence[Kind]) -> None:
+        _require(kinds, tuple(self.axes), self.name)
+
+
+def shared_kinds(outlines: Iterable[Outline]) -> tuple[Kind, ...]:
+    """The kinds of map that all offer, the most useful first."""
+    offers = {frozenset(outline.axes) for outline in outlines}
+    return tuple(kind for kind in RecordingSample.kinds if all(kind in offer for offer in offers))
 
 
 class Sample(ABC):
@@ -58,13 +77,20 @@ class Sample(ABC):
             digest.update(maps[kind].power_db.tobytes())
         return digest.hexdigest()
 
+    def outline(self) -> Outline:
+        return Outline(self.name, {k: self.axes(k) for k in self.kinds}, self.assumed_scale)
+
     def require(self, kinds: Sequence[Kind]) -> None:
-        for kind in kinds:
-            if kind not in self.kinds:
-                raise DataError(
-                    f"Expected {kind} maps, but {self.name} offers only {', '.join(self.kinds)}. "
-                    "Give the raw recording, or choose another kind with --input."
-                )
+        _require(kinds, self.kinds, self.name)
+
+
+def _require(kinds: Sequence[Kind], offered: Sequence[Kind], name: str) -> None:
+    for kind in kinds:
+        if kind not in offered:
+            raise DataError(
+                f"Expected {kind} maps, but {name} offers only {', '.join(offered)}. "
+                "Give the raw recording, or choose another kind with --input."
+            )
 
 
 class RecordingSample(Sample):
@@ -103,6 +129,6 @@ class RecordingSample(Sample):
         frames = self.recording.frames
         digest = hashlib.sha256(str(frames).encode())
         for frame in (0, frames // 2, frames - 1) if frames else ():
-            for block in self.recording.blocks(1, frame, frame + 1):
-                digest.update((block.cube() + 0).tobytes())  # Adding turns -0 into 0.
+            cube = self.recording.read(frame, frame + 1).cube()
+            digest.update((cube + 0).tobytes())  # Adding turns -0 into 0.
         return digest.hexdigest()

@@ -51,7 +51,9 @@ class StoredSample(Sample):
 
     def axes(self, kind: Kind) -> Axes:
         self.require([kind])
-        axes = self._description.axes(self._array.shape, self.name, self._is_picture)
+        axes = self._axes
+        if kind is self.kind:
+            return axes
         if "range" not in kind.dims:
             axes = replace(axes, range_bins=0, range_step_m=None, first_range_m=0.0)
         if "velocity" not in kind.dims:
@@ -67,13 +69,17 @@ class StoredSample(Sample):
         decibels = Decibels(scale, self._description.dynamic_range_db, self._is_picture, self.name)
         summed = [kind for kind in kinds if kind is not self.kind]
         keep_static = self._keep_static or self.steps(self.kind) == 1
-        sums = _Sums(self.axes(self.kind).time_step_s, summed, keep_static)
+        sums = _Sums(self._axes.time_step_s, summed, keep_static) if summed else None
         first_step = 0
         for values in self._stored_blocks():
             power_db = decibels.push(values)
-            found = {self.kind: power_db, **sums.push(power_db)}
+            found = {self.kind: power_db, **(sums.push(power_db) if sums else {})}
             yield {kind: Map(found[kind], axes[kind], first_step) for kind in kinds}
             first_step += len(values)
+
+    @cached_property
+    def _axes(self) -> Axes:
+        return self._description.axes(self._array.shape, self.name, self._is_picture)
 
     @cached_property
     def _array(self) -> StoredArray:
@@ -147,8 +153,6 @@ class _Sums:
         self._floor, self._background = NoiseFloor(step_s), StaticBackground(step_s)
 
     def push(self, power_db: Floats) -> dict[Kind, Floats]:
-        if not self._kinds:
-            return {}
         magnitude = to_magnitude(power_db)
         if not self._keep_static:
             floor = self._floor.push(magnitude)[:, None, None]

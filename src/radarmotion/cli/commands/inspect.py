@@ -14,6 +14,7 @@ def command(
     config: options.Config = None,
     where: options.Where = None,
     pattern: options.Pattern = None,
+    idle: options.Idle = None,
     sheet: Annotated[
         Path | None, Option("--sheet", metavar="F.png", help="Draw a data set's contact sheet.")
     ] = None,
@@ -21,10 +22,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Describe a file or a data set, and say what is wrong with it and how to mend it."""
-    from radarmotion.cli.inspection import inspect_path
+    from radarmotion.cli.inspection import DatasetOptions, inspect_path
     from radarmotion.cli.inspection_text import say_findings
 
-    findings = inspect_path(path, config, where or (), pattern, sheet, force)
+    wishes = DatasetOptions(where or (), pattern, idle or (), sheet, force)
+    findings = inspect_path(path, config, wishes)
     if as_json:
         say_json(findings.to_json())
     else:
