@@ -117,6 +117,7 @@ class Recognizer(Model):
         )
         with on_device(device):
             recognizer.fit(examples, training)
+        recognizer.trained_on |= {fingerprint[:16] for fingerprint in dataset.fingerprints()}
         return recognizer
 
     @classmethod

@@ -34,6 +34,8 @@ class Header(BaseModel, frozen=True):
     idle: tuple[str, ...]
     from_training: tuple[str, ...]
     """The classes whose examples are training takes, not ones that the user enrolled."""
+    trained_on: tuple[str, ...] = ()
+    """Hashes of the takes that training has seen, so that `evaluate` never tests on them."""
     preprocessing: Preprocessing
     grammar: Any
     settings: dict[str, Any]
@@ -131,7 +133,7 @@ def _read_onnx(path: PathLike) -> _Parts:
 def describe_model(path: PathLike) -> dict[str, Any]:
     """What a model holds, as JSON values. Imports neither its method nor PyTorch."""
     model = read_model(path)
-    described = model.header.model_dump(mode="json", exclude={"settings"})
+    described = model.header.model_dump(mode="json", exclude={"settings", "trained_on"})
     described["exported"] = model.graph is not None
     return {"format_version": FORMAT_VERSION, **described, "examples": len(model.examples)}
 

@@ -38,6 +38,7 @@ class Model:
         self.method, self.preprocessing, self.grammar = method, preprocessing, grammar
         self.idle = tuple(idle)
         self.examples: list[Example] = []
+        self.trained_on: set[str] = set()
         self._from_training: set[str] = set()
 
     @property
@@ -119,6 +120,7 @@ class Model:
             classes=tuple(self.classes),
             idle=self.idle,
             from_training=tuple(sorted(self._from_training)),
+            trained_on=tuple(sorted(self.trained_on)),
             preprocessing=self.preprocessing,
             grammar=self.grammar and self.grammar.to_json(),
             settings=dict(state.settings),
@@ -143,4 +145,5 @@ class Model:
         grammar = header.grammar and Grammar.from_json(header.grammar)
         model = cls(restored, header.preprocessing, grammar, header.idle)
         model.examples, model._from_training = stored.examples, set(header.from_training)
+        model.trained_on = set(header.trained_on)
         return model
