@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
+from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.examples import Clip
+from radarmotion.data.samples import open_sample
 from radarmotion.errors import DataError
 from radarmotion.events.labels import read_labels
 from radarmotion.maps import Kind
@@ -20,6 +22,7 @@ from radarmotion.web import review
 from radarmotion.web.folder import Folder
 from radarmotion.web.site import build_site
 from radarmotion.web.stretches import cut
+from radarmotion.web.teacher import Teacher
 from tests.live import rig
 
 WALK = {"start_s": 1.0, "end_s": 2.5, "label": "walk"}
@@ -54,7 +57,8 @@ def test_a_receding_target_is_drawn_at_its_velocity(folder, monkeypatch, most_co
 
 
 def test_the_proposal_is_that_of_recognize(folder):
-    events = opened(client_of(folder, rig.recognizer())).json()["events"]
+    client = client_of(folder, rig.recognizer())
+    events = client.get("/api/proposal", params={"path": "take.bin"}).json()["events"]
     expected = rig.recognizer().recognize(folder / "take.bin")
     assert [tuple(e.values()) for e in events] == [(e.start_s, e.end_s, e.label) for e in expected]
 
@@ -140,6 +144,26 @@ def test_a_stretch_that_cannot_be_taught_changes_nothing(folder, changes):
     assert teach(client, "new", **changes).status_code == 400
     assert len(client.get("/api/state").json()["model"]["classes"]) == len(rig.CLASSES)
     assert not list(folder.glob("*.safetensors"))
+
+
+def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, monkeypatch):
+    take, preprocessing = rig.performance(), rig.recognizer().preprocessing
+    laps = np.concatenate([take.read(0, take.frames).cube()] * 5)
+    whole, served = Recording.from_cube(laps, take.waveform), Folder(folder)
+    expected = preprocessing.clip(open_sample(whole))
+    read, starts = whole.read, []
+    monkeypatch.setattr(
+        whole, "read", lambda start, stop: starts.append(start) or read(start, stop)
+    )
+    # At a whole second, frames and the model's steps begin together.
+    start_s = round(4 * take.duration_s + 1) + 0.001
+    shown = review.Review(served, Teacher(served, rig.recognizer()), extras={"long": whole})
+    clip = shown.clip("long", start_s, start_s + 2)
+    first = round(start_s / clip.step_s)
+    assert min(starts) > 0
+    for kind, levels in clip.levels.items():
+        assert levels.max() > 0.3
+        np.testing.assert_allclose(levels, expected.levels[kind][first:][: len(clip)], atol=0.01)
 
 
 def test_a_stretch_is_cut_across_blocks_but_not_across_a_gap():

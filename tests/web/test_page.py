@@ -1,7 +1,9 @@
 """The page in a real browser."""
 
+import copy
 import re
 import time
+from threading import Event
 
 import pytest
 
@@ -83,6 +85,26 @@ def test_labels_are_corrected_by_dragging_saved_and_taught(folder, serve, visit)
 
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_the_proposal_follows_the_spectrogram_and_spares_edits(folder, serve, visit, is_edited):
+    recognizer, may_answer = copy.copy(rig.recognizer()), Event()
+    recognizer.recognize = lambda *a, **k: may_answer.wait(300) and rig.recognizer().recognize(*a)
+    page = visit(serve(build_site(Folder(folder), recognizer)))
+    expect(page.locator("#editor-hint")).to_contain_text("Looking for motions")
+    expect(page.get_by_role("button", name="Save labels")).to_be_disabled()
+    if is_edited:
+        mark(page, "#editor-chart", 0.5, 0.6, "mine", "Add as event")
+    with page.expect_event("requestfinished", lambda request: "proposal" in request.url):
+        may_answer.set()
+    if is_edited:
+        expect(page.locator("#editor-chart .event")).to_have_text(["mine"])
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#editor-hint")).not_to_contain_text("Looking for motions")
+        expect(page.locator("#editor-chart .event")).to_have_count(0)
+    else:
+        expect(page.locator("#editor-chart .event").first).to_have_text("walk")
 
 
 def test_a_motion_is_taught_live_and_then_recognised(folder, serve, visit):

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from threading import Lock
 
@@ -16,8 +17,8 @@ from radarmotion.events.timeline import Event
 from radarmotion.files import PathLike, atomic_output
 
 MAX_LISTED_FILES = 50_000
-_SAMPLE_SUFFIXES = {".bin", ".npy"}
-_COMPANION_SUFFIXES = {*_SAMPLE_SUFFIXES, ".cfg", ".csv", ".json", ".txt", ".xml"}
+_SAMPLE_SUFFIXES = (".bin", ".npy")
+_COMPANION_SUFFIXES = (*_SAMPLE_SUFFIXES, ".cfg", ".csv", ".json", ".txt", ".xml")
 
 
 class ChangedMeanwhile(DataError):
@@ -55,26 +56,36 @@ class Folder:
     def recordings(self) -> tuple[list[str], bool]:
         """Their names, and whether the whole folder was searched."""
         files = list(islice(self._walk(), MAX_LISTED_FILES + 1))
-        takes: dict[Path, Path] = {}
-        for file in files:
-            if file.suffix.lower() in _SAMPLE_SUFFIXES and not file.is_symlink():
-                takes.setdefault(file.with_name(entries.take_name(file) + file.suffix), file)
-        names = [self.name_of(file) for file in takes.values() if is_recording(file)]
+        takes: dict[tuple[str, str, str], tuple[str, Path]] = {}
+        for name, entry in files:
+            if name.lower().endswith(_SAMPLE_SUFFIXES) and not entry.is_symlink():
+                file = Path(entry)
+                take = name.removesuffix(entry.name), entries.take_name(file), file.suffix
+                takes.setdefault(take, (name, file))
+        names = [name for name, file in takes.values() if is_recording(file)]
         return names, len(files) <= MAX_LISTED_FILES
 
-    def _walk(self) -> Iterator[Path]:
-        for parent, folders, files in os.walk(self.root):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+    def _walk(self, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Each file with its name in the folder. A `Path` for each would take most of the time."""
+        try:
+            found = sorted(os.scandir(self.root / prefix), key=attrgetter("name"))
+        except OSError:
+            return
+        visible = [entry for entry in found if not entry.name.startswith(".")]
+        folders = {entry.name: entry for entry in visible if entry.is_dir(follow_symlinks=False)}
+        yield from ((prefix + entry.name, entry) for entry in visible if entry.name not in folders)
+        for name in folders:
+            yield from self._walk(f"{prefix}{name}/")
 
     def recording(self, name: str) -> Path:
         path = self.inside(name)
         if not path.is_file():
             raise DataError(f"There is no recording {name} in the folder. Reload the page.")
         # Opening a recording reads its other parts and looks for a config beside it.
-        for companion in {*path.parent.iterdir(), *path.resolve().parent.iterdir()}:
-            if companion.suffix.lower() in _COMPANION_SUFFIXES and companion.is_symlink():
-                self.inside(self.name_of(companion))
+        for parent in {path.parent, path.resolve().parent}:
+            for entry in list(os.scandir(parent)):
+                if entry.is_symlink() and entry.name.lower().endswith(_COMPANION_SUFFIXES):
+                    self.inside(self.name_of(Path(entry)))
         return path
 
     def labels_of(self, take: Path) -> Path:
@@ -82,8 +93,8 @@ class Folder:
         for parent in (each for each in take.parents if each.is_relative_to(self.root)):
             if (index := parent / entries.INDEX_NAME).is_file():
                 for row, _ in entries.index_rows(self.inside(index)):
-                    named = parent / row["path"].replace("\\", "/")
-                    if row.get("events") and Path(os.path.normpath(named)) == take:
+                    named = row["path"].replace("\\", "/")
+                    if row.get("events") and Path(os.path.normpath(parent / named)) == take:
                         return self.inside(parent / row["events"].replace("\\", "/"))
         csv, track = (take.with_name(entries.take_name(take) + end) for end in (".csv", ".txt"))
         is_track = not csv.exists() and entries.label_file_beside(take) == track

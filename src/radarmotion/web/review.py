@@ -12,12 +12,12 @@ from radarmotion.checks import opening
 from radarmotion.data.examples import Clip
 from radarmotion.data.samples import Sample, open_sample
 from radarmotion.dsp.scene import Scene
-from radarmotion.errors import DataError, ModelError, RadarMotionError
+from radarmotion.errors import DataError, ModelError
 from radarmotion.events.labels import read_labels
 from radarmotion.events.timeline import Event
 from radarmotion.maps import Kind
 from radarmotion.web.folder import Folder, version_of
-from radarmotion.web.stretches import cut, end_to_end
+from radarmotion.web.stretches import RunUp, cut, end_to_end
 from radarmotion.web.strips import Shader
 from radarmotion.web.teacher import Teacher
 
@@ -51,16 +51,14 @@ class Review:
         # The version comes first: if the file changes in between, saving is refused.
         version = version_of(labels_path)
         saved = read_labels(labels_path).events if version else None
-        events, note = self._first_proposal(name) if saved is None else (_as_json(saved), "")
-        if version and saved is None:
-            note = f"{labels_path.name} has no times; saving replaces it and keeps a .bak. {note}"
+        note = f"{labels_path.name} has no times; saving replaces it and keeps a .bak."
         return {
             "path": name,
             "duration_s": recording.duration_s,
             "strip": _overview(open_sample(recording, scene=self._scene)),
-            "events": events,
+            "events": _as_json(saved or ()),
             "is_saved": saved is not None,
-            "note": note,
+            "note": note if version and saved is None else "",
             "labels_path": self._folder.name_of(labels_path),
             "version": version,
         }
@@ -90,16 +88,10 @@ class Review:
         return {"version": saved, "is_saved": True}
 
     def clip(self, name: str, start_s: float, end_s: float) -> Clip:
-        sample = open_sample(self._recording(name), scene=self._scene)
+        rest = RunUp(self._recording(name), start_s)
+        sample = open_sample(rest, scene=self._scene)
         preprocessing = self._teacher.recognizer_for(sample).preprocessing
-        return cut(end_to_end(preprocessing.blocks(sample)), start_s, end_s)
-
-    def _first_proposal(self, name: str) -> tuple[list[Json], str]:
-        try:
-            return self.propose(name), "Proposed by the model, not saved yet."
-        except RadarMotionError as failure:
-            # A recording that does not suit the model can still be labelled by hand.
-            return [], str(failure)
+        return cut(end_to_end(preprocessing.blocks(sample), rest.start_s), start_s, end_s)
 
     def _recording(self, name: str) -> Recording:
         if name in self._extras:

@@ -1,19 +1,38 @@
 """Cutting the stretch that a user marked out of consecutive clips."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from radarmotion.capture.frames import Frames
+from radarmotion.capture.recording import Recording
 from radarmotion.data.examples import Clip
 from radarmotion.errors import DataError
 
 SHORTEST_S = 0.2
 LONGEST_S = 30.0
+RUN_UP_S = 30.0
+"""By then the noise floor, the background and the range gate have forgotten where they began."""
 
 
-def end_to_end(clips: Iterable[Clip]) -> Iterator[tuple[float, Clip]]:
+class RunUp(Recording):
+    """A recording from a while before `time_s` on, so that a late stretch costs no more time."""
+
+    def __init__(self, whole: Recording, time_s: float) -> None:
+        period_s = whole.waveform.frame_period_s
+        self._whole = whole
+        self._first = max(0, int((min(time_s, whole.duration_s) - RUN_UP_S) / period_s))
+        self.start_s = self._first * period_s
+        super().__init__(whole.config, whole.frames - self._first, whole.name)
+
+    def read(self, start: int, stop: int) -> Frames:
+        return replace(self._whole.read(self._first + start, self._first + stop), first_frame=start)
+
+
+def end_to_end(clips: Iterable[Clip], start_s: float) -> Iterator[tuple[float, Clip]]:
     """Each clip with the time at which it starts."""
     steps = 0
     for clip in clips:
-        yield steps * (clip.step_s or 0.0), clip
+        yield start_s + steps * (clip.step_s or 0.0), clip
         steps += len(clip)
 
 

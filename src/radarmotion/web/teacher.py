@@ -1,7 +1,6 @@
 """The model behind the page. Every change is saved at once, to a file of its own."""
 
 import copy
-from collections import Counter
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from radarmotion.data.examples import Clip, Example
 from radarmotion.errors import DataError, ModelError
 from radarmotion.events.timeline import UNKNOWN
-from radarmotion.model.roster import labels_of
+from radarmotion.model.roster import count_examples
 from radarmotion.recognizer import Recognizer
 from radarmotion.web.folder import Folder, version_of
 
@@ -28,9 +27,7 @@ class Teacher:
     def describe(self) -> dict[str, Any]:
         recognizer = self.recognizer
         classes, examples = (recognizer.classes, recognizer.examples) if recognizer else ([], [])
-        counts: Counter[str] = Counter()
-        for example in examples:
-            counts.update([event.label for event in example.events or ()] or labels_of(example))
+        counts = count_examples(examples)
         return {
             "classes": [{"label": label, "examples": counts[label]} for label in classes],
             "saved_as": self._path and self._path.name,

@@ -9,6 +9,7 @@ import { askName, dropMark } from "./teach.js";
 
 const FIRST_VIEW_S = 60;
 const NARROWEST_VIEW_S = 1;
+const PROPOSING = "Looking for motions…";
 
 const chart = new Chart(byId("editor-chart"));
 let open = null;
@@ -56,7 +57,7 @@ function grab(press, event) {
     chosen = event;
     chart.setMark({ start_s: event.start_s, end_s: event.end_s });
     askName(chart, { path: open.path, label: event.label, focus: false });
-    drawAll();
+    refreshRows();
     byId("events").querySelector(".chosen")?.scrollIntoView({ block: "nearest", container: "nearest" });
   });
 }
@@ -82,8 +83,7 @@ function row(event) {
   });
   label.setAttribute("list", "known");
   const parts = [label, time("start_s", "Start"), time("end_s", "End")];
-  const className = event === chosen ? "chosen" : "";
-  return element("li", { className }, dot(), ...parts, removeButton("Delete event", () => remove(event)));
+  return element("li", {}, dot(), ...parts, removeButton("Delete event", () => remove(event)));
 }
 
 /** Show the events' values in the rows that are there, which keeps the keyboard's focus. */
@@ -91,7 +91,10 @@ function refreshRows() {
   open.labels.events.forEach((event, at) => {
     const item = tint(byId("events").children[at], colourOf(event.label));
     const values = [event.label, event.start_s.toFixed(2), event.end_s.toFixed(2)];
-    item.querySelectorAll("input").forEach((input, i) => (input.value = values[i]));
+    item.classList.toggle("chosen", event === chosen);
+    item.querySelectorAll("input").forEach((input, i) => {
+      if (input.value !== values[i]) input.value = values[i];
+    });
   });
   drawLane();
   showControls();
@@ -105,20 +108,21 @@ function drawAll() {
 function showControls() {
   for (const id of ["propose", "zoom-in", "zoom-out"]) byId(id).disabled = !open;
   byId("undo").disabled = !open?.labels.canUndo;
-  byId("save").disabled = !open || (open.is_saved && !open.labels.isChanged);
+  const isNothingToSave = open?.is_saved || open?.proposal === PROPOSING;
+  byId("save").disabled = !open || (isNothingToSave && !open.labels.isChanged);
   if (!open) return;
   const state = open.labels.isChanged
     ? "Not saved yet."
     : open.is_saved
       ? `Saved in ${open.labels_path}.`
-      : open.note;
+      : `${open.note} ${open.proposal}`.trim();
   byId("editor-hint").textContent =
     `${state} Drag an event or its ends to correct it, or across the spectrogram to mark a motion.`;
 }
 
 function change(edit) {
-  edit();
   dropMark();
+  edit();
   drawAll();
 }
 
@@ -143,10 +147,25 @@ async function openRecording(path) {
     byId("editor-hint").textContent = found.error.message;
     return;
   }
-  open = { ...found, labels: new Labels(found.events, found.duration_s) };
+  const proposal = found.is_saved ? "" : PROPOSING;
+  open = { ...found, proposal, labels: new Labels(found.events, found.duration_s) };
   chart.spectrogram.add(found.strip);
   look(0, FIRST_VIEW_S);
   drawAll();
+  if (!found.is_saved) await startFromProposal(open);
+}
+
+/** It takes longer than the spectrogram, and gives way to whatever the user did meanwhile. */
+async function startFromProposal(asking) {
+  const { events, error } = await call("GET", "proposal", { path: asking.path }).catch((error) => ({ error }));
+  // A recording that does not suit the model can still be labelled by hand.
+  asking.proposal = error?.message ?? "";
+  if (open !== asking) return;
+  if (events && !open.is_saved && !open.labels.canUndo) {
+    open.labels = new Labels(events, open.duration_s);
+    open.proposal = "Proposed by the model, not saved yet.";
+    drawAll();
+  } else showControls();
 }
 
 async function save() {
@@ -181,7 +200,7 @@ chart.onMark = () => {
   if (!open) chart.setMark(null);
   const addEvent = (event) => change(() => open.labels.add(event));
   askName(chart, { path: open?.path, addEvent });
-  if (open) drawAll();
+  if (open) refreshRows();
 };
 chart.plot.addEventListener("wheel", (wheel) => {
   if (!open) return;

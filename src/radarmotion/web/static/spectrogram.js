@@ -25,14 +25,20 @@ export class Spectrogram {
 
   add({ shades, start_s, ...scale }) {
     this.scale = scale;
-    const bytes = Uint8Array.from(atob(shades), (letter) => letter.charCodeAt(0));
+    const letters = atob(shades);
+    const bytes = new Uint8Array(letters.length);
+    // A plain loop: a callback for each byte of a long take takes seconds.
+    let brightest = LEAST_CONTRAST;
+    for (let at = 0; at < bytes.length; at++) {
+      brightest = Math.max(brightest, (bytes[at] = letters.charCodeAt(at)));
+    }
     let step = Math.round(start_s / scale.step_s);
     for (let at = 0; at < bytes.length; at += scale.bins) {
       this.#columns.set(step++, bytes.subarray(at, at + scale.bins));
     }
     // The contrast follows the strongest echo, and recovers slowly when that is gone.
     const faded = this.#brightest * 0.99 ** ((bytes.length / scale.bins) * scale.step_s);
-    this.#brightest = bytes.reduce((a, b) => Math.max(a, b), Math.max(faded, LEAST_CONTRAST));
+    this.#brightest = Math.max(faded, brightest);
     return step * scale.step_s;
   }
 
