@@ -3,12 +3,12 @@ import time
 
 import pytest
 
-from radarmotion.parallel import pipeline, run_split
+from radarmotion.parallel import map_ahead, run_split, thread_count
 
 
 @pytest.fixture(autouse=True)
 def _three_threads(monkeypatch):
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
 
 
 @pytest.mark.parametrize(
@@ -43,26 +43,32 @@ def test_an_error_on_another_thread_reaches_the_caller():
         run_split(lambda start, stop: 1 / (start - 2), 3)
 
 
-def test_a_pipeline_finishes_in_order_and_draws_only_a_few_items_ahead():
-    def begin(item):
+def test_mapping_keeps_the_order_and_draws_only_a_few_items_ahead():
+    def work(item):
         time.sleep(0.01 * (item % 2 == 0))
         return -item
 
-    items, finished = iter(range(1000)), []
-    results = pipeline(items, begin, lambda begun: finished.append(begun) or -begun)
-    assert [next(results) for _ in range(20)] == list(range(20))
-    assert finished[:20] == [-item for item in range(20)]
+    items = iter(range(1000))
+    results = map_ahead(work, items)
+    assert [next(results) for _ in range(20)] == [-item for item in range(20)]
     assert 20 <= next(items) < 30
 
 
-@pytest.mark.parametrize("stage", range(3))
-def test_a_pipeline_yields_what_came_before_an_error(stage):
-    draw, begin, finish = (
-        (lambda item: item * (item - 3) // (item - 3)) if index == stage else int
-        for index in range(3)
-    )
-    results = pipeline(map(draw, range(9)), begin, finish)
+def fails_at_three(item):
+    return item * (item - 3) // (item - 3)
+
+
+@pytest.mark.parametrize(("draw", "work"), [(fails_at_three, int), (int, fails_at_three)])
+def test_mapping_yields_what_came_before_an_error(draw, work):
+    results = map_ahead(work, map(draw, range(9)))
     assert [next(results) for _ in range(3)] == [0, 1, 2]
     with pytest.raises(ZeroDivisionError):
         next(results)
-    assert list(pipeline(range(5), str, int)) == [0, 1, 2, 3, 4]
+    assert list(map_ahead(int, "01234")) == [0, 1, 2, 3, 4]
+
+
+def test_a_launchers_limit_holds_unless_numba_has_its_own(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "5,2")
+    assert thread_count() == 3
+    monkeypatch.delenv("NUMBA_NUM_THREADS")
+    assert thread_count() == 5

@@ -16,7 +16,6 @@ from typing import TypeVar
 
 T = TypeVar("T")
 U = TypeVar("U")
-V = TypeVar("V")
 
 _MAX_AHEAD = 8
 """Items are drawn one at a time, so more threads than this would only hold memory."""
@@ -24,10 +23,17 @@ _SHARE, _AHEAD = "radarmotion-share", "radarmotion-ahead"
 
 
 def thread_count() -> int:
-    """NUMBA_NUM_THREADS if that is set, or else the cores that this process may use."""
+    """NUMBA_NUM_THREADS, or else OMP_NUM_THREADS, or else the cores that this process may use.
+
+    Launchers that start several processes on a machine, as Dask and torchrun do, set the second.
+    """
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        outermost = os.environ.get(name, "").split(",")[0].strip()
+        if outermost.isdecimal():
+            return max(1, int(outermost))
     from numba import config
 
-    return max(1, config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return int(config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def run_split(function: Callable[[int, int], object], count: int, at_least: int = 1) -> None:
@@ -36,58 +42,50 @@ def run_split(function: Callable[[int, int], object], count: int, at_least: int 
     A share holds `at_least` items, so that work too small to repay waking a thread stays on
     the caller's. Returns, or raises a share's error, once every share has ended.
     """
-    shares = max(1, min(_usable_threads(), count // max(1, at_least)))
+    shares = min(_usable_threads(), count // at_least) if count >= 2 * at_least else 1
+    if shares == 1:
+        if count:
+            function(0, count)
+        return
     edges = [count * share // shares for share in range(shares + 1)]
     pool = _pool(_SHARE, os.getpid())
     others = [pool.submit(function, *edges[i : i + 2]) for i in range(1, shares)]
     try:
-        if count:
-            function(0, edges[1])
+        function(0, edges[1])
     finally:
         wait(others)
     for other in others:
         other.result()
 
 
-def pipeline(items: Iterable[T], begin: Callable[[T], U], finish: Callable[[U], V]) -> Iterator[V]:
-    """Yield `finish(begin(item))` in order, working a few items ahead of the caller.
+def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map`, working a few items ahead of the caller.
 
-    Only `begin` runs for several items at once: `items` and `finish` may keep state. One thread
-    draws, begins and finishes an item, so its data stays in one core's cache.
+    Items are drawn one at a time and in order, each by the thread that then works on it, so that
+    its data stays in one core's cache.
     """
     threads, items = min(_usable_threads(), _MAX_AHEAD), iter(items)
     if threads == 1 or threading.current_thread().name.startswith(_AHEAD):
-        yield from map(finish, map(begin, items))
+        yield from map(function, items)
         return
 
-    def work(before: _Turn, own: _Turn) -> list[V]:
+    def work(may_draw: threading.Event, has_drawn: threading.Event) -> list[U]:
+        may_draw.wait()
         try:
-            before.drawn.wait()
             one_or_none = list(islice(items, 1))
-            own.drawn.set()
-            begun = [begin(item) for item in one_or_none]
-            before.finished.wait()
-            return [finish(each) for each in begun]
         finally:
-            own.drawn.set()
-            before.finished.wait()
-            own.finished.set()
+            has_drawn.set()
+        return [function(item) for item in one_or_none]
 
-    pool, turn = _pool(_AHEAD, os.getpid()), _Turn()
-    turn.drawn.set()
-    turn.finished.set()
-    pending: deque[Future[list[V]]] = deque()
+    pool, turn = _pool(_AHEAD, os.getpid()), threading.Event()
+    turn.set()
+    pending: deque[Future[list[U]]] = deque()
     while True:
         while len(pending) < 2 * threads:
-            pending.append(pool.submit(work, turn, turn := _Turn()))
+            pending.append(pool.submit(work, turn, turn := threading.Event()))
         if not (results := pending.popleft().result()):
             return
         yield results[0]
-
-
-class _Turn:
-    def __init__(self) -> None:
-        self.drawn, self.finished = threading.Event(), threading.Event()
 
 
 def _usable_threads() -> int:

@@ -11,7 +11,7 @@ from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.dsp.stream import MapStream
 from radarmotion.errors import RecordingError
 from radarmotion.maps import Kind
-from tests.dsp.echoes import VECTOR
+from tests.dsp.echoes import VECTOR, as_frames, echoes, steady
 
 KIND = Kind.RANGE_DOPPLER
 
@@ -41,9 +41,9 @@ def plain_power(cube, range_bins):
         hann = np.hanning(2 * length + 1)[1::2]
         return hann / hann.sum()
 
-    echoes = np.fft.fft(cube.astype(complex) * window(cube.shape[-1]))[..., :range_bins]
-    echoes -= echoes.mean(axis=1, keepdims=True)
-    cells = np.fft.fft(echoes * window(cube.shape[1])[:, None, None, None], axis=1)
+    ranges = np.fft.fft(cube.astype(complex) * window(cube.shape[-1]))[..., :range_bins]
+    ranges -= ranges.mean(axis=1, keepdims=True)
+    cells = np.fft.fft(ranges * window(cube.shape[1])[:, None, None, None], axis=1)
     return np.fft.fftshift(abs(cells) ** 2, axes=1).mean(axis=(2, 3))
 
 
@@ -59,6 +59,8 @@ def plain_power(cube, range_bins):
 @example(256, 128, 1, 4, True, "two lanes", False)
 @example(256, 2, 3, 4, True, "four lanes", False)
 @example(251, 127, 1, 1, True, "plain", False)
+@example(65, 32, 1, 3, False, "plain", False)
+@example(120, 60, 2, 1, True, "two lanes", True)
 @example(402, 255, 1, 2, False, "four lanes", False)
 def test_any_size_and_layout_agrees_with_numpy(
     samples, loops, slots, rx, is_complex, order, q_first
@@ -71,6 +73,14 @@ def test_any_size_and_layout_agrees_with_numpy(
     found = 10 ** (MapStream(waveform, [KIND]).push(frames)[KIND].power_db / 10)
     expected = plain_power(frames.cube(), waveform.range_bins)
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5 * expected.mean())
+
+
+def test_a_wall_80_db_above_the_noise_costs_no_precision():
+    cube = echoes(VECTOR, [steady(2.0, 0.0, amplitude=20_000)], noise=2)
+    frames = as_frames(cube)
+    found_db = MapStream(VECTOR, [KIND]).push(frames)[KIND].power_db
+    expected = plain_power(frames.cube(), VECTOR.range_bins)
+    np.testing.assert_allclose(10 ** (found_db / 20), np.sqrt(expected), atol=0.001)
 
 
 def test_a_sample_that_is_not_a_number_spoils_only_its_own_frame():

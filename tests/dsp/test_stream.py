@@ -110,7 +110,7 @@ def test_maps_are_identical_however_the_blocks_are_cut(waveform, frames):
 def test_several_callers_on_several_threads_agree_with_one(monkeypatch):
     cube = echoes(ROOM, [steady(2.0, 2.0)], frames=130)
     alone = map_of(ROOM, cube, Kind.RANGE_DOPPLER).power_db
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
     with ThreadPoolExecutor(3) as callers:
         for map in callers.map(lambda _: map_of(ROOM, cube, Kind.RANGE_DOPPLER), range(6)):
             np.testing.assert_array_equal(map.power_db, alone)

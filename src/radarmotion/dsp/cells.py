@@ -1,13 +1,18 @@
 """The power in each range and velocity cell of a block of frames, damaged frames included."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.capture.frames import Frames
 from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.spectra import Spectra
 from radarmotion.errors import RecordingError
 from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
+
+# Takes of one config share their word map, and so need only one plan.
+_planned = lru_cache(maxsize=8)(Spectra)
 
 
 class Cells:
@@ -21,7 +26,6 @@ class Cells:
                 "range-time map with --keep-static."
             )
         self._waveform, self._framing, self._keep_static = waveform, framing, keep_static
-        self._spectra: Spectra | None = None
 
     def empty(self, frames: int) -> Floats:
         """Room for `fill`: (frame, window, velocity, range)."""
@@ -32,7 +36,8 @@ class Cells:
 
     def fill(self, frames: Frames, start: int, stop: int, power: Floats) -> None:
         """Compute `power[start:stop]`. Several threads may each do a share."""
-        self._planned(frames.word_map).fill(frames.words[start:stop], power[start:stop])
+        spectra = _planned(self._waveform, frames.word_map, self._framing, self._keep_static)
+        spectra.fill(frames.words[start:stop], power[start:stop])
         if frames.lost is None:
             return
         from radarmotion.dsp.repair import repaired_power
@@ -42,25 +47,3 @@ class Cells:
             power[frame] = repaired_power(
                 cube, frames.lost[frame], self._waveform, self._framing, self._keep_static
             )
-
-    def _planned(self, word_map: WordMap) -> Spectra:
-        spectra = self._spectra
-        if spectra is None or not _is_same(spectra.word_map, word_map):
-            self._check(word_map)
-            spectra = Spectra(self._waveform, word_map, self._framing, self._keep_static)
-            self._spectra = spectra
-        return spectra
-
-    def _check(self, word_map: WordMap) -> None:
-        waveform = self._waveform
-        expected = (waveform.loops, waveform.slots, waveform.rx, waveform.samples)
-        found = (*word_map.chirps.shape, len(word_map.real))
-        if found != expected:
-            raise RecordingError(
-                f"Expected frames of {expected} (loops, slots, receivers, samples), but found "
-                f"{found}. Use the waveform that they were recorded with."
-            )
-
-
-def _is_same(one: WordMap, other: WordMap) -> bool:
-    return one is other or all(map(np.array_equal, vars(one).values(), vars(other).values()))

@@ -1,4 +1,4 @@
-"""A forward FFT of any length, in place, on sixteen sequences at once."""
+"""A forward FFT of any length, in place, on one sequence in each lane of its rows."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.dsp.jit import inner_kernel
-from radarmotion.dsp.lanes import load, store, times_minus_i, zero_row
+from radarmotion.dsp.butterflies import run_stage
+from radarmotion.dsp.jit import inlined_kernel, inner_kernel
+from radarmotion.dsp.rows import load, store, times_minus_i, zero_row
 from radarmotion.maps import Floats
 
 
@@ -35,46 +36,58 @@ class FftPlan(NamedTuple):
 @lru_cache(maxsize=64)
 def plan_fft(length: int) -> FftPlan:
     radices, rest = [], length
-    for radix in (*range(3, length + 1, 2), 4, 2):
-        while rest % radix == 0:
+    for radix in (*range(3, length + 1, 2), 4):
+        while rest % radix == 0 and rest != 8:
             radices.append(radix)
             rest //= radix
+    if rest > 1:
+        radices.append(rest)  # 2 or 8
     padded = 1 << (2 * length - 1).bit_length()
     if max(radices, default=1) > 32 * padded / length:
         chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
         taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
         response = np.fft.fft(taps) / padded
-        return plan_fft(padded)._replace(chirp=_as_turns(chirp), response=_as_turns(response))
-    turns = _as_turns(np.exp(-2j * np.pi * np.arange(length) / length))
+        return plan_fft(padded)._replace(chirp=as_turns(chirp), response=as_turns(response))
+    turns = as_turns(np.exp(-2j * np.pi * np.arange(length) / length))
     order = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
     return FftPlan(np.array(radices, np.intp), turns, turns[:0], turns[:0], order)
 
 
-def _as_turns(factors: NDArray) -> Floats:
+def as_turns(factors: NDArray) -> Floats:
+    """Complex factors as `turn` takes them."""
     return np.stack([factors.real, -factors.imag], axis=1).astype(np.float32)
 
 
-@inner_kernel
+@inlined_kernel
 def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
     """Transform the rows from `first` on."""
+    if len(plan.chirp):
+        _convolve(rows, first, plan, spare)
+    elif len(plan.turns) == 2:  # Less work than a call, and a usual number of loops.
+        a, b = load(rows, first), load(rows, first + 1)
+        store(rows, first, a + b)
+        store(rows, first + 1, a - b)
+    else:
+        _run_stages(rows, first, plan.radices, plan.turns, spare)
+
+
+@inner_kernel
+def _convolve(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
     radices, turns, chirp, response, order = plan
     length, padded = len(chirp), len(turns)
-    if not length:
-        _run_stages(rows, first, radices, turns, spare)
-        return
     for k in range(padded):
-        store(spare, k, _turn(load(rows, first + k), chirp, k) if k < length else zero_row())
+        store(spare, k, turn(load(rows, first + k), chirp, k) if k < length else zero_row())
     _run_stages(spare, np.intp(0), radices, turns, spare)
     for k in range(padded):
-        store(spare, padded + k, _turn(load(spare, order[k]), response, k))
+        store(spare, padded + k, turn(load(spare, order[k]), response, k))
     # A forward transform read backwards is the inverse.
     _run_stages(spare, padded, radices, turns, spare)
     for k in range(length):
-        store(rows, first + k, _turn(load(spare, padded + order[-k]), chirp, k))
+        store(rows, first + k, turn(load(spare, padded + order[-k]), chirp, k))
 
 
 @inner_kernel
-def _turn(row: Any, turns: Floats, index: int) -> Any:
+def turn(row: Any, turns: Floats, index: int) -> Any:
     """The row times `cosine - i * sine`."""
     return row * turns[index, 0] + times_minus_i(row) * turns[index, 1]
 
@@ -86,37 +99,13 @@ def _run_stages(rows: Floats, first: int, radices: NDArray, turns: Floats, spare
     for stage in range(len(radices)):
         radix = radices[stage]
         gap, turn_step = size // radix, length // size
-        if radix == 4:
-            for offset in range(gap):
-                k = offset * turn_step
-                cos1, sin1 = turns[k, 0], turns[k, 1]
-                cos2, sin2 = turns[2 * k, 0], turns[2 * k, 1]
-                cos3, sin3 = turns[3 * k, 0], turns[3 * k, 1]
-                for group in range(turn_step):
-                    at = first + offset + group * size
-                    a, b = load(rows, at), load(rows, at + gap)
-                    c, d = load(rows, at + 2 * gap), load(rows, at + 3 * gap)
-                    even, odd, slope, turned = a + c, b + d, a - c, times_minus_i(b - d)
-                    b, c, d = slope + turned, even - odd, slope - turned
-                    if offset:
-                        b = b * cos1 + times_minus_i(b) * sin1
-                        c = c * cos2 + times_minus_i(c) * sin2
-                        d = d * cos3 + times_minus_i(d) * sin3
-                    store(rows, at, even + odd)
-                    store(rows, at + gap, b)
-                    store(rows, at + 2 * gap, c)
-                    store(rows, at + 3 * gap, d)
-        elif radix == 2:
-            # The plan puts this stage last, where it needs no turns.
-            for at in range(first, first + length, 2):
-                a, b = load(rows, at), load(rows, at + 1)
-                store(rows, at, a + b)
-                store(rows, at + 1, a - b)
-        else:
+        if radix > 5 and radix % 2:
             for group in range(turn_step):
                 for offset in range(gap):
                     at = first + offset + group * size
                     _odd_butterfly(rows, at, gap, radix, turns, offset * turn_step, spare)
+        else:
+            run_stage(rows, first, turn_step, gap, radix, turns)
         size = gap
 
 
@@ -139,5 +128,5 @@ def _odd_butterfly(
             k = k + k_step - length if k + k_step >= length else k + k_step
             even = even + load(spare, 2 * term) * turns[k, 0]
             odd = odd + load(spare, 2 * term + 1) * turns[k, 1]
-        store(rows, at + output * gap, _turn(even + odd, turns, output * angle))
-        store(rows, at + (radix - output) * gap, _turn(even - odd, turns, (radix - output) * angle))
+        store(rows, at + output * gap, turn(even + odd, turns, output * angle))
+        store(rows, at + (radix - output) * gap, turn(even - odd, turns, (radix - output) * angle))

@@ -39,6 +39,15 @@ class _Settings(NamedTuple):
     margin: float
 
 
+class _State(NamedTuple):
+    track: NDArray[np.float64]
+    """The centre, and the power that it is remembered by."""
+    smoothed: Floats
+    """The recent profiles, with half a body of zeros to each side."""
+    sums: NDArray[np.float64]
+    """The same over the width of a body."""
+
+
 class Gate:
     """Finds the ranges at which something moves, and sums the power around the person."""
 
@@ -69,8 +78,11 @@ class Gate:
             margin=1.1 + SIGNIFICANCE * deviation / math.sqrt(looks),
         )
         self._scale = 1 / spread_bins(waveform.samples)
-        self._smoothed = np.zeros((2, waveform.range_bins), np.float32)
-        self._track = np.array([zone.start, 0.0])
+        self._state = _State(
+            track=np.array([zone.start, 0.0]),
+            smoothed=np.zeros((2, waveform.range_bins + 2 * half_body), np.float32),
+            sums=np.zeros((2, waveform.range_bins)),
+        )
 
     def survey(self, power: Floats, profiles: Floats) -> None:
         """Fill (step, 2, range) with the moving power and the noise. Any thread may do this."""
@@ -80,7 +92,7 @@ class Gate:
         """The (step, range) power of motion that stands out, and the gate's centre at each step."""
         motion = np.zeros((len(profiles), profiles.shape[2]), np.float32)
         centres = np.empty(len(profiles), np.intp)
-        _follow(profiles, self._settings, self._smoothed, self._track, motion, centres)
+        _follow(profiles, self._settings, self._state, motion, centres)
         return motion, centres
 
     def spectrogram(self, power: Floats, centres: NDArray[np.intp]) -> Floats:
@@ -115,56 +127,64 @@ def _survey(power: Floats, weights: Floats, band: Floats, profiles: Floats) -> N
 
 @kernel
 def _follow(
-    profiles: Floats,
-    settings: _Settings,
-    smoothed: Floats,
-    track: NDArray[np.float64],
-    motion: Floats,
-    centres: NDArray[np.intp],
+    profiles: Floats, settings: _Settings, state: _State, motion: Floats, centres: NDArray[np.intp]
 ) -> None:
+    track = state.track
     centre, remembered = track[0], track[1]
-    near, far, reach = settings.near, settings.far, settings.width / 2
+    near, far = settings.near, settings.far
     for step in range(len(profiles)):
         remembered *= settings.forgetting
         # A dropped step is NaN throughout, and leaves the gate where it was.
         if profiles[step, 0, near] < np.inf:
-            _find_motion(profiles, step, settings, smoothed, motion)
+            _find_motion(profiles, step, settings, state, motion)
             strongest, strongest_at = 0.0, near
             for at in range(near, far):
                 if motion[step, at] > strongest:
                     strongest, strongest_at = motion[step, at], at
-                if abs(at - centre) <= reach and motion[step, at] > remembered:
+            start, stop = _inside(centre, settings)
+            for at in range(start, stop):
+                if motion[step, at] > remembered:
                     remembered = motion[step, at]
             if strongest > TAKEOVER * remembered:
                 centre, remembered = float(strongest_at), strongest
             # What little moves while the person pauses must not drag the gate away.
             mass, moment = 0.01 * remembered + 1e-30, 0.0
-            for at in range(near, far):
-                if abs(at - centre) <= reach:
-                    mass += motion[step, at]
-                    moment += motion[step, at] * (at - centre)
+            start, stop = _inside(centre, settings)
+            for at in range(start, stop):
+                mass += motion[step, at]
+                moment += motion[step, at] * (at - centre)
             centre += moment / mass
         centres[step] = int(centre + 0.5)
     track[0], track[1] = centre, remembered
 
 
 @inner_kernel
+def _inside(centre: float, settings: _Settings) -> tuple[int, int]:
+    """The bins of the zone that are within reach of the centre."""
+    start, stop = math.ceil(centre - settings.width / 2), int(centre + settings.width / 2) + 1
+    return max(start, settings.near), min(stop, settings.far)
+
+
+@inner_kernel
 def _find_motion(
-    profiles: Floats, step: int, settings: _Settings, smoothed: Floats, motion: Floats
+    profiles: Floats, step: int, settings: _Settings, state: _State, motion: Floats
 ) -> None:
-    for at in range(settings.near, settings.far):
-        for part in range(2):
-            smoothed[part, at] += settings.smoothing * (
-                profiles[step, part, at] - smoothed[part, at]
-            )
-    for at in range(settings.near, settings.far):
-        total = noise = 0.0
-        for beside in range(at - settings.half_body, at + settings.half_body + 1):
-            if settings.near <= beside < settings.far:
-                total += smoothed[0, beside]
-                noise += smoothed[1, beside]
-        if total > settings.margin * settings.noise_gain * noise:
-            motion[step, at] = total - settings.noise_gain * noise
+    _, smoothed, sums = state
+    # Unsigned indices cannot count from the end, which lets these loops be vectorised.
+    near, far = np.uintp(settings.near), np.uintp(settings.far)
+    for part in range(2):
+        for at in range(near, far):
+            padded = at + np.uintp(settings.half_body)
+            change = profiles[step, part, at] - smoothed[part, padded]
+            smoothed[part, padded] += settings.smoothing * change
+            sums[part, at] = 0
+        for beside in range(2 * settings.half_body + 1):
+            for at in range(near, far):
+                sums[part, at] += smoothed[part, at + np.uintp(beside)]
+    for at in range(near, far):
+        total, noise = sums[0, at], sums[1, at]
+        stands_out = total > settings.margin * settings.noise_gain * noise
+        motion[step, at] = total - settings.noise_gain * noise if stands_out else 0
 
 
 @summing_kernel

@@ -2,23 +2,40 @@
 
 Kernels allocate nothing, so they go without Numba's reference counts (`_nrt`). Those are atomic,
 and threads that share a plan would contend for them at every call.
-
-Numba's cache notices an edit only in the file of the `kernel` itself. After editing a function
-that it calls from another file, delete `__pycache__`.
 """
 
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
-from numba import extending, njit
+from numba import njit
+
+from radarmotion import vectors
 
 # Inside a kernel, Numba checks the types.
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_Function = Callable[..., Any]
+_Decorator = Callable[[_Function], _Function]
 _compile = partial(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
-intrinsic: _Decorator = extending.intrinsic
-kernel: _Decorator = _compile(cache=True)
-summing_kernel: _Decorator = _compile(cache=True, fastmath={"reassoc"})
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(vectors.__file__)]
+_EDITION = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+
+
+def kernel(function: _Function, **options: Any) -> _Function:
+    """Compile a function that Python calls, and cache it.
+
+    Numba notices a change only in the function's own file, and its cache outlives an upgrade. So
+    the name that it files the code under also tells the edition of all that the function may call.
+    """
+    function.__qualname__ += f"_{_EDITION}"
+    compiled: _Function = _compile(function, cache=True, **options)
+    return compiled
+
+
+summing_kernel: _Decorator = partial(kernel, fastmath={"reassoc"})
 inner_kernel: _Decorator = _compile(no_cpython_wrapper=True)
 """For functions that only other kernels call. They are cached as part of their callers."""
+inlined_kernel: _Decorator = _compile(no_cpython_wrapper=True, forceinline=True)
+"""The same, where passing a plan's arrays would take longer than the work."""

@@ -1,8 +1,8 @@
 """From ADC words, read where they lie, to the power in each range and velocity cell.
 
-A frame stays in one core's cache from start to end. Sixteen chirps at a time are turned so that
-each lies in one lane for the range FFT, then turned again so that each range lies in one lane
-for the Doppler FFT. The first turn goes through a table, which undoes any byte layout for free.
+A frame stays in one core's cache from start to end. A batch of chirps is turned so that each lies
+in one lane for the range FFT, then turned again so that each range lies in one lane for the
+Doppler FFT. The first turn goes through a table, which undoes any byte layout for free.
 """
 
 from typing import NamedTuple
@@ -11,54 +11,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture.frames import WordMap
-from radarmotion.dsp.fft import FftPlan, plan_fft, transform
-from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
+from radarmotion.dsp.fft import transform, turn
+from radarmotion.dsp.framing import FLOOR_POWER, Framing
 from radarmotion.dsp.jit import inner_kernel, kernel
-from radarmotion.dsp.lanes import (
+from radarmotion.dsp.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
+from radarmotion.dsp.rows import (
     LANES,
     ROW,
-    WORDS,
     add_power,
     aligned_zeros,
+    conjugate,
     copy,
     load,
     store,
-    transpose,
-    unpack,
+    times_minus_i,
     zero_row,
 )
+from radarmotion.dsp.transposes import WORDS, transpose, unpack
+from radarmotion.errors import RecordingError
 from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
-Indices = NDArray[np.intp]
 
-
-class _RangePlan(NamedTuple):
-    """A *run* is the stretch of words with one chirp of one receiver, or of all if interleaved."""
-
-    groups: int
-    """A group is a few whole channels, which are finished before the next are begun."""
-    run_starts: Indices
-    """(group x padded run + 16): the first word of each. The last look into the next frame."""
-    piece_starts: Indices
-    """Where each piece of `WORDS` words starts in a run. The last two may overlap."""
-    table: tuple[Indices, Floats]
-    """For each word of each piece: its place among the rows to transform, and its window."""
-    bin_places: Indices
-    """(receiver of a run, padded range bin x 2): where the real and imaginary parts end up."""
-    is_complex: bool
-    samples: int
-    fft: FftPlan
-
-
-class _DopplerPlan(NamedTuple):
-    first_rows: Indices
-    """(window, channel of a group)"""
-    weights: Floats
-    static_shares: Floats
-    """A row for each sixteen ranges: how much of the sum over a window to take from each chirp."""
-    velocity_rows: Indices
-    fft: FftPlan
+class _Scratch(NamedTuple):
+    rows: Floats
+    """What is being transformed."""
+    spare: Floats
+    echoes: Floats
+    """A group after the range FFT, as rows: (tile of ranges, receiver of a run, run)."""
+    sums: Floats
+    """A frame's power: (window, tile of ranges, row of the Doppler FFT, lane)."""
 
 
 class Spectra:
@@ -67,22 +49,26 @@ class Spectra:
     def __init__(
         self, waveform: Waveform, word_map: WordMap, framing: Framing, keep_static: bool
     ) -> None:
-        self.word_map = word_map
-        self._range = _plan_range(waveform, word_map)
-        self._doppler = _plan_doppler(waveform, framing, keep_static, self._range)
-        receivers, ranges = len(self._range.bin_places), _padded(waveform.range_bins)
-        runs = (len(self._range.run_starts) - LANES) // self._range.groups
+        expected = (waveform.loops, waveform.slots, waveform.rx, waveform.samples)
+        found = (*word_map.chirps.shape, len(word_map.real))
+        if found != expected:
+            raise RecordingError(
+                f"Expected frames of {expected} (loops, slots, receivers, samples), but found "
+                f"{found}. Use the waveform that they were recorded with."
+            )
+        self._range = ranging = plan_range(waveform, word_map)
+        self._doppler = plan_doppler(waveform, framing, keep_static, ranging)
         parts = [part for part in (word_map.real, word_map.imag) if part is not None]
         self._words = int(word_map.chirps.max() + np.max(parts)) + 1
-        last_piece = self._range.run_starts[:-LANES].max() + self._range.piece_starts[-1]
-        self._words_read = last_piece + WORDS
+        self._words_read = int(ranging.run_starts.max() + ranging.piece_starts[-1]) + WORDS
+        receivers, _, bin_parts = ranging.bin_places.shape
         self._scratch_sizes = (
             ROW * max(receivers * waveform.samples + 1, framing.loops),
-            ROW * max(self._range.fft.spare_rows, self._doppler.fft.spare_rows),
-            2 * ranges * receivers * runs,
-            len(framing.starts) * framing.loops * ranges,
+            ROW * max(ranging.fft.spare_rows, self._doppler.fft.spare_rows),
+            bin_parts * receivers * ranging.run_starts.shape[1],
+            len(framing.starts) * framing.loops * bin_parts // 2,
         )
-        self._idle_scratch: list[tuple[Floats, ...]] = []
+        self._idle_scratch: list[_Scratch] = []
 
     def fill(self, words: NDArray, power: Floats) -> None:
         """Turn (frame, word) into (frame, window, velocity, range), the mean over channels."""
@@ -96,136 +82,99 @@ class Spectra:
         try:
             scratch = self._idle_scratch.pop()
         except IndexError:
-            scratch = tuple(map(aligned_zeros, self._scratch_sizes))
+            scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
         _fill(words, self._range, self._doppler, scratch, power)
         self._idle_scratch.append(scratch)
 
 
-def _padded(count: int) -> int:
-    return -(-count // LANES) * LANES
-
-
-def _plan_range(waveform: Waveform, word_map: WordMap) -> _RangePlan:
-    parts = np.array([word_map.real] if word_map.imag is None else [word_map.real, word_map.imag])
-    chirps = word_map.chirps.transpose(1, 2, 0)
-    shifts = chirps - chirps[:, :1]
-    if (shifts == shifts[:1, :, :1]).all() and np.ptp(shifts) < np.ptp(parts):
-        chirps, parts = chirps[:, :1], parts + shifts[0, :, :1, None]
-    else:
-        parts = parts[None]
-    # One channel a group is kindest to the cache, unless its chirps would leave lanes empty.
-    fills_lanes = _padded(waveform.loops) <= 1.15 * waveform.loops
-    run_starts = chirps.reshape(-1, waveform.loops if fills_lanes else chirps.size) + parts.min()
-    parts = parts - parts.min()
-
-    receiver, part, sample = np.indices(parts.shape)
-    span = max(WORDS, parts.max() + 1)
-    weights = np.zeros(span, np.float32)
-    weights[parts] = hann(waveform.samples)[sample]
-    unused_row = len(parts) * waveform.samples
-    places = np.full(span, ROW * unused_row, np.intp)
-    places[parts] = ROW * (receiver * waveform.samples + sample) + LANES * part
-    piece_starts = np.minimum(np.arange(0, span, WORDS), span - WORDS)
-    pieces = np.add.outer(piece_starts, np.arange(WORDS)).ravel()
-
-    fft = plan_fft(waveform.samples)
-    rows = np.resize(fft.rows[: waveform.range_bins], _padded(waveform.range_bins))
-    rows = np.add.outer(waveform.samples * np.arange(len(parts)), rows.reshape(-1, 1, LANES))
-    bin_places = (ROW * rows + [[0], [LANES]]).reshape(len(parts), -1)
-    padded = np.pad(run_starts, [(0, 0), (0, -run_starts.shape[1] % LANES)], "edge").ravel()
-    return _RangePlan(
-        groups=len(run_starts),
-        run_starts=np.append(padded, padded[:LANES] + waveform.frame_bytes // 2).astype(np.intp),
-        piece_starts=piece_starts,
-        table=(places[pieces], weights[pieces]),
-        bin_places=bin_places.astype(np.intp),
-        is_complex=word_map.imag is not None,
-        samples=waveform.samples,
-        fft=fft,
-    )
-
-
-def _plan_doppler(
-    waveform: Waveform, framing: Framing, keep_static: bool, range_plan: _RangePlan
-) -> _DopplerPlan:
-    runs = (
-        waveform.slots
-        * waveform.rx
-        * waveform.loops
-        // range_plan.groups
-        // len(range_plan.bin_places)
-    )
-    receiver_rows = np.arange(len(range_plan.bin_places)) * _padded(runs)
-    channel_rows = np.add.outer(receiver_rows, np.arange(0, runs, waveform.loops)).ravel()
-    shares = np.resize(static_removal(waveform, keep_static), _padded(waveform.range_bins))
-    fft = plan_fft(framing.loops)
-    return _DopplerPlan(
-        first_rows=np.add.outer(framing.starts, channel_rows),
-        weights=hann(framing.loops) * np.float32((waveform.slots * waveform.rx) ** -0.5),
-        static_shares=np.tile(shares.reshape(-1, LANES), 2).ravel() / np.float32(framing.loops),
-        velocity_rows=np.roll(fft.rows, framing.loops // 2),
-        fft=fft,
-    )
-
-
 @kernel
 def _fill(
-    words: NDArray, ranging: _RangePlan, doppler: _DopplerPlan, scratch: tuple, power: Floats
+    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, power: Floats
 ) -> None:
-    rows, spare, echoes, sums = scratch
-    groups, run_starts, piece_starts, table, bin_places, is_complex, samples, range_fft = ranging
-    first_rows, doppler_weights, shares, velocity_rows, doppler_fft = doppler
-    receivers, bin_parts = bin_places.shape
+    sums, velocity_rows = scratch.sums, doppler.velocity_rows
     frames, windows, loops, ranges = power.shape
-    runs, tiles = (len(run_starts) - LANES) // groups, bin_parts // ROW
-    tile_rows = receivers * runs
-
+    tiles = len(doppler.removed) // ROW
     for frame in range(frames):
         for cell in range(len(sums)):
             sums[cell] = FLOOR_POWER
-        for group in range(groups):
-            for first_run in range(0, runs, LANES):
-                if not is_complex:
-                    for row in range(receivers * samples):
-                        store(rows, row, zero_row())
-                for piece in range(len(piece_starts)):
-                    word, run = (
-                        frame * words.shape[1] + piece_starts[piece],
-                        group * runs + first_run,
-                    )
-                    unpack(words, word, run_starts, run, table, piece * WORDS, rows)
-                for receiver in range(receivers):
-                    transform(rows, receiver * samples, range_fft, spare)
-                    first_row = receiver * runs + first_run
-                    for half in range(2 * tiles):
-                        target = ROW * (half // 2 * tile_rows + first_row) + half % 2 * LANES
-                        at = receiver * bin_parts + half * LANES
-                        transpose(rows, bin_places, at, echoes, target)
-            for tile in range(tiles):
-                for window in range(windows):
-                    for channel in range(first_rows.shape[1]):
-                        first_row = tile * tile_rows + first_rows[window, channel]
-                        _take_window(echoes, first_row, doppler_weights, shares, tile, rows)
-                        transform(rows, np.intp(0), doppler_fft, spare)
-                        first_sum = (window * tiles + tile) * loops
-                        for velocity in range(loops):
-                            cells = load(rows, velocity_rows[velocity])
-                            add_power(sums, LANES * (first_sum + velocity), cells)
+        for group in range(len(ranging.run_starts)):
+            _find_echoes(words, frame, group, ranging, scratch)
+            _add_spectra(doppler, scratch)
         for window in range(windows):
             for velocity in range(loops):
                 first_cell = ((frame * windows + window) * loops + velocity) * ranges
                 for tile in range(tiles):
-                    source = LANES * ((window * tiles + tile) * loops + velocity)
+                    source = LANES * ((window * tiles + tile) * loops + velocity_rows[velocity])
                     copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
 
 
 @inner_kernel
-def _take_window(
-    echoes: Floats, first_row: int, weights: Floats, shares: Floats, tile: int, rows: Floats
+def _find_echoes(
+    words: NDArray, frame: int, group: int, plan: RangePlan, scratch: _Scratch
 ) -> None:
-    total = zero_row()
-    for loop in range(len(weights)):
-        total = total + load(echoes, first_row + loop)
-    static = total * load(shares, tile)
-    for loop in range(len(weights)):
-        store(rows, loop, (load(echoes, first_row + loop) - static) * weights[loop])
+    """The range FFT of each chirp of a group."""
+    run_starts, piece_starts, places, weights, bin_places, fft, bin_rows = plan
+    rows, spare, echoes, _ = scratch
+    receivers, halves, bin_parts = bin_places.shape
+    runs, samples = run_starts.shape[1], len(bin_rows)
+    for batch in range(0, runs, halves * LANES):
+        for half in range(halves):
+            run = group * runs + batch + half * LANES
+            for piece in range(len(piece_starts)):
+                word, at = frame * words.shape[1] + piece_starts[piece], piece * WORDS
+                unpack(words, word, run_starts, run, places[half], weights, at, rows)
+        for receiver in range(receivers):
+            transform(rows, receiver * samples, fft, spare)
+            if halves == 2:
+                _separate(rows, receiver * samples, bin_rows)
+            for half in range(halves):
+                first_row = receiver * runs + batch + half * LANES
+                for square in range(bin_parts // LANES):
+                    tile, part = square // 2, square % 2
+                    target = ROW * (tile * receivers * runs + first_row) + part * LANES
+                    at = (receiver * halves + half) * bin_parts + square * LANES
+                    transpose(rows, bin_places, at, echoes, target)
+
+
+@inner_kernel
+def _separate(rows: Floats, first: int, bin_rows: Indices) -> None:
+    """From the spectrum of `a + ib`, twice those of the real `a` and `b`, by their symmetry.
+
+    That of `b` goes to the negative frequencies, and its bin zero to the unused middle one.
+    """
+    samples = len(bin_rows)
+    for k in range(samples // 2):
+        own, opposite = first + bin_rows[k], first + bin_rows[-k]
+        value, mirrored = load(rows, own), conjugate(load(rows, opposite))
+        other = opposite if k else first + bin_rows[samples // 2]
+        store(rows, own, value + mirrored)
+        store(rows, other, times_minus_i(value - mirrored))
+
+
+@inner_kernel
+def _add_spectra(plan: DopplerPlan, scratch: _Scratch) -> None:
+    """Add the power of the Doppler FFT of each range and channel of a group.
+
+    To read the echoes only once, the first stands in for their mean, which keeps a wall's from
+    costing precision. What is left of the mean is taken from the spectrum.
+    """
+    first_rows, weights, removed, static_rows, static_turns, _, fft = plan
+    rows, spare, echoes, sums = scratch
+    (windows, channels), loops, tiles = first_rows.shape, len(weights), len(removed) // ROW
+    for tile in range(tiles):
+        for window in range(windows):
+            for channel in range(channels):
+                first = tile * (len(echoes) // len(removed)) + first_rows[window, channel]
+                static, left = load(echoes, first) * load(removed, tile), zero_row()
+                for loop in range(loops):
+                    echo = load(echoes, first + loop) - static
+                    store(rows, loop, echo * weights[loop])
+                    left = left + echo
+                transform(rows, np.intp(0), fft, spare)
+                left = left * load(removed, tile)
+                for k in range(len(static_rows)):
+                    row = static_rows[k]
+                    store(rows, row, load(rows, row) - turn(left, static_turns, k))
+                first_sum = (window * tiles + tile) * loops
+                for row in range(loops):
+                    add_power(sums, LANES * (first_sum + row), load(rows, row))

@@ -14,7 +14,7 @@ from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bi
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.scene import Scene
 from radarmotion.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.parallel import pipeline, run_split
+from radarmotion.parallel import map_ahead, run_split
 from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:
@@ -48,7 +48,8 @@ class MapStream:
 
     def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
         """`push` for blocks that are all at hand: the next are begun while one is in use."""
-        return pipeline(filter(len, blocks), partial(self._measure, split=False), self._finish)
+        measured = map_ahead(partial(self._measure, split=False), filter(len, blocks))
+        return (self._finish(each) for each in measured)
 
     def flush(self) -> Maps:
         """Maps of no steps, since nothing is held back."""

@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from radarmotion.maps import Floats
-from radarmotion.nn.lanes import LANES, if_greater, load, multiply_add, splat, store
+from radarmotion.vectors import LANES, if_greater, load, multiply_add, splat, store
 
 Integers = NDArray[np.integer[Any]]
 

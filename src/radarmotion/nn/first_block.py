@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from radarmotion.maps import Floats
-from radarmotion.nn.lanes import LANES, if_greater, load, multiply_add, splat, store
 from radarmotion.parallel import run_split
+from radarmotion.vectors import LANES, if_greater, load, multiply_add, splat, store
 
 CHANNELS = 64
 LEAK = 0.2
