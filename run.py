@@ -1,7 +1,7 @@
 """Run radarmotion from a clone, with nothing installed but Python.
 
     python run.py demo    any radarmotion command, with its arguments
-    python run.py test    ruff, mypy, the import rules and the tests; arguments go to pytest
+    python run.py test    ruff, mypy, the import rules, the manual, and pytest with any arguments
 
 The first run installs the versions in constraints.txt into .venv, beside this file.
 """
@@ -24,15 +24,15 @@ def call(program: str, *args: str, **options: object) -> None:
         sys.exit(status)
 
 
-def install(extra: str) -> None:
+def install(project: str) -> None:
     recipe = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
-    stamp = VENV / f"installed-{extra}-{hashlib.sha256(recipe).hexdigest()[:16]}"
+    stamp = VENV / f"installed-{hashlib.sha256(project.encode() + recipe).hexdigest()[:16]}"
     if stamp.exists():
         return
     print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
     if not (VENV / "pyvenv.cfg").exists():
         venv.create(VENV, with_pip=True)
-    wanted = ["-c", "constraints.txt", "-e", f".[{extra}]"]
+    wanted = ["-c", "constraints.txt", "-e", project]
     call("python", "-m", "pip", "install", "--quiet", *wanted, cwd=ROOT, stdout=sys.stderr)
     stamp.touch()
 
@@ -41,14 +41,15 @@ def main(args: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"radarmotion needs Python 3.11 or newer, but this is {sys.version.split()[0]}.")
     if args[:1] == ["test"]:
-        install("test")
+        install(".[test]")
         call("ruff", "check", ".", cwd=ROOT)
         call("ruff", "format", "--check", ".", cwd=ROOT)
         call("mypy", cwd=ROOT)
         call("lint-imports", cwd=ROOT)
+        call("mkdocs", "build", "--strict", cwd=ROOT)
         call("pytest", *args[1:], cwd=ROOT)
     else:
-        install("live")
+        install(".")
         # Signals must reach the command itself, so that it can stop a radar cleanly.
         if os.name != "nt":
             os.execv(PROGRAMS / "radarmotion", ["radarmotion", *args])

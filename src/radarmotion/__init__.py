@@ -1,34 +1,68 @@
 """Human motion recognition with FMCW radar, from raw bytes to time-stamped motions."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-# Names load on first use, so that the command line starts quickly and reading a
-# recording never imports PyTorch.
-_HOMES = {
-    "Dataset": "data.dataset",
-    "Event": "events.timeline",
-    "Grammar": "events.grammar",
-    "Method": "model.method",
-    "RadarMotionError": "errors",
-    "Recognizer": "recognizer",
-    "Recording": "capture.recording",
-    "Timeline": "events.timeline",
-    "Waveform": "waveform",
-    "micro_doppler": "data.labelled",
-    "open": "checks.opening",
-    "range_doppler": "data.labelled",
-    "range_time": "data.labelled",
-}
+# Names load on first use, so that the command line starts quickly and reading a recording never
+# imports PyTorch. Type checkers read the imports, and a test holds them to the table.
+if TYPE_CHECKING:
+    from radarmotion.capture.recording import Recording as Recording
+    from radarmotion.checks.opening import open as open
+    from radarmotion.data.dataset import Dataset as Dataset
+    from radarmotion.data.examples import Clip as Clip
+    from radarmotion.data.examples import Example as Example
+    from radarmotion.data.labelled import micro_doppler as micro_doppler
+    from radarmotion.data.labelled import range_doppler as range_doppler
+    from radarmotion.data.labelled import range_time as range_time
+    from radarmotion.dsp.scene import Scene as Scene
+    from radarmotion.errors import RadarMotionError as RadarMotionError
+    from radarmotion.evaluate.evaluation import Evaluation as Evaluation
+    from radarmotion.evaluate.run import evaluate_methods as evaluate_methods
+    from radarmotion.events.grammar import Grammar as Grammar
+    from radarmotion.events.timeline import Event as Event
+    from radarmotion.events.timeline import Timeline as Timeline
+    from radarmotion.live.watch import watch as watch
+    from radarmotion.model.method import Method as Method
+    from radarmotion.model.method import State as State
+    from radarmotion.recognizer import Answer as Answer
+    from radarmotion.recognizer import Recognizer as Recognizer
+    from radarmotion.report.outputs import save_evaluation as save_evaluation
+    from radarmotion.simulate.people import Person as Person
+    from radarmotion.simulate.takes import simulate_take as simulate_take
+    from radarmotion.waveform import Waveform as Waveform
+else:
+    _HOMES = {
+        "Answer": "recognizer",
+        "Clip": "data.examples",
+        "Dataset": "data.dataset",
+        "Evaluation": "evaluate.evaluation",
+        "Event": "events.timeline",
+        "Example": "data.examples",
+        "Grammar": "events.grammar",
+        "Method": "model.method",
+        "Person": "simulate.people",
+        "RadarMotionError": "errors",
+        "Recognizer": "recognizer",
+        "Recording": "capture.recording",
+        "Scene": "dsp.scene",
+        "State": "model.method",
+        "Timeline": "events.timeline",
+        "Waveform": "waveform",
+        "evaluate_methods": "evaluate.run",
+        "micro_doppler": "data.labelled",
+        "open": "checks.opening",
+        "range_doppler": "data.labelled",
+        "range_time": "data.labelled",
+        "save_evaluation": "report.outputs",
+        "simulate_take": "simulate.takes",
+        "watch": "live.watch",
+    }
+    __all__ = sorted(_HOMES)
 
-__all__ = sorted(_HOMES)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'radarmotion' has no attribute {name!r}")
+        return getattr(import_module(f"radarmotion.{_HOMES[name]}"), name)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'radarmotion' has no attribute {name!r}")
-    return getattr(import_module(f"radarmotion.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+    def __dir__() -> list[str]:
+        return list(__all__)
