@@ -25,7 +25,7 @@ from radarmotion.data.examples import Grid
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.dsp.scene import Scene
-from radarmotion.evaluate.run import evaluate
+from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.fewshot.default.network import MotionEncoder
 from radarmotion.fewshot.default.shapes import VELOCITY_BINS
 from radarmotion.maps import Kind
@@ -264,7 +264,7 @@ def train(method: str, inputs: Path, size: int) -> Case:
 
 def evaluation(inputs: Path, size: int) -> Case:
     folder = made.clips(inputs, 5, 6, 2)
-    python = partial(evaluate, folder, steps=0, shots=5, episodes=10 * size)
+    python = partial(evaluate_methods, folder, steps=0, shots=5, episodes=10 * size)
     command = ["evaluate", folder, "--steps", 0, "--shots", 5, "--episodes", 10 * size]
     count = partial(operations_of, python)
     return arithmetic(f"{10 * size} episodes", count, python=python, command=command)
@@ -274,7 +274,9 @@ def report(inputs: Path, size: int) -> Case:
     sys.path.append(str(ROOT))
     from tests.evaluate.toy import Profile
 
-    done = evaluate(made.clips(inputs, 10 * size, 3, 2), methods=[Profile], shots=1, episodes=10)
+    done = evaluate_methods(
+        made.clips(inputs, 10 * size, 3, 2), methods=[Profile], shots=1, episodes=10
+    )
     python = lambda: Outputs(Path("report.html"), None, None, None, None, False).write(done)  # noqa: E731
     return Case(f"{10 * size} classes", "one plain picture", partial(plain_picture, 100), python)
 

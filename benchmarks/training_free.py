@@ -19,13 +19,13 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from radarmotion.cli.output import reporting, say_table
-from radarmotion.data.disk_cache import DiskCache
 from radarmotion.data.dataset import Dataset
+from radarmotion.data.disk_cache import DiskCache
 from radarmotion.evaluate.outcomes import ClipAnswers, Outcome, Trained
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Request
 from radarmotion.evaluate.rows import Result
-from radarmotion.evaluate.run import evaluate
+from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.evaluate.sources import digest_file
 from radarmotion.evaluate.store import Store
 from radarmotion.files import atomic_output
@@ -118,7 +118,7 @@ def measure_held_out(dataset, hold_out, arguments):
     if arguments.baselines_only:
         plan, results = make_plan(dataset, Request(**options)), []
     else:
-        evaluation = evaluate(dataset, methods=["default"], base=arguments.base, **options)
+        evaluation = evaluate_methods(dataset, methods=["default"], base=arguments.base, **options)
         plan, results = evaluation.plan, list(evaluation.results)
     paths = [entry.path for entry in plan.dataset]
     results += baseline_results("cadence", cadence_features(paths), plan)

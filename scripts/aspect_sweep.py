@@ -18,10 +18,10 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
-from radarmotion.evaluate.evaluation import by_aspect
-from radarmotion.evaluate.run import evaluate
+from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.evaluate.summaries import by_aspect
+from radarmotion.evaluate.tables import MISSING, Table, percent
 from radarmotion.maps import Kind
-from radarmotion.report.summary import MISSING, Table, percent
 from radarmotion.simulate.plans import Design
 
 HDM05_ACTORS = ["hdm_bd", "hdm_bk", "hdm_dg", "hdm_mm", "hdm_tr"]
@@ -43,10 +43,10 @@ def sweep(arguments, folder, actor):
         "base": arguments.base,
         **training_options(arguments),
     }
-    yield evaluate(choose(folder, aspect_deg=0), hold_out=[f"person={actor}"], **options)
+    yield evaluate_methods(choose(folder, aspect_deg=0), hold_out=[f"person={actor}"], **options)
     if turned := ",".join(f"{aspect:g}" for aspect in arguments.aspects if aspect):
         hold_out = [f"person={actor}", f"aspect_deg={turned}"]
-        yield evaluate(choose(folder), hold_out=hold_out, **options)
+        yield evaluate_methods(choose(folder), hold_out=hold_out, **options)
 
 
 def mean_curves(evaluations):

@@ -21,12 +21,12 @@ from reproduction import (
 )
 
 from radarmotion.evaluate.rows import confusion
-from radarmotion.evaluate.run import evaluate, trained_method
+from radarmotion.evaluate.run import evaluate_methods, trained_method
+from radarmotion.evaluate.tables import Table, percent, scores_table
 from radarmotion.maps import Kind
 from radarmotion.model.file import read_model
 from radarmotion.model.registry import method_class
 from radarmotion.report.evaluation_page import write_report
-from radarmotion.report.summary import Table, percent, scores_table
 from radarmotion.simulate.plans import Design
 
 FOR_SEQUENCES = [
@@ -61,7 +61,7 @@ def evaluate_all(arguments):
 
     def run_methods(methods, dataset, **options):
         base = arguments.base if held in methods else None
-        return evaluate(dataset, methods=methods, base=base, **shared | options)
+        return evaluate_methods(dataset, methods=methods, base=base, **shared | options)
 
     supervised = {"protocols": ["supervised"], "preset": arguments.preset}
     if single := [name for name in arguments.method if name in FOR_SINGLE_ACTIONS]:

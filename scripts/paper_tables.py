@@ -19,10 +19,10 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
-from radarmotion.evaluate.run import evaluate
+from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.evaluate.tables import MISSING, Table, percent
 from radarmotion.maps import Kind
 from radarmotion.report.evaluation_page import write_report
-from radarmotion.report.summary import MISSING, Table, percent
 from radarmotion.simulate.plans import Design
 
 # Each column is a heading, then a person, a distance in metres and the shots.
@@ -68,7 +68,7 @@ def evaluate_cell(arguments, person, distance_m, shots):
         seed=arguments.seed,
     )
     kinds = [Kind(kind) for kind in arguments.input]
-    evaluation = evaluate(
+    evaluation = evaluate_methods(
         choose(simulated(arguments, "multi-aspect", design, kinds), person=person),
         methods=arguments.method,
         hold_out=["aspect_deg=90"],

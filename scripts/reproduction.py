@@ -9,8 +9,8 @@ from radarmotion.cli.options import split_list
 from radarmotion.cli.output import fail, reporting, say, say_table
 from radarmotion.data.dataset import Dataset
 from radarmotion.errors import RadarMotionError
+from radarmotion.evaluate.tables import skip_lines
 from radarmotion.report.latex import write_latex
-from radarmotion.report.summary import remarks
 from radarmotion.simulate.studies import simulate_study
 
 OTHER_DATA = (
@@ -75,7 +75,9 @@ def publish(path, tables, evaluations, notes=()):
         say(table.title)
         say_table(table.header, table.rows)
         say()
-    skipped = dict.fromkeys(f"Skipped: {line}" for e in evaluations for line in remarks(e))
+    skipped = dict.fromkeys(
+        f"Skipped: {line}" for e in evaluations for line in skip_lines(e.skipped)
+    )
     for line in [*notes, *skipped]:
         say(line)
     write_latex(path, tables, notes, force=True)

@@ -8,7 +8,7 @@ import pytest
 from tests.evaluate.toy import PROFILE, Profile, write_study
 
 MARKUP = "<img src=x onerror=alert(1)>"
-ODD_CLASSES = (MARKUP, "=1+1", r"\input{x} 50% & $_", "walk")
+ODD_CLASSES = (MARKUP, "=1+1", r"\input{x} 50% & $_", "sit/stand")
 FILES = ("report.html", "csv.csv", "latex.tex", "splits.csv", "predictions.csv")
 
 
@@ -49,7 +49,7 @@ def test_json_has_a_row_for_each_setting(run, study):
 def test_the_table_states_training_time_and_what_was_skipped(run, study):
     result = run("evaluate", study, "--method", PROFILE, "--episodes", 2, "--minutes", 1.5)
     assert result.status == 0
-    assert "100.0 ± 0.0" in result.out and "1.5 min" in result.out
+    assert "100.0" in result.out and "± 0.0" not in result.out and "1.5 min" in result.out
     assert "Skipped: only 0 of 4 classes" in result.out and "person=C adapt 5-shot" in result.out
 
 
@@ -64,7 +64,7 @@ def test_predictions_give_the_results_and_follow_the_splits(run, study, tmp_path
 
 
 def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
-    write_study(tmp_path / "s", ["A", *ODD_CLASSES[:3]], 2, ODD_CLASSES)
+    write_study(tmp_path / "s", ["aux", *ODD_CLASSES[:3]], 2, ODD_CLASSES)
     options = ["--splice", 2, "--episodes", 1, "--shots", 1, *outputs(tmp_path)]
     result = run("evaluate", tmp_path / "s", "--method", PROFILE, *options)
     assert result.status == 0, result.err

@@ -9,20 +9,27 @@ from hypothesis import strategies as st
 
 from radarmotion.data.dataset import Dataset, Entry, write_index
 from radarmotion.errors import DataError
+from radarmotion.evaluate import takes as takes_module
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Request
 from tests.evaluate.toy import write_study
 
 
-class Listed(Dataset):
-    """A data set with no files, whose `content` column stands for each take's values."""
+class Listed(Entry):
+    """A take with no file, whose `content` column stands for its values."""
 
-    def fingerprints(self):
-        return [entry.columns.get("content", str(entry.path)) for entry in self]
+
+@pytest.fixture(autouse=True)
+def _identify_listed_takes(monkeypatch):
+    def identify(entry, from_file=takes_module.identify):
+        listed = entry.columns.get("content", str(entry.path)), None
+        return listed if isinstance(entry, Listed) else from_file(entry)
+
+    monkeypatch.setattr(takes_module, "identify", identify)
 
 
 def listed(rows):
-    return Listed(Entry(f"take{n}", row["label"], columns=row) for n, row in enumerate(rows))
+    return Dataset(Listed(f"take{n}", row["label"], columns=row) for n, row in enumerate(rows))
 
 
 def grid(people="AB", aspects=("0",), labels="abcd", takes=4, **more):
@@ -91,6 +98,13 @@ def test_a_copied_file_is_found_by_its_content(tmp_path):
     for _, training, _, query in sides(plan, "path"):
         assert len({"take0.npy", "copy.npy"} & {*training, *query}) == 1
     assert any("repeat a recording" in skip.reason for skip in plan.skipped)
+
+
+@pytest.mark.parametrize("column", ["subject", "participant_id", "user"])
+def test_people_are_held_out_under_another_heading_and_spelling(column):
+    rows = [{column: p, "label": c} for p in ("S1", "S1", "s1", "S2", "S2") for c in "ab"]
+    plan = plan_of(listed(rows))
+    assert [cell.fold.name for cell in plan.cells] == [f"{column}=S1", f"{column}=S2"]
 
 
 def test_views_of_one_performance_are_on_both_sides_only_under_paper():
@@ -219,7 +233,7 @@ def test_an_impossible_request_says_why(options, message):
 
 
 def test_the_real_sets_leave_no_person_out(real_data):
-    dataset = Listed(Dataset.open(real_data / "ci4r-77ghz"))
+    dataset = Dataset.open(real_data / "ci4r-77ghz")
     plan = plan_of(dataset, protocols=["adapt", "cross"], shots=[5])
     ways = {c.fold.name: len(c.classes) for c in plan.cells if c.protocol == "adapt"}
     assert ways == {"person=p10": 11, "person=p14": 10, "person=p29": 11, "person=p30": 11}

@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from radarmotion.errors import ModelError
-from radarmotion.evaluate.run import evaluate
+from radarmotion.data.dataset import Dataset
+from radarmotion.errors import DataError, ModelError
+from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.recognizer import Recognizer
 from tests.evaluate.toy import PROFILE, Confused, Fixed, Profile, write_study
 
-QUICK = {"shots": [1], "episodes": 4}
+QUICK = {"shots": [1], "episodes": 4, "cache": True}
 
 
 def test_scores_of_a_right_and_a_confused_method(study):
-    found = evaluate(study, methods=[Profile, Confused], protocols=["adapt", "cross"], **QUICK)
+    found = evaluate_methods(
+        study, methods=[Profile, Confused], protocols=["adapt", "cross"], **QUICK
+    )
     found = found.to_json()
     assert len(found["results"]) == 2 * 2 * 3
     for row in found["results"]:
@@ -29,13 +32,15 @@ def test_scores_of_a_right_and_a_confused_method(study):
 
 
 def test_each_fold_is_trained_once_and_without_its_person(study):
-    evaluate(study, methods=[Profile], protocols=["adapt", "cross", "supervised"], shots=[1, 2])
+    evaluate_methods(
+        study, methods=[Profile], protocols=["adapt", "cross", "supervised"], shots=[1, 2]
+    )
     people = [{columns["person"] for columns in training} for training in Profile.trainings]
     assert people == [{"B", "C"}, {"A", "C"}, {"A", "B"}]
 
 
 def test_no_steps_means_no_training(study):
-    found = evaluate(study, methods=[PROFILE], steps=0, **QUICK)
+    found = evaluate_methods(study, methods=[PROFILE], steps=0, **QUICK)
     assert not Profile.trainings and found.notes()[0].startswith("Training: none")
 
 
@@ -46,7 +51,7 @@ def test_a_method_gets_only_the_examples_that_its_episodes_use(study):
             return super().run_episodes(examples, episodes)
 
     calls = []
-    evaluate(study, methods=[Counting], hold_out="person=B", shots=[1, 2], episodes=4)
+    evaluate_methods(study, methods=[Counting], hold_out="person=B", shots=[1, 2], episodes=4)
     assert calls == [({"B"}, 8)]
 
 
@@ -56,24 +61,29 @@ def test_a_stopped_run_resumes_and_new_shots_need_no_training(study, monkeypatch
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        evaluate(study, methods=[PROFILE], map_jobs=stop_after_one, **QUICK)
-    first = evaluate(study, methods=[PROFILE], **QUICK).to_json()
-    evaluate(study, methods=[PROFILE], shots=[2], protocols=["cross"], episodes=2)
+        evaluate_methods(study, methods=[PROFILE], map_jobs=stop_after_one, **QUICK)
+    first = evaluate_methods(study, methods=[PROFILE], **QUICK).to_json()
+    evaluate_methods(
+        study, methods=[PROFILE], shots=[2], protocols=["cross"], episodes=2, cache=True
+    )
     assert len(Profile.trainings) == 3
     monkeypatch.delattr(Profile, "judge")
     monkeypatch.setattr(Profile, "score", None)
-    assert evaluate(study, methods=[PROFILE], **QUICK).to_json() == first
+    assert evaluate_methods(study, methods=[PROFILE], **QUICK).to_json() == first
 
 
 def test_the_cache_follows_data_and_settings_and_survives_damage(tmp_path):
     def trainings(**options):
         Profile.trainings.clear()
-        evaluate(tmp_path / "s", methods=[PROFILE], hold_out=["person=B"], **QUICK | options)
+        evaluate_methods(
+            tmp_path / "s", methods=[PROFILE], hold_out=["person=B"], **QUICK | options
+        )
         return len(Profile.trainings)
 
     write_study(tmp_path / "s")
     assert [trainings(), trainings(), trainings(seed=1), trainings(steps=5)] == [1, 0, 1, 1]
-    assert trainings(cache=False) == 1
+    # A method of the user's may read anything, so it is cached only if they ask.
+    assert trainings(cache=False) == trainings(cache=None) == 1
     np.save(tmp_path / "s/take0.npy", np.load(tmp_path / "s/take0.npy")[::-1, ::-1])
     assert trainings() == 1
     for path in (tmp_path / "cache/evaluation").glob("*.cached"):
@@ -92,7 +102,7 @@ def test_the_cache_follows_a_helper_that_the_users_method_imports(study, tmp_pat
     for sign in ("1", "-1"):
         (tmp_path / "my_sign.py").write_text(f"SIGN = {sign}")
         import_module("my_method")
-        found = evaluate(study, methods=["my_method:Mine"], hold_out=["person=A"], **QUICK)
+        found = evaluate_methods(study, methods=["my_method:Mine"], hold_out=["person=A"], **QUICK)
         accuracies.append(found.main[0].row["accuracy"])
         del sys.modules["my_method"], sys.modules["my_sign"]
     assert accuracies == [1, 0]
@@ -100,7 +110,7 @@ def test_the_cache_follows_a_helper_that_the_users_method_imports(study, tmp_pat
 
 def test_the_cache_stays_within_its_limit(study, tmp_path, monkeypatch):
     monkeypatch.setenv("RADARMOTION_CACHE_GB", "0.00001")
-    evaluate(study, methods=[PROFILE], **QUICK)
+    evaluate_methods(study, methods=[PROFILE], **QUICK)
     assert 0 < len(list((tmp_path / "cache/evaluation").glob("*.cached"))) <= 2
 
 
@@ -110,16 +120,16 @@ def test_jobs_can_run_in_another_process(study):
             copied_run, copied_job = pickle.loads(pickle.dumps((run, job)))
             yield pickle.loads(pickle.dumps(copied_run(copied_job)))
 
-    found = evaluate(study, methods=[Confused], map_jobs=through_bytes, **QUICK)
+    found = evaluate_methods(study, methods=[Confused], map_jobs=through_bytes, **QUICK)
     assert [result.row["accuracy"] for result in found.main] == [0.75] * 3
 
 
 def test_a_method_that_cannot_enrol_is_supervised_and_never_restored_empty(study):
     fixed = "tests.evaluate.toy:Fixed"
-    row = evaluate(study, methods=[fixed]).main[0].row
+    row = evaluate_methods(study, methods=[fixed]).main[0].row
     assert (row["protocol"], row["shots"], row["accuracy"]) == ("supervised", 0, 1)
     assert row["ci95"] == approx(0.2425, abs=1e-3)  # Wilson's interval for 12 of 12.
-    both = evaluate(study, methods=[fixed], protocols=["supervised", "adapt"], idle="run")
+    both = evaluate_methods(study, methods=[fixed], protocols=["supervised", "adapt"], idle="run")
     assert both.main[0].row["accuracy"] == 1
     assert (both.skipped[-1].method, both.skipped[-1].protocol) == (fixed, "adapt")
 
@@ -135,7 +145,7 @@ def test_a_method_that_cannot_enrol_is_supervised_and_never_restored_empty(study
 )
 def test_an_impossible_method_is_refused_before_any_training(study, options, message):
     with pytest.raises(ModelError, match=message):
-        evaluate(study, **options)
+        evaluate_methods(study, **options)
     assert not Profile.trainings
 
 
@@ -145,7 +155,7 @@ def test_scores_of_the_wrong_shape_are_an_error(study):
             return super().score(clips)[:, :2]
 
     with pytest.raises(ModelError, match=r"shape \(8, 4\).*\(8, 2\)"):
-        evaluate(study, methods=[Narrow], **QUICK)
+        evaluate_methods(study, methods=[Narrow], **QUICK)
 
 
 def test_unenrolled_classes_score_familiarity_and_leave_accuracy_alone(study):
@@ -154,24 +164,42 @@ def test_unenrolled_classes_score_familiarity_and_leave_accuracy_alone(study):
             scores = super().judge(clips)
             return type(scores)(scores.logits, 1 - scores.familiarity)
 
-    found = evaluate(study, methods=[Profile, Doubtful], unenrolled=0.33, **QUICK).to_json()
+    found = evaluate_methods(study, methods=[Profile, Doubtful], unenrolled=0.33, **QUICK).to_json()
     figures = [(m["accuracy"], m["auroc"], m["known_rejected"]) for m in found["means"]]
     assert figures == [(1, 1, 0), (1, 0, 1)]
     assert found["results"][0]["ways"] == 3
 
 
 def test_the_base_model_goes_to_the_method_that_it_holds(study, tmp_path, monkeypatch):
-    base = Recognizer.train(study, PROFILE)
+    base = Recognizer.train(Dataset.open(study, "person=B"), PROFILE)
     base.method.gain = np.array([5.0])
     base.save(path := tmp_path / "base.safetensors")
     gains = []
     monkeypatch.setattr(Profile, "train", lambda self, *_: gains.append(self.gain))
-    evaluate(study, methods=[Confused, PROFILE], base=path, hold_out=["person=A"], **QUICK)
+    evaluate_methods(study, methods=[Confused, PROFILE], base=path, hold_out=["person=A"], **QUICK)
     assert gains == [None, 5]
     with pytest.raises(ModelError, match="Add that to --method"):
-        evaluate(study, methods=[Confused], base=path, **QUICK)
+        evaluate_methods(study, methods=[Confused], base=path, **QUICK)
     with pytest.raises(ModelError, match="If you trust that code"):
-        evaluate(study, base=path, **QUICK)
+        evaluate_methods(study, base=path, **QUICK)
+
+
+def test_a_group_that_the_base_model_was_trained_on_is_not_scored(study, tmp_path):
+    Recognizer.train(Dataset.open(study, "person=A"), PROFILE).save(base := tmp_path / "a")
+    options = {"methods": [PROFILE], "base": base, "steps": 0, **QUICK}
+    found = evaluate_methods(study, **options)
+    assert [result.row["held_out"] for result in found.main] == ["person=B", "person=C"]
+    assert "trained on 12 of its takes (person=A)" in found.remarks()[-1]
+    with pytest.raises(DataError, match="trained on takes of each"):
+        evaluate_methods(study, hold_out="takes", **options)
+
+
+def test_an_evaluation_shows_itself_and_says_what_was_held_out(tmp_path):
+    write_study(tmp_path, "A", classes=("sit/stand", "aux"))
+    found = evaluate_methods(tmp_path, methods=[type("<b>", (Profile,), {})], **QUICK)
+    assert repr(found) == "<Evaluation: <b>; takes held out; 3 results>"
+    page = found._repr_html_()
+    assert all(text in page for text in ("&lt;b&gt;", ">100.0<", "nothing of new people"))
 
 
 def test_accuracy_by_aspect_and_across_sessions(tmp_path):
@@ -180,7 +208,7 @@ def test_accuracy_by_aspect_and_across_sessions(tmp_path):
         return {"aspect_deg": 120 if is_squat else 30, "session": f"day{take % 2}"}
 
     write_study(tmp_path, takes=4, extra=columns)
-    found = evaluate(tmp_path, methods=[Confused], **QUICK).to_json()
+    found = evaluate_methods(tmp_path, methods=[Confused], **QUICK).to_json()
     aspects = [(row["aspect_deg"], row["accuracy"]) for row in found["by_aspect"]]
     assert aspects[:2] == [("30", 1), ("120", 0)]
     assert [row["protocol"] for row in found["results"]] == ["adapt"] * 2
@@ -189,7 +217,9 @@ def test_accuracy_by_aspect_and_across_sessions(tmp_path):
 
 def test_the_control_is_at_chance_until_the_background_gives_the_class_away(tmp_path):
     def control():
-        found = evaluate(tmp_path, methods=[Profile], control=True, protocols=["supervised"])
+        found = evaluate_methods(
+            tmp_path, methods=[Profile], control=True, protocols=["supervised"]
+        )
         return found.to_json()["means"][1]["accuracy"]
 
     rows = write_study(tmp_path, takes=4)
@@ -209,7 +239,9 @@ def test_a_piece_of_no_seconds_is_one_step_of_the_motion(tmp_path):
 
     lengths = set()
     write_study(tmp_path, timed=True)
-    found = evaluate(tmp_path, methods=[Measuring], pieces=3, piece_s=0, shots=[5], episodes=2)
+    found = evaluate_methods(
+        tmp_path, methods=[Measuring], pieces=3, piece_s=0, shots=[5], episodes=2
+    )
     assert lengths == {1} and found.main[0].row["accuracy"] == 1
 
 
@@ -221,6 +253,6 @@ def test_training_gets_back_the_checkpoint_that_a_stop_left(study, tmp_path, mon
 
     monkeypatch.setattr(Profile, "train", train)
     with pytest.raises(KeyboardInterrupt):
-        evaluate(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
-    found = evaluate(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
+        evaluate_methods(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
+    found = evaluate_methods(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
     assert "resumed" in found.notes()[1] and not list(tmp_path.rglob("*.checkpoint*"))

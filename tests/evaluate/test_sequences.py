@@ -3,11 +3,11 @@ from pytest import approx
 
 from radarmotion.errors import DataError
 from radarmotion.evaluate import sequence_answers
-from radarmotion.evaluate.run import evaluate
+from radarmotion.evaluate.run import evaluate_methods
 from tests.evaluate.toy import PROFILE, Fixed, Profile, write_study
 
 SCRIPTS = [["walk", "run"], ["jump", "squat", "run"], ["run", "jump", "walk"]]
-ONE_FOLD = {"hold_out": ["person=B"], "shots": [1], "episodes": 2}
+ONE_FOLD = {"cache": True, "hold_out": ["person=B"], "shots": [1], "episodes": 2}
 
 
 class Blind(Profile):
@@ -30,7 +30,9 @@ def continuous(tmp_path_factory):
 
 
 def test_takes_of_several_events_are_scored_as_sequences(continuous):
-    found = evaluate(continuous, methods=[Profile, Blind], protocols=["supervised"]).to_json()
+    found = evaluate_methods(
+        continuous, methods=[Profile, Blind], protocols=["supervised"]
+    ).to_json()
     right, blind = found["results"][0], found["results"][2]
     assert (right["f1_50"], right["edit"], right["spliced"]) == (1, 1, False)
     assert right["frame_accuracy"] > 0.95 and right["boundary_error_s"] < 0.1
@@ -41,7 +43,7 @@ def test_takes_of_several_events_are_scored_as_sequences(continuous):
 
 
 def test_enrolled_takes_are_not_tested_and_outcomes_come_back_from_the_cache(continuous):
-    first, second = (evaluate(continuous, methods=[PROFILE], **ONE_FOLD) for _ in range(2))
+    first, second = (evaluate_methods(continuous, methods=[PROFILE], **ONE_FOLD) for _ in range(2))
     result = first.main[0]
     for episode, draw in enumerate(result.cell.draws):
         enrolled = {first.plan.takes[first.plan.items[i].take].path for i in draw.support}
@@ -53,7 +55,7 @@ def test_enrolled_takes_are_not_tested_and_outcomes_come_back_from_the_cache(con
 
 def test_events_are_enrolled_where_there_are_no_single_takes(tmp_path):
     write_study(tmp_path, takes=0, scripts=SCRIPTS)
-    found = evaluate(tmp_path, methods=[Profile], protocols=["cross"], **ONE_FOLD)
+    found = evaluate_methods(tmp_path, methods=[Profile], protocols=["cross"], **ONE_FOLD)
     assert found.main[0].row["f1_50"] == 1 and not found.clips
 
 
@@ -65,7 +67,9 @@ def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, mo
     used, splice_takes = [], sequence_answers.splice_takes
     monkeypatch.setattr(sequence_answers, "splice_takes", spy)
     rules = continuous / "rules.txt"
-    found = evaluate(continuous, methods=[Profile, Blind], splice=8, grammar=rules, **ONE_FOLD)
+    found = evaluate_methods(
+        continuous, methods=[Profile, Blind], splice=8, grammar=rules, **ONE_FOLD
+    )
     right, blind = found.main
     for episode, draw in enumerate(right.cell.draws):
         support = {found.plan.takes[found.plan.items[i].take].columns["path"] for i in draw.support}
@@ -80,20 +84,22 @@ def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, mo
 
 def test_a_seam_inside_a_motion_leaves_one_event(continuous):
     row = (
-        evaluate(continuous, methods=[Profile], splice=5, inner_seams=True, **ONE_FOLD).main[0].row
+        evaluate_methods(continuous, methods=[Profile], splice=5, inner_seams=True, **ONE_FOLD)
+        .main[0]
+        .row
     )
     assert row["f1_50"] == 1 and row["boundary_error_s"] < 0.1
 
 
 def test_spliced_takes_without_times_get_an_edit_score_only(study):
-    found = evaluate(study, methods=[Profile, Blind], splice=6, **ONE_FOLD).to_json()
+    found = evaluate_methods(study, methods=[Profile, Blind], splice=6, **ONE_FOLD).to_json()
     right, blind = found["results"]
     assert (right["f1_50"], right["frame_accuracy"]) == (None, None)
     assert right["edit"] == 1 > blind["edit"] and found["means"][0]["score"] == "edit"
 
 
 def test_a_method_that_only_scores_clips_slides_a_window(continuous):
-    found = evaluate(continuous, methods=[Fixed], hold_out=["person=B"], control=True)
+    found = evaluate_methods(continuous, methods=[Fixed], hold_out=["person=B"], control=True)
     assert found.main[0].row["f1_10"] > 0.8
     assert [r.method for r in found.clips] == ["Fixed", "no-motion control"]
 
@@ -102,12 +108,12 @@ def test_splicing_needs_a_time_scale(tmp_path):
     write_study(tmp_path)
     (tmp_path / "axes.json").write_text('{"dims": ["time", "velocity"], "scale": "db"}')
     with pytest.raises(DataError, match="no time scale"):
-        evaluate(tmp_path, methods=[Profile], splice=2, **ONE_FOLD)
+        evaluate_methods(tmp_path, methods=[Profile], splice=2, **ONE_FOLD)
     assert not Profile.trainings
 
 
 def test_an_idle_class_makes_pauses_and_is_never_an_event(continuous):
-    found = evaluate(continuous, methods=[Profile], splice=8, idle=["run"], **ONE_FOLD)
+    found = evaluate_methods(continuous, methods=[Profile], splice=8, idle=["run"], **ONE_FOLD)
     takes = found.main[0].outcome.takes
     assert any(take.duration_s > 4 * len(take.truth) + 1 for take in takes)
     assert {event.label for take in takes for event in take.found} == {"jump", "squat", "walk"}

@@ -1,6 +1,6 @@
 """Asking a method to classify the queries of some cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -31,7 +31,7 @@ def answer_episodes(
     tracked = progress.track(scores, f"Testing {material.contender.name}", len(episodes))
     for cell in cells:
         enrolled = [sorted({items[i].label for i in draw.support}) for draw in cell.draws]
-        yield _collect(material, cell, enrolled, list(islice(tracked, len(cell.draws))))
+        yield _collect(material, cell, enrolled, islice(tracked, len(cell.draws)))
     next(tracked, None)  # Lets the task end.
 
 
@@ -41,14 +41,14 @@ def answer_supervised(method: Method, material: Material, cell: Cell) -> ClipAns
 
 
 def _collect(
-    material: Material, cell: Cell, classes: Sequence[Sequence[str]], scores: Sequence[Scores]
+    material: Material, cell: Cell, classes: Sequence[Sequence[str]], scores: Iterable[Scores]
 ) -> ClipAnswers:
+    """Only the best class of each query is kept, so memory does not grow with the classes."""
     name, idle = material.contender.name, material.plan.request.idle
-    if len(scores) != len(cell.draws):
-        raise ModelError(f"{name} gave scores for {len(scores)} of {len(cell.draws)} episodes.")
     labels = sorted({label for own in classes for label in own})
     predicted: list[int] = []
-    for draw, own, answer in zip(cell.draws, classes, scores, strict=True):
+    told = []
+    for draw, own, answer in zip(cell.draws, classes, scores, strict=False):
         logits, shape = np.asarray(answer.logits), (len(draw.query), len(own))
         if logits.shape != shape or np.isnan(logits).any():
             found = "NaN" if logits.shape == shape else f"the shape {logits.shape}"
@@ -60,8 +60,11 @@ def _collect(
         is_motion = [not is_unreported(label, idle) for label in own]
         best = np.where(is_motion, logits, -np.inf).argmax(axis=1)
         predicted += np.searchsorted(labels, own)[best].tolist()
-    told = [answer.familiarity for answer in scores if answer.familiarity is not None]
-    familiarity = np.concatenate(told).tolist() if len(told) == len(scores) else None
+        told.append(answer.familiarity)
+    if len(told) != len(cell.draws):
+        raise ModelError(f"{name} gave scores for {len(told)} of {len(cell.draws)} episodes.")
+    given = [own for own in told if own is not None]
+    familiarity = np.concatenate(given).tolist() if len(given) == len(told) else None
     if familiarity and (len(familiarity) != len(predicted) or not np.isfinite(familiarity).all()):
         raise ModelError(f"Expected {name} to give one finite familiarity for each clip.")
     return ClipAnswers(labels=labels, predicted=predicted, familiarity=familiarity)

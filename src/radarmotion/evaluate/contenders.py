@@ -14,7 +14,13 @@ from radarmotion.evaluate.sources import digest_code, digest_file
 from radarmotion.maps import Kind
 from radarmotion.model.file import read_model
 from radarmotion.model.method import Method
-from radarmotion.model.registry import create_method, method_class, method_name
+from radarmotion.model.registry import (
+    METHODS,
+    create_method,
+    method_class,
+    method_name,
+    stored_method_class,
+)
 from radarmotion.recognizer import Recognizer
 
 
@@ -29,9 +35,7 @@ class Contender:
     base: Path | None
     can_enroll: bool
     identity: str | None
-    """A digest of its code and base; None for a class from Python, which may have been changed."""
-    testing_code: str | None
-    """A digest of the code that turns a trained method into answers."""
+    """A digest of its code and base; None if it is not to be cached."""
 
     def create(self) -> Method:
         method = self.cls(self.preset, self.inputs)
@@ -42,7 +46,9 @@ def choose_methods(request: Request) -> list[str | type[Method]]:
     """The methods named, or else the one that the base model holds."""
     if request.methods or not request.base:
         return list(request.methods) or ["default"]
-    return [method_name(Recognizer.load(request.base).method)]
+    held = read_model(request.base).header.method
+    stored_method_class(held, None)  # Refuses to import what only the file names.
+    return [held]
 
 
 def class_of(method: str | type[Method]) -> type[Method]:
@@ -94,19 +100,9 @@ def _contender(
         preprocessing = fit_preprocessing(dataset, method.grid)
     if not (request.trains or method.can_enroll or base):
         raise ModelError(f"{name} takes its classes from training, so it needs --steps above 0.")
-    # Both are taken now, while the files are still those that were imported.
-    identity = testing_code = None
-    if isinstance(asked, str) and request.cache:
+    identity = None
+    if isinstance(asked, str) and (asked in METHODS if request.cache is None else request.cache):
         identity = f"{name} {digest_code(cls.__module__)} {base and digest_file(base)}"
-        testing_code = digest_code("radarmotion.evaluate.jobs")
     return Contender(
-        name,
-        cls,
-        method.preset,
-        method.inputs,
-        preprocessing,
-        base,
-        method.can_enroll,
-        identity,
-        testing_code,
+        name, cls, method.preset, method.inputs, preprocessing, base, method.can_enroll, identity
     )

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from radarmotion.errors import DataError, suggest
-from radarmotion.evaluate.takes import Take
+from radarmotion.evaluate.takes import Take, names_people
 from radarmotion.tables import column_name, parse_number
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ class Fold:
     """The source group. Where classes are held out, its takes of those classes."""
     adapt_support: tuple[int, ...]
     """The held-out group. Where only takes are held out, that is like the rest, and joins it."""
+    unseen: frozenset[int]
+    """The takes of any of its groups, which nothing may have learnt from."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,10 @@ class _Group:
 def choose_hold_out(takes: Sequence[Take], asked: Sequence[str]) -> tuple[str, ...]:
     if asked:
         return tuple(asked)
-    if len(_values(takes, "person")) > 1:
-        return ("person",)
+    columns = {column for take in takes for column in take.columns}
+    for column in sorted(filter(names_people, columns), key=lambda c: (c != "person", c)):
+        if len(_values(takes, column)) > 1:
+            return (column,)
     logger.info("Holding out whole takes, since the data does not name two or more people.")
     return (TAKES,)
 
@@ -82,6 +86,7 @@ def _fold(groups: Sequence[_Group], count: int) -> Fold:
         held_out=held_out,
         cross_support=() if cross == held_out else cross,
         adapt_support=common(group.inside for group in groups if group.column != TAKES),
+        unseen=frozenset().union(*(group.inside for group in groups)),
     )
 
 

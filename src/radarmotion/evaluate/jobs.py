@@ -16,7 +16,7 @@ from radarmotion.evaluate.sequence_answers import answer_takes
 from radarmotion.evaluate.store import Store
 from radarmotion.model.device import on_device
 from radarmotion.model.method import Method, Training
-from radarmotion.nn.digests import digest_examples
+from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.recognizer import Recognizer
 from radarmotion.thread_pools import one_blas_thread
 
@@ -129,17 +129,12 @@ class Job:
         plan = self.material.plan
         request = plan.request
         return Store.key(
-            [
-                self._training_key,
-                self._source,
-                self.material.contender.testing_code,
-                self.material.digest,
-            ],
+            [self._training_key, self._source, self.material.digest],
             [take.path for take in plan.takes] if plan.scores_sequences else None,
             [request.pieces, request.piece_s, request.splice, request.inner_seams, request.idle],
             plan.grammar and plan.grammar.to_json(),
         )
 
     def _cell_key(self, cell: Cell) -> str:
-        draws = [(draw.support.tolist(), draw.query.tolist()) for draw in cell.draws]
+        draws = digest_arrays(("", part) for d in cell.draws for part in (d.support, d.query))
         return Store.key(self._testing_key, cell.is_sequence, cell.seed, cell.classes, draws)

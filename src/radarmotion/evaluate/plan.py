@@ -1,7 +1,8 @@
-"""Every split and episode of an evaluation, settled before any map is read or method trained."""
+"""Every split and episode of an evaluation, settled before any method is trained."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from radarmotion.data.dataset import Dataset
 from radarmotion.errors import DataError
@@ -11,6 +12,7 @@ from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separa
 from radarmotion.evaluate.request import USUAL_SHOTS, Protocol, Request
 from radarmotion.evaluate.takes import Take, describe_takes, idle_labels
 from radarmotion.events.grammar import Grammar
+from radarmotion.model.file import read_model
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Plan:
     cells: list[Cell] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
 
-    @property
+    @cached_property
     def scores_sequences(self) -> bool:
         return bool(self.request.splice) or any(take.label is None for take in self.takes)
 
@@ -72,7 +74,7 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     if (still := sum(not take.motions for take in takes)) and not plan.scores_sequences:
         plan.skipped.append(Skip(f"{still} idle takes are learnt from, but not classified"))
     folds = make_folds(takes, request.hold_out, request.seed)
-    for fold in folds:
+    for fold in _new_to_base(plan, folds):
         _plan_fold(plan, fold)
     placed = {take for fold in folds for take in (*fold.training, *fold.held_out)}
     if len(request.hold_out) == 1 and (unplaced := len(takes) - len(placed)):
@@ -100,6 +102,29 @@ def _check_options(plan: Plan) -> None:
         raise DataError("A grammar judges sequences, but each take has one motion. Add --splice N.")
     if plan.grammar:
         plan.grammar.require_classes(sorted({m for take in plan.takes for m in take.motions}))
+
+
+def _new_to_base(plan: Plan, folds: Sequence[Fold]) -> list[Fold]:
+    """The folds whose groups the base model was not trained on."""
+    base, takes = plan.request.base, plan.takes
+    if not base or set(plan.request.protocols) == {Protocol.PAPER}:
+        return list(folds)
+    trained_on = set(read_model(base).header.trained_on)
+    length = max(map(len, trained_on), default=0)
+    learnt = {take.performance for take in takes if take.fingerprint[:length] in trained_on}
+    new = []
+    for fold in folds:
+        if seen := sum(takes[take].performance in learnt for take in fold.unseen):
+            plan.skipped.append(Skip(f"{base} was trained on {seen} of its takes", fold.name))
+        else:
+            new.append(fold)
+    if not new:
+        raise DataError(
+            f"Expected a held-out group that is new to {base}, but it was trained on takes of "
+            f"each ({folds[-1].name}: {seen}). Leave out --base, so that each group gets a model "
+            "trained without it, or choose new takes with --where."
+        )
+    return new
 
 
 def _plan_fold(plan: Plan, shared: Fold) -> None:

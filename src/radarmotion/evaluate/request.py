@@ -70,7 +70,8 @@ class Request:
     minutes: float | None = None
     device: str = "auto"
     seed: int = 0
-    cache: bool = True
+    cache: bool | None = None
+    """None caches the built-in methods only, since yours may depend on more than its files."""
 
     def __post_init__(self) -> None:
         for name in ("methods", "hold_out", "protocols", "shots", "idle", "inputs"):

@@ -27,8 +27,10 @@ class Queries:
     episode: NDArray[np.intp]
     item: NDArray[np.intp]
     performance: NDArray[np.intp]
-    truth: NDArray[np.str_]
-    predicted: NDArray[np.str_]
+    labels: list[str]
+    truth: NDArray[np.intp]
+    predicted: NDArray[np.intp]
+    """Both are places in `labels`."""
     is_enrolled: NDArray[np.bool_]
     familiarity: Values | None
 
@@ -78,19 +80,22 @@ class Result:
     def queries(self) -> Queries:
         answers, items, draws = self.outcome.clips, self.plan.items, self.cell.draws
         assert answers is not None
-        labels = np.array([item.label for item in items])
+        names = sorted({*answers.labels, *(item.label for item in items)})
+        labels = np.searchsorted(names, [item.label for item in items])
+        classes = np.searchsorted(names, self.cell.classes)
         performances = np.array([self.plan.takes[item.take].performance for item in items])
         item = np.concatenate([draw.query for draw in draws])
         enrolled = [
-            np.isin(labels[d.query], labels[d.support] if len(d.support) else self.cell.classes)
+            np.isin(labels[d.query], labels[d.support] if len(d.support) else classes)
             for d in draws
         ]
         return Queries(
             episode=np.repeat(np.arange(len(draws)), [len(draw.query) for draw in draws]),
             item=item,
             performance=performances[item],
+            labels=names,
             truth=labels[item],
-            predicted=np.array(answers.labels)[answers.predicted],
+            predicted=np.searchsorted(names, answers.labels)[answers.predicted],
             is_enrolled=np.concatenate(enrolled),
             familiarity=None if answers.familiarity is None else np.array(answers.familiarity),
         )
@@ -138,12 +143,13 @@ class Result:
 
 def confusion(results: Sequence[Result]) -> tuple[list[str], NDArray[np.int64]]:
     """The classes, and (truth, predicted) counts over the queries of enrolled classes."""
-    truth = np.concatenate([r.queries.truth[r.queries.is_enrolled] for r in results])
-    predicted = np.concatenate([r.queries.predicted[r.queries.is_enrolled] for r in results])
-    classes, numbers = np.unique(np.stack([truth, predicted]), return_inverse=True)
-    counts = np.zeros((len(classes), len(classes)), np.int64)
-    np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
-    return classes.tolist(), counts
+    labels = sorted({label for result in results for label in result.queries.labels})
+    counts = np.zeros((len(labels), len(labels)), np.int64)
+    for queries in (result.queries for result in results):
+        places, known = np.searchsorted(labels, queries.labels), queries.is_enrolled
+        np.add.at(counts, (places[queries.truth[known]], places[queries.predicted[known]]), 1)
+    occurring = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
+    return [labels[place] for place in occurring], counts[np.ix_(occurring, occurring)]
 
 
 def _open_set_figures(queries: Queries) -> Row:

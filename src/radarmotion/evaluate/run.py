@@ -1,8 +1,4 @@
-"""Comparing methods on the same leak-free episodes.
-
->>> evaluation = evaluate("study/index.csv", methods=["default", "dn4"], hold_out=["person"])
->>> evaluation.to_json()["means"]
-"""
+"""Comparing methods on the same leak-free episodes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,16 +28,21 @@ MapJobs = Callable[[Callable[[Job], list[Outcome]], Iterable[Job]], Iterable[lis
 """As the built-in `map`: results in the order of the jobs, wherever they are run."""
 
 
-def evaluate(
+def evaluate_methods(
     data: Dataset | PathLike,
     *,
     scheduler: str | None = None,
     map_jobs: MapJobs | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Train and test each method on each held-out group. `options` are the fields of `Request`.
+    """Train and test each method on each held-out group, all on the same leak-free episodes.
 
+    `options` are those of `radarmotion evaluate`: `methods`, `hold_out`, `protocols`, `shots`,
+    `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, and the rest keep their names.
     Each method and group is one job. They run here, on a Dask `scheduler`, or through `map_jobs`.
+
+    >>> evaluation = evaluate_methods("study/", methods=["default", "dn4"], hold_out=["person"])
+    >>> evaluation.to_json()["means"]
     """
     if process_count() > 1:
         raise RadarMotionError(
@@ -55,7 +56,8 @@ def evaluate(
     if not request.protocols and any(cls.enroll is Method.enroll for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     plan = make_plan(dataset, request)
-    with on_device(request.device):
+    # Only the workers of a scheduler need to have the device.
+    with on_device("cpu" if scheduler else request.device):
         contenders = make_contenders(plan.dataset, request)
     skipped = [*plan.skipped, *(skip for c in contenders for skip in _check(c, plan))]
     shares = [_share_training(_cells_for(contender, plan)) for contender in contenders]
@@ -80,7 +82,8 @@ def trained_method(evaluation: Evaluation, result: Result) -> tuple[Method, Mate
     """The trained method behind a result, and the takes on its grid, for tests of your own."""
     contender = next(c for c in evaluation.contenders if c.name == result.method)
     material = Material(evaluation.plan, contender)
-    return Job(material, [result.cell]).train()[0], material
+    with on_device(evaluation.plan.request.device):
+        return Job(material, [result.cell]).train()[0], material
 
 
 def _cells_for(contender: Contender, plan: Plan) -> list[Cell]:

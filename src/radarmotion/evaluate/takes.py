@@ -1,15 +1,24 @@
-"""What planning needs to know of each take, without reading its maps."""
+"""What planning needs to know of each take."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+import re
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.errors import DataError, suggest
+from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
 from radarmotion.events.timeline import IDLE, UNKNOWN
+from radarmotion.progress import track
+
+_PEOPLE = re.compile(
+    r"(person|people|subject|subj|participant|user|volunteer|actor|performer|patient|individual)"
+    r"s?_?(id|name|no|nr|num|number)?"
+)
 
 
 @dataclass(frozen=True)
@@ -20,8 +29,9 @@ class Take:
     timed: bool
     """Whether the start and end of its motions are known."""
     columns: Mapping[str, str]
+    fingerprint: str
     performance: int
-    """Equal for duplicates, and for takes that share a `recording`."""
+    """Equal for copies, for overlapping cuts, and for takes that share a `recording`."""
 
     @property
     def label(self) -> str | None:
@@ -30,18 +40,39 @@ class Take:
 
 
 def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
+    fingerprints, looks = zip(*map(identify, track(dataset, "Comparing takes")), strict=True)
     recordings = [entry.columns.get("recording") for entry in dataset]
-    performances = link(list(dataset.fingerprints()), recordings)
+    lookalikes = find_lookalikes(looks, [entry.labels for entry in dataset])
+    performances = _link(len(dataset), [*_equal(fingerprints), *_equal(recordings), *lookalikes])
     return [
         Take(
             str(entry.path),
             tuple(name for name in _motions(entry) if not is_unreported(name, idle)),
             entry.events is not None,
-            dict(entry.columns),
-            performance,
+            *rest,
         )
-        for entry, performance in zip(dataset, performances, strict=True)
+        for entry, *rest in zip(dataset, _columns(dataset), fingerprints, performances, strict=True)
     ]
+
+
+def identify(entry: Entry) -> tuple[str, Look | None]:
+    """A raw recording has no look: it is never saved with loss, and its maps are dear."""
+    sample = entry.open()
+    return sample.fingerprint(), None if sample.recording else Look.of(sample)
+
+
+def _columns(dataset: Dataset) -> list[dict[str, str]]:
+    """One spelling for each group of people, or `S1` would be tested after training on `s1`."""
+    rows = [dict(entry.columns) for entry in dataset]
+    for name in filter(names_people, dataset.columns):
+        usual = usual_spellings(row[name] for row in rows if name in row)
+        for row in (row for row in rows if name in row):
+            row[name] = usual[row[name]]
+    return rows
+
+
+def names_people(column: str) -> bool:
+    return bool(_PEOPLE.fullmatch(column))
 
 
 def is_unreported(label: str, idle: Collection[str]) -> bool:
@@ -64,13 +95,13 @@ def _motions(entry: Entry) -> Sequence[str]:
     return entry.order or ([entry.label] if entry.label else [])
 
 
-def link(*columns: Sequence[Hashable]) -> list[int]:
-    """A number for each row, equal for rows that a chain of shared, non-empty values joins."""
-    first_row: dict[Hashable, int] = {}
-    edges = [
-        (row, first_row.setdefault((number, value), row) if value else row)
-        for number, column in enumerate(columns)
-        for row, value in enumerate(column)
-    ]
-    graph = coo_array((np.ones(len(edges)), tuple(np.array(edges).T)), (len(columns[0]),) * 2)
+def _equal(values: Iterable[Hashable]) -> Iterator[Pair]:
+    """Each row that has a value, with the first row that has the same."""
+    first: dict[Hashable, int] = {}
+    return ((row, first.setdefault(value, row)) for row, value in enumerate(values) if value)
+
+
+def _link(count: int, pairs: Sequence[Pair]) -> list[int]:
+    """A number for each row, equal for rows that a chain of pairs joins."""
+    graph = coo_array((np.ones(len(pairs)), tuple(np.array(pairs).T)), (count, count))
     return connected_components(graph, directed=False)[1].tolist()

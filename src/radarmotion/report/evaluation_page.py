@@ -11,10 +11,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from radarmotion.evaluate.evaluation import Evaluation, confusions, means
+from radarmotion.evaluate.evaluation import Evaluation
 from radarmotion.evaluate.rows import Result, Row
+from radarmotion.evaluate.summaries import confusions, means
+from radarmotion.evaluate.tables import percent, skip_lines, tables
 from radarmotion.files import PathLike, atomic_output
-from radarmotion.report.summary import percent, remarks, tables
 
 MOST_CLASSES_DRAWN = 30
 MOST_TIMELINES = 600
@@ -41,7 +42,7 @@ def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) ->
         tables=tables(evaluation),
         confusions=[_confusion(row) for row in confusions(evaluation.clips)],
         timelines=_timelines(evaluation.sequences),
-        skipped=remarks(evaluation),
+        skipped=skip_lines(evaluation.skipped),
         settings=evaluation.settings(),
         percent=percent,
     )

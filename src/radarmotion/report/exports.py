@@ -61,7 +61,8 @@ def _prediction_rows(evaluation: Evaluation) -> Iterator[list[object]]:
         for n, item in enumerate(plan.items[index] for index in queries.item):
             piece = item.piece if plan.request.pieces > 1 else None
             familiarity = None if queries.familiarity is None else round(queries.familiarity[n], 4)
-            answer = [item.label, queries.predicted[n], queries.is_enrolled[n], familiarity]
+            predicted = queries.labels[queries.predicted[n]]
+            answer = [item.label, predicted, queries.is_enrolled[n], familiarity]
             yield [*names, queries.episode[n], plan.takes[item.take].path, piece, *answer]
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from radarmotion.evaluate.tables import Table
 from radarmotion.files import PathLike, atomic_output
-from radarmotion.report.summary import Table
 
 _ESCAPES = str.maketrans(
     {

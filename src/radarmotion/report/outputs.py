@@ -6,11 +6,11 @@ from pathlib import Path
 
 from radarmotion.errors import RadarMotionError
 from radarmotion.evaluate.evaluation import Evaluation
+from radarmotion.evaluate.tables import tables
 from radarmotion.files import PathLike, check_file_output
 from radarmotion.report import exports
 from radarmotion.report.evaluation_page import write_report
 from radarmotion.report.latex import write_latex
-from radarmotion.report.summary import tables
 
 logger = logging.getLogger(__name__)
 
@@ -52,3 +52,13 @@ class Outputs:
             exports.write_predictions(self.predictions, evaluation, self.force)
         for path in self._paths:
             logger.info("Wrote %s.", path)
+
+
+def save_evaluation(
+    evaluation: Evaluation, *, force: bool = False, **paths: PathLike | None
+) -> None:
+    """Write any of `report` (HTML), `csv`, `latex`, `splits` and `predictions`.
+
+    >>> save_evaluation(evaluation, report="report.html", csv="results.csv")
+    """
+    Outputs(**paths, force=force).write(evaluation)

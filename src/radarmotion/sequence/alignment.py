@@ -11,11 +11,13 @@ from radarmotion.events.timeline import UNKNOWN, Event
 from radarmotion.events.viterbi import Graph, Viterbi
 from radarmotion.maps import Floats
 from radarmotion.model.method import Method
+from radarmotion.thread_pools import one_blas_thread
 
 MOST_ACTIONS = 1000
 LEAST_LOG_PROBABILITY = -12.0
 
 
+@one_blas_thread()
 def align(method: Method, clip: Clip, order: Sequence[str]) -> tuple[Event, ...]:
     """One event for each action of `order`, where the method's evidence fits it best."""
     if clip.step_s is None:

@@ -19,6 +19,7 @@ def command(
     config: options.Config = None,
     idle: options.Idle = None,
     method: options.OwnMethod = None,
+    device: options.Device = "auto",
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -30,7 +31,7 @@ def command(
 
     check_output(out, force)
     dataset = Dataset.open(data, where or (), config, pattern)
-    recognizer = Recognizer.load(model, method)
+    recognizer = Recognizer.load(model, method, device)
     rows = write_aligned(
         recognizer.method,
         recognizer.preprocessing,

@@ -10,10 +10,7 @@ _File = Path | None
 
 def command(
     data: options.Data,
-    method: Annotated[
-        str | None,
-        Option(metavar="M,...", help="default, channel-dn4, ... or your own package.module:Class."),
-    ] = None,
+    method: options.Methods = None,
     hold_out: Annotated[
         list[str] | None,
         Option(
@@ -22,9 +19,7 @@ def command(
             "By default person, or else takes.",
         ),
     ] = None,
-    protocol: Annotated[
-        str | None, Option(metavar="P,...", help="adapt (the default), cross, paper, supervised.")
-    ] = None,
+    protocol: options.Protocols = None,
     ways: Annotated[int | None, Option(min=2, help="Classes an episode; all by default.")] = None,
     shots: Annotated[
         str | None, Option(metavar="K,...", help="Examples a class; 1,5 by default.")
@@ -62,7 +57,10 @@ def command(
     seed: options.Seed = 0,
     device: options.Device = "auto",
     scheduler: options.Scheduler = None,
-    cache: Annotated[bool, Option(help="Reuse and keep trained states and scores.")] = True,
+    cache: Annotated[
+        bool | None,
+        Option(help="Reuse and keep trained states and scores. By default, for built-in methods."),
+    ] = None,
     report: Annotated[_File, Option(metavar="F.html", help="Write an HTML report.")] = None,
     csv: Annotated[_File, Option(metavar="F.csv", help="Write the results.")] = None,
     latex: Annotated[_File, Option(metavar="F.tex", help="Write the tables.")] = None,
@@ -81,12 +79,12 @@ def command(
     kinds = options.parse_kinds(inputs)
 
     from radarmotion.data.dataset import Dataset
-    from radarmotion.evaluate.run import evaluate
+    from radarmotion.evaluate.run import evaluate_methods
+    from radarmotion.evaluate.tables import tables
     from radarmotion.report.outputs import Outputs
-    from radarmotion.report.summary import remarks, tables
 
     outputs = Outputs(report, csv, latex, splits, predictions, force)
-    evaluation = evaluate(
+    evaluation = evaluate_methods(
         Dataset.open(data, where or (), config, pattern),
         methods=options.split_list(method),
         hold_out=hold_out or (),
@@ -121,5 +119,5 @@ def command(
         output.say(table.title)
         output.say_table(table.header, table.rows)
         output.say()
-    for line in [*evaluation.notes(), *(f"Skipped: {line}" for line in remarks(evaluation))]:
+    for line in evaluation.remarks():
         output.say(line)

@@ -8,10 +8,7 @@ from radarmotion.cli import options
 def command(
     data: options.Data,
     out: options.ModelOut,
-    method: Annotated[
-        str | None,
-        Option(help="default, channel-dn4, transformer, ... or your own package.module:Class."),
-    ] = None,
+    method: options.Method = None,
     preset: options.Preset = None,
     inputs: options.Input = None,
     base: options.Base = None,

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from radarmotion.evaluate.evaluation import Evaluation, by_aspect, differences, means
 from radarmotion.evaluate.folds import natural_order
+from radarmotion.evaluate.plan import Skip
 from radarmotion.evaluate.rows import Result, Row
+from radarmotion.evaluate.summaries import by_aspect, differences, means
+
+if TYPE_CHECKING:
+    from radarmotion.evaluate.evaluation import Evaluation
 
 MISSING = "-"
 
@@ -23,7 +27,11 @@ class Table:
 def percent(share: float | None, interval: float | None = None, sign: str = "") -> str:
     if share is None:
         return MISSING
-    return f"{100 * share:{sign}.1f}" + ("" if interval is None else f" ± {100 * interval:.1f}")
+    figure = f"{100 * share:{sign}.1f}"
+    # Scores that are all equal give no interval, not one of no width.
+    if interval is None or interval < 1e-9:
+        return figure
+    return f"{figure} ± {max(100 * interval, 0.1):.1f}"
 
 
 def _share(key: str) -> Callable[[Row], str]:
@@ -77,7 +85,7 @@ _COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
 }
 
 
-def tables(evaluation: Evaluation) -> list[Table]:
+def tables(evaluation: "Evaluation") -> list[Table]:
     """The means first, then each held-out group, then the rest."""
     is_spliced = bool(evaluation.plan.request.splice)
     kinds = {
@@ -132,10 +140,10 @@ def _aspects(results: Sequence[Result]) -> Table:
     return Table("Accuracy by aspect (%)", header, rows if len(aspects) > 1 else [], 3)
 
 
-def remarks(evaluation: Evaluation) -> list[str]:
+def skip_lines(skipped: Sequence[Skip]) -> list[str]:
     """What was skipped, with one line for each reason."""
     places: dict[str, dict[str, None]] = {}
-    for skip in evaluation.skipped:
+    for skip in skipped:
         places.setdefault(skip.reason, {})[skip.place] = None
     return [
         f"{reason} ({'; '.join(where)})" if any(where) else reason
