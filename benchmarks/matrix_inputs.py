@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from radarmotion import Recognizer, Waveform
+from radarmotion import Event, Recognizer, Waveform
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.data.dataset import write_index
+from radarmotion.events.labels import write_labels
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS
 from radarmotion.simulate.takes import simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
@@ -17,16 +18,17 @@ from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 SMALL = replace(PAPER2_WAVEFORM, samples=32, loops=64, slope_hz_per_s=100e12, frame_period_s=0.04)
 CLIP_STEPS, CLIP_BINS, STEP_S = 75, 64, 0.04
 SCRIPT = ["walk", "jump", "squat", "stand_up", "run"]
+DISTANCE_M = 2.0
 
 
 def raw_take(inputs: Path, name: str, waveform: Waveform, frames: int) -> Path:
     """A short simulated take, over and over, alone in its folder."""
-    path = inputs / f"{name}-{frames}" / "take.bin"
+    path = inputs / f"take-{name}-{frames}" / "take.bin"
     if not path.exists():
         path.parent.mkdir()
         config = RadarConfig.for_waveform(waveform)
-        take = simulate_take(SCRIPT, waveform)
-        part = min(take.frames, frames, max(4, (4 << 20) // waveform.frame_bytes))
+        take = simulate_take(SCRIPT, waveform, distance_m=DISTANCE_M, margin_s=0.2)
+        part = min(take.frames, frames, (32 << 20) // waveform.frame_bytes)
         raw = config.layout.encode(take.read(0, part), waveform)
         with TakeWriter(path, config) as writer:
             for first in range(0, frames, part):
@@ -34,8 +36,28 @@ def raw_take(inputs: Path, name: str, waveform: Waveform, frames: int) -> Path:
     return path
 
 
+def ordered_take(inputs: Path, frames: int) -> tuple[Path, Path]:
+    """An index that gives only the order of a long take's actions, and that take."""
+    take, index = raw_take(inputs, "small", SMALL, frames), inputs / f"order-{frames}.csv"
+    if not index.exists():
+        once = simulate_take(SCRIPT, SMALL, margin_s=0.2).frames
+        order = index.with_suffix(".txt")
+        order.write_text("\n".join(SCRIPT * round(frames / once)))
+        write_index(index, [{"path": take.relative_to(inputs).as_posix(), "events": order.name}])
+    return index, take
+
+
+def label_file(inputs: Path, count: int) -> Path:
+    """Legal but for a few swaps."""
+    path = inputs / f"labels-{count}.csv"
+    if not path.exists():
+        labels = (SCRIPT[(n + (n % 100 == 2)) % len(SCRIPT)] for n in range(count))
+        write_labels(path, [Event(2 * n, 2 * n + 1.5, label) for n, label in enumerate(labels)])
+    return path
+
+
 def many_raw_takes(inputs: Path, count: int) -> list[Path]:
-    folder = inputs / f"raw-{count}"
+    folder = inputs / f"takes-{count}"
     paths = [folder / f"take{number}.bin" for number in range(count)]
     if not folder.exists():
         folder.mkdir()
@@ -76,4 +98,11 @@ def model(inputs: Path, suffix: str = ".safetensors") -> Path:
             (folder := inputs / "examples" / label).mkdir(parents=True, exist_ok=True)
             write_take(folder / f"{number}.bin", simulate_take(label, SMALL, seed=number))
         Recognizer.enroll(inputs / "examples").save(path)
+    return path
+
+
+def model_of_clips(inputs: Path, classes: int) -> Path:
+    path = inputs / f"model-{classes}.safetensors"
+    if not path.exists():
+        Recognizer.enroll(clips(inputs, classes, 5)).save(path)
     return path

@@ -1,0 +1,191 @@
+"""Rows of the matrix: enrolling, training and evaluating."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import jinja2
+import matrix_inputs as made
+import matrix_plain as plain
+import numpy as np
+import torch
+from matrix_case import Case, Limit, page
+from torch.utils.flop_counter import FlopCounterMode, flop_registry
+
+import radarmotion as rm
+from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.fewshot.default.describer import VARIATIONS
+from radarmotion.fewshot.default.shapes import VELOCITY_BINS
+from radarmotion.fewshot.default.step_head import PHASES, REHEARSED_STEPS
+from radarmotion.report.outputs import Outputs
+
+PLAIN = "Plain network and ridge fits of the same size"
+STEP_FEATURES = 1376
+"""As many as the head for steps has."""
+
+
+def plain_levels(folder: Path) -> np.ndarray:
+    paths = sorted(folder.glob("*.npy"), key=lambda path: int(path.stem))
+    return np.array([plain.levels_of(np.load(path)) for path in paths])
+
+
+def plain_variations(network, levels: np.ndarray) -> np.ndarray:
+    """(clip, variation, feature). A shift stands in for the physical variations."""
+    shifted = (np.roll(levels, shift, axis=2) for shift in range(VARIATIONS))
+    return np.stack([plain.encode_clips(network, each) for each in shifted], axis=1)
+
+
+def plain_enrolment(levels: np.ndarray, classes: int) -> None:
+    """A head for clips, and one for the steps of a stream that is spliced from them."""
+    network, (least, each, most) = plain.network(), REHEARSED_STEPS
+    varied = np.concatenate(plain_variations(network, levels))
+    plain.ridge(varied, np.arange(len(varied)) * classes // len(varied))
+    stream = np.resize(levels, (min(max(least, each * classes), most), VELOCITY_BINS))
+    blocks = np.split(stream, range(plain.BLOCK_STEPS, len(stream), plain.BLOCK_STEPS))
+    rows = np.concatenate([*plain.encode_stream(network, blocks)])
+    rows = np.hstack([rows, rows, rows[:, : STEP_FEATURES - 2 * rows.shape[1]]])
+    plain.ridge(rows, np.arange(len(rows)) % (PHASES * classes))
+
+
+def enroll(inputs: Path, size: int) -> Case:
+    folder = made.clips(inputs, 10 * size, 5)
+    return Case(
+        f"{10 * size} classes",
+        PLAIN,
+        lambda: plain_enrolment(plain_levels(folder), 10 * size),
+        lambda: rm.Recognizer.enroll(folder).save("model.safetensors"),
+        ["enroll", folder, "--out", "model.safetensors"],
+    )
+
+
+def teach(inputs: Path, size: int) -> Case:
+    """One more example for a model of 15. In the page, it is marked in a longer take."""
+    take, model = made.raw_take(inputs, "small", made.SMALL, 900 * size), made.model(inputs)
+    marked = {"path": take.name, "label": "new", "start_s": 0, "end_s": 3}
+
+    def baseline() -> None:
+        frames = next(plain.frames_of(take, made.SMALL, made.CLIP_STEPS))
+        levels = plain.levels_of(*plain.maps_of([frames], made.SMALL))
+        plain_enrolment(np.stack([levels] * 16), 6)
+
+    visit = page(take.parent, model, "POST", "enrol", json=marked)
+    return Case(f"in {36 * size} s", PLAIN, baseline, page=visit)
+
+
+def arithmetic(work: Callable[[], object], clock: Callable[[], float]) -> float:
+    """The seconds of PyTorch's products and convolutions, each at the rate of a large product."""
+
+    @cache
+    def seconds_an_operation(dtype: torch.dtype) -> float:
+        square, times = torch.ones(1024, 1024, dtype=dtype), []
+        for _ in range(5):
+            start = clock()
+            square @ square
+            times.append(clock() - start)
+        return min(times) / (2 * 1024**3)
+
+    operations = {}
+
+    def by_precision(formula: Callable) -> Callable:
+        def count(first, *others, **options) -> int:
+            own = formula(first, *others, **options)
+            operations[first.dtype] = operations.get(first.dtype, 0) + own
+            return own
+
+        count._get_raw = True
+        return count
+
+    def recurrent(steps, input_weights, hidden_weights, *_, **__) -> int:
+        return 2 * steps[..., 0].numel() * (input_weights.numel() + hidden_weights.numel())
+
+    aten = torch.ops.aten
+    formulas = flop_registry | {
+        aten.mkldnn_rnn_layer: recurrent,
+        aten.mkldnn_rnn_layer_backward: lambda *given, **_: 2 * recurrent(*given),
+    }
+    counted = {operation: by_precision(formula) for operation, formula in formulas.items()}
+    with FlopCounterMode(display=False, custom_mapping=counted):
+        work()
+    return sum(count * seconds_an_operation(dtype) for dtype, count in operations.items())
+
+
+def train(method: str, inputs: Path, size: int) -> Case:
+    folder, steps = made.clips(inputs, 5, 8), 2 * size
+
+    def python() -> None:
+        rm.Recognizer.train(folder, method, steps=steps)
+
+    command = ["train", folder, "--method", method, "--steps", steps, "--out", "m.safetensors"]
+    limit = Limit(partial(arithmetic, python))
+    return Case(f"{steps} steps", "Limit: the networks' products alone", limit, python, command)
+
+
+def train_classical(inputs: Path, size: int) -> Case:
+    from sklearn.decomposition import PCA
+    from sklearn.svm import SVC
+
+    folder = made.clips(inputs, 5, 20 * size)
+
+    def baseline() -> None:
+        levels = plain_levels(folder)
+        reduced = PCA(50, random_state=0).fit_transform(levels.reshape(len(levels), -1))
+        SVC().fit(reduced, np.arange(len(levels)) * 5 // len(levels))
+
+    return Case(
+        f"{100 * size:,} takes",
+        "scikit-learn's PCA and SVC",
+        baseline,
+        lambda: rm.Recognizer.train(folder, "pca-svm").classes,
+        ["train", folder, "--method", "pca-svm", "--out", "m.safetensors"],
+    )
+
+
+def evaluation(inputs: Path, size: int) -> Case:
+    folder, episodes = made.clips(inputs, 5, 6, 2), 20 * size
+
+    def baseline() -> None:
+        varied = plain_variations(plain.network(), plain_levels(folder))
+        takes, rng = varied.reshape(5, 2, 6, VARIATIONS, -1), np.random.default_rng(0)
+        for person, _ in np.ndindex(2, episodes):
+            support = takes[:, 1 - person, rng.permutation(6)[:5]].reshape(25 * VARIATIONS, -1)
+            weights = plain.ridge(support, np.arange(5).repeat(5 * VARIATIONS))
+            (takes[:, person, :, 0] @ weights).argmax(axis=2)
+
+    return Case(
+        f"{episodes} episodes",
+        "Plain network, and one ridge fit an episode",
+        baseline,
+        lambda: evaluate_methods(folder, steps=0, shots=5, episodes=episodes).to_json(),
+        ["evaluate", folder, "--steps", 0, "--shots", 5, "--episodes", episodes],
+    )
+
+
+def report(inputs: Path, size: int) -> Case:
+    sys.path.append(str(Path(__file__).resolve().parents[1]))
+    from tests.evaluate.toy import Profile
+
+    classes = 10 * size
+    done = evaluate_methods(
+        made.clips(inputs, classes, 3, 2), methods=[Profile], shots=1, episodes=10
+    )
+
+    def baseline() -> None:
+        table = "{% for r in rows %}<tr>{% for n in r %}<td>{{ n }}{% endfor %}{% endfor %}"
+        rows = np.eye(classes, dtype=int).tolist()
+        Path("plain.html").write_text(jinja2.Template(table, autoescape=True).render(rows=rows))
+
+    python = partial(Outputs(Path("report.html")).write, done)
+    return Case(f"{classes} classes", "Jinja2: one confusion matrix", baseline, python)
+
+
+_NETWORKS = "default", "channel-dn4", "transformer", "bilstm-ctc", "dcnn"
+
+ROWS = {
+    "enroll": enroll,
+    "teach": teach,
+    **{f"train-{method}": partial(train, method) for method in _NETWORKS},
+    "train-pca-svm": train_classical,
+    "evaluate": evaluation,
+    "report": report,
+}
