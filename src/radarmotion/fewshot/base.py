@@ -1,18 +1,16 @@
 """What the seven methods of the channel-DN4 paper (arXiv 2501.11028) share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
-from pydantic import ValidationError
 from torch import Tensor, nn
 
 from radarmotion.data.examples import Clip, Example, Grid
 from radarmotion.errors import ModelError
+from radarmotion.fewshot.embedding import PICTURES_AT_ONCE, Embedded, Embedder
 from radarmotion.fewshot.pictures import Pictures
 from radarmotion.fewshot.sampling import Sampler, Task, number_classes
 from radarmotion.fewshot.settings import PRESETS, Settings
@@ -27,20 +25,9 @@ from radarmotion.nn.weights import count_parameters, load_arrays, seeded, to_arr
 
 Memory = TypeVar("Memory")
 
-PICTURES_AT_ONCE = 32
 CALIBRATION_TASKS = 4
 FINE_TUNING_RATE = 0.3
 """The share of the learning rate that trained weights go on with."""
-
-
-@dataclass(frozen=True)
-class Embedded:
-    """The features of some examples, each made once for all episodes."""
-
-    shots: dict[int, Tensor]
-    """For each example that is a support: its one picture's features."""
-    views: dict[int, Tensor]
-    """For each example that is a query: (picture, ...) features."""
 
 
 class FewShotMethod(Method, Generic[Memory]):
@@ -60,7 +47,7 @@ class FewShotMethod(Method, Generic[Memory]):
         self, preset: str | None = None, inputs: Sequence[Kind] | None = None, **changes: Any
     ) -> None:
         super().__init__(preset, inputs or self.preferred_inputs(preset, self.input_choices))
-        self.settings = _validate(PRESETS[self.preset].model_dump() | changes)
+        self.settings = Settings.checked(PRESETS[self.preset].model_dump() | changes)
         self.network = self._new_network(0, pick_device())
         self._sharpness, self._has_learnt = 1.0, False
         self._support: tuple[Tensor, Tensor] | None = None
@@ -109,20 +96,7 @@ class FewShotMethod(Method, Generic[Memory]):
 
     @property
     def grid(self) -> Grid:
-        side = self.settings.side
-        if self.pictures.reads_frames:
-            # A step this short keeps the frames of any usual radar apart.
-            return Grid(
-                inputs=self.inputs,
-                velocity_bins=side,
-                range_bins=side,
-                time_step_s=0.025,
-                scaling="paper",
-            )
-        # A sequence of frames is large, and its sheet shows each at a quarter of the side.
-        bins = side // 2 if Kind.RANGE_DOPPLER in self.inputs else side
-        velocity_bins = side if Kind.MICRO_DOPPLER in self.inputs else bins
-        return Grid(inputs=self.inputs, velocity_bins=velocity_bins, range_bins=bins)
+        return self.pictures.grid
 
     @property
     def feature_count(self) -> int:
@@ -167,7 +141,7 @@ class FewShotMethod(Method, Generic[Memory]):
             raise ModelError(f"{self.name} has no classes yet. Enrol some examples first.")
         logits = [np.empty((0, len(self.classes)), np.float32)]
         for start in range(0, len(clips), PICTURES_AT_ONCE):
-            views = self._embed_views(clips[start : start + PICTURES_AT_ONCE])
+            views = self._embedder.views(clips[start : start + PICTURES_AT_ONCE])
             logits.append(self._logits(self._memory, views))
         return np.concatenate(logits)
 
@@ -175,17 +149,9 @@ class FewShotMethod(Method, Generic[Memory]):
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
         """As enrolling and judging each episode in turn, but what is enrolled stays as it was."""
-        queries = sorted({i for episode in episodes for i in episode.query})
-        supports = sorted({i for episode in episodes for i in episode.support})
-        views = dict(
-            zip(queries, self._embed_views([examples[i].clip for i in queries]), strict=True)
-        )
-        shots = {i: views[i][0] for i in supports if i in views and len(views[i]) == 1}
-        missing = [i for i in supports if i not in shots]
-        middles = (self.pictures.middle(examples[i].clip) for i in missing)
-        shots.update(zip(missing, self._embed_each(middles), strict=True))
+        embedded = self._embedder.for_episodes(examples, episodes)
         labels = [number_classes([examples[i] for i in e.support])[1] for e in episodes]
-        for logits in self.score_episodes(Embedded(shots, views), episodes, labels):
+        for logits in self.score_episodes(embedded, episodes, labels):
             yield Scores(logits)
 
     def score_episodes(
@@ -219,7 +185,7 @@ class FewShotMethod(Method, Generic[Memory]):
         return State(self.settings.model_dump(), arrays)
 
     def restore(self, state: State) -> None:
-        self.settings = _validate(dict(state.settings))
+        self.settings = Settings.checked(dict(state.settings))
         self.network = self._new_network(0, self.device)
         load_arrays(self.network, state.arrays, "network.")
         self._sharpness, self._has_learnt = float(state.arrays["sharpness"][0]), True
@@ -228,6 +194,10 @@ class FewShotMethod(Method, Generic[Memory]):
             pictures, labels = (state.arrays[f"support.{part}"] for part in ("pictures", "labels"))
             self._support = torch.tensor(pictures), torch.tensor(labels)
         self._recall()
+
+    @property
+    def _embedder(self) -> Embedder:
+        return Embedder(self.embed, self.pictures, self.device)
 
     def _new_network(self, seed: int, device: torch.device) -> nn.ModuleDict:
         with seeded(seed):
@@ -238,7 +208,7 @@ class FewShotMethod(Method, Generic[Memory]):
         """Bring the memory of the enrolled examples up to date with the network."""
         if self._support is not None:
             pictures, labels = self._support
-            features = torch.stack(self._embed_each(pictures))
+            features = torch.stack(self._embedder.each(pictures))
             self._memory = self.remember(features, labels.to(self.device))
 
     @torch.no_grad()
@@ -246,22 +216,10 @@ class FewShotMethod(Method, Generic[Memory]):
         scores, labels = [], []
         for _ in range(CALIBRATION_TASKS):
             task = sampler.task(rng, self.device)
-            supports, queries = task.split(torch.stack(self._embed_each(task.pictures)))
+            supports, queries = task.split(torch.stack(self._embedder.each(task.pictures)))
             scores.append(self.compare(self.remember(supports, task.support_labels), queries))
             labels.append(task.query_labels)
         self._sharpness = fit_sharpness(scores, labels)
-
-    @torch.no_grad()
-    def _embed_each(self, pictures: Iterable[Tensor]) -> list[Tensor]:
-        features: list[Tensor] = []
-        waiting = iter(pictures)
-        while batch := list(islice(waiting, PICTURES_AT_ONCE)):
-            features += self.embed(torch.stack(batch).to(self.device)).unbind()
-        return features
-
-    def _embed_views(self, clips: Sequence[Clip]) -> list[Tensor]:
-        features = iter(self._embed_each(p for clip in clips for p in self.pictures.spread(clip)))
-        return [torch.stack(list(islice(features, self.pictures.views(clip)))) for clip in clips]
 
     @torch.no_grad()
     def _logits(self, memory: Memory, views: Sequence[Tensor]) -> Floats:
@@ -275,13 +233,3 @@ def class_means(features: Tensor, labels: Tensor) -> Tensor:
     counts = torch.bincount(labels)
     sums = features.new_zeros(len(counts), *features.shape[1:]).index_add(0, labels, features)
     return sums / counts.view(-1, *[1] * (features.ndim - 1))
-
-
-def _validate(values: dict[str, Any]) -> Settings:
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as failure:
-        first = failure.errors()[0]
-        raise ModelError(
-            f"Cannot use the setting {first['loc'][0]}={first['input']!r}: {first['msg']}."
-        ) from None

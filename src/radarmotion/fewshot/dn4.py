@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from radarmotion.fewshot.base import Embedded, FewShotMethod
+from radarmotion.fewshot.base import FewShotMethod
+from radarmotion.fewshot.embedding import Embedded
 from radarmotion.fewshot.matching import match
 from radarmotion.fewshot.pair_cache import saves_work, score_from_pairs
 from radarmotion.maps import Floats

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from radarmotion.fewshot.base import Embedded
+from radarmotion.fewshot.embedding import Embedded
 from radarmotion.fewshot.matching import nearest
 from radarmotion.fewshot.matching_kernels import NEIGHBOURS, merge_nearest
 from radarmotion.maps import Floats

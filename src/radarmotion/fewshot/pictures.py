@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from radarmotion.data.examples import Clip
+from radarmotion.data.examples import Clip, Grid
 from radarmotion.errors import DataError
 from radarmotion.maps import Floats, Kind
 
@@ -25,6 +25,24 @@ class Pictures:
     @property
     def reads_frames(self) -> bool:
         return self.frames > 0 and Kind.RANGE_DOPPLER in self.inputs
+
+    @property
+    def grid(self) -> Grid:
+        """The maps that they are made from."""
+        side = self.side
+        if self.reads_frames:
+            # A step this short keeps the frames of any usual radar apart.
+            return Grid(
+                inputs=self.inputs,
+                velocity_bins=side,
+                range_bins=side,
+                time_step_s=0.025,
+                scaling="paper",
+            )
+        # A sequence of frames is large, and its sheet shows each at a quarter of the side.
+        bins = side // 2 if Kind.RANGE_DOPPLER in self.inputs else side
+        velocity_bins = side if Kind.MICRO_DOPPLER in self.inputs else bins
+        return Grid(inputs=self.inputs, velocity_bins=velocity_bins, range_bins=bins)
 
     def count(self, clip: Clip) -> int:
         return len(clip) if self.reads_frames else 1

@@ -1,6 +1,10 @@
 """The presets of the seven methods that the channel-DN4 paper compares."""
 
-from pydantic import BaseModel, Field
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from radarmotion.errors import ModelError
 
 
 class Settings(BaseModel, frozen=True, extra="forbid"):
@@ -24,6 +28,16 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     """On the scores of DN4 and ProtoNet in training. Raw ones are so far apart that most
     queries give no gradient."""
     mixed_precision: bool = False
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as failure:
+            first = failure.errors()[0]
+            raise ModelError(
+                f"Cannot use the setting {first['loc'][0]}={first['input']!r}: {first['msg']}."
+            ) from None
 
 
 PRESETS = {
