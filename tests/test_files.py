@@ -1,7 +1,10 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from radarmotion.errors import RadarMotionError
-from radarmotion.files import atomic_output, read_text
+from radarmotion.files import atomic_output, read_text, until_changed
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -22,6 +25,31 @@ def test_nothing_is_overwritten_without_force(tmp_path):
     (tmp_path / "out").write_text("old")
     with pytest.raises(RadarMotionError, match="--force"), atomic_output(tmp_path / "out"):
         pass
+
+
+def test_a_result_survives_an_output_that_another_program_holds_open(tmp_path, monkeypatch):
+    def replace_as_windows(self, target):
+        if target.exists():
+            raise PermissionError
+        return self.rename(target)
+
+    (tmp_path / "out.csv").write_text("old")
+    monkeypatch.setattr(Path, "replace", replace_as_windows)
+    refusal = pytest.raises(RadarMotionError, match=r"saved as out-\w+\.csv")
+    with refusal, atomic_output(tmp_path / "out.csv", force=True) as scratch:
+        scratch.write_text("new")
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["new", "old"]
+
+
+def test_a_shared_file_is_read_again_only_once_it_has_changed(tmp_path):
+    reads = []
+    read = until_changed(lambda path: reads.append(path) or path.read_text())
+    for age, text in enumerate("aab"):
+        if age != 1:
+            (tmp_path / "a").write_text(text)
+            os.utime(tmp_path / "a", (age, age))
+        assert read(tmp_path / "a") == text
+    assert len(reads) == 2
 
 
 def test_forcing_a_folder_keeps_unrelated_files(tmp_path):

@@ -100,15 +100,21 @@ def atomic_output(path: PathLike, force: bool = False) -> Iterator[Path]:
     """
     path = Path(path).absolute()
     check_output(path, force)
-    # On Windows, what is made in a folder from `tempfile` stays closed to all other users.
-    folder = path.parent / f".partial-{os.urandom(4).hex()}"
-    folder.mkdir()
-    try:
+    with scratch_folder(path.parent) as folder:
         yield (scratch := folder / path.name)
         if scratch.is_dir() and path.is_dir():
             shutil.copytree(scratch, path, dirs_exist_ok=True, copy_function=os.replace)
         else:
             _replace(scratch, path)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """For drafts of outputs. On Windows, those made under `tempfile` stay closed to other users."""
+    folder = parent / f".partial-{os.urandom(4).hex()}"
+    folder.mkdir()
+    try:
+        yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

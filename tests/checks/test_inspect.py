@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+from radarmotion.capture.recording import open_recording
 from tests.capture import files as f
 
 
@@ -41,6 +42,14 @@ def test_a_recording(run, tmp_path):
     assert "No problems found." in run("inspect", path).out
 
 
+def test_a_notebook_shows_what_inspect_does(tmp_path):
+    recording = open_recording(f.save(tmp_path, f.two_lanes(f.scene()), f.cfg()))
+    recording.name = "<b>"
+    for page in (recording._repr_html_(), recording.config._repr_html_()):
+        assert "16 loops x 2 slots x 4 RX x 128 complex samples" in page
+    assert "&lt;b&gt;" in recording._repr_html_()
+
+
 def test_inspect_reports_what_other_commands_refuse(run, tmp_path):
     path = f.save(tmp_path, f.four_lanes(f.scene()), f.cfg())
     result = run("inspect", path)
@@ -58,6 +67,9 @@ def test_a_data_set_and_one_of_its_maps(run, tmp_path):
     facts = run("inspect", tmp_path, *options, "--json").json
     assert (facts["classes"], facts["people"]) == ({"sit": 2, "walk": 1}, {"p1": 2, "p2": 1})
     assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
+    facts = run("inspect", tmp_path, "--idle", "walk", "--json").json
+    assert (facts["idle"], "walk" in facts["problems"][0]["message"]) == (["walk"], False)
+    assert "Did you mean 'walk'" in run("inspect", tmp_path, "--idle", "wakl").err
     facts = run("inspect", tmp_path / "sit/a_p1.npy", "--json").json
     assert [problem["code"] for problem in facts["problems"]] == ["no-time-scale"]
 

@@ -63,6 +63,16 @@ def test_peaks_with_no_doubt_raised(name, bins, range_m, opened, caplog):
     assert bins[0] * recording.waveform.range_resolution_m == pytest.approx(range_m, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["studio-2lane/5Frame.bin", "studio-4lane-awr2243/adc_data_1.bin", "udp-tdm-awr1642/frame.bin"],
+)
+def test_the_other_iq_order_is_refused(name, opened):
+    recording = opened(name)
+    with pytest.raises(RadarMotionError, match="q_first = false"):
+        open_checked(recording.path, recording.config.with_layout(q_first=True))
+
+
 def test_blocks_of_chirps_leave_no_doppler_ghosts(opened):
     column = range_doppler(opened("udp-tdm-awr1642/frame.bin"))[:, 54]
     assert column[[4, 8, 12]].max() < 1e-4 * column[0]

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from radarmotion.capture.recording import open_recording
-from radarmotion.capture.take import write_take
+from radarmotion.capture.config_files import parse_text
+from radarmotion.capture.recording import Recording, open_recording
+from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.checks.opening import open as open_checked
 from radarmotion.checks.recording import check_quickly, check_recording
 from radarmotion.errors import RecordingError
@@ -22,9 +23,94 @@ def codes(folder, words, config=None):
     return [problem.code for problem in check_recording(recording)]
 
 
-def test_exchanged_i_and_q_are_a_doubt(cube, tmp_path, caplog):
-    open_checked(f.save(tmp_path, f.two_lanes(cube, q_first=True), f.cfg_for(cube)))
+def room(shape=(3, 16, 2, 4, 128), beats=(1.4, 11.3, 19.6, 27.2, 40.5, 52.1)):
+    """Leakage and furniture, which each pair of antennas sees in its own phase."""
+    rng = np.random.default_rng(1)
+    cube = rng.normal(0, 4, (*shape, 2)) @ [1, 1j]
+    for beat in beats:
+        turns = beat * np.arange(shape[4]) / shape[4] + rng.random((*shape[2:4], 1))
+        cube += rng.uniform(200, 600) * np.exp(2j * np.pi * turns)
+    return np.rint(cube)
+
+
+@pytest.fixture(params=["made up", "real"])
+def room_cube(request):
+    if request.param == "real":
+        return f.studio_samples(request.getfixturevalue("real_data"))
+    return room()
+
+
+def test_exchanged_i_and_q_are_refused_until_the_order_is_stated(room_cube, tmp_path, caplog):
+    path = f.save(tmp_path, f.two_lanes(room_cube, q_first=True), f.cfg_for(room_cube))
+    toml = tmp_path / "mended.toml"
+    for layout in ("", "lanes = 2"):
+        toml.write_text(f'base = "radar.cfg"\n[layout]\n{layout}')
+        with pytest.raises(RecordingError, match=r"leakage.*q_first = true"):
+            open_checked(path, toml)
+    toml.write_text('base = "radar.cfg"\n[layout]\nq_first = true')
+    assert np.array_equal(f.whole(open_checked(path, toml)), room_cube)
+    assert "q_first" not in caplog.text
+    toml.write_text('base = "radar.cfg"\n[layout]\nq_first = false')
+    assert not open_checked(path, toml).config.layout.q_first
     assert "q_first = true" in caplog.text
+
+
+def test_a_recorded_take_is_held_to_the_config_that_it_was_recorded_with(tmp_path):
+    with TakeWriter(tmp_path / "a.bin", parse_text(f.cfg())) as writer:
+        writer.write(f.two_lanes(room(), q_first=True))
+    with pytest.raises(RecordingError, match="q_first = true"):
+        open_checked(tmp_path / "a.bin")
+    (tmp_path / "radar.toml").write_text('base = "a.json"\n[layout]\nq_first = true')
+    assert np.array_equal(f.whole(open_checked(tmp_path / "a.bin")), room())
+
+
+def test_a_far_wall_is_told_from_exchanged_i_and_q_by_the_leakage(tmp_path, caplog):
+    wall = 10 * room(beats=(110.2, 115.7))
+    open_checked(f.save(tmp_path, f.two_lanes(wall + room(beats=(1.4,))), f.cfg()))
+    assert "q_first" not in caplog.text
+    open_checked(f.save(tmp_path, f.two_lanes(wall), f.cfg()))
+    assert "q_first = true" in caplog.text
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+@pytest.mark.parametrize("wrong", ["slots", "samples", "rx"])
+def test_a_wrong_config_whose_frames_have_the_right_size(wrong, factor, tmp_path):
+    rx, slots = (2, 2) if wrong == "rx" else (4, 1 if (wrong, factor) == ("slots", 2) else 2)
+    cube = room((3, 32, slots, rx, 128))
+    sizes = {"loops": int(32 / factor), "slots": slots, "rx": rx, "samples": 128}
+    sizes[wrong] = int(sizes[wrong] * factor)
+    path = f.save(tmp_path, f.two_lanes(cube), f.cfg_for(np.zeros((1, *sizes.values()), complex)))
+    with pytest.raises(RecordingError, match=r'another config.*ignore = \["frame-size"\]'):
+        open_checked(path)
+    (tmp_path / "radar.toml").write_text('base = "radar.cfg"\nignore = ["frame-size"]')
+    assert open_checked(path).frames == 3
+
+
+def test_steady_speeds_and_equal_slots_are_no_wrong_config(tmp_path):
+    loop = np.arange(16)[:, None, None, None]
+    speeds = {11.3: 0, 30.6: 0.25, 50.2: -0.25}
+    movers = sum(room(beats=[b]) * np.exp(2j * np.pi * v * loop) for b, v in speeds.items())
+    same_transmitter = room((3, 16, 1, 4, 128)).repeat(2, axis=2)
+    for cube, config in ((movers, f.cfg()), (same_transmitter, f.cfg(masks=(1, 1)))):
+        assert check_quickly(open_recording(f.save(tmp_path, f.two_lanes(cube), config))) == []
+
+
+def test_a_config_that_differs_from_the_takes_own_only_in_slope(tmp_path):
+    write_take(tmp_path / "a.bin", Recording.from_cube(room(), parse_text(f.cfg()).waveform))
+    (tmp_path / "other.cfg").write_text(f.cfg(slope=30))
+    with pytest.raises(RecordingError, match="disagree on range_resolution_m"):
+        open_checked(tmp_path / "a.bin", tmp_path / "other.cfg")
+    (tmp_path / "meant.toml").write_text('base = "other.cfg"')
+    meant = open_checked(tmp_path / "a.bin", tmp_path / "meant.toml")
+    assert meant.waveform.slope_hz_per_s == 30e12
+
+
+def test_zeros_are_refused_only_if_they_fill_the_recording(tmp_path):
+    cube = f.scene((9, 16, 2, 4, 128))
+    cube[::4] = 0
+    assert open_checked(f.save(tmp_path, f.two_lanes(cube), f.cfg())).frames == 9
+    with pytest.raises(RecordingError, match="zeros"):
+        open_checked(f.save(tmp_path, f.two_lanes(cube * 0), f.cfg()))
 
 
 @pytest.mark.parametrize(

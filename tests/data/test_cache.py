@@ -1,15 +1,22 @@
+import json
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from radarmotion.capture.config_files import parse_text
+from radarmotion.capture.take import TakeWriter
 from radarmotion.data import cache
 from radarmotion.data.dataset import Dataset
+from radarmotion.data.disk_cache import DiskCache, key_of
 from radarmotion.data.examples import Grid
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.data.preprocessing import Preprocessing
 from radarmotion.errors import DataError
+from tests.capture import files as f
 from tests.data.making import MICRO, describe, noise_db, save_takes
 
 
@@ -85,6 +92,57 @@ def test_writers_at_once_agree_and_keep_within_the_limit(folder, monkeypatch):
         results = list(pool.map(load, [folder] * 8))
     assert all(np.array_equal(result, uncached) for result in results)
     assert 0 < sum(file.stat().st_size for file in cached_files(folder)) <= 35_000
+
+
+WRITER = """
+from radarmotion.data.disk_cache import DiskCache, key_of
+cache = DiskCache("shared")
+for turn in range(300):
+    number = turn % 60
+    key, content = key_of([str(number)]), bytes([number]) * 8000
+    assert cache.read(key) in (b"", content)
+    cache.write(key, content)
+"""
+
+
+def test_processes_never_see_half_a_file_and_share_one_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADARMOTION_CACHE", str(tmp_path))
+    monkeypatch.setenv("RADARMOTION_CACHE_GB", "0.0002")
+    DiskCache("other").write(key_of(["old"]), bytes(100_000))
+    (tmp_path / "other/not ours.cached").touch()
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER]) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert 0 < sum(file.stat().st_size for file in tmp_path.glob("*/*")) <= 200_000
+    assert (tmp_path / "other/not ours.cached").exists()
+
+
+def test_the_longest_unused_go_first_and_only_a_full_cache_is_listed(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADARMOTION_CACHE", str(tmp_path))
+    monkeypatch.setenv("RADARMOTION_CACHE_GB", "0.000042")
+    trims, trim = [], DiskCache._trim
+    monkeypatch.setattr(DiskCache, "_trim", lambda self: trims.append(1) or trim(self))
+    keys = [key_of([str(number)]) for number in range(11)]
+    for age, key in enumerate(keys[:10]):
+        DiskCache("a").write(key, b"x")
+        os.utime(DiskCache("a").path(key), (age, age))
+    assert len(trims) == 1  # To start the tally.
+    DiskCache("a").read(keys[0])
+    DiskCache("a").write(keys[10], b"x")
+    assert [n for n, key in enumerate(keys) if not DiskCache("a").read(key)] == [1, 2]
+
+
+def test_the_key_of_a_raw_take_covers_its_json(folder, computed):
+    (takes := folder.with_name("raw")).mkdir()
+    with TakeWriter(takes / "a.bin", parse_text(f.cfg())) as writer:
+        writer.write(f.two_lanes(f.scene()))
+    first, notes = load(takes), json.loads((takes / "a.json").read_text())
+    faster = notes["waveform"] | {"loop_period_s": 1e-4}
+    for change in ({"lost_bytes": [[70_000, 130_000]]}, {"waveform": faster}):
+        (takes / "a.json").write_text(json.dumps(notes | change))
+        assert not np.array_equal(load(takes), first)
+    (takes / "a.json").write_text(json.dumps(notes | {"details": {"person": "p1"}}))
+    assert np.array_equal(load(takes), first)
+    assert len(computed) == 3
 
 
 def test_bad_takes_are_reported_together_and_the_rest_are_kept(folder, computed):

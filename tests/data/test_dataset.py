@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -51,6 +52,14 @@ def test_an_index_from_a_spreadsheet_on_windows(tmp_path):
     assert [entry.labels for entry in dataset] == [("walk",)] * 3 + [("walk", "sit")]
     assert dataset.columns == ("path", "label", "person", "aspect_deg", "order", "coat")
     assert dataset.kinds == (MICRO,)
+    assert re.findall(r">([^<]+)</td>", dataset._repr_html_()) == [
+        "sit",
+        "1",
+        "1",
+        "walk",
+        "4",
+        "2",
+    ]
     assert [problem.code for problem in dataset.problems] == ["class-spelling"]
     described = json.loads(json.dumps(describe_dataset(dataset)))
     assert described["classes"] == {"sit": 1, "walk": 4}
@@ -64,6 +73,20 @@ def test_a_label_file_beside_a_take_wins_over_the_index(tmp_path):
     write_index(save_takes(tmp_path, "a.npy") / "index.csv", [{"path": "a.npy", "label": "walk"}])
     write_labels(tmp_path / "a.csv", [Event(0, 1, "run")], scores=False)
     assert Dataset.open(tmp_path).classes == ["run"]
+
+
+@pytest.mark.parametrize(
+    "text", ["start_frame,end_frame,label\n0,9,run", "start,end,label\n0,1,run\n2,2,sit"]
+)
+def test_a_faulty_label_file_beside_a_take_is_not_passed_over(tmp_path, text):
+    (save_takes(tmp_path, "walk/a.npy") / "walk/a.csv").write_text(text)
+    with pytest.raises(DataError, match=r"a\.csv"):
+        Dataset.open(tmp_path)
+
+
+def test_a_models_track_does_not_become_the_truth(tmp_path):
+    write_labels(save_takes(tmp_path, "walk/a.npy") / "walk/a.txt", [Event(0, 1, "run", 0.6)])
+    assert Dataset.open(tmp_path).classes == ["walk"]
 
 
 def test_columns_from_file_names(tmp_path):

@@ -10,7 +10,10 @@ SHORTEST_FILL_BYTES = 512
 def filled_runs(words: NDArray[np.int16], filler: int = 0) -> NDArray[np.intp]:
     """The byte ranges, as (run, 2), where one word repeats as it does in place of a lost packet."""
     shortest = SHORTEST_FILL_BYTES // 2
-    # Intact data is ruled out by a look at one word in 32.
+    # Intact data is ruled out by a look at one word in 128, or failing that at one in 32.
+    probes = words[:: shortest // 2] == filler
+    if not (probes[:-1] & probes[1:]).any():
+        return np.empty((0, 2), np.intp)
     probes = words[:: shortest // 8] == filler
     for step in (1, 2, 4):
         probes = probes[:-step] & probes[step:]

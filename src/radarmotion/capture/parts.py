@@ -28,7 +28,10 @@ class JoinedFiles:
 
     def read(self, start: int, stop: int) -> tuple[NDArray[np.uint8], list[ByteRange]]:
         """The bytes from `start` to `stop` or the end, and the ranges known to be lost: none."""
-        data = np.empty(max(min(stop, self.size) - start, 0), np.uint8)
+        count = max(min(stop, self.size) - start, 0)
+        # Starting on a cache line keeps the signal chain's vector loads from straddling two.
+        spare = np.empty(count + 63, np.uint8)
+        data = spare[-spare.ctypes.data % 64 :][:count]
         rest = data.data
         for path, size in zip(self.paths, self._sizes, strict=True):
             if rest and start < size:

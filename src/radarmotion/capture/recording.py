@@ -11,8 +11,10 @@ from radarmotion.arrays import StoredArray
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, config_for
 from radarmotion.capture.frames import Frames
+from radarmotion.capture.summary import recording_rows
 from radarmotion.errors import Problem, RadarMotionError, RecordingError
 from radarmotion.files import PathLike
+from radarmotion.notebook import html_table
 from radarmotion.waveform import Waveform
 
 log = logging.getLogger(__name__)
@@ -23,7 +25,10 @@ ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf")
 
 
 class Recording:
-    """Frames of one waveform. A subclass gives `config`, `frames` and `name`, and `read`."""
+    """Raw frames of one waveform, read only as they are asked for. Make one with `rm.open`.
+
+    A subclass gives `config`, `frames` and `name`, and `read`.
+    """
 
     path: Path | None = None
     files: tuple[Path, ...] = ()
@@ -74,6 +79,10 @@ class Recording:
 
     def __repr__(self) -> str:
         return f"<Recording {self.name}: {self.frames} frames, {self.duration_s:.4g} s>"
+
+    def _repr_html_(self) -> str:
+        problems = (("problem", str(problem)) for problem in self.problems)
+        return html_table(self.name, (), [*recording_rows(self), *problems])
 
 
 def open_recording(path: PathLike, config: ConfigLike = None) -> Recording:

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from radarmotion.capture.layout import Layout
+from radarmotion.capture.summary import config_rows
 from radarmotion.errors import ConfigError, Problem
+from radarmotion.notebook import html_table
 from radarmotion.waveform import Waveform
 
 MAX_FRAME_BYTES = 1 << 30
@@ -65,6 +67,10 @@ class RadarConfig:
 
     def __post_init__(self) -> None:
         check_waveform(self.waveform)
+
+    def _repr_html_(self) -> str:
+        problems = (("problem", str(problem)) for problem in self.problems)
+        return html_table(self.name, (), [*config_rows(self), *problems])
 
     @classmethod
     def for_waveform(cls, waveform: Waveform) -> Self:

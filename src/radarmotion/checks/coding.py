@@ -11,8 +11,8 @@ from radarmotion.errors import Problem
 
 def state(settings: str) -> str:
     return (
-        f"state `{settings}` under [layout] in a radar.toml whose `base` names the config "
-        "(see docs/formats.md)"
+        f"state `{settings}` under [layout] in a radar.toml whose `base` names the config, and "
+        "pass that with --config (see docs/formats.md)"
     )
 
 

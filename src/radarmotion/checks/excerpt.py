@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.capture.recording import Recording
+from radarmotion.capture.settings import INFERRED_FAULTS
 
+FEWEST_SAMPLES = 4096
+"""That the checks of order and size can judge by."""
 _MOST_LOOPS = 16
 _MOST_SLOTS = 4
 
@@ -33,6 +36,14 @@ def range_spectra(cube: NDArray) -> NDArray:
     return np.fft.fft((cube - cube.mean(axis=-1, keepdims=True)) * window(cube.shape[-1]))
 
 
+def echo_bins(profile: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The peaks of a range profile that stand above its noise, within 40 dB of the strongest."""
+    around = profile[(np.arange(len(profile)) + np.arange(-2, 3)[:, None]) % len(profile)]
+    is_peak = (profile == around.max(axis=0)) & (profile > 2 * around.min(axis=0))
+    is_peak[[-1, 0, 1]] = False  # Taking each chirp's mean away leaves a peak here.
+    return np.flatnonzero(is_peak & (profile > max(10 * profile.min(), 1e-4 * profile.max())))
+
+
 def window(size: int) -> NDArray[np.float32]:
     """A Hann window that keeps a constant within one bin of zero."""
     return (np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2).astype(np.float32)
@@ -49,8 +60,14 @@ class Excerpt:
 
     @classmethod
     def of(cls, recording: Recording, count: int) -> "Excerpt":
-        """At least `count` frames, and more where each holds few chirps."""
-        count *= -(-_MOST_LOOPS // max(recording.waveform.loops, 4))
+        """At least `count` frames, and more where each holds few chirps or samples."""
+        waveform = recording.waveform
+        count *= -(-_MOST_LOOPS // max(waveform.loops, 4))
+        if recording.config.ignored != INFERRED_FAULTS:
+            chirps = min(waveform.loops, _MOST_LOOPS) * min(waveform.slots, _MOST_SLOTS)
+            count = max(
+                count, min(-(-FEWEST_SAMPLES // (chirps * waveform.rx * waveform.samples)), 32)
+            )
         return cls(recording, list(spread_frames(recording, count, 32 << 20)))
 
     @cached_property
@@ -62,6 +79,15 @@ class Excerpt:
     @cached_property
     def cube(self) -> NDArray:
         return self.read_as(None)
+
+    @cached_property
+    def spectra(self) -> NDArray:
+        return range_spectra(self.cube)
+
+    @cached_property
+    def profile(self) -> NDArray[np.float64]:
+        """The mean power in each range bin."""
+        return power(self.spectra).mean(axis=(0, 1, 2, 3))
 
     @cached_property
     def values(self) -> NDArray[np.float32]:

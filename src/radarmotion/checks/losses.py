@@ -27,7 +27,7 @@ def check_losses(blocks: Iterable[Frames], recording: Recording) -> list[Problem
     if lost_chirps == chirps:
         message = f"Every chirp{scope} is zeros or lost."
         fix = "Check that raw streaming was on, and the cable between the radar and the card."
-        return [Problem("no-signal", message, fix, spoils_results=frames == recording.frames)]
+        return [Problem("no-signal", message, fix, spoils_results=True)]
     message = (
         f"Packets were lost: {lost_chirps:,} of {chirps:,} chirps{scope} are damaged, and are "
         f"masked. {dropped_frames:,} frames lost over a quarter, and are dropped."

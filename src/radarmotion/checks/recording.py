@@ -1,16 +1,19 @@
 """What is wrong with a recording."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from radarmotion import progress
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.recording import Recording
+from radarmotion.capture.streams import StreamRecording
 from radarmotion.checks.coding import check_coding
-from radarmotion.checks.excerpt import Excerpt, spread_frames
+from radarmotion.checks.excerpt import FEWEST_SAMPLES, Excerpt, spread_frames
 from radarmotion.checks.losses import check_capture_log, check_losses
 from radarmotion.checks.motion import check_motion
-from radarmotion.checks.order import check_order
+from radarmotion.checks.order import check_iq_order, check_word_order
 from radarmotion.checks.receivers import check_receivers
+from radarmotion.checks.repeats import check_loop_size
 from radarmotion.errors import Problem
 
 SCANNED_BYTES = 256 << 20
@@ -22,7 +25,8 @@ _MISREAD = {"word-order", "frame-size"}
 def check_quickly(recording: Recording) -> list[Problem]:
     """What a few frames show about whether results would be wrong."""
     excerpt = Excerpt.of(recording, 3)
-    return [*recording.problems, *check_losses(excerpt.sampled, recording), *_samples(excerpt)]
+    blocks = excerpt.sampled if excerpt.usable else _scanned(recording)
+    return [*recording.problems, *check_losses(blocks, recording), *_samples(excerpt)]
 
 
 def check_recording(recording: Recording) -> list[Problem]:
@@ -42,10 +46,27 @@ def _samples(excerpt: Excerpt) -> list[Problem]:
         return []
     if problem := check_coding(excerpt):
         return [problem]
-    problem = check_order(excerpt)
+    problem = _misreading(excerpt)
     if problem and problem.code in _MISREAD:
         return [problem]
     return [*filter(None, [problem]), *check_receivers(excerpt)]
+
+
+def _misreading(excerpt: Excerpt) -> Problem | None:
+    """The surest sign of a wrong config. One fault makes the later checks meaningless."""
+    recording, doubts = excerpt.recording, []
+    if excerpt.cube.size < FEWEST_SAMPLES or excerpt.values.min() == excerpt.values.max():
+        return None
+    # An array's shape vouches for its size, and it has no lanes.
+    of_streams = [check_word_order, check_loop_size] * isinstance(recording, StreamRecording)
+    for check in (*of_streams, check_iq_order):
+        if (problem := check(excerpt)) is None:
+            continue
+        if problem.spoils_results and problem.code not in recording.config.ignored:
+            way_out = f'If the config is right, put `ignore = ["{problem.code}"]` in a radar.toml.'
+            return replace(problem, fix=f"{problem.fix} {way_out}")
+        doubts.append(replace(problem, spoils_results=False))
+    return next(iter(doubts), None)
 
 
 def _scanned(recording: Recording) -> Iterable[Frames]:

@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from radarmotion.capture.config import ENDINGS, RadarConfig
+from radarmotion.capture.config import ENDINGS
 from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.recording import is_recording, open_recording
 from radarmotion.capture.settings import NotAConfigError
 from radarmotion.capture.shipped import or_shipped
+from radarmotion.capture.summary import Row, config_rows, recording_rows
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
@@ -26,7 +27,8 @@ class Findings:
     path: Path
     facts: dict[str, Any]
     problems: Sequence[Problem] = ()
-    config: RadarConfig | None = None
+    rows: Sequence[Row] = ()
+    """What a reader sees, where that is not simply the facts."""
 
     def to_json(self) -> dict[str, Any]:
         problems = [asdict(problem) for problem in self.problems]
@@ -88,7 +90,8 @@ def _config(path: Path) -> Findings:
     if isinstance(parsed, CaptureSettings):
         return Findings("capture settings", path, asdict(parsed))
     config = radar_config(parsed, path)
-    return Findings("config", path, describe_config(config), check_config(config), config)
+    rows = list(config_rows(config))
+    return Findings("config", path, describe_config(config), check_config(config), rows)
 
 
 def _recording(path: Path, config: Path | None) -> Findings:
@@ -100,7 +103,8 @@ def _recording(path: Path, config: Path | None) -> Findings:
         if problem.code != "streaming-off" and not problem.spoils_results
     ]
     problems = [*check_recording(recording), *advice]
-    return Findings("recording", path, describe_recording(recording), problems, recording.config)
+    rows = list(recording_rows(recording))
+    return Findings("recording", path, describe_recording(recording), problems, rows)
 
 
 def _map(path: Path) -> Findings:

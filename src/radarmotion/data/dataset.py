@@ -53,6 +53,8 @@ class Entry:
 
 
 class Dataset(Sequence[Entry]):
+    """Takes with their labels and columns, as a sequence. Make one with `Dataset.open`."""
+
     def __init__(
         self, takes: Iterable[Entry], name: str = "the data", problems: Iterable[Problem] = ()
     ) -> None:

@@ -71,7 +71,10 @@ class Sample(ABC):
         )
 
     def fingerprint(self) -> str:
-        """Equal for samples with the same values, whatever their files' names and formats."""
+        """Equal for samples with the same values, whatever their files' names and formats.
+
+        Models store these, so a change to the digest hides their training takes from `evaluate`.
+        """
         digest, kind = hashlib.sha256(), self.kinds[0]
         for maps in self.blocks([kind]):
             digest.update(maps[kind].power_db.tobytes())
