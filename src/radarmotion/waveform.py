@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from radarmotion.notebook import html_table
+
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 
 
@@ -27,6 +29,13 @@ class Waveform:
     is_complex: bool = True
     has_image_band: bool = False
     """TI's "complex 2x": only the positive half of the spectrum holds ranges."""
+
+    def __post_init__(self) -> None:
+        # Settings from JSON or MATLAB come as lists and floats.
+        object.__setattr__(self, "tx_masks", tuple(self.tx_masks))
+        for name in ("samples", "loops", "rx"):
+            if isinstance(count := getattr(self, name), float) and count.is_integer():
+                object.__setattr__(self, name, int(count))
 
     @property
     def slots(self) -> int:
@@ -74,3 +83,16 @@ class Waveform:
     def frame_bytes(self) -> int:
         """The size of a frame of 16-bit words, without headers or unused lanes."""
         return self.loops * self.slots * self.rx * self.samples * (4 if self.is_complex else 2)
+
+    def _repr_html_(self) -> str:
+        sweep_ghz = self.centre_frequency_hz / 1e9, self.bandwidth_hz / 1e9
+        kind = "complex" if self.is_complex else "real"
+        rows = {
+            "Sweep": "{:.4g} GHz at the centre, {:.3g} GHz wide".format(*sweep_ghz),
+            "Range": f"to {self.max_range_m:.3g} m, in bins of {self.range_resolution_m:.3g} m",
+            "Velocity": f"to {self.max_velocity_m_s:.3g} m/s each way, "
+            f"in bins of {self.velocity_resolution_m_s:.3g} m/s",
+            "Frame": f"{self.loops} loops x {self.slots} slots x {self.rx} receivers x "
+            f"{self.samples} {kind} samples, every {1000 * self.frame_period_s:.4g} ms",
+        }
+        return html_table("Waveform", (), rows.items())

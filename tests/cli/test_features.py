@@ -71,7 +71,6 @@ def test_several_kinds_make_one_sample(run, take, tmp_path):
     [
         (["--out", "map.txt"], "end in .nc, .npy"),
         (["--out", "map.nc", "--kind", "range-time,micro-doppler"], "Give a folder"),
-        (["--out", "maps", "--format", "npz"], "Did you mean 'npy'"),
         (["--out", "missing/map.nc"], "does not exist"),
         (["--out", "map.nc", "--zone", "100,400"], "in metres"),
         (["--out", "old.nc"], "--force"),

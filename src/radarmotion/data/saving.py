@@ -1,7 +1,9 @@
 """Writing a map to a file block by block, with its axes."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -73,11 +75,27 @@ def _write_npy(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
 
 
 def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
-    import h5netcdf
     import h5py
 
-    axes, step_shape = first.axes, first.power_db.shape[1:]
-    with h5netcdf.File(path, "w") as file:
+    axes = first.axes
+    path.write_bytes(_empty_netcdf(axes, first.power_db.shape[1:]))
+    # Appending through h5netcdf would look up every dimension again for each block.
+    with h5py.File(path, "r+") as file:
+        power, times = file[VARIABLE], file[coordinate(axes, "time", np.arange(0))[0]]
+        for block in blocks:
+            start, stop = len(power), len(power) + len(block)
+            power.resize(stop, axis=0)
+            times.resize(stop, axis=0)
+            power[start:] = block
+            times[start:] = coordinate(axes, "time", first.first_step + np.arange(start, stop))[1]
+
+
+@lru_cache(maxsize=8)
+def _empty_netcdf(axes: Axes, step_shape: tuple[int, ...]) -> bytes:
+    """A file with no steps yet. Laying it out takes longer than computing a short take's map."""
+    import h5netcdf
+
+    with h5netcdf.File(image := io.BytesIO(), "w") as file:
         names = []
         for dim, size in zip(axes.kind.dims, (None, *step_shape), strict=True):
             name, values, attributes = coordinate(axes, dim, np.arange(size or 0))
@@ -87,16 +105,8 @@ def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
             if size:
                 variable[:] = values
             names.append(name)
-        chunks = (max(1, CHUNK_VALUES // first.power_db[0].size), *step_shape)
+        chunks = (max(1, CHUNK_VALUES // math.prod(step_shape)), *step_shape)
         file.create_variable(VARIABLE, names, "f4", chunks=chunks).attrs.update(
             long_name="power", units="dB", axes=Description.of(axes).to_json()
         )
-    # Appending through h5netcdf would look up every dimension again for each block.
-    with h5py.File(path, "r+") as file:
-        power, times = file[VARIABLE], file[names[0]]
-        for block in blocks:
-            start, stop = len(power), len(power) + len(block)
-            power.resize(stop, axis=0)
-            times.resize(stop, axis=0)
-            power[start:] = block
-            times[start:] = coordinate(axes, "time", first.first_step + np.arange(start, stop))[1]
+    return image.getvalue()

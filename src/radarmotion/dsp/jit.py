@@ -37,5 +37,5 @@ def kernel(function: _Function, **options: Any) -> _Function:
 summing_kernel: _Decorator = partial(kernel, fastmath={"reassoc"})
 inner_kernel: _Decorator = _compile(no_cpython_wrapper=True)
 """For functions that only other kernels call. They are cached as part of their callers."""
-inlined_kernel: _Decorator = _compile(no_cpython_wrapper=True, forceinline=True)
-"""The same, where passing a plan's arrays would take longer than the work."""
+inlined_kernel: _Decorator = _compile(inline="always")
+"""For callers of large kernels, which would otherwise be optimised again at each level."""

@@ -69,6 +69,7 @@ class Scene:
     """How the signal chain treats the room."""
 
     keep_static: bool = False
+    """Whether to keep the echoes of things that do not move."""
     zone_m: tuple[float, float] | None = None
     """The nearest and farthest range of interest. Everything else is levelled to the noise."""
     empty_room: EmptyRoom | None = None

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from radarmotion.capture.frames import WordMap
 from radarmotion.dsp.fft import transform, turn
 from radarmotion.dsp.framing import FLOOR_POWER, Framing
-from radarmotion.dsp.jit import inner_kernel, kernel
+from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.dsp.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
 from radarmotion.dsp.rows import (
     LANES,
@@ -108,7 +108,7 @@ def _fill(
                     copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
 
 
-@inner_kernel
+@inlined_kernel
 def _find_echoes(
     words: NDArray, frame: int, group: int, plan: RangePlan, scratch: _Scratch
 ) -> None:
@@ -151,7 +151,7 @@ def _separate(rows: Floats, first: int, bin_rows: Indices) -> None:
         store(rows, other, times_minus_i(value - mirrored))
 
 
-@inner_kernel
+@inlined_kernel
 def _add_spectra(plan: DopplerPlan, scratch: _Scratch) -> None:
     """Add the power of the Doppler FFT of each range and channel of a group.
 

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from radarmotion import progress
@@ -14,7 +13,7 @@ from radarmotion.cluster import map_jobs, require_shared
 from radarmotion.data.samples import Sample, open_sample
 from radarmotion.dsp.scene import Scene
 from radarmotion.errors import RadarMotionError, suggest
-from radarmotion.files import check_output
+from radarmotion.files import check_output, scratch_folder
 from radarmotion.maps import Kind, Map
 
 ARRAY_FORMATS = ("nc", "npy")
@@ -86,8 +85,8 @@ def write_all(
         return
     refusals = [_error_of(_check_place, job, force) for job in jobs]
     nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
-    with TemporaryDirectory(prefix=".partial-", dir=nearest, ignore_cleanup_errors=True) as scratch:
-        drafts = [Job(j.source.absolute(), j.kind, Path(scratch, j.out.name)) for j in jobs]
+    with scratch_folder(nearest) as scratch:
+        drafts = [Job(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
         errors = map_jobs(
             partial(
                 _error_of,

@@ -20,9 +20,9 @@ from radarmotion.data.overview import (
     embed,
     overview,
 )
-from radarmotion.errors import DataError, RadarMotionError
+from radarmotion.errors import DataError
 from radarmotion.events.timeline import UNKNOWN, Event
-from radarmotion.files import PathLike, atomic_output
+from radarmotion.files import PathLike, atomic_output, check_file_output
 from radarmotion.maps import Kind, Map
 
 if TYPE_CHECKING:
@@ -95,16 +95,13 @@ def save_map_picture(blocks: Iterable[Map], path: PathLike, force: bool = False)
     """Draw a map. A PNG also holds the numbers that it shows, so it opens again as a sample."""
     shown, chunks = overview(blocks), PngInfo()
     chunks.add(PNG_CHUNK, embed(shown))
-    is_png = Path(path).suffix.lower() == ".png"
-    _save(map_figure(shown), path, force, **({"pil_kwargs": {"pnginfo": chunks}} if is_png else {}))
+    # Noise hardly shrinks with more effort.
+    png = {"pil_kwargs": {"pnginfo": chunks, "compress_level": 3}}
+    _save(map_figure(shown), path, force, **(png if Path(path).suffix.lower() == ".png" else {}))
 
 
 def _save(figure: Figure, path: PathLike, force: bool, **options: Any) -> None:
-    if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
-        raise RadarMotionError(
-            f"Cannot tell what kind of picture {path} should be. "
-            f"End its name with one of {', '.join(PICTURE_SUFFIXES)}."
-        )
+    check_file_output(path, force, PICTURE_SUFFIXES)
     # Publishers refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
     with atomic_output(path, force) as scratch, mpl.rc_context({"pdf.fonttype": 42}):
         figure.savefig(scratch, **options)

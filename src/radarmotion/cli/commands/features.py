@@ -13,11 +13,14 @@ def command(
         Path, Option(help="A .nc, .npy, .png, .pdf or .svg file, or a folder for several maps.")
     ],
     kind: Annotated[
-        str, Option(metavar="KIND[,KIND]", help="micro-doppler, range-doppler or range-time.")
+        str,
+        Option(
+            metavar="KIND[,KIND]",
+            autocompletion=options.KINDS,
+            help="micro-doppler, range-doppler or range-time.",
+        ),
     ] = "micro-doppler",
-    file_format: Annotated[
-        str | None, Option("--format", help="What to write into a folder; nc unless given.")
-    ] = None,
+    file_format: options.MapFormat = None,
     keep_static: Annotated[
         bool, Option("--keep-static", help="Keep the echoes of things that do not move.")
     ] = False,
