@@ -76,7 +76,12 @@ def test_a_label_file_beside_a_take_wins_over_the_index(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["start_frame,end_frame,label\n0,9,run", "start,end,label\n0,1,run\n2,2,sit"]
+    "text",
+    [
+        "start_frame,end_frame,label\n0,9,run",
+        "start,end,label\n0,1,run\n2,2,sit",
+        "?\t1\trun\n2\t3\tsit",
+    ],
 )
 def test_a_faulty_label_file_beside_a_take_is_not_passed_over(tmp_path, text):
     (save_takes(tmp_path, "walk/a.npy") / "walk/a.csv").write_text(text)

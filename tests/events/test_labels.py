@@ -90,6 +90,11 @@ def test_a_models_track_is_known_until_audacity_saves_it(tmp_path):
     assert not read(tmp_path, "0.500000\t2.000000\twalk\n").is_guessed
 
 
+def test_a_score_is_not_taken_for_a_missing_label(tmp_path):
+    with pytest.raises(DataError, match="Give the columns"):
+        read(tmp_path, "start_s,end_s,score\n0,1,0.5\n")
+
+
 def test_only_a_newer_version_is_refused(tmp_path):
     text = "start_s,end_s,label,format_version,added_later\n0,1,walk,{},x\n"
     assert read(tmp_path, text.format(1)).events == (Event(0, 1, "walk"),)

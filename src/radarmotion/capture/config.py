@@ -71,14 +71,14 @@ def config_for(
 
 def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, list[Problem]]:
     """`config`, judged by a take's JSON: a wrong slope or timing leaves no trace in the samples."""
-    difference = _difference(config, saved)
+    difference = _difference(saved, config)
     if difference is None:
         return replace(config, ignored=config.ignored | saved.ignored), []
     if config.base and config.waveform.frame_bytes == saved.waveform.frame_bytes:
         return config, []  # A TOML file that was written to correct it.
     problem = Problem(
         "other-config",
-        f"{config.name} and the take's own {saved.name} disagree on {difference}.",
+        f"The take's own {saved.name} and {config.name} disagree on {difference}.",
         "Leave out --config to use the take's own. If that is wrong, pass a radar.toml that "
         f"corrects it (see docs/formats.md), or delete {saved.name}.",
         spoils_results=True,

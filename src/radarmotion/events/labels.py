@@ -42,9 +42,10 @@ _ALIASES = LABEL_ALIASES | {
 }
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _HEADER = ("start_s", "end_s", "label")
+_NOT_LABELS = ("score", "duration_s", "duration_ms", "format_version")
 _FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
 # Audacity writes six decimals, so a seventh marks a model's track until someone has edited it.
-_GUESSED_TIMES = re.compile(r"(\d+\.\d{7}\t\d+\.\d{7}\t.*\n++)++")
+_GUESSED_TIME = re.compile(r"\d+[.,]\d{7}")
 
 
 class NotLabelsError(DataError):
@@ -64,7 +65,8 @@ class Labels:
 
 def read_labels(path: PathLike) -> Labels:
     text = read_table_text(path, NotLabelsError)
-    table = find_table(text, path, ["label"], _ALIASES) or _headerless(text, path)
+    headed = find_table(text, path, ["label"], _ALIASES)
+    table = headed or _headerless(text, path)
     if table is None:
         return Labels(None, _plain_order(text, path))
     for row in table.rows if "format_version" in table.header else ():
@@ -83,7 +85,7 @@ def read_labels(path: PathLike) -> Labels:
             f"{path}: {points[0].label!r} at {points[0].start_s:g} s has no length, while other "
             "labels have one. Give it an end, or delete it."
         )
-    is_guessed = "score" in table.header or bool(_GUESSED_TIMES.fullmatch(text))
+    is_guessed = "score" in table.header if headed else _has_guessed_times(table)
     return Labels(tuple(events), order, is_guessed)
 
 
@@ -129,6 +131,11 @@ def _headerless(text: str, path: PathLike) -> Table | None:
     return None
 
 
+def _has_guessed_times(track: Table) -> bool:
+    times = [row.cells[name] for row in track.rows for name in _HEADER[:2]]
+    return bool(times) and all(map(_GUESSED_TIME.fullmatch, times))
+
+
 def _track_rows(text: str, delimiter: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
     if delimiter == "\t":  # Audacity quotes nothing, so a label may hold a lone quotation mark.
         lines = enumerate(text.split("\n"), 1)
@@ -154,10 +161,12 @@ def _begins_with_times(cells: Sequence[str]) -> bool:
 def _require_title(cells: Sequence[str], delimiter: str, path: PathLike) -> None:
     """A line above the first event must not be a damaged event, or a header with other units."""
     names = [column_name(cell) for cell in cells]
-    if tuple(_ALIASES.get(name, name) for name in names[:2]) == _HEADER[:2] and len(names) == 3:
+    names = [_ALIASES.get(name, name) for name in names]
+    if tuple(names[:2]) == _HEADER[:2] and len(names) == 3 and names[2] not in _NOT_LABELS:
         return
     if delimiter == " " or len(cells) > 2 or _seconds(cells[0]) is not None:
-        raise NotLabelsError(
+        # Notes may hold two numbers in a row, but hardly with tabs between them.
+        raise (DataError if delimiter == "\t" else NotLabelsError)(
             f"Expected labels in {path}, but found {delimiter.join(cells)[:60]!r}. {_FORMS}"
         )
 
