@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from radarmotion.events.grammar import Grammar
+from radarmotion.simulate import skeleton
 from radarmotion.simulate.improvise import FAMILIES, improvise
 from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person
@@ -127,3 +129,16 @@ def test_an_improvised_motion_is_recognisable_across_people():
     distances = np.linalg.norm(first[:, None] - second, axis=2)
     assert np.mean(distances.argmin(1) == np.arange(30)) > 0.5
     assert distances.diagonal().min() > 0
+
+
+@pytest.mark.parametrize("motion", ["walk", "jump", "wave_right_hand", "repeat_squats"])
+def test_a_long_take_needs_little_more_memory_than_its_poses(motion, monkeypatch):
+    tracemalloc.start()
+    try:
+        joints = act([(motion, 600)]).joints
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 4 * joints.nbytes
+    monkeypatch.setattr(skeleton, "_POSES_AT_ONCE", len(joints))
+    assert np.allclose(act([(motion, 600)]).joints, joints, atol=1e-6)

@@ -1,14 +1,19 @@
+import json
+import multiprocessing
+import re
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from radarmotion.capture.recording import open_recording
-from radarmotion.data.dataset import Dataset
+from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.events.grammar import Grammar
 from radarmotion.maps import Kind
 from radarmotion.simulate.plans import Design
+from radarmotion.simulate.room import Fan
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.sources import plan_study
 from radarmotion.simulate.studies import simulate_study
@@ -30,7 +35,7 @@ def count(planned, *columns):
 
 
 def test_multi_aspect_is_the_first_papers_study():
-    planned = plan_study(["multi-aspect"], Design(aspects_deg=[0, 45, 90]))
+    planned, _ = plan_study(["multi-aspect"], Design(aspects_deg=[0, 45, 90]))
     cells = count(planned, "height_m", "distance_m", "label", "aspect_deg")
     assert len(cells) == 3 * 3 * 9 * 3 and set(cells.values()) == {3}
     assert {cell[:2] for cell in cells} >= {("1.92", "1.2"), ("1.77", "2.4"), ("1.70", "3.6")}
@@ -41,7 +46,7 @@ def test_multi_aspect_is_the_first_papers_study():
 
 
 def test_continuous_is_the_second_papers_study():
-    planned = plan_study(["continuous"], Design())
+    planned, _ = plan_study(["continuous"], Design())
     assert count(planned, "legal", "actions") == {
         ("true", 1): 800,
         ("true", 2): 500,
@@ -62,7 +67,7 @@ def test_continuous_is_the_second_papers_study():
 def test_a_written_take_holds_the_simulated_samples_and_labels(tmp_path):
     design = Design(waveform=replace(SMALL, rx=2, tx_masks=(1, 2)))
     simulate_study("squat+stand_up", tmp_path / "out", design)
-    [entry], [plan] = Dataset.open(tmp_path / "out"), plan_study(["squat+stand_up"], design)
+    [entry], ([plan], _) = Dataset.open(tmp_path / "out"), plan_study(["squat+stand_up"], design)
     take = plan.simulate()
     assert np.array_equal(cube(open_recording(entry.path)), cube(take))
     assert [e.label for e in entry.events] == ["squat", "stand_up"]
@@ -120,6 +125,42 @@ def test_an_index_of_bvh_files_keeps_its_columns(tmp_path):
     ]
     recordings = [entry.columns["recording"] for entry in dataset]
     assert recordings[:2] == ["r1", "r1"] and recordings[2] == recordings[3] != "r1"
+
+
+def test_any_name_in_an_index_gives_a_file_that_windows_and_macos_allow(tmp_path):
+    people = "aux", "a:b", "a/b", "A?B", "..\\..\\up", "-" + "\u9577" * 100
+    names = ["a.x.bvh", "a b.bvh", "a,b.bvh", "A;B.bvh", "x..bvh", "\u9577" * 80 + ".bvh"]
+    for name in names:
+        (tmp_path / name).write_text(walker())
+    rows = [
+        {"path": n, "label": "sit/stand", "person": p} for n, p in zip(names, people, strict=True)
+    ]
+    write_index(tmp_path / "index.csv", rows)
+    simulate_study(tmp_path, tmp_path / "out", Design(waveform=SMALL, duration_s=0.3))
+    files = [path.name for path in (tmp_path / "out").iterdir()]
+    assert len({name.casefold() for name in files}) == 3 * len(names) + 1
+    assert all(re.fullmatch(r"\w[\w+-]*\.\w+", name) and len(name.encode()) < 90 for name in files)
+    dataset = Dataset.open(tmp_path / "out")
+    assert [(e.label, e.columns["person"]) for e in dataset] == [("sit/stand", p) for p in people]
+
+
+def test_a_bad_bvh_file_is_reported_and_the_rest_are_simulated(run, tmp_path):
+    good, bad = tmp_path / "good.bvh", tmp_path / "bad.bvh"
+    good.write_text(walker())
+    bad.write_text(walker()[:200])
+    result = run("simulate", bad, good, "--seconds", 0.3, "--out", tmp_path / "out", "--json")
+    assert result.status == 1 and "bad.bvh, line" in result.err
+    assert [failure["source"] for failure in json.loads(result.out)["failed"]] == [str(bad)]
+    assert [entry.label for entry in Dataset.open(tmp_path / "out")] == ["good"]
+
+
+def test_a_take_gives_the_same_samples_in_a_spawned_process():
+    [plan], _ = plan_study(["jump"], Design(waveform=SMALL, room={"fan": Fan()}))
+    take = plan.simulate()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        sent, made_there = pool.submit(take.read, 3, 9), pool.submit(plan.simulate)
+        assert np.array_equal(sent.result().words, take.read(3, 9).words)
+        assert np.array_equal(cube(made_there.result()), cube(take))
 
 
 def test_a_study_too_large_for_the_disk_is_refused_at_once(tmp_path):

@@ -18,6 +18,7 @@ from radarmotion.simulate.skeleton import (
     Y,
     Z,
     ease,
+    in_stretches,
     pose_times_s,
 )
 
@@ -107,15 +108,20 @@ class Gait:
         arms = self.arm_swing_deg * manner.factor(0.25)
         swing = {"left_arm": -arms, "right_arm": arms, "twist": 0.2 * arms}
         trail = {"left_elbow": -0.6 * arms, "right_elbow": 0.6 * arms}
-        added = (
-            np.outer(np.cos(stride), vector(swing))
-            + np.outer(np.cos(stride - 0.5), vector(trail))
-            + np.outer(np.sin(stride), vector({"side_bend": 1.2 + 6 * self.limp}))
-            + np.outer(np.sin(2 * stride), vector({"lean": -0.8, "nod": 1.5}))
-        )
+        carriage = vector(self.carriage or {}) + vector({"elbow": 0.5 * arms})
+        standing, gains = actor.pose(STANDING), manner.gains()
+
+        def angles(stride: Array, going: Array, settled: Array) -> Array:
+            added = (
+                np.outer(np.cos(stride), vector(swing))
+                + np.outer(np.cos(stride - 0.5), vector(trail))
+                + np.outer(np.sin(stride), vector({"side_bend": 1.2 + 6 * self.limp}))
+                + np.outer(np.sin(2 * stride), vector({"lean": -0.8, "nod": 1.5}))
+            )
+            return standing + (np.outer(settled, carriage) + going[:, None] * added) * gains
+
         settled = ease(np.minimum(stride - stride[0], stride[-1] - stride) / 6)
-        carriage = np.outer(settled, vector(self.carriage or {}) + vector({"elbow": 0.5 * arms}))
-        return actor.pose(STANDING) + (carriage + going[:, None] * added) * manner.gains()
+        return in_stretches(angles, stride, going, settled)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,9 +162,11 @@ class Jumping:
         pelvis[:, X], pelvis[:, Z] = feet_x - 0.25 * dip_m, air_m - dip_m
         airborne = np.sin(np.pi * flown_s / flight_s) ** 2
         reach = going * (0.5 + 0.5 * np.cos(2 * np.pi * (part_s - ground_s - 0.1) / period_s))
-        added = np.outer(dip_m, vector({"lean": 85, "arm": -70}))
-        added += np.outer(reach, vector(self.arms or {"arm": 30, "elbow": 40}))
-        angles = actor.pose(STANDING) + added * manner.gains()
+        angles = np.outer(dip_m, vector({"lean": 85, "arm": -70}))
+        angles += np.outer(reach, vector(self.arms or {"arm": 30, "elbow": 40}))
+        standing = actor.pose(STANDING)
+        angles *= manner.gains()
+        angles += standing
         angles[:, columns("foot")] -= 30 * airborne[:, None]
         feet_z = air_m + 0.03 * airborne
         return Movement(_on_feet(angles, pelvis, feet_x[:, None], feet_z[:, None], actor))
@@ -179,4 +187,6 @@ def _on_feet(angles: Array, pelvis: Array, feet_x: Array, feet_z: Array, actor: 
     angles[:, columns("knee")] = np.degrees(knee)
     angles[:, columns("thigh")] = np.degrees(np.arctan2(ahead_m, below_m) + knee / 2)
     pelvis = pelvis + np.array([0, 0, standing_m + ANKLE_HEIGHT * height_m])
-    return joints_about_pelvis(angles, height_m) + pelvis[:, None].astype(np.float32)
+    joints = joints_about_pelvis(angles, height_m)
+    joints += pelvis[:, None].astype(np.float32)
+    return joints

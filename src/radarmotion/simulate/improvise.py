@@ -1,129 +1,50 @@
 """Made-up classes of motion, as varied as what people do, to pretrain encoders on."""
 
-import math
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
 from numpy.random import Generator
 
 from radarmotion.errors import suggest
 from radarmotion.simulate.acting import Motion
+from radarmotion.simulate.draws import (
+    ARM_SPANS,
+    HEAD_SPANS,
+    TRUNK_SPANS,
+    log_uniform,
+    moving_parts,
+    pick,
+    random_pose,
+    repeated,
+    resting_posture,
+    stoop,
+    timed,
+)
 from radarmotion.simulate.gaits import Gait, Jumping
 from radarmotion.simulate.poses import SIDES, Pose
 from radarmotion.simulate.postures import POSTURES, STANDING
 from radarmotion.simulate.routines import Fall, Gesture, Key, Routine, Wave, keys_between
 from radarmotion.simulate.settings import SimulationError
 
-# The degrees that each part can comfortably add to a posture.
-_ARM = {
-    "arm": (-30, 150),
-    "spread": (0, 80),
-    "sweep": (-35, 50),
-    "swivel": (-50, 50),
-    "elbow": (0, 115),
-    "wrist": (-40, 40),
-}
-_TRUNK = {"lean": (-10, 35), "bend": (-8, 25), "side_bend": (-22, 22), "twist": (-45, 45)}
-_HEAD = {"nod": (-25, 40), "head_tilt": (-25, 25)}
-_LEG = {"thigh": (-20, 80), "knee": (0, 90), "splay": (0, 30)}
-
-Spans = dict[str, tuple[int, int]]
-
-
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _pick(rng: Generator, odds: dict[str, float]) -> str:
-    weights = np.array(list(odds.values()))
-    return str(rng.choice(list(odds), p=weights / weights.sum()))
-
-
-def _resting_posture(rng: Generator) -> str:
-    return _pick(rng, {STANDING: 62, "seated": 26, "lying": 6, "kneeling": 3, "crouched": 3})
-
-
-def _moving_parts(rng: Generator, posture: str) -> Spans:
-    """The angles that a motion uses: those of one part of the body, or of a few."""
-    spans: Spans = {}
-    for _ in range(rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])):
-        legs = 0 if posture in ("kneeling", "crouched") else 2
-        part = _pick(rng, {"arm": 4, "arms": 3, "trunk": 2.5, "head": 0.8, "leg": legs})
-        source = {"arm": _ARM, "arms": _ARM, "trunk": _TRUNK, "head": _HEAD, "leg": _LEG}[part]
-        prefix = f"{rng.choice(SIDES)}_" if part in ("arm", "leg") else ""
-        if part == "leg" and any(name.endswith("thigh") for name in spans):
-            continue  # The other leg bears the weight.
-        if part == "leg" and posture == "seated":
-            source = {"thigh": (5, 30), "knee": (-70, 0)}
-        for index, (name, span) in enumerate(source.items()):
-            if index == 0 or rng.random() < 0.55:
-                spans[prefix + name] = span
-    return spans
-
-
-def _random_pose(rng: Generator, spans: Spans, size: float = 1.0) -> dict[str, float]:
-    return {name: size * rng.uniform(*span) for name, span in spans.items()}
-
-
-def _stoop(rng: Generator) -> dict[str, float]:
-    """Anything from a bow with straight legs to a deep crouch."""
-    knee, lean = 115 * rng.beta(0.8, 1.2), rng.uniform(10, 70)
-    return {
-        "knee": knee,
-        "thigh": 0.7 * knee + 0.18 * lean,
-        "lean": lean,
-        "bend": rng.uniform(0, 30),
-        f"{rng.choice(['', 'left_', 'right_'])}arm": rng.uniform(0, 60),
-    }
-
-
-def _timed(rng: Generator, poses: list[Pose], pace_s: float) -> list[Key]:
-    """Keys that reach each pose no faster than a body can, and linger in some."""
-    keys: list[Key] = []
-    before: Pose = {}
-    for pose in poses:
-        changes = {name: abs(pose.get(name, 0) - before.get(name, 0)) for name in {*pose, *before}}
-        heavy = ("lean", "bend", "side_bend", "knee", "thigh")
-        least_s = math.hypot(
-            *(d / (150 if n in heavy else 270) for n, d in sorted(changes.items()))
-        )
-        keys.append(Key(max(pace_s * rng.lognormal(0, 0.35), least_s, 0.15), pose))
-        if pose and rng.random() < 0.35:
-            keys.append(Key(_log_uniform(rng, 0.15, 1.6), pose))
-        before = pose
-    return keys
-
 
 def _sequence(rng: Generator, name: str) -> Motion:
-    posture = _resting_posture(rng)
-    spans, size = _moving_parts(rng, posture), rng.uniform(0.4, 1)
-    poses: list[Pose] = [_random_pose(rng, spans, size) for _ in range(rng.integers(1, 5))]
-    keys = _timed(rng, [*poses, {}], _log_uniform(rng, 0.25, 1.1))
-    return _repeated(rng, Routine(name, tuple(keys), (posture,)))
-
-
-def _repeated(rng: Generator, routine: Routine) -> Routine:
-    room = int(7 / sum(key.seconds for key in routine.keys))
-    if room < 2 or rng.random() < 0.6:
-        return routine
-    keys = (*routine.keys, Key(_log_uniform(rng, 0.05, 0.8)))
-    return replace(routine, keys=keys, repeats=int(rng.integers(2, min(room, 5) + 1)))
+    posture = resting_posture(rng)
+    spans, size = moving_parts(rng, posture), rng.uniform(0.4, 1)
+    poses: list[Pose] = [random_pose(rng, spans, size) for _ in range(rng.integers(1, 5))]
+    keys = timed(rng, [*poses, {}], log_uniform(rng, 0.25, 1.1))
+    return repeated(rng, Routine(name, tuple(keys), (posture,)))
 
 
 def _bending(rng: Generator, name: str) -> Motion:
-    low = _stoop(rng)
+    low = stoop(rng)
     if rng.random() < 0.25:
         front, back = rng.permutation(SIDES)
         depth = rng.uniform(30, 75)
         low = {f"{front}_thigh": depth, f"{front}_knee": depth, f"{back}_thigh": -15}
         low |= {f"{back}_knee": 0.8 * depth, f"{back}_foot": -45, "lean": rng.uniform(0, 30)}
-    extras = [
-        _random_pose(rng, _moving_parts(rng, "crouched"), 0.4) for _ in range(rng.integers(3))
-    ]
+    extras = [random_pose(rng, moving_parts(rng, "crouched"), 0.4) for _ in range(rng.integers(3))]
     poses: list[Pose] = [low, *(extra | low for extra in extras), {}]
-    return _repeated(rng, Routine(name, tuple(_timed(rng, poses, _log_uniform(rng, 0.6, 1.5)))))
+    return repeated(rng, Routine(name, tuple(timed(rng, poses, log_uniform(rng, 0.6, 1.5)))))
 
 
 def _changing_posture(rng: Generator, name: str) -> Motion:
@@ -131,12 +52,12 @@ def _changing_posture(rng: Generator, name: str) -> Motion:
     way = [STANDING, low] if rng.random() < 0.6 else [low, STANDING]
     if rng.random() < 0.45:
         way.append(way[0])
-    pace = _log_uniform(rng, 0.7, 1.4)
+    pace = log_uniform(rng, 0.7, 1.4)
     keys: list[Key] = []
     for start, end in pairwise(way):
         if keys:
-            keys.append(Key(_log_uniform(rng, 0.2, 2.5), posture=start))
-        flourish = _random_pose(rng, _moving_parts(rng, "crouched"), 0.45)
+            keys.append(Key(log_uniform(rng, 0.2, 2.5), posture=start))
+        flourish = random_pose(rng, moving_parts(rng, "crouched"), 0.45)
         for key in keys_between(start, end):
             pose = flourish | dict(key.pose) if key.pose else {}
             keys.append(Key(key.seconds * pace * rng.lognormal(0, 0.2), pose, key.posture))
@@ -144,15 +65,17 @@ def _changing_posture(rng: Generator, name: str) -> Motion:
 
 
 def _swinging(rng: Generator, name: str) -> Motion:
-    posture = _resting_posture(rng)
-    spans, frequency_hz = _moving_parts(rng, posture), _log_uniform(rng, 0.35, 2.8)
+    posture = resting_posture(rng)
+    spans, frequency_hz = moving_parts(rng, posture), log_uniform(rng, 0.35, 2.8)
     size = rng.uniform(0.25, 0.9) / max(1, frequency_hz)
     hold, waves = {}, []
     for angle, (low, high) in spans.items():
         swing = size * (high - low) / 2 * rng.uniform(0.4, 1)
-        hold[angle] = rng.uniform(low + swing, high - swing) * (1 if angle not in _TRUNK else 0.5)
+        hold[angle] = rng.uniform(low + swing, high - swing) * (
+            1 if angle not in TRUNK_SPANS else 0.5
+        )
         phase, harmonic = rng.random(), rng.choice([1, 2, 0.5], p=[0.8, 0.1, 0.1])
-        alternates = angle in _ARM and rng.random() < 0.4
+        alternates = angle in ARM_SPANS and rng.random() < 0.4
         pose = {f"left_{angle}": swing, f"right_{angle}": -swing} if alternates else {angle: swing}
         waves.append(Wave({n: d / max(1, harmonic) for n, d in pose.items()}, phase, harmonic))
     if posture == STANDING and rng.random() < 0.15:
@@ -160,37 +83,37 @@ def _swinging(rng: Generator, name: str) -> Motion:
         hold |= {"knee": knee, "thigh": 0.6 * knee}
         waves.append(Wave({"knee": knee, "thigh": 0.6 * knee}, rng.random()))
     seconds = max(rng.uniform(2.5, 7), 2 / frequency_hz)
-    unsteadiness = _log_uniform(rng, 0.03, 0.2)
+    unsteadiness = log_uniform(rng, 0.03, 0.2)
     return Gesture(name, hold, tuple(waves), frequency_hz, seconds, (posture,), unsteadiness)
 
 
 def _trembling(rng: Generator, name: str) -> Motion:
     """Tremors, fits and jolts: small, quick and uneven."""
-    posture = _resting_posture(rng)
-    spans, frequency_hz = _moving_parts(rng, posture), _log_uniform(rng, 2, 7)
+    posture = resting_posture(rng)
+    spans, frequency_hz = moving_parts(rng, posture), log_uniform(rng, 2, 7)
     if rng.random() < 0.6:
-        spans |= _TRUNK | _HEAD
-    size = _log_uniform(rng, 0.08, 0.3) / frequency_hz
+        spans |= TRUNK_SPANS | HEAD_SPANS
+    size = log_uniform(rng, 0.08, 0.3) / frequency_hz
     waves = tuple(
         Wave({angle: size * (high - low)}, rng.random(), rng.uniform(0.8, 1.2))
         for angle, (low, high) in spans.items()
     )
     return Gesture(
         name,
-        _random_pose(rng, spans, rng.uniform(0.1, 0.7)),
+        random_pose(rng, spans, rng.uniform(0.1, 0.7)),
         waves,
         frequency_hz,
         seconds=rng.uniform(2, 7),
         starts=(posture,),
         unsteadiness=rng.uniform(0.1, 0.3),
-        bursts_hz=_log_uniform(rng, 0.3, 1.2) if rng.random() < 0.5 else 0,
+        bursts_hz=log_uniform(rng, 0.3, 1.2) if rng.random() < 0.5 else 0,
     )
 
 
 def _small_gesture(rng: Generator, name: str) -> Motion:
     """A hand goes to the face or to something nearby, does a little there, and returns."""
     prefix = str(rng.choice(["left_", "right_", "right_", ""]))
-    posture = _pick(rng, {"seated": 3, STANDING: 2})
+    posture = pick(rng, {"seated": 3, STANDING: 2})
     reach = {f"{prefix}arm": rng.uniform(15, 70), "lean": rng.uniform(0, 14)}
     near = {f"{prefix}arm": rng.uniform(15, 65), f"{prefix}elbow": rng.uniform(50, 95)}
     near |= {f"{prefix}swivel": rng.uniform(-40, 10), "nod": rng.uniform(-20, 20)}
@@ -200,36 +123,36 @@ def _small_gesture(rng: Generator, name: str) -> Motion:
         "nod": (-15, 15),
         "bend": (-6, 12),
     }
-    nudge = _random_pose(rng, detail)
+    nudge = random_pose(rng, detail)
     nudged = near | {angle: near.get(angle, 0) + degrees for angle, degrees in nudge.items()}
     around: list[Pose] = [reach] if rng.random() < 0.4 else []
-    keys = _timed(rng, [*around, near], _log_uniform(rng, 0.4, 1.1))
-    nudge_s = _log_uniform(rng, 0.12, 0.6)
+    keys = timed(rng, [*around, near], log_uniform(rng, 0.4, 1.1))
+    nudge_s = log_uniform(rng, 0.12, 0.6)
     keys += [Key(nudge_s, nudged), Key(nudge_s * rng.uniform(1, 2.5), near)] * int(rng.integers(4))
-    keys += [Key(_log_uniform(rng, 0.55, 1.2), pose) for pose in (*around, {})]
-    return _repeated(rng, Routine(name, tuple(keys), (posture,)))
+    keys += [Key(log_uniform(rng, 0.55, 1.2), pose) for pose in (*around, {})]
+    return repeated(rng, Routine(name, tuple(keys), (posture,)))
 
 
 def _gait(rng: Generator, name: str) -> Motion:
     runs, travels = rng.random() < 0.18, rng.random() < 0.75
-    steps_per_s = rng.uniform(2.3, 3.2) if runs else _log_uniform(rng, 0.9, 2.6)
+    steps_per_s = rng.uniform(2.3, 3.2) if runs else log_uniform(rng, 0.9, 2.6)
     speed_m_s = min(steps_per_s * rng.uniform(0.15, 0.95 if runs else 0.75), 2.6 if runs else 1.7)
     speed_m_s *= travels * (-0.6 if rng.random() < 0.08 else 1)
     carriage = {"lean": 35 * rng.beta(0.6, 2.5), "elbow": 65 if runs else 70 * rng.beta(0.5, 2)}
     if rng.random() < 0.2:
-        carriage = _random_pose(rng, _ARM, 0.6) | carriage
+        carriage = random_pose(rng, ARM_SPANS, 0.6) | carriage
     return Gait(
         name=name,
         steps_per_s=steps_per_s,
         speed_m_s=speed_m_s,
         seconds=min(rng.uniform(3, 8), 1 + rng.uniform(2, 3.5) / max(abs(speed_m_s), 0.01)),
         swing=rng.uniform(0.56, 0.68) if runs else rng.uniform(0.38, 0.5),
-        foot_lift_m=_log_uniform(rng, 0.03 if travels else 0.08, 0.35),
+        foot_lift_m=log_uniform(rng, 0.03 if travels else 0.08, 0.35),
         foot_reach_m=rng.normal(0, 0.05 if travels else 0.12),
-        bounce_m=rng.uniform(0.025, 0.05) if runs else _log_uniform(rng, 0.006, 0.035),
+        bounce_m=rng.uniform(0.025, 0.05) if runs else log_uniform(rng, 0.006, 0.035),
         crouch_m=0.02 * runs + (rng.uniform(0.03, 0.25) if rng.random() < 0.2 else 0),
-        arm_swing_deg=_log_uniform(rng, 3, 28),
-        surge=min(_log_uniform(rng, 0.08, 0.35) * (1.8 / steps_per_s), 0.45),
+        arm_swing_deg=log_uniform(rng, 3, 28),
+        surge=min(log_uniform(rng, 0.08, 0.35) * (1.8 / steps_per_s), 0.45),
         limp=rng.uniform(-1, 1) if rng.random() < 0.3 else 0,
         carriage=carriage,
     )
@@ -253,11 +176,11 @@ def _crawling(rng: Generator, name: str) -> Motion:
 def _jumping(rng: Generator, name: str) -> Motion:
     return Jumping(
         name=name,
-        height_m=_log_uniform(rng, 0.03, 0.28),
-        ground_s=_log_uniform(rng, 0.25, 0.8),
+        height_m=log_uniform(rng, 0.03, 0.28),
+        ground_s=log_uniform(rng, 0.25, 0.8),
         jumps=int(rng.integers(1, 7)),
         length_m=rng.uniform(0.1, 0.5) if rng.random() < 0.3 else 0,
-        arms=_random_pose(rng, _ARM, rng.uniform(0.1, 0.8)),
+        arms=random_pose(rng, ARM_SPANS, rng.uniform(0.1, 0.8)),
     )
 
 
@@ -267,7 +190,7 @@ def _falling(rng: Generator, name: str) -> Motion:
 
 
 def _turning(rng: Generator, name: str) -> Motion:
-    step_s, arms = rng.uniform(0.35, 0.7), _random_pose(rng, _ARM, rng.uniform(0, 0.8))
+    step_s, arms = rng.uniform(0.35, 0.7), random_pose(rng, ARM_SPANS, rng.uniform(0, 0.8))
     steps = [Key(step_s, arms | {f"{side}_thigh": 15, f"{side}_knee": 30}) for side in SIDES]
     pairs = int(rng.integers(1, 4))
     turn_deg = rng.choice([-1, 1]) * pairs * rng.uniform(70, 170)
@@ -295,7 +218,7 @@ def improvise(rng: Generator, name: str | None = None, family: str | None = None
 
     Its name starts with its family unless `name` is given.
     """
-    family = family or _pick(rng, {family: odds for family, (odds, _) in FAMILIES.items()})
+    family = family or pick(rng, {family: odds for family, (odds, _) in FAMILIES.items()})
     if family not in FAMILIES:
         raise SimulationError(f"There is no family {family!r}. {suggest(family, FAMILIES)}")
     serial = rng.integers(2**32)

@@ -19,6 +19,8 @@ from radarmotion.simulate.takes import SimulatedTake, simulate_take
 from radarmotion.waveform import Waveform
 
 MAX_TAKES = 1_000_000
+_NAME_BYTES = 80
+"""A whole path may have only 260 characters on Windows, and a name 255 bytes elsewhere."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,14 @@ class PlannedTake:
     is_labelled: bool = True
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A file that could not be read, or a take that could not be made."""
+
+    source: str
+    error: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stage:
     """Where a source's takes are made, unless the design says otherwise."""
@@ -99,7 +109,7 @@ class Stage:
         aspects_deg = dict.fromkeys(design.aspects_deg or self.aspects_deg)
         for distance_m, aspect_deg in product(distances_m, aspects_deg):
             recording = f"{name}_{distance_m * 100:g}cm"
-            stem = re.sub(r"[^\w+-]+", "-", f"{recording[-120:]}_{aspect_deg:g}deg")
+            stem = _file_stem(f"{recording}_{aspect_deg:g}deg")
             simulate = partial(
                 simulate_take,
                 script,
@@ -116,3 +126,9 @@ class Stage:
             usual = {"label": "", "person": person.name, **place, "recording": recording}
             raw_bytes = self.raw_bytes(design, timing["duration_s"])
             yield PlannedTake(stem, {**usual, **columns, **place}, simulate, raw_bytes)
+
+
+def _file_stem(name: str) -> str:
+    """The end of the name, in characters that every system allows. It is no option to a shell."""
+    legal = re.sub(r"[^\w+-]+", "-", name)
+    return legal.encode()[-_NAME_BYTES:].decode(errors="ignore").lstrip("+-")

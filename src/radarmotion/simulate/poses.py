@@ -19,6 +19,7 @@ from radarmotion.simulate.skeleton import (
     Y,
     Z,
     both,
+    in_stretches,
 )
 
 TRUNK = ("tilt", "roll", "yaw", "lean", "bend", "side_bend", "twist", "nod", "head_tilt")
@@ -85,6 +86,10 @@ class _Angles:
 
 def joints_about_pelvis(degrees: Array, height_m: float) -> Array:
     """(time, joint, axis) positions for (time, angle) poses, with the pelvis at the origin."""
+    return in_stretches(lambda some: _joints_in_heights(some) * np.float32(height_m), degrees)
+
+
+def _joints_in_heights(degrees: Array) -> Array:
     angles = _Angles(degrees)
     at = np.zeros((3, len(Joint), len(degrees)), np.float32)
     _place_trunk(at, angles)
@@ -92,7 +97,7 @@ def joints_about_pelvis(degrees: Array, height_m: float) -> Array:
     _place_legs(at, angles)
     for turn in ("tilt", Z, X), ("roll", Z, Y), ("yaw", X, Y):
         angles.turn(at, *turn)
-    return np.ascontiguousarray(at.T) * np.float32(height_m)
+    return at.T
 
 
 def _place_trunk(at: Array, angles: _Angles) -> None:
@@ -141,7 +146,7 @@ def _place_legs(at: Array, angles: _Angles) -> None:
 def grounded(joints: Array, height_m: float) -> Array:
     """Put a body on the floor: its lowest parts stay put, and it ends on the spot where it began.
 
-    This is what sends the hips back and down when the knees bend.
+    This is what sends the hips back and down when the knees bend. It works in place.
     """
     bearing = joints[:, list(_RESTS)]
     heights_m = bearing[..., Z] - np.array(list(_RESTS.values()), np.float32) * height_m
@@ -156,6 +161,6 @@ def grounded(joints: Array, height_m: float) -> Array:
     feet = (joints[[0, -1], both(Joint.LEFT_ANKLE)].mean(1) + pelvis[[0, -1]])[:, :Z]
     path_m = np.linalg.norm(np.diff(pelvis, axis=0), axis=1).cumsum() + 1e-9
     pelvis[1:, :Z] -= (feet[1] - feet[0]) * (path_m / path_m[-1])[:, None]
-    joints = joints + pelvis[:, None]
+    joints += pelvis[:, None]
     joints[..., Z] = np.maximum(joints[..., Z], 0.01)
     return joints

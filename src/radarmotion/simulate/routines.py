@@ -168,11 +168,13 @@ class Gesture:
             swinging = swinging * ease(0.3 + 1.5 * np.sin(2 * np.pi * bursts))
         cycles = manner.cycles(times_s, self.frequency_hz * manner.tempo * end_s, self.unsteadiness)
         sizes = 1 + np.tanh(self.unsteadiness * wander(actor.rng, times_s, 0.8, len(self.waves)))
-        added = np.outer(held, vector(self.hold))
+        angles = np.outer(held, vector(self.hold))
         for wave, size in zip(self.waves, sizes.T, strict=True):
             turns = wave.harmonic * cycles + wave.phase_turns + manner.offsets(0.03, 1)
-            added += np.outer(swinging * size * np.sin(2 * np.pi * turns), vector(wave.pose))
-        joints = _on_floor(actor.pose(actor.posture) + added * gains, actor)
+            angles += np.outer(swinging * size * np.sin(2 * np.pi * turns), vector(wave.pose))
+        angles *= gains
+        angles += actor.pose(actor.posture)
+        joints = _on_floor(angles, actor)
         if self.speed_m_s:
             speeds = self.speed_m_s * manner.tempo * swinging * (1 + np.sin(4 * np.pi * cycles) / 2)
             joints[..., X] += (speeds.cumsum() * times_s[1] - joints[:, Joint.PELVIS, X])[:, None]

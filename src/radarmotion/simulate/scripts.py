@@ -23,6 +23,7 @@ from radarmotion.simulate.skeleton import (
     Z,
     both,
     ease,
+    in_stretches,
     turned_about_vertical,
     wander,
 )
@@ -82,14 +83,20 @@ def perform(
     `stand_up`; with `splice` the take cuts to that posture instead, as no real body could.
     """
     steps = read_script(script)
-    pieces = list(_pieces(steps, Actor(person, rng), splice))
-    pauses = [_draw_poses("pause_s", pause_s, rng) for _ in pieces[1:]]
+    take = _join(list(_pieces(steps, Actor(person, rng), splice)), pause_s, rng)
     if margin_s is None:
         # Captured motion may begin in mid-stride, with no rest to show before it.
         is_captured = any(isinstance(steps[i][0], CapturedMotion) for i in (0, -1))
         margin_s = 0.0 if is_captured else (0.5, 1.2)
+    take = _with_margins(take, margin_s, duration_s, rng)
+    _bring_to_life(take.joints, person, rng)
+    return take
+
+
+def _with_margins(
+    joined: Movement, margin_s: Span, duration_s: float | None, rng: np.random.Generator
+) -> Movement:
     lead, tail = (_draw_poses("margin_s", margin_s, rng) for _ in range(2))
-    joined = _join(pieces, pauses)
     joints, events = joined.joints, joined.events or ()
     if duration_s is not None:
         require_within("duration_s", duration_s, 0.2, MAX_TAKE_S)
@@ -101,7 +108,7 @@ def perform(
         joints = joints[: round(duration_s * POSE_RATE_HZ) + 1]
     events = within(_shifted(events, lead / POSE_RATE_HZ), (len(joints) - 1) / POSE_RATE_HZ)
     cuts_s = tuple(cut_s + lead / POSE_RATE_HZ for cut_s in joined.cuts_s)
-    return replace(joined, joints=_alive(joints, person, rng), events=events, cuts_s=cuts_s)
+    return replace(joined, joints=joints, events=events, cuts_s=cuts_s)
 
 
 def within(events: Sequence[Event], duration_s: float) -> tuple[Event, ...]:
@@ -147,10 +154,11 @@ def _labelled(motion: Motion, actor: Actor, duration_s: float | None) -> Movemen
     return replace(piece, events=whole)
 
 
-def _join(pieces: list[Movement], pauses: list[int]) -> Movement:
+def _join(pieces: list[Movement], pause_s: Span, rng: np.random.Generator) -> Movement:
     parts, events, cuts_s = [pieces[0].joints], list(pieces[0].events or ()), []
     last, poses, heading_rad = parts[0], len(parts[0]), pieces[0].turn_rad
-    for piece, pause in zip(pieces[1:], pauses, strict=True):
+    for piece in pieces[1:]:
+        pause = _draw_poses("pause_s", pause_s, rng)
         joints = turned_about_vertical(piece.joints, heading_rad)
         feet = both(Joint.LEFT_ANKLE)
         joints[..., :Z] += (last[-1, feet] - joints[0, feet]).mean(0)[:Z]
@@ -176,15 +184,17 @@ def _coast(joints: Array, count: int) -> Array:
     return joints[-1] + (joints[-1] - joints[-2]) * decay.cumsum()[:, None, None]
 
 
-def _alive(joints: Array, person: Person, rng: np.random.Generator) -> Array:
+def _bring_to_life(joints: Array, person: Person, rng: np.random.Generator) -> None:
     """Nobody keeps still: add breathing, sway about the ankles, and restless hands and head."""
     times_s = np.arange(len(joints)) / POSE_RATE_HZ
     # The more a body moves, the more all of its parts are jostled.
-    speeds = np.abs(np.diff(joints, axis=0, prepend=joints[:1])).mean((1, 2)) * POSE_RATE_HZ
-    speeds = median_filter(speeds, 3)  # A cut is no movement.
+    steps_m = in_stretches(lambda a, b: np.abs(b - a).mean((1, 2)), joints[:-1], joints[1:])
+    speeds = median_filter(np.pad(steps_m, (1, 0)) * POSE_RATE_HZ, 3)  # A cut is no movement.
     effort = gaussian_filter1d(np.minimum(speeds, 0.3), 0.1 * POSE_RATE_HZ)
     jostle = wander(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
-    joints += jostle * effort[:, None, None] * _JOSTLED_S[:, None]
+    jostle *= effort[:, None, None]
+    joints += np.multiply(jostle, _JOSTLED_S[:, None], out=jostle)
+    del jostle
     unrest = person.habits("unrest").lognormal(0, 0.3) * rng.lognormal(0, 0.2)
     sway = unrest * (0.003 * wander(rng, times_s, 1.1, 2) + 0.0004 * wander(rng, times_s, 0.25, 2))
     joints[..., :Z] += joints[..., Z, None] * sway[:, None]
@@ -195,4 +205,3 @@ def _alive(joints: Array, person: Person, rng: np.random.Generator) -> Array:
     for joint, share in (Joint.LEFT_ELBOW, 0.4), (Joint.LEFT_WRIST, 1), (Joint.LEFT_FINGERS, 1.4):
         joints[:, both(joint)] += share * fidget_m[:, :2]
     joints[..., Z] = np.maximum(joints[..., Z], 0)
-    return joints

@@ -3,12 +3,16 @@
 Positions are in metres, with x forward, y to the performer's left and z up from the floor.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from radarmotion.thread_pools import one_blas_thread
+
 POSE_RATE_HZ = 60.0
+_POSES_AT_ONCE = 4096
 
 Array = NDArray[np.floating]
 
@@ -60,6 +64,18 @@ def ease(progress: ArrayLike) -> Array:
     return progress * progress * (3 - 2 * progress)
 
 
+def in_stretches(compute: Callable[..., Array], *series: Array) -> Array:
+    """`compute(*series)`, which treats each time on its own, with only short temporaries."""
+    first = compute(*(each[:_POSES_AT_ONCE] for each in series))
+    whole = np.empty((len(series[0]), *first.shape[1:]), first.dtype)
+    whole[:_POSES_AT_ONCE] = first
+    for start in range(_POSES_AT_ONCE, len(whole), _POSES_AT_ONCE):
+        stretch = slice(start, start + _POSES_AT_ONCE)
+        whole[stretch] = compute(*(each[stretch] for each in series))
+    return whole
+
+
+@one_blas_thread()
 def turned_about_vertical(joints: Array, angle_rad: float) -> Array:
     cos, sin = np.cos(angle_rad), np.sin(angle_rad)
     matrix = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], joints.dtype)
@@ -79,6 +95,6 @@ def interpolate(poses: Array, times_s: Array, rate_hz: float = POSE_RATE_HZ) -> 
 def wander(rng: np.random.Generator, times_s: Array, period_s: float, count: int = 1) -> Array:
     """(time, count) smooth random curves of about unit spread that change within `period_s`."""
     knots = rng.standard_normal((int(times_s[-1] / period_s) + 4, count), np.float32)
-    # In parts, since interpolation holds four knots for each time.
-    parts = np.array_split(times_s + period_s, len(times_s) // 4096 + 1)
-    return np.concatenate([1.45 * interpolate(knots, part, 1 / period_s) for part in parts])
+    return in_stretches(
+        lambda at_s: 1.45 * interpolate(knots, at_s + period_s, 1 / period_s), times_s
+    )

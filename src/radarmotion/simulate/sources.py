@@ -16,7 +16,7 @@ from radarmotion.files import PathLike
 from radarmotion.progress import track
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.motions import MOTIONS, normal_name
-from radarmotion.simulate.plans import Design, PlannedTake, Stage
+from radarmotion.simulate.plans import Design, Failure, PlannedTake, Stage
 from radarmotion.simulate.presets import PRESETS
 from radarmotion.simulate.scripts import read_script
 from radarmotion.simulate.settings import SimulationError
@@ -29,21 +29,26 @@ EMPTY_ROOM = "empty-room"
 _STAGE = Stage(waveform=PAPER2_WAVEFORM)
 
 
-def plan_study(sources: Iterable[PathLike], design: Design) -> list[PlannedTake]:
-    """The takes of all the sources, each with a file name of its own."""
+def plan_study(
+    sources: Iterable[PathLike], design: Design
+) -> tuple[list[PlannedTake], list[Failure]]:
+    """The takes of all the sources, each with a file name of its own, and the unreadable files."""
     texts = dict.fromkeys(os.fspath(source) for source in sources)
-    planned = [take for text in texts for take in _plan_source(text, design)]
+    found = [each for text in texts for each in _plan_source(text, design)]
+    planned = [each for each in found if isinstance(each, PlannedTake)]
+    failed = [each for each in found if isinstance(each, Failure)]
     if not planned:
-        raise SimulationError("There is nothing to simulate. Name a motion, such as 'walk'.")
+        nothing = "There is nothing to simulate. Name a motion, such as 'walk'."
+        raise SimulationError(failed[0].error if failed else nothing)
     seen: Counter[str] = Counter()
     for index, take in enumerate(planned):
         seen[take.stem.casefold()] += 1
         if (count := seen[take.stem.casefold()]) > 1:
             planned[index] = replace(take, stem=f"{take.stem}_{count}")
-    return planned
+    return planned, failed
 
 
-def _plan_source(text: str, design: Design) -> Iterator[PlannedTake]:
+def _plan_source(text: str, design: Design) -> Iterator[PlannedTake | Failure]:
     name, path = normal_name(text), Path(text)
     is_path = path.suffix.lower() == ".csv" or os.path.isdir(text)  # noqa: PTH112 (overlong names)
     is_name = name in MOTIONS or name.replace("_", "-") in (*PRESETS, EMPTY_ROOM)
@@ -104,10 +109,14 @@ def _entries(path: Path, design: Design) -> list[Entry]:
     return [entry for entry in entries if entry.columns.get("person") in people]
 
 
-def _captured(entries: list[Entry], design: Design) -> Iterator[PlannedTake]:
+def _captured(entries: list[Entry], design: Design) -> Iterator[PlannedTake | Failure]:
     """The takes of one file share a `recording`, since they show the same performance."""
     for entry in track(entries, "Reading motion capture"):
-        motion = read_motion(entry.path, entry.label, entry.events)
+        try:
+            motion = read_motion(entry.path, entry.label, entry.events)
+        except SimulationError as error:
+            yield Failure(str(entry.path), str(error))
+            continue
         carried = {k: v for k, v in entry.columns.items() if k not in ("path", "events", "config")}
         stem = f"{entry.path.absolute().parent.name}_{entry.path.stem}"
         columns = carried | {"recording": carried.get("recording") or stem, "bvh": entry.path.name}

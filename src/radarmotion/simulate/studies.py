@@ -1,8 +1,9 @@
 """Writing simulated takes, their labels and their index into a folder."""
 
+import logging
 import math
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,11 +20,12 @@ from radarmotion.files import PathLike, atomic_output, check_output
 from radarmotion.maps import Kind, Map
 from radarmotion.parallel import thread_count
 from radarmotion.progress import track
-from radarmotion.simulate.plans import Design, PlannedTake
+from radarmotion.simulate.plans import Design, Failure, PlannedTake
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.sources import plan_study
 from radarmotion.simulate.takes import SimulatedTake
-from radarmotion.thread_pools import one_blas_thread
+
+logger = logging.getLogger(__name__)
 
 _ZONE_MARGIN_M = 0.3
 _LEAST_ZONE_M = 2.0
@@ -31,13 +33,24 @@ _LEAST_ZONE_M = 2.0
 
 @dataclass(frozen=True)
 class Study:
+    """What was written, and what had to be left out."""
+
     index: Path
     rows: list[dict[str, object]]
     duration_s: float
+    failed: list[Failure]
+
+    def __repr__(self) -> str:
+        left_out = f", {len(self.failed)} left out" if self.failed else ""
+        return f"<Study {self.index}: {len(self.rows)} takes, {self.duration_s:.0f} s{left_out}>"
+
+
+_Written = tuple[dict[str, object], float]
+"""A take's row of the index, and its seconds."""
 
 
 def simulate_study(
-    sources: Iterable[PathLike] | str,
+    sources: Iterable[PathLike] | str | Path,
     out: PathLike,
     design: Design | None = None,
     *,
@@ -49,7 +62,8 @@ def simulate_study(
     """Write the takes of `sources` as raw DCA1000 files or, with `features`, only as maps.
 
     A source is a motion, a script such as `walk:3+squat`, a preset, a BVH file or an index of them.
-    `workers` threads make the takes, or else the workers of the Dask `scheduler`.
+    `workers` threads make the takes, or else the workers of the Dask `scheduler`. A BVH file that
+    cannot be read, or a take that kills its workers, is left out and named in `failed`.
     """
     out, kinds = Path(out), [Kind(kind) for kind in features]
     check_output(out, force)
@@ -58,23 +72,44 @@ def simulate_study(
             f"Expected a folder for the takes, but {out} is a file. Name another."
         )
     require_within("workers", 1 if workers is None else workers, 1, 1024)
-    planned = plan_study([sources] if isinstance(sources, str) else sources, design or Design())
+    listed = [sources] if isinstance(sources, str | Path) else sources
+    planned, failed = plan_study(listed, design or Design())
+    for failure in failed:
+        logger.warning("%s It is left out.", failure.error)
     if not kinds:
         _require_disk_space(out, sum(take.raw_bytes for take in planned))
     with atomic_output(out, force) as folder:
         folder.mkdir()
-        write = partial(_write, folder=folder, kinds=kinds)
-        writing = map_jobs(write, planned, scheduler=scheduler, threads=workers or thread_count())
-        with closing(writing):
-            rows, seconds = zip(*track(writing, "Simulating", len(planned)), strict=True)
-        for left_by_a_dead_worker in folder.glob(".partial-*"):
-            shutil.rmtree(left_by_a_dead_worker)
+        written, lost = _write_all(planned, folder, kinds, workers or thread_count(), scheduler)
+        rows, seconds = zip(*written, strict=True)
         write_index(folder / INDEX_NAME, rows)
     # Maps left by a take that this one replaced would be read as part of it.
     for take in planned if kinds else ():
         for kind in set(Kind) - set(kinds):
             (out / f"{take.stem}.{kind}.nc").unlink(missing_ok=True)
-    return Study(out / INDEX_NAME, list(rows), sum(seconds))
+    return Study(out / INDEX_NAME, list(rows), sum(seconds), failed + lost)
+
+
+def _write_all(
+    planned: list[PlannedTake], folder: Path, kinds: list[Kind], threads: int, scheduler: str | None
+) -> tuple[list[_Written], list[Failure]]:
+    written, lost = [], []
+    write: Callable[[PlannedTake], _Written | str] = partial(_write, folder=folder, kinds=kinds)
+    results = map_jobs(write, planned, scheduler=scheduler, threads=threads, if_lost=str)
+    with closing(results):
+        for take, result in zip(planned, track(results, "Simulating", len(planned)), strict=True):
+            if isinstance(result, str):
+                logger.warning("%s is left out. %s", take.stem, result)
+                lost.append(Failure(take.stem, result))
+            else:
+                written.append(result)
+    if not written:
+        raise SimulationError(lost[0].error)
+    for left_by_a_dead_worker in folder.glob(".partial-*"):
+        shutil.rmtree(left_by_a_dead_worker)
+    for half_written in (path for take in lost for path in folder.glob(f"{take.source}.*")):
+        half_written.unlink()
+    return written, lost
 
 
 def _require_disk_space(out: Path, needed: float) -> None:
@@ -86,8 +121,7 @@ def _require_disk_space(out: Path, needed: float) -> None:
         )
 
 
-@one_blas_thread()
-def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> tuple[dict[str, object], float]:
+def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> _Written:
     require_shared(folder)
     take, columns = plan.simulate(), {**plan.columns, "simulated": "true"}
     if kinds:

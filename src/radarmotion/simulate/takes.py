@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.capture.recording import Recording
 from radarmotion.events.timeline import Event
+from radarmotion.notebook import html_table
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.echoes import Receiver
 from radarmotion.simulate.people import Person
@@ -49,18 +49,13 @@ class SimulatedTake(Recording):
         self.zone_m = zone_m
         """The nearest and farthest range that the performer reaches."""
         self.events = within(events, frames * waveform.frame_period_s)
-        receiver = Receiver(waveform, room, [*targets, *room.movers(duration_s, rng)], rng)
+        self._receiver = Receiver(waveform, room, [*targets, *room.movers(duration_s, rng)], rng)
         self._word_map = WordMap.plain(
             waveform.loops, waveform.slots, waveform.rx, waveform.samples, waveform.is_complex
         )
         # Frames are always made in the same batches, so rounding never depends on who reads how.
-        size = self._batch_size = min(max(_BATCH_BYTES // waveform.frame_bytes, 1), 64)
-
-        @lru_cache(maxsize=2)
-        def batch(first: int) -> NDArray[np.int16]:
-            return receiver.words(range(first, min(first + size, frames)))
-
-        self._batch = batch
+        self._batch_size = min(max(_BATCH_BYTES // waveform.frame_bytes, 1), 64)
+        self._latest: tuple[int, NDArray[np.int16]] | None = None
 
     def read(self, start: int, stop: int) -> Frames:
         stop, size = min(stop, self.frames), self._batch_size
@@ -69,6 +64,18 @@ class SimulatedTake(Recording):
             low, high = max(start, first), min(stop, first + size)
             words[low - start : high - start] = self._batch(first)[low - first : high - first]
         return Frames(words, self._word_map, start)
+
+    def _batch(self, first: int) -> NDArray[np.int16]:
+        latest = self._latest  # Read once: another thread may replace it.
+        if latest is None or latest[0] != first:
+            frames = range(first, min(first + self._batch_size, self.frames))
+            latest = self._latest = first, self._receiver.words(frames)
+        return latest[1]
+
+    def _repr_html_(self) -> str:
+        rows = ((f"{e.start_s:.2f}", f"{e.end_s:.2f}", e.label) for e in self.events)
+        caption = f"{self.name}: {self.frames} frames, {self.duration_s:.4g} s"
+        return html_table(caption, ("start_s", "end_s", "label"), rows)
 
 
 def simulate_take(

@@ -1,9 +1,10 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from radarmotion.cli import options
+from radarmotion.cli import options, values
 from radarmotion.cli.output import say, say_json
 
 _SOURCES = (
@@ -14,7 +15,14 @@ _SOURCES = (
 
 
 def command(
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help=_SOURCES)],
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE",
+            autocompletion=values.offering_besides_files("simulate.motions:MOTIONS"),
+            help=_SOURCES,
+        ),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the takes and index.csv.")],
     aspect: Annotated[
         str | None, Option(metavar="DEG,...", help="0 faces the radar; a view from each.")
@@ -28,7 +36,12 @@ def command(
     ] = None,
     seconds: Annotated[float | None, Option(min=0.2, help="The length of every take.")] = None,
     features: Annotated[
-        str | None, Option(metavar="KIND[,KIND]", help="Write these maps instead of raw samples.")
+        str | None,
+        Option(
+            metavar="KIND[,KIND]",
+            autocompletion=options.KINDS,
+            help="Write these maps instead of raw samples.",
+        ),
     ] = None,
     fan: Annotated[bool, Option("--fan", help="Put a running fan in the room.")] = False,
     second_person: Annotated[
@@ -39,7 +52,10 @@ def command(
     ] = None,
     radar_height: Annotated[float | None, Option(metavar="M", help="Above the floor.")] = None,
     config: Annotated[
-        Path | None, Option(help="The radar to simulate; a paper's unless given.")
+        Path | None,
+        Option(
+            autocompletion=options.CONFIGS, help="The radar to simulate; a paper's unless given."
+        ),
     ] = None,
     where: options.Where = None,
     workers: Annotated[int | None, Option(min=1, help="Takes at once; one a core.")] = None,
@@ -50,6 +66,7 @@ def command(
 ) -> None:
     """Simulate labelled takes of people in motion, or a whole study."""
     from radarmotion.capture.config import read_config
+    from radarmotion.errors import RadarMotionError
     from radarmotion.simulate.plans import Design
     from radarmotion.simulate.room import Bystander, Fan
     from radarmotion.simulate.studies import simulate_study
@@ -76,9 +93,14 @@ def command(
         sources, out, design, features=kinds, workers=workers, scheduler=scheduler, force=force
     )
     if as_json:
-        say_json({"index": str(study.index), "duration_s": study.duration_s, "takes": study.rows})
+        made = {"index": str(study.index), "duration_s": study.duration_s, "takes": study.rows}
+        say_json(made | {"failed": [asdict(failure) for failure in study.failed]})
     else:
         say(f"Simulated {len(study.rows)} take(s), {study.duration_s:.0f} s in all: {study.index}")
+    if study.failed:
+        raise RadarMotionError(
+            f"The study lacks {len(study.failed)} file(s) or take(s), named above."
+        )
 
 
 def _numbers(option: str, text: str | None) -> list[float]:
