@@ -169,7 +169,8 @@ def parse_options():
     options = parser.parse_args()
     options.rows = [row for row in ROWS if any(fnmatch(row, each) for each in options.rows)]
     if options.list or not options.rows:
-        parser.exit(int(not options.rows), "\n".join(ROWS) + "\n")
+        print(*ROWS, sep="\n")
+        sys.exit(None if options.rows else "No row has such a name.")
     return options
 
 

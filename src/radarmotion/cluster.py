@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from logging.handlers import BufferingHandler
@@ -101,16 +101,26 @@ def _map_on_workers(
 ) -> Iterator[Result]:
     from distributed import KilledWorker
 
-    pending: deque[Any] = deque()
+    def submit(job: Job) -> Any:
+        # Inside a partial, Dask does not search the job for tasks of its own.
+        call = partial(_run_keeping_notes, function, job)
+        return client.submit(call, key=f"radarmotion-{uuid4().hex}")
+
+    def outcome(job: Job, future: Any) -> Any:
+        with suppress(KilledWorker):
+            return future.result()
+        # Dask also blames the jobs that only waited on a dying worker, so try this one alone.
+        for _, other in pending:
+            other.exception()
+        return submit(job).result()
+
+    pending: deque[tuple[Job, Any]] = deque()
     while True:
-        for job in islice(jobs, JOBS_AHEAD - len(pending)):
-            # Inside a partial, Dask does not search the job for tasks of its own.
-            call = partial(_run_keeping_notes, function, job)
-            pending.append(client.submit(call, key=f"radarmotion-{uuid4().hex}"))
+        pending.extend((job, submit(job)) for job in islice(jobs, JOBS_AHEAD - len(pending)))
         if not pending:
             return
         try:
-            result, notes = pending.popleft().result()
+            result, notes = outcome(*pending.popleft())
         except KilledWorker:
             message = "Every worker that tried this job died. Give the workers more memory."
             if if_lost is None:

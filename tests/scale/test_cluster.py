@@ -1,21 +1,20 @@
 import json
 import sys
-from contextlib import ExitStack, nullcontext
-from itertools import count
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import xarray
 
-from radarmotion import cluster, progress
+from radarmotion import cluster
 from radarmotion.errors import RadarMotionError
-from radarmotion.maps import Kind
 from radarmotion.simulate.plans import Design
 from radarmotion.simulate.studies import simulate_study
-from tests.evaluate.toy import PROFILE, write_study
+from tests.evaluate.toy import write_study
 from tests.recognizer.conftest import SMALL
 from tests.scale import jobs
-from tests.scale.programs import free_port, running, wait_until
+from tests.scale.programs import PATIENCE_S, free_port, running, wait_until
 
 distributed = pytest.importorskip("distributed")
 
@@ -29,18 +28,33 @@ class Cluster:
         self.stack, self.folder, self.workers = stack, folder, []
         port = free_port()
         self.address = f"tcp://127.0.0.1:{port}"
-        self.start("scheduler", "--port", port, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1")
+        self.start("scheduler", "--port", port)
+        client = distributed.Client(self.address, timeout=PATIENCE_S, set_as_default=False)
+        self.client = stack.enter_context(client)
 
-    def start(self, *arguments, **environment):
-        command = running("dask", *arguments, *LOOPBACK, cwd=self.folder, **environment)
+    def start(self, *arguments):
+        command = running("dask", *arguments, *LOOPBACK, cwd=self.folder)
         return self.stack.enter_context(command)
 
     def fill(self, size):
         self.workers = [worker for worker in self.workers if worker.poll() is None]
+        wait_until(lambda: len(self.client.nthreads()) == len(self.workers))
         while len(self.workers) < size:
             self.workers.append(self.start("worker", self.address, "--nthreads", 1, "--no-nanny"))
-        with distributed.Client(self.address, timeout=300, set_as_default=False) as client:
-            wait_until(lambda: len(client.nthreads()) == size)
+        wait_until(lambda: len(self.client.nthreads()) == size)
+
+    def allow_failures(self, count):
+        self.client.run_on_scheduler(jobs.allow_failures, count=count)
+
+    @contextmanager
+    def killing_at(self, event, text, deaths=1):
+        """Workers die at one point in the middle of a job, whichever of them gets it and when."""
+        alive = len(self.workers) - deaths
+        with TemporaryDirectory(dir=self.folder) as markers:
+            self.client.run(jobs.die_at, event, text, Path(markers), deaths)
+            yield
+            assert len(list(Path(markers).iterdir())) == deaths
+        wait_until(lambda: sum(worker.poll() is None for worker in self.workers) == alive)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +67,7 @@ def _cluster(tmp_path_factory):
 def dask(_cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     _cluster.fill(2)
+    _cluster.allow_failures(3)
     return _cluster
 
 
@@ -73,57 +88,53 @@ def test_both_workers_work_and_their_warnings_reach_the_user(dask, caplog):
     assert notes == [f"Job {number} lost chirps." for number in range(20)]
 
 
-def test_simulate_and_features_write_the_same_bytes_as_a_local_run(dask, run):
-    on_workers = ["--scheduler", dask.address]
-    study = ["simulate", "jump", "--takes", 3, "--seconds", 0.5]
-    assert run(*study, "--out", "here").status == 0
-    assert run(*study, "--out", "there", *on_workers).status == 0
+def test_simulate_writes_the_same_bytes_though_a_worker_is_killed(dask, run):
+    Path("bad.bvh").write_text("HIERARCHY")
+    study = ["simulate", "jump", "bad.bvh", "--takes", 5, "--seconds", 0.3]
+    here = run(*study, "--out", "here")
+    with dask.killing_at("os.rename", "p1_jump_3_200cm_0deg.csv"):
+        there = run(*study, "--out", "there", "--scheduler", dask.address)
+    assert here.status == there.status == 1 and "bad.bvh, line 1" in there.err
     assert contents("there") == contents("here")
+    assert len(list(Path("there").glob("*.bin"))) == 5
 
-    takes = sorted(Path("here").glob("*.bin"))
+
+def test_features_writes_the_same_maps_though_a_worker_is_killed(dask, run):
+    simulate_study("jump", "study", Design(takes=5, duration_s=1, waveform=SMALL))
+    takes = sorted(Path("study").glob("*.bin"))
     takes[1].write_bytes(b"")
-    for folder, options in ("maps", []), ("far", on_workers):
-        result = run("features", *takes, "--format", "npy", "--out", folder, "--json", *options)
+    here = run("features", *takes, "--out", "here", "--json")
+    with dask.killing_at("os.rename", f"{takes[2].stem}.micro-doppler.nc"):
+        there = run("features", *takes, "--out", "there", "--json", "--scheduler", dask.address)
+    for result in here, there:
         assert [each["path"] for each in json.loads(result.out)["failed"]] == [str(takes[1])]
-        assert "is empty" in result.err
-    assert contents("far") == contents("maps")
-    assert len(list(Path("far").glob("*.npy"))) == 2
+        assert result.status == 1 and "is empty" in result.err
+    assert contents("there") == contents("here") and len(contents("there")) == 4
+    assert not list(Path().glob(".partial-*"))
 
 
-def test_evaluate_scores_as_a_local_run_does(dask, run):
+def test_evaluate_gives_the_same_answers_though_a_worker_is_killed(dask, run):
     write_study(Path("study"), "ABC")
-    command = ["evaluate", "study", "--method", PROFILE, "--shots", 1, "--no-cache", "--json"]
-    command += ["--episodes", 5, "--steps", 0]
-    here = run(*command, "--predictions", "here.csv").json
-    there = run(*command, "--predictions", "there.csv", "--scheduler", dask.address).json
-    assert there["results"] == here["results"]
+    command = ["evaluate", "study", "--method", "tests.scale.jobs:Announcing", "--shots", 1]
+    command += ["--episodes", 5, "--no-cache", "--json", "--predictions"]
+    here = run(*command, "here.csv").json
+    with dask.killing_at("train", "AC"):
+        there = run(*command, "there.csv", "--scheduler", dask.address).json
+    for result in *here["results"], *there["results"]:
+        result.pop("training_s", None)
+    assert there["results"] == here["results"] and len(here["results"]) == 3
     assert Path("there.csv").read_text() == Path("here.csv").read_text()
 
 
-def test_a_worker_killed_half_way_changes_nothing(dask):
-    done = count(1)
-
-    def kill_half_way(amount):
-        if next(done) == 6:
-            dask.workers[0].kill()
-            dask.workers[0].wait()
-
-    design = Design(takes=12, duration_s=3, waveform=SMALL)
-    simulate_study("walk", "here", design, features=[Kind.MICRO_DOPPLER])
-    with progress.listening(lambda *_: nullcontext(kill_half_way)):
-        simulate_study(
-            "walk", "there", design, features=[Kind.MICRO_DOPPLER], scheduler=dask.address
-        )
-    assert dask.workers[0].poll() is not None
-    assert contents("there") == contents("here")
-
-
-def test_a_job_that_kills_its_workers_does_not_lose_the_rest(dask):
+def test_a_take_that_kills_every_worker_that_tries_it_does_not_lose_the_rest(dask, caplog):
     dask.fill(3)
-    found = cluster.map_jobs(jobs.die_at_one, [1], scheduler=dask.address, if_lost=str)
-    assert "more memory" in next(found)
-    found.close()
-    assert list(cluster.map_jobs(jobs.die_at_one, [0, 2], scheduler=dask.address)) == [0, 2]
+    dask.allow_failures(0)  # So each job that waits on a dying worker is blamed at once.
+    design = Design(takes=12, duration_s=0.3, waveform=SMALL)
+    with dask.killing_at("os.rename", "p1_jump_1_200cm_0deg.csv", deaths=2):
+        study = simulate_study("jump", "study", design, scheduler=dask.address)
+    assert [failure.source for failure in study.failed] == ["p1_jump_1_200cm_0deg"]
+    assert "more memory" in caplog.text
+    assert len(study.rows) == 11 and len(contents("study")) == 3 * 11 + 1
 
 
 @pytest.mark.parametrize("address", ["", "carrier-pigeon://127.0.0.1:1", "127.0.0.1:{port}"])
