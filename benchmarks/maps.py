@@ -43,7 +43,8 @@ SHAPES = {
     "2-loops": replace(STANDARD, loops=2, tx_masks=(1, 2, 4)),
     "small": replace(STANDARD, loops=64, samples=64, rx=1),
 }
-FILE_BYTES = 128 << 20
+FILE_BYTES = 512 << 20
+"""A minute of standard frames. The system may take 10 ms to spread threads over idle cores."""
 TRIAL_BYTES = 8 << 20
 BATCH_BYTES = (1 << 19, 1 << 21, 1 << 22)
 
@@ -59,7 +60,8 @@ def write_take(path: Path, waveform: Waveform) -> slice:
     pairs = cube.reshape(-1, 1, 2)
     words = np.hstack([pairs.real, pairs.imag]) if waveform.is_complex else cube.real
     four_frames = words.astype("<i2").tobytes()
-    path.write_bytes(four_frames * (FILE_BYTES // len(four_frames)))
+    with path.open("wb") as file:
+        file.writelines([four_frames] * (FILE_BYTES // len(four_frames)))
     reach = round(REACH_M / waveform.range_resolution_m)
     return slice(range_bin - reach, range_bin + reach + 1)
 

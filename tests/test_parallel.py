@@ -54,6 +54,16 @@ def test_mapping_keeps_the_order_and_draws_only_a_few_items_ahead():
     assert 20 <= next(items) < 30
 
 
+def test_items_are_mapped_at_the_same_time_and_may_map_again():
+    meeting = threading.Barrier(3, timeout=20)
+
+    def work(item):
+        meeting.wait()
+        return sum(map_ahead(abs, range(-item, 0)))
+
+    assert list(map_ahead(work, [2, 3, 4])) == [3, 6, 10]
+
+
 def fails_at_three(item):
     return item * (item - 3) // (item - 3)
 

@@ -48,7 +48,7 @@ def run_split(function: Callable[[int, int], object], count: int, at_least: int 
             function(0, count)
         return
     edges = [count * share // shares for share in range(shares + 1)]
-    pool = _pool(_SHARE, os.getpid())
+    pool = _pool(_SHARE, thread_count(), os.getpid())
     others = [pool.submit(function, *edges[i : i + 2]) for i in range(1, shares)]
     try:
         function(0, edges[1])
@@ -62,27 +62,39 @@ def map_ahead(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """`map`, working a few items ahead of the caller.
 
     Items are drawn one at a time and in order, each by the thread that then works on it, so that
-    its data stays in one core's cache.
+    its data stays in one core's cache. The caller works too instead of waiting: threads that often
+    wake each other tend to be put on one core.
     """
     threads, items = min(_usable_threads(), _MAX_AHEAD), iter(items)
-    if threads == 1 or threading.current_thread().name.startswith(_AHEAD):
+    if threads == 1:
         yield from map(function, items)
         return
-
-    def work(may_draw: threading.Event, has_drawn: threading.Event) -> list[U]:
-        may_draw.wait()
-        try:
-            one_or_none = list(islice(items, 1))
-        finally:
-            has_drawn.set()
-        return [function(item) for item in one_or_none]
-
-    pool, turn = _pool(_AHEAD, os.getpid()), threading.Event()
-    turn.set()
     pending: deque[Future[list[U]]] = deque()
+    unclaimed, drawing = pending.copy(), threading.Lock()
+
+    def work() -> None:
+        with drawing:
+            if not unclaimed:
+                return
+            result = unclaimed.popleft()
+            try:
+                one_or_none = list(islice(items, 1))
+            except Exception as error:
+                result.set_exception(error)
+                return
+        try:
+            result.set_result([function(item) for item in one_or_none])
+        except Exception as error:
+            result.set_exception(error)
+
+    pool = _pool(_AHEAD, threads - 1, os.getpid())
     while True:
         while len(pending) < 2 * threads:
-            pending.append(pool.submit(work, turn, turn := threading.Event()))
+            pending.append(Future())
+            unclaimed.append(pending[-1])
+            pool.submit(work)
+        while unclaimed and not pending[0].done():
+            work()
         if not (results := pending.popleft().result()):
             return
         yield results[0]
@@ -94,6 +106,6 @@ def _usable_threads() -> int:
 
 
 @cache
-def _pool(name: str, process_id: int) -> ThreadPoolExecutor:
+def _pool(name: str, threads: int, process_id: int) -> ThreadPoolExecutor:
     """Pools belong to a process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(thread_count(), name)
+    return ThreadPoolExecutor(threads, name)
