@@ -1,0 +1,21 @@
+"""The examples that the tests only parse. Every other one is run."""
+
+import re
+
+NOT_RUN = {
+    r"--card ADDRESS": "needs a radar",
+    r"--scheduler|^(\w+=\S+ )*dask ": "needs a cluster",
+    r"^(torchrun|accelerate) ": "needs a launcher; tests/scale runs one",
+    r"--minutes |\bminutes=": "trains for minutes",
+    r"^radarmotion (train|evaluate) (?!.*(--steps|nearest_spectrum))": "trains for minutes",
+    r"^radarmotion (align|recognize actions\.safetensors take)": "needs a long training run",
+    r"--splice 400": "needs a large study",
+    r"^radarmotion simulate (multi-aspect|continuous) ": "a whole study is gigabytes",
+    r"^radarmotion simulate clips/": "needs motion capture",
+    r"^(pip|source|cd|python3 -m venv) |--install-completion": "changes the environment",
+    r"^python (run\.py test|-m fuzz|\S*(?<!run)\.py)": "the tests, benchmarks and training scripts",
+}
+
+
+def is_run(example):
+    return not any(re.search(pattern, example) for pattern in NOT_RUN)
