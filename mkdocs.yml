@@ -18,6 +18,8 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 
+extra_css: [manual.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -28,6 +30,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 
 plugins:
   - search
@@ -46,6 +49,7 @@ plugins:
             show_labels: false
             show_attribute_values: false
             separate_signature: true
+            filters: ["!^_"]
             inherited_members: true
             members_order: source
             line_length: 80
