@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from itertools import product
 
 import pytest
@@ -121,3 +122,11 @@ def test_any_text_gives_a_grammar_or_a_clear_error(text):
         assert Grammar(text).actions
     except DataError as error:
         assert str(error).startswith("the grammar")
+
+
+def test_printed_rules_read_back_and_a_notebook_gets_them_as_text():
+    grammar = Grammar('"a:b" -> "<i>" -> sit/stand\n"a:b": at least 1 s\nfall: at most 2 s')
+    assert Grammar(str(grammar)) == grammar
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", grammar._repr_html_())
+    assert cells[:3] == ["a:b", "&lt;i&gt;", "at least 1 s"]
+    assert cells[6:] == ["sit/stand", "nothing", "", "fall", "anything", "at most 2 s"]

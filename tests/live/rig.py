@@ -1,5 +1,6 @@
 """A small radar, its takes and an emulated card, for the tests of live capture and the page."""
 
+import math
 import random
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from radarmotion.capture.config import read_config
 from radarmotion.capture.take import write_take
 from radarmotion.live.address import CardAddress
 from radarmotion.live.emulator import Emulator
+from radarmotion.live.performer import Performer
 from radarmotion.live.playback import Faults
 from radarmotion.simulate.takes import simulate_take
 
@@ -39,14 +41,41 @@ def free_port():
 
 
 def free_address():
-    return CardAddress("127.0.0.1", free_port(), free_port())
+    command_port = free_port()
+    return CardAddress(
+        "127.0.0.1", command_port, next(p for p in iter(free_port, 0) if p != command_port)
+    )
+
+
+def queued_bytes(port):
+    """What waits unread at a UDP port. Only Linux tells."""
+    table = Path("/proc/net/udp")
+    rows = map(str.split, table.read_text().splitlines()[1:] if table.exists() else ())
+    return sum(int(row[4][9:], 16) for row in rows if row[1].endswith(f":{port:04X}"))
+
+
+class PunctualPerformer(Performer):
+    """Time stands still between "get ready" and "go", however busy the recorder is."""
+
+    def _follow(self, label, seconds):
+        self._due_s = 0.0 if seconds else math.inf
+        return super()._follow(label, seconds)
 
 
 @contextmanager
 def emulating(recording, *, at=None, kind=Emulator, speed=10, console=False, loop=False, **faults):
     stop, rng = Event(), np.random.default_rng(0)
     settings = {"faults": Faults(**faults), "console_port": 0 if console else None, "loop": loop}
-    emulator = kind(recording, at or free_address(), rng, speed=speed, **settings)
+
+    class Patient(kind):
+        """Unlike a card, it waits for a busy receiver, so that only `drop` loses packets."""
+
+        def _send(self, datagrams):
+            while queued_bytes(self.address.data_port) > 50_000 and not stop.wait(0.002):
+                pass
+            super()._send(datagrams)
+
+    emulator = Patient(recording, at or free_address(), rng, speed=speed, **settings)
 
     def play():
         with emulator:

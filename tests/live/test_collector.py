@@ -59,9 +59,10 @@ def test_a_count_that_starts_again_is_a_failure_after_the_good_frames():
     [
         ([n * 100_000 for n in range(1, 30)], False),
         ([n * 100_000 + 40_960 for n in range(30)], True),
+        ([100_000, *(n * 100_000 + 40_960 for n in range(1, 30))], True),
         ([n * 117_000 for n in range(1, 30)], False),
     ],
-    ids=["between frames", "always in mid-frame", "anywhere"],
+    ids=["between frames", "always in mid-frame", "but for one busy moment", "anywhere"],
 )
 def test_a_radar_that_ran_before_the_card_is_noticed(pauses_at, is_shifted):
     collector = Collector(100_000, rest_s=0.02)

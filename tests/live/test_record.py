@@ -85,11 +85,22 @@ def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
     class ArmedLate(Emulator):
         def _play(self):
             self._packetizer.push(bytes(FRAME_BYTES // 2))
-            return super()._play()
+            yield 0.1
+            while True:
+                self._send(self._packetizer.push(bytes(FRAME_BYTES)))
+                yield 0.04
 
-    with emulating(take, kind=ArmedLate, speed=0.5) as emulator:
-        result = run(*record(emulator, tmp_path / "a.bin", "--frames", 100, *PATIENT))
+    with emulating(take, kind=ArmedLate, speed=1) as emulator:
+        result = run(*record(emulator, tmp_path / "a.bin", "--frames", 1000, *PATIENT))
     assert result.status == 1 and "already running" in result.err
+
+
+def test_a_config_of_another_frame_size_is_refused(run, take, tmp_path):
+    other = tmp_path / "other.cfg"
+    other.write_text(CFG.read_text().replace("frameCfg 0 0 64", "frameCfg 0 0 96"))
+    with emulating(take, speed=1, loop=True) as emulator:
+        result = run(*record(emulator, tmp_path / "a.bin", "--frames", 400, *PATIENT, config=other))
+    assert result.status == 1 and "frames of 24,576 bytes" in result.err
 
 
 def test_an_existing_take_and_a_small_disk_are_refused_first(run, take, tmp_path, monkeypatch):

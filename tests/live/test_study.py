@@ -3,11 +3,24 @@ from collections import Counter
 from threading import Event
 
 import numpy as np
+import pytest
 
-from radarmotion.data.dataset import Dataset
+from radarmotion.data.dataset import Dataset, write_index
+from radarmotion.errors import DataError
+from radarmotion.live.emulator import Emulator
+from radarmotion.live.performer import Performer, emulator_for
 from radarmotion.live.radar import Radar
 from radarmotion.live.study import Study, record_study
-from tests.live.rig import CFG, PATIENT, emulating
+from radarmotion.live.wire import Command
+from tests.live.rig import (
+    CFG,
+    CONFIG,
+    PATIENT,
+    PunctualPerformer,
+    emulating,
+    free_address,
+    recognizer,
+)
 
 CLASSES = ("walk", "=1+1", "../up/<b>")
 
@@ -64,6 +77,41 @@ def test_a_study_is_stopped_resumed_redone_and_extended(run, take, tmp_path):
     assert old.path.exists() and old.path not in [entry.path for entry in dataset]
     assert all(e.path.parent == tmp_path and e.open().recording.frames == 10 for e in dataset)
     assert "'=1+1" in (tmp_path / "index.csv").read_text()
+
+
+def test_a_class_in_other_letter_case_is_the_same_class(tmp_path):
+    write_index(tmp_path / "index.csv", [{"path": "0001-walk.bin", "label": "walk"}])
+    rng = np.random.default_rng(0)
+    resumed = Study(folder=tmp_path, classes=["Walk"], repeats=2, frames=1)
+    assert resumed.remaining(rng) == [{"label": "walk"}]
+    with pytest.raises(DataError, match="one class"):
+        Study(folder=tmp_path, classes=["Walk", "walk"], frames=1).remaining(rng)
+
+
+def test_the_simulated_person_does_what_is_prompted(run, tmp_path):
+    with emulating(CONFIG, kind=PunctualPerformer) as emulator:
+        place = ("--card", emulator.address, "--config", CFG, "--out", tmp_path, *PATIENT)
+        sitting = ("--repeats", 1, "--countdown", 0, "--seconds", 4)
+        assert run("record", *place, *sitting, "--classes", "Walk,jump").status == 0
+        refused = run("record", *place, *sitting, "--classes", "wlak")
+    assert refused.status == 1 and "Did you mean 'walk'?" in refused.err
+    named = {
+        entry.label: recognizer().classify(entry.path).best_label
+        for entry in Dataset.open(tmp_path)
+    }
+    assert named == {"Walk": "walk", "jump": "jump"}
+
+
+def test_a_card_that_offers_no_simulated_person_is_sent_no_prompt(run, take, tmp_path):
+    with emulating(take, loop=True) as emulator:
+        assert study(run, emulator, tmp_path, "--classes", "walk", "--repeats", 1).status == 0
+    assert Command.CUE not in emulator.codes_received
+
+
+def test_emulate_takes_a_config_or_a_take(take):
+    for source, kind in ((CFG, Performer), (take.path, Emulator)):
+        with emulator_for(source, None, free_address(), np.random.default_rng(0)) as emulator:
+            assert type(emulator) is kind
 
 
 def test_a_take_that_is_turned_down_is_recorded_again(run, take, tmp_path, monkeypatch):

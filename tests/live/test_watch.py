@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import sys
 import time
@@ -50,6 +51,15 @@ def test_live_gives_the_events_of_causal_recognition(run, take, model):
     assert lines_of(result.out, "end")[0]["frames"] == take.frames
 
 
+def test_a_terminal_gets_plain_lines_unless_json_is_asked_for(run, take, model, monkeypatch):
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda stream: stream is sys.stdout)
+    with emulating(take, loop=True) as emulator:
+        plain = run(*live(model, emulator, "--seconds", 5, *PATIENT_LIVE)).out
+        asked = run(*live(model, emulator, "--seconds", 0.1, "--json", *PATIENT_LIVE)).out
+    assert re.search(r"^\d\d:\d\d:\d\d  walk  \([\d.]+ to [\d.]+ s, score", plain, re.MULTILINE)
+    assert "heartbeat" not in plain and lines_of(asked, "heartbeat")
+
+
 def test_live_input_equals_that_of_enrolment(take):
     """Signed words, one decoder and the model's own preprocessing, whichever way frames come."""
     with emulating(take) as emulator:
@@ -89,18 +99,19 @@ def test_a_dead_radar_is_a_gap_and_then_a_failure(run, take, model):
 @pytest.mark.parametrize("has_serial", [True, False])
 def test_the_stream_goes_on_after_a_stall(take, has_serial):
     """With a console the card is armed again. Without one, it is waited for."""
-    stall = {"stall_at_s": 1.99, "stall_s": None if has_serial else 3}
     messages, options = [], PATIENT_OPTIONS | {"stall_s": 1}
-    with emulating(take, console=has_serial, loop=True, **stall) as emulator:
+    with emulating(take, console=has_serial, loop=True, speed=1, stall_at_s=0.39) as emulator:
         serial = emulator.console.url if has_serial else None
         with closing(watch(recognizer(), emulator.address, CFG, serial, **options)) as stream:
             for message in stream:
                 messages.append(message)
+                if message.type == "gap" and message.end_s is None and not has_serial:
+                    emulator._due_s = 0.0
                 if message.type == "event" and len(of_type(messages, "gap")) >= 2:
                     break
                 assert len(messages) < 500
     opened, closed = of_type(messages, "gap")[:2]
-    assert (opened.start_s, opened.end_s) == (pytest.approx(2), None)
+    assert (opened.start_s, opened.end_s) == (pytest.approx(0.4), None)
     assert closed.reason == "stall" and closed.start_s + 0.5 < closed.end_s <= messages[-1].start_s
 
 

@@ -10,7 +10,7 @@ from radarmotion.capture.packets import PAYLOAD_BYTES
 
 SHORTEST_TELLING_REST_S = 0.002
 _AGREEING_RESTS = 10
-_RESTS_LOOKED_AT = 20
+_RESTS_LOOKED_AT = 500
 
 
 class AlignmentCheck:
@@ -19,6 +19,7 @@ class AlignmentCheck:
         self._least_pause_s = max(0.5 * rest_s, SHORTEST_TELLING_REST_S)
         self._is_open = rest_s > 2 * SHORTEST_TELLING_REST_S
         self._rests_by_packet: Counter[int] = Counter()
+        self._rests_at_frame_ends = 0
 
     def is_shifted(self, offset: int, pause_s: float) -> bool:
         """Note that nothing came for `pause_s` after the byte at `offset`."""
@@ -27,8 +28,9 @@ class AlignmentCheck:
         place = offset % self._frame_bytes
         packet, rests = place // PAYLOAD_BYTES, self._rests_by_packet
         rests[packet] += 1
-        # A busy computer pauses anywhere, so one rest in the right place settles it.
-        is_at_frame_end = min(place, self._frame_bytes - place) <= 2 * PAYLOAD_BYTES
-        self._is_open = not is_at_frame_end and rests.total() < _RESTS_LOOKED_AT
+        self._rests_at_frame_ends += min(place, self._frame_bytes - place) <= 2 * PAYLOAD_BYTES
+        in_place = self._rests_at_frame_ends
+        self._is_open = in_place < _AGREEING_RESTS and rests.total() < _RESTS_LOOKED_AT
         near = rests[packet - 1] + rests[packet] + rests[packet + 1]
-        return self._is_open and near >= _AGREEING_RESTS
+        # A busy computer pauses anywhere, so the wrong place has to win by far.
+        return self._is_open and near >= _AGREEING_RESTS * (1 + in_place)

@@ -64,7 +64,7 @@ class Emulator:
         self._rng, self._speed, self._faults = rng, speed, faults or Faults()
         self._stall_at_s = self._faults.stall_at_s
         plays = repeat(recording) if loop else [recording]
-        self._frames = chain.from_iterable(map(wire_frames, plays))
+        self._frames: Iterator[bytes] = chain.from_iterable(map(wire_frames, plays))
         self._frames_to_play = math.inf if loop else recording.frames
         self.frames_played = 0
         self.codes_received: set[int] = set()

@@ -47,7 +47,8 @@ class FrameSizeCheck:
         if abs(size - self._frame_bytes) <= _SLACK_BYTES:
             self._is_open = False
             return None
-        return size if self._is_a_frame(size, median(took_s for _, took_s in votes)) else None
+        period_s = median(took_s for _, took_s in votes)
+        return size if self._is_a_frame(size, len(votes), period_s) else None
 
     def _winning_votes(self) -> list[tuple[int, float]]:
         """Those for the shortest popular span: its multiples are as popular as a frame."""
@@ -61,21 +62,32 @@ class FrameSizeCheck:
             return []
         return self._votes[packets] + self._votes.get(packets + 1, [])
 
-    def _is_a_frame(self, size: int, period_s: float) -> bool:
+    def _is_a_frame(self, size: int, votes: int, period_s: float) -> bool:
         """Bursts within a frame divide its size, and missed rests multiply it."""
         ours = self._frame_bytes
+        if self._latest_offset < _LEAST_VOTES * ours:
+            return False
         smaller, larger = sorted((size, ours))
-        is_small = 5 * size < ours
-        if not is_small and _SLACK_BYTES < larger % smaller < smaller - _SLACK_BYTES:
-            return True
+        if 5 * size >= ours and _SLACK_BYTES < larger % smaller < smaller - _SLACK_BYTES:
+            # Whatever else repeats, a radar with our frames would repeat after one of them too.
+            return 4 * self._repeats(ours) < votes
         # Neither bursts nor missed rests change the data rate.
         if abs(size * self._period_s - ours * period_s) <= _SLACK_OF_RATE * ours * period_s:
             return False
-        if size < ours:
-            return period_s > self._period_s / 2
-        # Rests that were missed by chance leave others at the frames' ends in between.
-        return 10 * self._rests_at(round(size / ours) * ours) > 9 * self._rests_at(ours)
+        ratio = round(larger / smaller)
+        if size > ours:
+            # Rests that were missed by chance leave others at the frames' ends in between.
+            return self._rests_at(ratio * ours) > (0.4 + 1 / ratio) * self._rests_at(ours)
+        within_frames = self._rests_at(ours / ratio) - self._rests_at(ours)
+        # Smaller frames would end as reliably within ours as at their ends.
+        expected = max(len(self._rests) / 4, 0.7 * (ratio - 1) * self._rests_at(ours))
+        return period_s > self._period_s / 2 and within_frames > expected
 
-    def _rests_at(self, frame_bytes: int) -> int:
+    def _repeats(self, span_bytes: int) -> int:
+        packets = {offset // PAYLOAD_BYTES for offset, _ in self._rests}
+        later = ((offset + span_bytes) // PAYLOAD_BYTES for offset, _ in self._rests)
+        return sum(packet in packets or packet + 1 in packets for packet in later)
+
+    def _rests_at(self, frame_bytes: float) -> int:
         places = (offset % frame_bytes for offset, _ in self._rests)
         return sum(min(place, frame_bytes - place) <= _SLACK_BYTES for place in places)

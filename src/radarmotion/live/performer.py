@@ -40,7 +40,8 @@ class Performer(Emulator):
         standing = self._simulate(IDLE)
         # The kernels are compiled before any client waits for a frame.
         standing.read(0, 1)
-        super().__init__(standing, at, rng, **options | {"loop": True})
+        options["loop"] = True
+        super().__init__(standing, at, rng, **options)
         self._frames = self._at_will()
 
     def _obey(self, code: int, body: bytes, client_host: str) -> int:
