@@ -48,7 +48,9 @@ class Frames:
     def cube(self) -> NDArray[np.complex64] | NDArray[np.float32]:
         """The samples as (frame, loop, slot, rx, sample)."""
         starts = self.word_map.chirps[..., None]
-        real = self.words[:, starts + self.word_map.real].astype(np.float32)
+        real = self.words.take(starts + self.word_map.real, axis=1)
         if self.word_map.imag is None:
-            return real
-        return (real + 1j * self.words[:, starts + self.word_map.imag]).astype(np.complex64)
+            return real.astype(np.float32)
+        cube = real.astype(np.complex64)
+        cube.imag = self.words.take(starts + self.word_map.imag, axis=1)
+        return cube

@@ -33,7 +33,14 @@ def first_chirps(frames: Frames, loops: int, word_map: WordMap | None = None) ->
 
 def range_spectra(cube: NDArray) -> NDArray:
     """The windowed spectrum of each chirp, without its mean."""
-    return np.fft.fft((cube - cube.mean(axis=-1, keepdims=True)) * window(cube.shape[-1]))
+    return spectrum(cube - cube.mean(axis=-1, keepdims=True), -1)
+
+
+def spectrum(values: NDArray, axis: int) -> NDArray:
+    """The windowed FFT, scaled to keep power. Unscaled, NumPy's works in slow double precision."""
+    size = values.shape[axis]
+    weights = _window(size).reshape(size, *[1] * (values.ndim - 1 - axis % values.ndim))
+    return np.fft.fft(values * weights, axis=axis, norm="ortho")
 
 
 def echo_bins(profile: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -44,7 +51,7 @@ def echo_bins(profile: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.flatnonzero(is_peak & (profile > max(10 * profile.min(), 1e-4 * profile.max())))
 
 
-def window(size: int) -> NDArray[np.float32]:
+def _window(size: int) -> NDArray[np.float32]:
     """A Hann window that keeps a constant within one bin of zero."""
     return (np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2).astype(np.float32)
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from radarmotion.capture.frames import Frames
 from radarmotion.capture.recording import Recording
-from radarmotion.checks.excerpt import first_chirps, power, range_spectra, spread_frames, window
+from radarmotion.checks.excerpt import first_chirps, power, range_spectra, spectrum, spread_frames
 from radarmotion.errors import Problem
 
 _FEWEST_LOOPS = 8
@@ -46,13 +46,14 @@ def _moving_cells(frame: Frames, range_bins: int) -> NDArray[np.bool_]:
     """For each Doppler bin, whether any range holds a moving echo."""
     spectra = range_spectra(first_chirps(frame, _MOST_LOOPS)[0])[..., 1:range_bins]
     static = spectra.mean(axis=0)
-    doppler = np.fft.fft((spectra - static) * window(len(spectra))[:, None, None, None], axis=0)
+    doppler = spectrum(spectra - static, 0)
     cells = power(doppler).mean(axis=(1, 2))
     if not cells.size:
         return np.zeros(len(cells), bool)
     # A strong static echo brings its own noise, from the jitter of its phase.
-    jitter = power(static).mean(axis=(0, 1)) * len(cells) * 1e-5
-    noise = np.quantile(cells, 0.25) * (1 + 1 / spectra[0, ..., 0].size) + jitter
+    jitter = power(static).mean(axis=(0, 1)) * 1e-5
+    quartile = np.partition(cells, cells.size // 4, axis=None)[cells.size // 4]
+    noise = quartile * (1 + 1 / spectra[0, ..., 0].size) + jitter
     # A still scene drifts a little, which shows beside zero Doppler.
     cells[[-1, 0, 1]] /= _MOVING_RATIO
     return (cells > _MOVING_RATIO * noise).any(axis=1)

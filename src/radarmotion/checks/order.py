@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.frames import WordMap
 from radarmotion.checks.coding import state
-from radarmotion.checks.excerpt import Excerpt, echo_bins, power, window
+from radarmotion.checks.excerpt import Excerpt, echo_bins, power, spectrum
 from radarmotion.errors import ConfigError, Problem
 
 _DOUBTFUL_GAIN_DB = 0.5
 _CERTAIN_GAIN_DB = 2.0
+_LEAST_NOISE = (3 / 8) ** 2
+"""One count squared, after two Hann windows."""
 _MIRROR_RATIO = 5.0
 _LEAKAGE_BINS = 4
 _LEAKAGE_RATIO = 4.0
@@ -24,10 +26,9 @@ def _flatness_db(cube: NDArray) -> NDArray[np.float64]:
     Every order of the same words has the same power. The right one gathers it in the fewest
     cells, and a wrong one copies each target.
     """
-    weights = window(cube.shape[1])[:, None, None, None] * window(cube.shape[4])
-    spectra = np.fft.fft2(cube * weights, axes=(1, 4))
+    spectra = spectrum(spectrum(cube, 4), 1)
     # Made-up samples may lack noise, and then empty cells would decide.
-    cells = power(spectra).mean(axis=(0, 2, 3)) + np.square(weights).sum()
+    cells = power(spectra).mean(axis=(0, 2, 3)) + _LEAST_NOISE
     logs = np.array([np.log10(cells.mean(axis=0)).mean(), np.log10(cells).mean()])
     return 10 * (logs - np.log10(cells.mean()))
 

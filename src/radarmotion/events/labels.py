@@ -250,8 +250,10 @@ def _time(row: Row, meaning: str, place: str) -> float | None:
 
 def _seconds(text: str) -> float | None:
     """Read `75.5`, `75,5 s`, `1:15.5` or `0:01:15.5`."""
+    if ":" not in text:
+        return parse_number(text.removesuffix("s"))
     parts = [parse_number(part) for part in text.removesuffix("s").split(":", 2)]
     numbers = [part for part in parts if part is not None]
-    if len(numbers) < len(parts) or (len(parts) > 1 and "-" in text):
+    if len(numbers) < len(parts) or "-" in text:
         return None
     return sum(number * 60**power for power, number in enumerate(reversed(numbers)))
