@@ -63,7 +63,8 @@ def _misreading(excerpt: Excerpt) -> Problem | None:
         if (problem := check(excerpt)) is None:
             continue
         if problem.spoils_results and problem.code not in recording.config.ignored:
-            way_out = f'If the config is right, put `ignore = ["{problem.code}"]` in a radar.toml.'
+            line = f'ignore = ["{problem.code}"]'
+            way_out = f"If the config is right, put `{line}` below `base` in a radar.toml."
             return replace(problem, fix=f"{problem.fix} {way_out}")
         doubts.append(replace(problem, spoils_results=False))
     return next(iter(doubts), None)
