@@ -28,22 +28,28 @@ if TYPE_CHECKING:
     from radarmotion.recognizer import Recognizer as Recognizer
     from radarmotion.report.outputs import save_evaluation as save_evaluation
     from radarmotion.simulate.people import Person as Person
+    from radarmotion.simulate.room import Bystander as Bystander
+    from radarmotion.simulate.room import Fan as Fan
+    from radarmotion.simulate.room import Room as Room
     from radarmotion.simulate.takes import simulate_take as simulate_take
     from radarmotion.waveform import Waveform as Waveform
 else:
     _HOMES = {
         "Answer": "recognizer",
+        "Bystander": "simulate.room",
         "Clip": "data.examples",
         "Dataset": "data.dataset",
         "Evaluation": "evaluate.evaluation",
         "Event": "events.timeline",
         "Example": "data.examples",
+        "Fan": "simulate.room",
         "Grammar": "events.grammar",
         "Method": "model.method",
         "Person": "simulate.people",
         "RadarMotionError": "errors",
         "Recognizer": "recognizer",
         "Recording": "capture.recording",
+        "Room": "simulate.room",
         "Scene": "dsp.scene",
         "State": "model.method",
         "Timeline": "events.timeline",

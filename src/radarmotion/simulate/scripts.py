@@ -75,13 +75,7 @@ def perform(
     duration_s: float | None = None,
     splice: bool = False,
 ) -> Movement:
-    """A whole take, which starts at the origin facing along x.
-
-    The performer rests for `pause_s` between motions, and for `margin_s` before and after them.
-    With `duration_s` the margins share the spare time at random, or the end is cut off.
-    A motion that needs another posture is preceded by the labelled change to it, such as
-    `stand_up`; with `splice` the take cuts to that posture instead, as no real body could.
-    """
+    """A whole take, which starts at the origin facing along x. `simulate_take` has the options."""
     steps = read_script(script)
     take = _join(list(_pieces(steps, Actor(person, rng), splice)), pause_s, rng)
     if margin_s is None:
@@ -96,6 +90,7 @@ def perform(
 def _with_margins(
     joined: Movement, margin_s: Span, duration_s: float | None, rng: np.random.Generator
 ) -> Movement:
+    """With `duration_s` the margins share the spare time at random, or the end is cut off."""
     lead, tail = (_draw_poses("margin_s", margin_s, rng) for _ in range(2))
     joints, events = joined.joints, joined.events or ()
     if duration_s is not None:

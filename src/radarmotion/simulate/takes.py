@@ -99,7 +99,11 @@ def simulate_take(
     At an aspect of 0 the performer faces the radar, or travels towards it, and at 90 has turned
     left. `distance_m` is the nearest that the pelvis comes, and azimuth is to the radar's left.
     Takes that differ only in waveform, room or placement are views of the same performance.
-    `pause_s`, `margin_s`, `duration_s` and `splice` are those of `scripts.perform`.
+
+    `script` holds names of motions or BVH files, each alone or paired with its seconds. The
+    performer rests for `pause_s` between motions and for `margin_s` around them: seconds, or the
+    bounds of a draw. `duration_s` stretches the margins, or cuts the end off. A motion that needs
+    another posture follows the labelled change to it or, with `splice`, a cut.
 
     >>> take = simulate_take([("walk", 3.0), "squat", "stand_up"], aspect_deg=45, seed=1)
     >>> [event.label for event in take.events]
