@@ -24,6 +24,8 @@ __all__ = ["MapStream", "map_axes", "stream_maps"]
 
 _PLAIN = Scene()
 _BYTES_WORTH_A_THREAD = 1 << 19
+_BLOCK_BYTES, _BLOCK_CELLS = 8 << 20, 1 << 20
+"""In smaller blocks, threads wait for each other's Python more often."""
 
 
 class MapStream:
@@ -67,7 +69,10 @@ def stream_maps(
     recording: "Recording", kinds: Iterable[Kind], scene: Scene = _PLAIN
 ) -> Iterator[Maps]:
     """The maps of a recording, in blocks of bounded size."""
-    return MapStream(recording.waveform, kinds, scene).push_all(recording.blocks())
+    waveform = recording.waveform
+    cells = waveform.loops * waveform.range_bins
+    frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
+    return MapStream(waveform, kinds, scene).push_all(recording.blocks(frames))
 
 
 class _Measured(NamedTuple):
