@@ -91,6 +91,13 @@ def test_the_cache_follows_data_and_settings_and_survives_damage(tmp_path):
     assert trainings() == 1
 
 
+def test_a_built_in_method_is_cached_unasked(study, monkeypatch):
+    options = {"methods": ["protonet"], "hold_out": "person=A", "steps": 0, "episodes": 2}
+    first = evaluate_methods(study, **options).to_json()
+    monkeypatch.setattr("radarmotion.fewshot.protonet.ProtoNet.run_episodes", None)
+    assert evaluate_methods(study, **options).to_json() == first
+
+
 def test_the_cache_follows_a_helper_that_the_users_method_imports(study, tmp_path, monkeypatch):
     (tmp_path / "my_method.py").write_text(
         "from tests.evaluate.toy import Profile\nimport my_sign\n"

@@ -49,9 +49,11 @@ def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
             str(entry.path),
             tuple(name for name in _motions(entry) if not is_unreported(name, idle)),
             entry.events is not None,
-            *rest,
+            columns,
+            fingerprints[row],
+            performances[row],
         )
-        for entry, *rest in zip(dataset, _columns(dataset), fingerprints, performances, strict=True)
+        for row, (entry, columns) in enumerate(zip(dataset, _columns(dataset), strict=True))
     ]
 
 
