@@ -7,10 +7,11 @@ empty feature cache. `python`, `page` and the baseline start with the libraries 
 memory is what they add. `command` includes start-up, and its memory is the whole process's. The
 ratio is the time over the baseline's at the largest size, so less is better. Times are CPU seconds,
 or with --wall the seconds that a user waits. A row that fails, whose output differs from its
-baseline's, or that grows faster than its size is named at the end, and the exit status is 1.
+baseline's, or that grows faster than its job is named at the end, and the exit status is 1.
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import re
@@ -40,7 +41,7 @@ ROWS = {name: row for job in JOBS for name, row in import_module(f"matrix_{job}"
 HEADER = "Row", "Sizes", "Through", "Time (s)", "Memory (MB)", "Baseline", "Its time (s)", "Ratio"
 
 GROWTH_ALLOWED = 1.3
-"""Over the growth of the size. Timings scatter, and a larger job fits the caches less well."""
+"""Over the growth of the job. Timings scatter, and a larger job fits the caches less well."""
 LEAST_S, LEAST_MB = 0.05, 10
 """Smaller figures are too coarse to judge growth by."""
 
@@ -101,12 +102,12 @@ def measure(row: str, size: int, through: str, options, scratch: str) -> Figure:
         return run_command(work, clock) if through == "command" else run_function(work, clock)
 
 
-def describe(row: str, options) -> tuple[list[str], list[str], str, str | None]:
-    """Makes the inputs. The sizes, the interfaces, the baseline and the interface to check."""
+def describe(row: str, options) -> tuple[list[str], list[str], str, str | None, int]:
+    """Makes the inputs, and returns what a case holds besides its work."""
     cases = [ROWS[row](options.inputs, size) for size in options.sizes]
     case, sizes = cases[-1], list(dict.fromkeys(case.size for case in cases))
     offered = [through for through in options.through if getattr(case, through)]
-    return sizes, offered, case.baseline_name, case.agree and case.checked
+    return sizes, offered, case.baseline_name, case.agree and case.checked, case.power
 
 
 def check(row: str, options, ours: object, plain: object) -> None:
@@ -120,7 +121,7 @@ def in_child(function, *arguments):
 
 def show(row: str, options, scratch: str) -> Iterator[str]:
     """Prints the row's lines of the table, and yields its faults."""
-    names, offered, baseline_name, checked = in_child(describe, row, options)
+    names, offered, baseline_name, checked, power = in_child(describe, row, options)
     if not offered:
         return
     sizes = options.sizes[-len(names) :]
@@ -139,11 +140,11 @@ def show(row: str, options, scratch: str) -> Iterator[str]:
         ratio = own[-1].seconds / baseline.seconds
         print_line([*about, through, seconds, memory, *beside, f"{ratio:.{1 + (ratio < 1)}f}"])
         about = beside = ["", ""]
-        allowed = GROWTH_ALLOWED * sizes[-1] / sizes[0]
+        allowed = GROWTH_ALLOWED * (sizes[-1] / sizes[0]) ** power
         if own[-1].seconds > allowed * max(own[0].seconds, LEAST_S):
-            yield f"{row}: through {through}, time grows faster than the size."
+            yield f"{row}: through {through}, time grows faster than the job."
         if own[-1].megabytes > allowed * max(own[0].megabytes, LEAST_MB):
-            yield f"{row}: through {through}, memory grows faster than the size."
+            yield f"{row}: through {through}, memory grows faster than the job."
 
 
 def print_line(cells) -> None:
@@ -156,6 +157,7 @@ def warm_up() -> None:
         import_module(module)
     with threadpool_limits(1):
         rm.micro_doppler(rm.simulate_take("jump", made.SMALL))
+    gc.freeze()  # Or a collection in a forked child would copy every library's pages.
 
 
 def parse_options():

@@ -32,6 +32,8 @@ class Case:
     checked: str = "python"
     beside: Callable[[], AbstractContextManager] = nullcontext
     """What must run meanwhile. Its time is not counted."""
+    power: int = 1
+    """Of the size, with which the job itself grows."""
 
 
 def require(condition: bool, otherwise: str) -> None:

@@ -165,7 +165,7 @@ def report(inputs: Path, size: int) -> Case:
     sys.path.append(str(Path(__file__).resolve().parents[1]))
     from tests.evaluate.toy import Profile
 
-    classes = 10 * size
+    classes = 3 * size  # A report draws the confusions of up to 30.
     done = evaluate_methods(
         made.clips(inputs, classes, 3, 2), methods=[Profile], shots=1, episodes=10
     )

@@ -86,6 +86,7 @@ def follow(suffix: str, inputs: Path, size: int) -> Case:
 
 
 def align(inputs: Path, size: int) -> Case:
+    """The search is exact, so it tries every action of the take at every step."""
     model, (index, take) = made.model(inputs), made.ordered_take(inputs, 4500 * size)
 
     def python() -> None:
@@ -94,7 +95,8 @@ def align(inputs: Path, size: int) -> Case:
 
     command = ["align", model, index, "--out", "out"]
     agree = partial(same_features, model, take)
-    return Case(f"{3 * size} min", PLAIN, partial(whole_take, take), python, command, agree=agree)
+    name = f"{3 * size} min x {len(rm.Dataset.open(index)[0].order)} actions"
+    return Case(name, PLAIN, partial(whole_take, take), python, command, agree=agree, power=2)
 
 
 def export(inputs: Path, size: int) -> Case:
