@@ -47,7 +47,7 @@ class Reader(ExitStack):
             assert all(host.startswith("127.") for host in hosts), f"{block} leaves loopback"
             provide(example)
             if "rm.watch(" in example:
-                self._emulate(["emulate", "take.bin", "--at", self._card, "--loop", "--speed", 3])
+                self._emulate(["emulate", "take.bin", "--at", self._card, "--loop"])
             example = LOOPBACK_CARD.sub(self._card, example)
             printed += (
                 self._python(example, block) if block.language == "python" else self._shell(example)

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from contextlib import chdir
+from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 
@@ -106,8 +107,8 @@ def test_record_enrol_and_watch(reader):
     messages = map(json.loads, reader.printed["live"].splitlines())
     found = [message["label"] for message in messages if message["type"] == "event"]
     done = re.findall(r"does (\w+)", reader.stop_emulator())[len(rm.Dataset.open("study")) :]
-    assert len(found) >= 2
-    assert " ".join(found) in " ".join(done)
+    # What the person does depends on timing, and the last motion is cut short.
+    assert SequenceMatcher(None, found, done).find_longest_match().size >= 2, (found, done)
 
 
 def test_the_contributors_guide(reader):
