@@ -18,6 +18,7 @@ def in_whole_packets(offset):
         pytest.param(100_000, 0.04, False, id="right"),
         pytest.param(100_000, 0.01, False, id="played faster"),
         pytest.param(200_000, 0.08, False, id="every second rest is missed"),
+        pytest.param(200_000, 0.02, False, id="played faster, and every second rest is missed"),
         pytest.param(25_000, 0.01, False, id="four bursts a frame"),
         pytest.param(50_000, 0.04, True, id="half the receivers"),
         pytest.param(50_000, 0.03, True, id="half the size at another rate"),

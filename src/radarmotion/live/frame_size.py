@@ -13,6 +13,7 @@ from radarmotion.live.alignment import SHORTEST_TELLING_REST_S
 
 _LEAST_VOTES = 12
 _LEAST_SHARE_OF_RESTS = 0.2
+_LEAST_SHARE_OF_PERIOD = 0.7
 _PAIRED_RESTS = 6
 _RESTS_LOOKED_AT = 500
 _SLACK_BYTES = 2 * PAYLOAD_BYTES
@@ -74,6 +75,9 @@ class FrameSizeCheck:
         # Neither bursts nor missed rests change the data rate.
         if abs(size * self._period_s - ours * period_s) <= _SLACK_OF_RATE * ours * period_s:
             return False
+        # A take that is played fast has rests too short to see every time.
+        if period_s < _LEAST_SHARE_OF_PERIOD * self._period_s:
+            return False
         ratio = round(larger / smaller)
         if size > ours:
             # Rests that were missed by chance leave others at the frames' ends in between.
@@ -81,7 +85,7 @@ class FrameSizeCheck:
         within_frames = self._rests_at(ours / ratio) - self._rests_at(ours)
         # Smaller frames would end as reliably within ours as at their ends.
         expected = max(len(self._rests) / 4, 0.7 * (ratio - 1) * self._rests_at(ours))
-        return period_s > self._period_s / 2 and within_frames > expected
+        return within_frames > expected
 
     def _repeats(self, span_bytes: int) -> int:
         packets = {offset // PAYLOAD_BYTES for offset, _ in self._rests}
