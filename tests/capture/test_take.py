@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.config_files import parse_text
+from radarmotion.capture.layout import Layout
 from radarmotion.capture.recording import Recording, open_recording
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.errors import RadarMotionError
@@ -65,3 +67,11 @@ def test_a_newer_format_is_refused(tmp_path):
     for config in (None, CONFIG.waveform):
         with pytest.raises(RadarMotionError, match=r"walk\.json.*format version 2.*Upgrade"):
             open_recording(tmp_path / "walk.bin", config)
+
+
+@pytest.mark.parametrize("layout", [Layout(), Layout(lanes=4, bits=10, header_bytes=32)])
+def test_words_of_another_layout_are_saved_as_their_samples_would_be(layout):
+    waveform = replace(CONFIG.waveform, rx=2)
+    cube = CUBE[:, :, :, :2]
+    frames = CONFIG.layout.decode(f.two_lanes(cube, q_first=True), waveform)
+    assert layout.encode(frames, waveform) == layout.encode(cube, waveform)

@@ -142,12 +142,12 @@ class Layout:
 
         Headers, unused lanes and other subframes are left as zeros.
         """
-        if isinstance(cube_or_frames, Frames):
-            words = cube_or_frames.words
-            if cube_or_frames.word_map is not self.word_map(waveform) or words.dtype != np.int16:
-                words = self._place(cube_or_frames.cube(), waveform)
-        else:
+        if not isinstance(cube_or_frames, Frames):
             words = self._place(cube_or_frames, waveform)
+        elif cube_or_frames.words.dtype != np.int16:
+            words = self._place(cube_or_frames.cube(), waveform)
+        else:
+            words = self._move(cube_or_frames, waveform)
         if self.scrambled:
             from radarmotion.capture.rdif import scramble
 
@@ -155,6 +155,18 @@ class Layout:
         if self.offset_binary:
             words = words - np.int16(-(1 << (self.bits - 1)))
         return words.tobytes()
+
+    def _move(self, frames: Frames, waveform: Waveform) -> NDArray:
+        """As `_place`, for whole words, which need no detour through complex floats."""
+        ours, theirs, limit = self.word_map(waveform), frames.word_map, 1 << (self.bits - 1)
+        if ours is theirs:
+            return frames.words
+        sources = np.full(self.frame_bytes(waveform) // 2, -1)
+        for places, origins in (ours.real, theirs.real), (ours.imag, theirs.imag):
+            if places is not None:
+                sources[ours.chirps[..., None] + places] = theirs.chirps[..., None] + origins
+        words = frames.words.take(sources, axis=1, mode="wrap") * (sources >= 0)
+        return words if self.bits == 16 else words.clip(-limit, limit - 1)
 
     def _place(self, cube: NDArray, waveform: Waveform) -> NDArray[np.int16]:
         word_map, limit = self.word_map(waveform), 1 << (self.bits - 1)
