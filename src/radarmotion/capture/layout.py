@@ -163,7 +163,7 @@ class Layout:
             return frames.words
         sources = np.full(self.frame_bytes(waveform) // 2, -1)
         for places, origins in (ours.real, theirs.real), (ours.imag, theirs.imag):
-            if places is not None:
+            if places is not None and origins is not None:
                 sources[ours.chirps[..., None] + places] = theirs.chirps[..., None] + origins
         words = frames.words.take(sources, axis=1, mode="wrap") * (sources >= 0)
         return words if self.bits == 16 else words.clip(-limit, limit - 1)
