@@ -237,3 +237,9 @@ def test_the_real_sets_leave_no_person_out(real_data):
     plan = plan_of(dataset, protocols=["adapt", "cross"], shots=[5])
     ways = {c.fold.name: len(c.classes) for c in plan.cells if c.protocol == "adapt"}
     assert ways == {"person=p10": 11, "person=p14": 10, "person=p29": 11, "person=p30": 11}
+
+
+def test_with_one_take_of_each_class_a_person_the_default_protocol_is_cross():
+    assert {cell.protocol for cell in plan_of(grid("ABC", takes=1)).cells} == {"cross"}
+    with pytest.raises(DataError, match="under adapt"):
+        plan_of(grid("ABC", takes=1), protocols=["adapt"])

@@ -58,7 +58,7 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
         )
     unlabelled = len(dataset) - len(labelled)
     dataset = dataset.subset(labelled) if unlabelled else dataset
-    idle = idle_labels(dataset, request.idle)
+    idle, is_named = idle_labels(dataset, request.idle), bool(request.protocols)
     takes = describe_takes(dataset, idle)
     request = replace(
         request,
@@ -67,7 +67,19 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
         protocols=request.protocols or (Protocol.ADAPT,),
     )
     grammar = Grammar.load(request.grammar) if request.grammar else None
-    plan = Plan(request, dataset, takes, list_items(takes, request.pieces), grammar)
+    items = list_items(takes, request.pieces)
+    plan = _filled(Plan(request, dataset, takes, items, grammar), unlabelled)
+    if not (plan.cells or is_named):
+        request = replace(request, protocols=(Protocol.CROSS,))
+        cross = _filled(Plan(request, dataset, takes, items, grammar), unlabelled)
+        cross.skipped.append(Skip("no group has takes enough to enrol its own", protocol="adapt"))
+        plan = cross if cross.cells else plan
+    _require_cells(plan)
+    return plan
+
+
+def _filled(plan: Plan, unlabelled: int) -> Plan:
+    request, takes = plan.request, plan.takes
     _check_options(plan)
     if unlabelled:
         plan.skipped.append(Skip(f"{unlabelled} takes have no label"))
@@ -79,7 +91,6 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     placed = {take for fold in folds for take in (*fold.training, *fold.held_out)}
     if len(request.hold_out) == 1 and (unplaced := len(takes) - len(placed)):
         plan.skipped.append(Skip(f"{unplaced} takes belong to neither side of any split"))
-    _require_cells(plan)
     return plan
 
 

@@ -43,7 +43,7 @@ class Request:
     hold_out: Sequence[str] = ()
     """`COLUMN` for each value in turn, `COLUMN=A,B` for those values as one group, or `takes`."""
     protocols: Sequence[str] = ()
-    """With none, `adapt`; or `supervised` if a method cannot enrol."""
+    """With none: `adapt`, `cross` if that fits no group, `supervised` if a method cannot enrol."""
     ways: int | None = None
     """Classes in an episode; None for all at once."""
     shots: Sequence[int] = ()

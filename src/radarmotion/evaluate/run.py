@@ -39,6 +39,7 @@ def evaluate_methods(
 
     `options` are those of `radarmotion evaluate`: `methods`, `hold_out`, `protocols`, `shots`,
     `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, and the rest keep their names.
+    For `--where`, `--pattern` and `--config`, pass `data` from `Dataset.open`.
     Each method and group is one job. They run here, on a Dask `scheduler`, or through `map_jobs`.
 
     >>> evaluation = evaluate_methods("study/", methods=["default", "dn4"], hold_out=["person"])
