@@ -91,6 +91,17 @@ def _connected(address: str) -> Iterator["Client"]:
                 f"The scheduler at {address} stopped or cancelled the work. Check its log, and "
                 "run the command again."
             ) from None
+        except KeyboardInterrupt:
+            log.warning("The workers finish the jobs that they have begun before they take others.")
+            raise
+        except (RuntimeError, ImportError) as failure:
+            if isinstance(failure, RuntimeError) and "deserialization" not in str(failure):
+                raise
+            raise RadarMotionError(
+                f"The cluster cannot load the job ({failure.__cause__ or failure}). Give the "
+                "scheduler and the workers this release of radarmotion, and put the module of "
+                "your own method on their PYTHONPATH."
+            ) from None
 
 
 def _map_on_workers(

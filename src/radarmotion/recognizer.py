@@ -64,6 +64,7 @@ class Recognizer(Model):
         data: Dataset | PathLike,
         base: "Recognizer | PathLike | None" = None,
         *,
+        method: str | None = None,
         inputs: Sequence[str] = (),
         grammar: Grammar | PathLike | None = None,
         idle: Iterable[str] = (),
@@ -71,12 +72,18 @@ class Recognizer(Model):
     ) -> Self:
         """Learn the classes in `data` from a few examples each, with no training run.
 
-        With `base`, they are added to that model's classes, less those in `remove`.
+        With `base`, they are added to that model's classes, less those in `remove`. Without it,
+        `method` may name another method that needs no training.
         """
         if remove and base is None:
             raise ModelError("--remove drops a class of a base model. Name that with --base.")
         dataset = _as_dataset(data)
-        recognizer = cls._start(dataset, base, None, None, inputs, grammar, idle)
+        recognizer = cls._start(dataset, base, method, None, inputs, grammar, idle)
+        if base is None and recognizer.method.needs_training:
+            raise ModelError(
+                f"{method} must be trained before it can enrol. Use `train` with this method, and "
+                "then give that model to `enroll` as --base."
+            )
         for label in _names(remove):
             recognizer.remove(label)
         recognizer.add_examples(load_examples(dataset, recognizer.preprocessing))
@@ -131,9 +138,7 @@ class Recognizer(Model):
         grammar: Grammar | PathLike | None,
         idle: Iterable[str],
     ) -> Self:
-        for problem in dataset.problems:
-            if problem.spoils_results:
-                raise DataError(str(problem))
+        dataset.require_sound()
         kinds = tuple(map(Kind, _names(inputs)))
         if base is None:
             method = create_method(name or "default", dataset.kinds, preset, kinds)

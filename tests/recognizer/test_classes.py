@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion import Method, RadarMotionError, Recognizer, micro_doppler
+from radarmotion import Dataset, Method, RadarMotionError, Recognizer, micro_doppler
 from radarmotion.errors import DataError, ModelError
 from radarmotion.fewshot.default import rear_view
+from radarmotion.model import roster
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_room
 from tests.recognizer.conftest import CLASSES, SMALL
@@ -44,7 +45,9 @@ def test_enrolled_takes_replace_training_takes_and_extend_each_other(examples, p
 
 
 def test_enrolling_on_a_base_leaves_the_base_alone(recognizer, examples):
-    assert len(Recognizer.enroll(examples, base=recognizer).examples) == 40
+    jumps = Dataset.open(examples, "label=jump")
+    assert len(Recognizer.enroll(jumps, base=recognizer, remove="walk").examples) == 15
+    assert recognizer.classes == CLASSES
     assert len(recognizer.examples) == 20
 
 
@@ -150,3 +153,10 @@ def test_one_name_or_take_needs_no_list(examples, perform):
     assert (recognizer.idle, recognizer.classes) == (("walk",), sorted([*CLASSES, "run"]))
     with pytest.raises(RadarMotionError, match="Did you mean 'range-time'"):
         Recognizer.enroll(examples, inputs="range_time")
+
+
+def test_a_take_that_is_enrolled_again_counts_once_with_its_latest_label(examples, recognizer):
+    again = Recognizer.enroll(examples, base=recognizer)
+    again.add("hop", examples / "jump/0.bin")
+    counts = roster.count_examples(again.examples)
+    assert counts == {"hop": 1, "jump": 4, "squat": 5, "stand_up": 5, "walk": 5}

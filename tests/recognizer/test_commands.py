@@ -5,8 +5,10 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from radarmotion import Method
 from radarmotion.capture.take import write_take
 from radarmotion.events.labels import read_labels
+from tests.evaluate.toy import Profile
 from tests.recognizer.conftest import CLASSES
 
 
@@ -121,3 +123,29 @@ def test_one_bad_file_does_not_lose_the_answers_for_the_rest(run, model, example
     assert result.status == 1 and "1 of 3 files" in result.err
     assert [answer["label"] for answer in json.loads(result.out)["results"]] == ["walk", "jump"]
     assert [failure["path"] for failure in json.loads(result.out)["failed"]] == [str(paths[1])]
+
+
+class OnlyEnrols(Method):
+    needs_training = False
+    enroll, score = Profile.enroll, Profile.score
+
+
+class Forgetful(OnlyEnrols):
+    def train(self, examples, training):
+        self.learnt = len(examples)
+
+
+def test_enroll_uses_the_method_that_is_named(run, examples, tmp_path):
+    model, own = tmp_path / "m.safetensors", f"{__name__}:OnlyEnrols"
+    assert_refused(run("enroll", examples, "--out", model, "--method", "dn4"), "must be trained")
+    assert run("enroll", examples, "--out", model, "--method", own).status == 0
+    assert run("inspect", model, "--json").json["method"] == own
+    answers = run("classify", model, examples / "walk/0.bin", "--method", own, "--json").json
+    assert answers["results"][0]["label"] == "walk"
+
+
+def test_a_model_that_would_lose_its_training_is_not_written(run, examples, tmp_path):
+    out = tmp_path / "m.safetensors"
+    result = run("train", examples, "--out", out, "--method", f"{__name__}:Forgetful")
+    assert_refused(result, "`state` and `restore`")
+    assert not out.exists()

@@ -1,6 +1,7 @@
 import json
 import sys
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -145,6 +146,13 @@ def test_a_scheduler_that_is_not_there_is_one_error(run, tmp_path, monkeypatch, 
     assert (result.status, result.err.count("error:")) == (1, 1)
     assert "tcp://HOST:8786" in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_module_that_the_cluster_lacks_is_one_error(dask, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def double(job):\n    return 2 * job\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(RadarMotionError, match=r"only_here.*PYTHONPATH"):
+        list(cluster.map_jobs(import_module("only_here").double, [1], scheduler=dask.address))
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

@@ -123,7 +123,11 @@ class Method(ABC):
 
     @property
     def can_enroll(self) -> bool:
-        return type(self).enroll is not Method.enroll
+        return self.defines("enroll")
+
+    def defines(self, name: str) -> bool:
+        """Whether the subclass has its own version of one of these functions."""
+        return getattr(type(self), name) is not getattr(Method, name)
 
     def train(self, examples: Sequence[Example], training: Training) -> None:  # noqa: B027
         """Learn from many examples. A method that cannot enrol takes its classes from them."""
@@ -160,7 +164,10 @@ class Method(ABC):
         return None
 
     def state(self) -> State:
-        """What `restore` needs, besides the preset, the inputs and the classes."""
+        """What `restore` needs, besides the preset, the inputs and the classes.
+
+        A method that only enrols may leave both out. Loading then enrols the examples again.
+        """
         return State()
 
     def exported(self) -> State:

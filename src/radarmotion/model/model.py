@@ -85,7 +85,7 @@ class Model:
         moving = roster.that_move([*kept, *examples], self.idle)
         if set(examples).isdisjoint(moving):
             raise DataError("Expected a motion in the new examples, but found none. Record again.")
-        self._enroll([*map(roster.as_stored, moving)])
+        self._enroll(roster.distinct([*map(roster.as_stored, moving)]))
         self._from_training -= labels
 
     def remove(self, label: str) -> None:
@@ -112,6 +112,11 @@ class Model:
     def save(self, path: PathLike, force: bool = False) -> None:
         """Write the one file that holds everything. A name that ends in .onnx exports it."""
         check_output(path, force)
+        if self.method.defines("train") and not all(map(self.method.defines, ("state", "restore"))):
+            raise ModelError(
+                f"What {method_name(self.method)} has learnt cannot be saved. Give that class the "
+                "functions `state` and `restore`."
+            )
         state = self.method.exported() if is_onnx(path) else self.method.state()
         header = Header(
             method=method_name(self.method),
@@ -146,4 +151,6 @@ class Model:
         model = cls(restored, header.preprocessing, grammar, header.idle)
         model.examples, model._from_training = stored.examples, set(header.from_training)
         model.trained_on = set(header.trained_on)
+        if model.examples and restored.can_enroll and not restored.defines("restore"):
+            model._enroll(model.examples)
         return model

@@ -1,5 +1,6 @@
 """The examples that a model keeps, so that classes can be added, extended and removed later."""
 
+import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -84,6 +85,16 @@ def as_stored(example: Example) -> Example:
     """With the precision of a model file, so that a loaded model equals the saved one."""
     levels = {k: v.astype(np.float16).astype(np.float32) for k, v in example.clip.levels.items()}
     return replace(example, clip=Clip(levels, example.clip.step_s), columns={})
+
+
+def distinct(examples: Sequence[Example]) -> list[Example]:
+    """Each take once, as last labelled. With a twin, every other take would seem strange."""
+
+    def content(example: Example) -> bytes:
+        levels = (data.tobytes() for data in example.clip.levels.values())
+        return hashlib.sha256(b"".join(levels)).digest()
+
+    return [*{content(example): example for example in examples}.values()]
 
 
 def some_of_each(examples: Sequence[Example], most: int, rng: np.random.Generator) -> list[Example]:

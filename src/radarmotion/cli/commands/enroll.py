@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from radarmotion.cli import options
+from radarmotion.cli import options, values
 
 
 def command(
@@ -19,7 +19,14 @@ def command(
     idle: options.Idle = None,
     inputs: options.Input = None,
     grammar: options.GrammarFile = None,
-    method: options.OwnMethod = None,
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="MODULE:CLASS",
+            callback=values.check_methods,
+            help="A method of yours that needs no training, or the one to trust in --base.",
+        ),
+    ] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -35,9 +42,14 @@ def command(
     kinds = options.parse_kinds(inputs)
     check_file_output(out, force)
     dataset = Dataset.open(data, where or (), config, pattern)
-    start = Recognizer.load(base, method) if base else None
     recognizer = Recognizer.enroll(
-        dataset, start, inputs=kinds, grammar=grammar, idle=idle or (), remove=remove or ()
+        dataset,
+        base,
+        method=method,
+        inputs=kinds,
+        grammar=grammar,
+        idle=idle or (),
+        remove=remove or (),
     )
     recognizer.save(out, force)
     say_saved(recognizer, out, as_json)
