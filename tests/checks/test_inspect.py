@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.recording import open_recording
+from radarmotion.errors import RadarMotionError
 from tests.capture import files as f
 
 
@@ -91,3 +92,17 @@ def test_inspecting_loads_no_heavy_library(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script, "inspect", path], text=True)
     assert output.endswith("set()\n")
+
+
+def test_a_slope_in_the_wrong_unit(run, tmp_path):
+    path = f.save(tmp_path, f.two_lanes(f.scene()), f.TOML.replace("60e12", "60e6"))
+    (config,) = set(tmp_path.iterdir()) - {path}
+    assert "60e12" in run("inspect", config, "--json").json["problems"][0]["fix"]
+    assert "60e12" in run("features", path, "--out", tmp_path / "map.npy").err
+
+
+def test_a_model_or_a_folder_in_place_of_a_recording(tmp_path):
+    (tmp_path / "m.onnx").write_bytes(bytes(range(256)))
+    for path, words in ((tmp_path / "m.onnx", "model first"), (tmp_path, "Name the files")):
+        with pytest.raises(RadarMotionError, match=words):
+            open_recording(path)

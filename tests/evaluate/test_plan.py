@@ -1,5 +1,6 @@
 """Splits and episodes. The checks read the index's own columns, not the plan's notion of a tie."""
 
+import re
 import shutil
 from collections import Counter
 
@@ -161,7 +162,7 @@ def test_a_take_of_nobody_known_is_on_neither_side():
     dataset = listed([*(entry.columns for entry in grid()), {"label": "a", "person": ""}])
     plan = plan_of(dataset, protocols=["cross"])
     assert not any("" in side for _, *all_sides in sides(plan, "person") for side in all_sides)
-    assert "1 takes belong to neither side of any split" in [s.reason for s in plan.skipped]
+    assert any(re.match("1 takes are on neither side.*blank", s.reason) for s in plan.skipped)
 
 
 def test_sessions_are_also_scored_apart_where_a_person_has_two():

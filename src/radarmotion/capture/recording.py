@@ -95,8 +95,12 @@ def open_recording(path: PathLike, config: ConfigLike = None) -> Recording:
         raise RecordingError(f"There is no file {path}. Check the path.")
     if not path.is_file():
         raise RecordingError(
-            f"Expected a recording, but {path} is neither a file nor an Infineon recording "
-            "(a folder with RadarIfxAvian_00/radar.npy). Name the file that holds the samples."
+            f"Expected a file, but {path} is a folder. Name the files in it, as in {path / '*'}. "
+            "Of folders, only an Infineon recording (with RadarIfxAvian_00/radar.npy) is one take."
+        )
+    if path.suffix.lower() in (".onnx", ".safetensors"):
+        raise RecordingError(
+            f"Expected a recording, but {path} is a model. Name the model first, then the take."
         )
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         return open_stream(path, config)

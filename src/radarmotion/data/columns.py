@@ -1,5 +1,6 @@
 """The values in a data set's columns: one spelling for each, and choosing rows by them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,22 @@ from radarmotion.tables import column_name, parse_number
 
 _GROUP_COLUMNS = ("person", "room", "session")
 _UNITS = {"aspect_deg": ("\u00b0", "deg"), "distance_m": ("m",)}
+_PEOPLE = re.compile(
+    r"(person|people|subject|subj|participant|user|volunteer|actor|performer|patient|individual)"
+    r"s?_?(id|name|no|nr|num|number)?"
+)
+
+
+def names_people(column: str) -> bool:
+    return bool(_PEOPLE.fullmatch(column))
+
+
+def add_person(rows: Sequence[Columns]) -> None:
+    """Where people stand under another heading, such as `subject`, make it `person` as well."""
+    names = sorted(filter(names_people, {name for row in rows for name in row}))
+    if names and "person" not in names:
+        for row in rows:
+            row["person"] = row.get(names[0], "")
 
 
 def tidy(rows: Sequence[Columns]) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 from radarmotion.capture.recording import STREAM_SUFFIXES
-from radarmotion.data import entries
-from radarmotion.data.columns import select, tidy, usual_spellings
+from radarmotion.data import arrangement, entries
+from radarmotion.data.columns import add_person, select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
 from radarmotion.data.sample import Outline, Sample, shared_kinds
 from radarmotion.data.samples import open_sample
@@ -61,6 +61,8 @@ class Dataset(Sequence[Entry]):
         self._entries, self.name = tuple(takes), name
         self.problems = tuple(problems)
         """What was noticed while opening it."""
+        self.index_file: Path | None = None
+        """The folder's own index, if these are all of its takes."""
 
     @classmethod
     def open(
@@ -80,7 +82,8 @@ class Dataset(Sequence[Entry]):
             raise DataError(f"There is no folder or index {path}. Check the path.")
         index = entries.find_index(path)
         rows = list(entries.index_rows(index) if index else entries.folder_rows(path, config))
-        if not index and "{label}" not in (pattern or "").lower():
+        is_by_folder = not index and "{label}" not in (pattern or "").lower()
+        if is_by_folder:
             rows = _drop_strays(rows)
         rows = _add_pattern(rows, pattern) if pattern else rows
         if not rows:
@@ -88,15 +91,35 @@ class Dataset(Sequence[Entry]):
                 f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
                 "folder with one subfolder a class, or an index.csv with a path column."
             )
-        tidy([columns for columns, _ in rows])
+        every_row = [columns for columns, _ in rows]
+        add_person(every_row)
+        tidy(every_row)
         every_label = [columns.get("label") for columns, _ in rows]
         for condition in [where] if isinstance(where, str) else where:
             rows = select(rows, condition)
         folder = index.parent if index else path
         takes, problems = _respell([_entry(*row, folder, config) for row in rows], every_label)
+        if index:
+            problems += arrangement.merged_cells(index, every_row)
+        else:
+            problems += arrangement.unused_indexes(path, every_row)
+        if is_by_folder:
+            problems += arrangement.two_levels(path, every_row)
         if not (index or where or pattern):
-            problems += entries.empty_classes(path)
-        return cls(takes, str(path), problems)
+            problems += arrangement.empty_classes(path)
+        for problem in problems:
+            if not problem.spoils_results:
+                log.warning("%s", problem)
+        dataset = cls(takes, str(path), problems)
+        if index and index.name.lower() == entries.INDEX_NAME and not where:
+            dataset.index_file = index
+        return dataset
+
+    def require_sound(self) -> None:
+        """Refuse to go on if opening it showed that results would be wrong."""
+        for problem in self.problems:
+            if problem.spoils_results:
+                raise DataError(str(problem))
 
     @overload
     def __getitem__(self, index: int) -> Entry: ...
@@ -162,6 +185,7 @@ def _add_pattern(rows: Rows, pattern: str) -> Rows:
         if found is None:
             raise DataError(
                 f"{place}: the name {columns['path']!r} does not fit the pattern {pattern!r}. "
+                f"{entries.pattern_misfit(pattern, columns['path'])}"
                 "Change the pattern, or rename or move the file."
             )
         columns.update(found)
@@ -192,8 +216,6 @@ def _respell(
         for other, name in usual.items()
         if other != name
     ]
-    for problem in problems:
-        log.warning("%s", problem)
 
     def respelled(take: Entry) -> Entry:
         label = take.label and usual[take.label]

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
+from statistics import median
 from typing import Any
 
+from radarmotion.data.arrangement import unlisted_takes
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.examples import Grid
 from radarmotion.data.loading import require_events_within
@@ -56,12 +58,15 @@ def check_dataset(dataset: Dataset, idle: Collection[str] = ()) -> list[Problem]
         except RadarMotionError as failure:
             fix = "Until then, leave the take out."
             problems.append(Problem("unusable-take", str(failure), fix, spoils_results=True))
+    index = dataset.index_file
     return [
         *problems,
         *_mixed_samples(readable),
         *(_duplicates(group) for group in twins.values() if len(group) > 1),
         *(problem for entry in dataset for problem in _overlaps(entry)),
+        *(unlisted_takes(index, (entry.path for entry in dataset)) if index else ()),
         *_unlabelled(dataset),
+        *_odd_people(dataset),
         *_similar_names(dataset.classes),
         *_small_classes(dataset, idle),
     ]
@@ -118,6 +123,21 @@ def _unlabelled(dataset: Dataset) -> Iterator[Problem]:
     if paths := [entry.path for entry in dataset if not entry.labels and entry.events is None]:
         fix = "Put each in a folder named after its class, label it in an index, or use --pattern."
         yield Problem("unlabelled-takes", f"No label is given for {_some(paths)}.", fix)
+
+
+def _odd_people(dataset: Dataset) -> Iterator[Problem]:
+    counts = Counter(entry.columns.get("person", "") for entry in dataset)
+    is_reported = any(problem.code == "merged-cells" for problem in dataset.problems)
+    if (blank := counts.pop("", 0)) and counts and not is_reported:
+        message = f"{blank} take(s) name no person, so they are left out when people are chosen."
+        yield Problem("blank-person", message, "Unless they show nobody, fill in their person.")
+    lone = [repr(name) for name, count in counts.items() if count == 1]
+    if lone and median(counts.values()) >= FEWEST_EXAMPLES:
+        yield Problem(
+            "one-take-person",
+            f"These people have one take each, while the others have many: {_some(lone)}.",
+            "If that is a slip for another person, correct it, or a test on them is not leak-free.",
+        )
 
 
 def _similar_names(classes: Sequence[str]) -> Iterator[Problem]:

@@ -17,7 +17,7 @@ from radarmotion.capture.recording import (
     open_recording,
 )
 from radarmotion.data import pictures
-from radarmotion.errors import DataError, Problem, RadarMotionError
+from radarmotion.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
 from radarmotion.files import until_changed
 from radarmotion.tables import column_name, read_table
@@ -26,7 +26,7 @@ INDEX_NAME = "index.csv"
 FILE_COLUMNS = ("path", "events", "config")
 MAX_FILES = 1_000_000
 
-_HIDDEN = (".", "__", "~$", "@")
+HIDDEN = (".", "__", "~$", "@")
 """How the files and folders begin that systems, archivers and office programs leave behind."""
 _ALIASES = LABEL_ALIASES | dict.fromkeys(
     ("file", "filename", "file_name", "filepath", "file_path"), "path"
@@ -35,7 +35,8 @@ _ALIASES |= {"aspect": "aspect_deg", "distance": "distance_m", "labels": "label"
 _SAMPLE_SUFFIXES = (*STREAM_SUFFIXES, ".nc", *ARRAY_SUFFIXES, *sorted(pictures.SUFFIXES))
 """Rawest first."""
 
-_TOOL_ENDINGS = re.compile(r"(_Raw(_\d+)?|\.(micro-doppler|range-doppler|range-time))$")
+_KIND_ENDING = re.compile(r"\.(micro-doppler|range-doppler|range-time)$")
+_TOOL_ENDINGS = re.compile(rf"_Raw(_\d+)?$|{_KIND_ENDING.pattern}")
 
 Columns = dict[str, str]
 Rows = list[tuple[Columns, str]]
@@ -65,21 +66,6 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
         if label_file := label_file_beside(path, (".csv", ".txt")):
             columns["events"] = label_file.relative_to(root).as_posix()
         yield _saved_details(path) | columns, str(path)
-
-
-def empty_classes(root: Path) -> list[Problem]:
-    """Subfolders with nothing in them: classes whose takes never arrived."""
-    folders = (path for path in _visible(root) if path.is_dir())
-    return [
-        Problem(
-            "empty-class",
-            f"Expected at least one example of {folder.name!r}, but {folder} is empty.",
-            "Put takes in it (five are enough), or remove the folder.",
-            spoils_results=True,
-        )
-        for folder in folders
-        if not _visible(folder)
-    ]
 
 
 def _saved_details(take: Path) -> Columns:
@@ -113,6 +99,22 @@ def pattern_columns(pattern: re.Pattern[str], path: str) -> Mapping[str, str] | 
     stem = _without_suffix(unicodedata.normalize("NFC", path).replace("\\", "/"))
     match = pattern.search(_TOOL_ENDINGS.sub("", stem)) or pattern.search(stem)
     return match.groupdict() if match else None
+
+
+def pattern_misfit(pattern: str, path: str) -> str:
+    """A sentence on the likeliest cause: the file's name has more or fewer fields."""
+    form, name = (_without_suffix(re.split(r"[/\\]", text)[-1]) for text in (pattern, path))
+    for separator in re.sub(r"\{[^{}]*\}|[^\W_]", "", form)[:1]:
+        found, expected = (
+            len(name.split(separator)),
+            len(re.sub(r"\{[^{}]*\}", "", form).split(separator)),
+        )
+        if found != expected:
+            return (
+                f"The name has {found} fields between {separator!r}, and the pattern {expected}; "
+                "{} skips one. "
+            )
+    return ""
 
 
 def locate(text: str, folder: Path) -> Path | None:
@@ -163,8 +165,8 @@ def _children(folder: Path) -> list[Path]:
         return sorted(folder.iterdir(), key=lambda child: child.name)
 
 
-def _visible(folder: Path) -> list[Path]:
-    return [child for child in _children(folder) if not child.name.startswith(_HIDDEN)]
+def visible(folder: Path) -> list[Path]:
+    return [child for child in _children(folder) if not child.name.startswith(HIDDEN)]
 
 
 def _without_suffix(name: str) -> str:
@@ -176,7 +178,7 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:  # A link back to a folder above.
         return
     seen.add(folder.resolve())
-    children = _visible(folder)
+    children = visible(folder)
     files = [c for c in children if c.suffix.lower() in _SAMPLE_SUFFIXES and c.is_file()]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} samples, the limit for a folder.")
@@ -191,8 +193,10 @@ def _one_file_a_take(files: list[Path], config: Any) -> list[Path]:
     later_parts = {part for file in files for part in _later_parts(file, config)}
     takes: dict[str, Path] = {}
     for file in sorted(files, key=lambda f: _SAMPLE_SUFFIXES.index(f.suffix.lower())):
-        if file not in later_parts:
-            takes.setdefault(take_name(file), file)
+        namesake = takes.get(take_name(file))
+        is_made_from_it = namesake and namesake.suffix.lower() in STREAM_SUFFIXES
+        if file not in later_parts and not is_made_from_it:
+            takes.setdefault(take_key(file), file)
     return sorted(takes.values())
 
 
@@ -203,6 +207,12 @@ def _later_parts(file: Path, config: Any) -> tuple[Path, ...]:
         with suppress(RadarMotionError):  # The fault is reported when the take is opened.
             return open_recording(file, config).files[1:]
     return ()
+
+
+def take_key(file: Path) -> str:
+    """Equal for the files of one take. Only raw streams come in numbered parts."""
+    is_stream = file.suffix.lower() in STREAM_SUFFIXES
+    return take_name(file) if is_stream else _KIND_ENDING.sub("", file.stem)
 
 
 def take_name(file: Path) -> str:

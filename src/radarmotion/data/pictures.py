@@ -14,7 +14,7 @@ from radarmotion.data.overview import read_embedded
 from radarmotion.errors import DataError
 from radarmotion.maps import Map
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg"})
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 MAX_PIXELS = 64_000_000
 LEAST_CHROMA = 24
 """Between the strongest and the weakest channel. Every colour map's colours have over 40."""
@@ -53,11 +53,17 @@ def _decode(path: Path) -> NDArray[Any]:
 
     with reading(path, DataError), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        with Image.open(path, formats=("PNG", "JPEG")) as image:
+        with Image.open(path, formats=("PNG", "JPEG", "TIFF", "BMP", "WEBP")) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise DataError(
                     f"{path} is {image.width} x {image.height}, over the limit of {MAX_PIXELS:,} "
                     "pixels. Scale it down, or save the map as an array."
+                )
+            is_stack = image.format == "TIFF" and getattr(image, "n_frames", 1) > 1
+            if is_stack or (image.format == "TIFF" and image.mode in ("F", "I")):
+                raise DataError(
+                    f"Expected one picture in {path}, but found several pages or 32-bit numbers. "
+                    "Save the map as an array, such as .npy."
                 )
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):

@@ -9,8 +9,9 @@ from math import prod
 
 import numpy as np
 
+from radarmotion.data.columns import names_people
 from radarmotion.errors import DataError, suggest
-from radarmotion.evaluate.takes import Take, names_people
+from radarmotion.evaluate.takes import Take
 from radarmotion.tables import column_name, parse_number
 
 logger = logging.getLogger(__name__)

@@ -90,7 +90,9 @@ def _filled(plan: Plan, unlabelled: int) -> Plan:
         _plan_fold(plan, fold)
     placed = {take for fold in folds for take in (*fold.training, *fold.held_out)}
     if len(request.hold_out) == 1 and (unplaced := len(takes) - len(placed)):
-        plan.skipped.append(Skip(f"{unplaced} takes belong to neither side of any split"))
+        column = request.hold_out[0].partition("=")[0]
+        reason = f"{unplaced} takes are on neither side of any split, as when {column} is blank"
+        plan.skipped.append(Skip(reason))
     return plan
 
 

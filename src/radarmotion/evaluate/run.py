@@ -52,6 +52,7 @@ def evaluate_methods(
         )
     map_jobs = map_jobs or partial(cluster.map_jobs, scheduler=scheduler)
     dataset = data if isinstance(data, Dataset) else Dataset.open(data)
+    dataset.require_sound()
     request = Request(**options)
     classes = [class_of(method) for method in choose_methods(request)]
     if not request.protocols and any(cls.enroll is Method.enroll for cls in classes):

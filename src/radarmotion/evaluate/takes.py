@@ -1,6 +1,5 @@
 """What planning needs to know of each take."""
 
-import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,17 +7,12 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from radarmotion.data.columns import usual_spellings
+from radarmotion.data.columns import names_people, usual_spellings
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.errors import DataError, suggest
 from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
 from radarmotion.events.timeline import IDLE, UNKNOWN
 from radarmotion.progress import track
-
-_PEOPLE = re.compile(
-    r"(person|people|subject|subj|participant|user|volunteer|actor|performer|patient|individual)"
-    r"s?_?(id|name|no|nr|num|number)?"
-)
 
 
 @dataclass(frozen=True)
@@ -71,10 +65,6 @@ def _columns(dataset: Dataset) -> list[dict[str, str]]:
         for row in (row for row in rows if name in row):
             row[name] = usual[row[name]]
     return rows
-
-
-def names_people(column: str) -> bool:
-    return bool(_PEOPLE.fullmatch(column))
 
 
 def is_unreported(label: str, idle: Collection[str]) -> bool:

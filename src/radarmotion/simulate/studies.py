@@ -133,7 +133,7 @@ def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> _Written:
         write_take(folder / path, take, details, force=True)
     events = f"{plan.stem}.csv" if plan.is_labelled else ""
     if events:
-        write_labels(folder / events, take.events, force=True)
+        write_labels(folder / events, take.events, force=True, scores=False)
     return {"path": path, "events": events, **columns}, take.duration_s
 
 

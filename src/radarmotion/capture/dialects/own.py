@@ -5,10 +5,12 @@ from typing import Any
 
 from radarmotion.capture.dialects.fields import Table, shown
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig
-from radarmotion.errors import ConfigError, suggest
+from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig, undecodable
+from radarmotion.errors import ConfigError, Problem, suggest
 from radarmotion.waveform import Waveform
 
+_LEAST_BANDWIDTH_HZ = 10e6
+"""It gives range steps of 15 m."""
 _ORDER_KEYS = {"lanes", "interleaved", "axes"}
 _CAPTURE_KEYS = {"lanes", "reordered", "offset_binary"}
 _CUBE_KEYS = {"axes", "variable", "unsigned"}
@@ -33,15 +35,25 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         takes_capture_json=base.takes_capture_json and not _CAPTURE_KEYS & set(stated),
         waveform=waveform,
         layout=parse_layout(stated, base.layout),
-        problems=tuple(
-            problem
-            for problem in base.problems
-            if not (is_order_stated and problem.code == "unknown-layout")
+        problems=(
+            *(p for p in base.problems if not (is_order_stated and p.code == "unknown-layout")),
+            *_slope_problems(waveform),
         ),
         ignored=base.ignored | vouched | parse_ignored(document),
         dialect="radarmotion TOML",
         base=base.source,
     )
+
+
+def _slope_problems(waveform: Waveform) -> list[Problem]:
+    """A slope typed in another unit stretches the range axis a thousandfold or more."""
+    # A waveform with no rate is refused later, with its own message.
+    bandwidth_hz = waveform.bandwidth_hz if waveform.sample_rate_hz else _LEAST_BANDWIDTH_HZ
+    if _LEAST_BANDWIDTH_HZ <= bandwidth_hz <= waveform.start_frequency_hz:
+        return []
+    message = f"The sampled sweep would span {bandwidth_hz:.3g} Hz, which no such radar's does."
+    fix = "Check the units of the slope and the sample rate: 60 MHz/us is slope_hz_per_s = 60e12."
+    return [undecodable(message, fix, "implausible-sweep")]
 
 
 def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
