@@ -160,3 +160,13 @@ def test_a_take_that_is_enrolled_again_counts_once_with_its_latest_label(example
     again.add("hop", examples / "jump/0.bin")
     counts = roster.count_examples(again.examples)
     assert counts == {"hop": 1, "jump": 4, "squat": 5, "stand_up": 5, "walk": 5}
+
+
+def test_a_class_whose_examples_vary_more_admits_more(perform):
+    alike = [perform("jump", 0, seed=seed) for seed in range(5)]
+    varied = [perform("squat", n, seed=n, aspect_deg=12 * n, distance_m=1 + n) for n in range(5)]
+    recognizer = Recognizer.blank(alike)
+    recognizer.add("jump", alike)
+    recognizer.add("squat", varied)
+    for_jump, for_squat = recognizer.method.heads.clip.usual_novelty
+    assert for_squat > 1.5 * for_jump

@@ -22,7 +22,7 @@ PENALTY = 0.03
 LEAST_PENALTY = 5e-4
 SHARPNESS = 9.0
 MOST_DIRECTIONS = 400
-SIGN_WEIGHTS = np.array([2.0, 4.0, 10.0], np.float32)
+SIGN_WEIGHTS = np.array([3.0, 4.0, 10.0], np.float32)
 BENEFIT_OF_THE_DOUBT = 0.4
 
 Takes = Sequence[Sequence[Description]]
@@ -95,7 +95,7 @@ class ClipHead:
     directions: Floats
     """Those in which the examples vary. What they leave of a clip is new."""
     usual_novelty: Floats
-    """What the other examples leave of an example, at the median."""
+    """For each class, what the other examples usually leave of one of its own."""
 
     @classmethod
     def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float] | None) -> Self:
@@ -112,7 +112,7 @@ class ClipHead:
         inverse -= (1 - 1e-3) / (len(axes) * damping)
         held_out = np.linalg.inv(inverse)[:, 0, 0]
         cut_off = np.square(blocks[:, 0, :-MOST_DIRECTIONS]) @ variances[:-MOST_DIRECTIONS]
-        usual = np.array(np.median(held_out + cut_off), np.float32)
+        usual = _usual_by_class(held_out + cut_off, classes[classes >= 0])
         exemplars = np.stack([d.embedding for take in known for d in take])
         with_unknown = views if len(known) == len(takes) else Views.of(takes, says)
         coefficients = with_unknown.fit_classifier(classes)
@@ -126,11 +126,19 @@ class ClipHead:
         """The fit to each class, and three signs of a known motion, each around 0 when in doubt."""
         joined = join([d.views for d in described])
         fits = predict(self.coefficients, joined)
+        best = fits.argmax(1)
         offsets = (joined - self.centre) * self.scales
         novelty = np.vecdot(offsets, offsets) - np.square(offsets @ self.directions.T).sum(1)
-        is_usual = np.log(self.usual_novelty / np.maximum(novelty, 1e-6))
-        one_hot = np.eye(fits.shape[1], dtype=np.float32)[fits.argmax(1)]
+        is_usual = np.log(self.usual_novelty[best] / np.maximum(novelty, 1e-6))
+        one_hot = np.eye(fits.shape[1], dtype=np.float32)[best]
         is_one_class = (0.5 - np.linalg.norm(fits - one_hot, axis=1)) * (fits.shape[1] > 1)
         embeddings = np.stack([d.embedding for d in described])
         is_alike = (embeddings @ self.exemplars.T).max(axis=1) - 0.8
         return fits, np.stack([is_usual, is_one_class, is_alike], axis=1)
+
+
+def _usual_by_class(novelty: NDArray[np.float64], classes: NDArray[np.intp]) -> Floats:
+    """Some motions vary more than others. The fewer a class's examples, the more all count."""
+    logs, counts = np.log(np.maximum(novelty, 1e-6)), np.bincount(classes)
+    overall, own = np.median(logs), np.bincount(classes, logs) / counts
+    return np.exp(own + (overall - own) / counts).astype(np.float32)
