@@ -14,7 +14,7 @@ from radarmotion.live.console import read_commands
 from radarmotion.live.emulator import Emulator
 from radarmotion.live.radar import Radar, choose_config
 from radarmotion.live.wire import Command, Status
-from tests.live.rig import CFG, emulating, free_address
+from tests.live.rig import CFG, FRAME_BYTES, emulating, free_address
 
 
 def answering(command, status):
@@ -76,6 +76,42 @@ def test_a_data_port_in_use_is_named(take):
         holder.bind(("127.0.0.1", emulator.address.data_port))
         with pytest.raises(DeviceError, match="Close the program that holds it"):
             first_frames(Radar(emulator.address, CFG))
+
+
+def test_a_refused_second_command_leaves_the_running_capture_alone(
+    run, take, tmp_path, monkeypatch
+):
+    with emulating(take, loop=True) as emulator, Radar(emulator.address, CFG, wait_s=120) as first:
+        opened = []
+        monkeypatch.setattr(console.serial, "serial_for_url", lambda *a, **_: opened.append(a))
+        emulator.codes_received.clear()
+        second = ("record", "--card", emulator.address, "--config", CFG, "--frames", 1)
+        for serial in ((), ("--serial", "loop://")):
+            result = run(*second, "--out", tmp_path / "two.bin", *serial)
+            assert result.status == 1 and "Cannot use UDP port" in result.err
+        assert not emulator.codes_received and not opened
+        first.skip_backlog()
+        while not first.read().frames:
+            pass
+
+
+def test_the_card_is_sent_nothing_if_the_serial_port_is_refused(take, tmp_path):
+    with emulating(take) as emulator, pytest.raises(DeviceError, match="Cannot open the serial"):
+        Radar(emulator.address, CFG, str(tmp_path / "no-such-port")).start()
+    assert not emulator.codes_received
+
+
+def test_packets_of_a_run_that_was_left_over_are_dropped(take):
+    class LeftRunning(Emulator):
+        def _obey(self, code, body, client_host):
+            if code == Command.PING:
+                self._client_host = client_host
+                self._send(self._packetizer.push(b"\xff" * FRAME_BYTES))
+            return super()._obey(code, body, client_host)
+
+    with emulating(take, kind=LeftRunning) as emulator:
+        block = first_frames(Radar(emulator.address, CFG, wait_s=120))
+    assert block.first_frame == 0 and take.path.read_bytes().startswith(block.raw)
 
 
 def test_a_status_report_does_not_pass_for_a_reply(take, caplog):

@@ -28,17 +28,22 @@ class Collector:
         max_delay_s: float | None = None,
         period_s: float = 0.0,
     ) -> None:
-        self._alignment = AlignmentCheck(frame_bytes, rest_s)
-        self._frame_size = FrameSizeCheck(frame_bytes, period_s)
         self._frame_bytes, self._max_delay_s = frame_bytes, max_delay_s
-        self._assembler = Assembler(frame_bytes)
-        self._backlog: deque[tuple[float, RawFrame]] = deque()
+        self._rest_s, self._period_s = rest_s, period_s
         self._most_frames = max(2, MAX_BACKLOG_BYTES // frame_bytes)
+        self.changed = Condition()
+        self.begin_run()
+
+    def begin_run(self) -> None:
+        """Forget all that came: the card is about to count its bytes from 0."""
+        self._alignment = AlignmentCheck(self._frame_bytes, self._rest_s)
+        self._frame_size = FrameSizeCheck(self._frame_bytes, self._period_s)
+        self._assembler = Assembler(self._frame_bytes)
+        self._backlog: deque[tuple[float, RawFrame]] = deque()
         self._end = self._strays = 0
         self._has_skipped = False
         self.silent_s = 0.0
         self.failure: str | None = None
-        self.changed = Condition()
 
     def push(self, offset: int, payload: bytes | memoryview) -> None:
         is_plausible = -_MAX_LATE_BYTES <= offset - self._end <= MAX_FILLED_BYTES

@@ -27,6 +27,7 @@ class Request(Enum):
     READ = b"r"
     DRAIN = b"d"
     SKIP = b"s"
+    BEGIN_RUN = b"b"
 
 
 def _listen(data_socket: socket.socket, card_host: str, collector: Collector) -> None:
@@ -53,6 +54,12 @@ def _listen_or_fail(data_socket: socket.socket, card_host: str, collector: Colle
         _listen(data_socket, card_host, collector)
     except Exception as failure:
         collector.failure = f"Reading the card's packets failed: {failure}. Check its connection."
+
+
+def _discard_waiting(data_socket: socket.socket) -> None:
+    with suppress(BlockingIOError):
+        while True:
+            data_socket.recv(MAX_DATAGRAM_BYTES)
 
 
 def _enlarge_buffer(data_socket: socket.socket) -> int:
@@ -93,6 +100,9 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
                     collector.drain()
                 case Request.SKIP:
                     collector.skip()
+                case Request.BEGIN_RUN:
+                    _discard_waiting(data_socket)
+                    collector.begin_run()
             fields, data = collector.take()
         _answer(replies, fields, data)
 

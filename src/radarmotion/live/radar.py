@@ -83,17 +83,14 @@ class Radar:
     def start(self) -> None:
         """Arm the card, then start the radar: only then does byte 0 begin a frame."""
         with ExitStack() as stack:
+            # Nothing is sent until every port is ours: another program may be capturing.
+            self._card = card = stack.enter_context(closing(Card(self.address)))
+            receiver = Receiver(self.address, card.local_host, self.config, self._max_delay_s)
+            self._receiver = stack.enter_context(closing(receiver))
             console = None
             if self.serial:
                 console = stack.enter_context(closing(Console(self.serial, self._commands)))
-            self._card = card = stack.enter_context(closing(Card(self.address)))
-            card.greet()
-            if console:
-                # The firmware takes some settings only once after it boots.
-                card.command(Command.RESET_RADAR)
-            card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
-            receiver = Receiver(self.address, card.local_host, self.config, self._max_delay_s)
-            self._receiver = stack.enter_context(closing(receiver))
+            self._prepare_card()
             stack.callback(card.stop)
             card.command(Command.START)
             if console:
@@ -102,7 +99,17 @@ class Radar:
             else:
                 hint = "" if self.address.is_loopback else " Start the radar now."
                 logger.info("The card is armed at %s.%s", self.address, hint)
-            self._running, self._has_sent = stack.pop_all(), False
+            self._running = stack.pop_all()
+
+    def _prepare_card(self) -> None:
+        self._card.greet()
+        if self.serial:
+            # The firmware takes some settings only once after it boots.
+            self._card.command(Command.RESET_RADAR)
+        self._card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
+        # A run that was left over may have sent packets until the greeting ended it.
+        self._receiver.fetch(Request.BEGIN_RUN)
+        self._has_sent = False
 
     def close(self) -> None:
         """Stop the radar and the card."""
@@ -115,7 +122,7 @@ class Radar:
         if self._has_sent:
             return block
         if block.silent_s >= self._wait_s:
-            raise DeviceError(self._why_no_samples())
+            self._stop_waiting()
         # Silence before the first frame is no stall.
         return Block()
 
@@ -150,14 +157,15 @@ class Radar:
             )
         return False
 
-    def _why_no_samples(self) -> str:
+    def _stop_waiting(self) -> None:
+        """The first frame is overdue."""
         cause = (
             "Check the ribbon cable between the boards"
             if self.serial
             else "Start the radar after the card is armed, or pass --serial PORT to have it "
             "started. Check that its config streams raw samples"
         )
-        return (
+        raise DeviceError(
             f"The card at {self.address} answers, but sent no whole frame within "
             f"{self._wait_s:g} s. {cause}, and that the firewall lets UDP "
             f"{self.address.data_port} in."

@@ -21,7 +21,7 @@ _SAFE_BUFFER_BYTES = 2 << 20
 
 
 class Receiver:
-    """One run of the card. The port is open once it is made."""
+    """The card's data port, which is ours once this is made."""
 
     def __init__(
         self, address: CardAddress, local_host: str, config: RadarConfig, max_delay_s: float | None
