@@ -7,10 +7,14 @@ from itertools import chain, count, repeat
 from typing import Any
 
 from radarmotion.capture.recording import Recording
+from radarmotion.live.alignment import can_show_a_shift
 from radarmotion.live.feed import Feed
-from radarmotion.live.radar import WAIT_S, Radar
+from radarmotion.live.radar import WAIT_S, Radar, choose_config, stall_limit_s
 from radarmotion.live.replay import Replay
+from radarmotion.live.unattended import UnattendedRadar
 from radarmotion.live.watch import MAX_DELAY_S
+
+ARM_AGAIN_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,18 @@ class Source:
 
 
 def radar_source(card: str, config: Any, serial: str | None) -> Source:
-    """A screen on a wall outlives any outage: it restarts the radar, or else waits for it."""
-    wait_s = WAIT_S if serial else math.inf
-    radar = Radar(card, config, serial, wait_s=wait_s, max_delay_s=MAX_DELAY_S)
-    return Source(radar, f"radar at {radar.address.host}", can_restart=bool(serial))
+    """A screen on a wall outlives any outage: it restarts the radar, or else the card alone."""
+    config = choose_config(config)
+    rest_s = config.waveform.frame_period_s * (1 - config.waveform.duty_cycle)
+    if serial:
+        kind, wait_s = Radar, WAIT_S
+    elif can_show_a_shift(rest_s):
+        kind, wait_s = UnattendedRadar, stall_limit_s(config, ARM_AGAIN_S)
+    else:
+        # Armed again under a running radar, the card would shift every frame unnoticed.
+        kind, wait_s = Radar, math.inf
+    radar = kind(card, config, serial, wait_s=wait_s, max_delay_s=MAX_DELAY_S)
+    return Source(radar, f"radar at {radar.address.host}", can_restart=wait_s < math.inf)
 
 
 def replay_source(recording: Recording) -> Source:

@@ -1,0 +1,68 @@
+"""The page's radar, with no serial port, through outages of the card."""
+
+import time
+
+import pytest
+
+from radarmotion.live import card
+from radarmotion.live.unattended import PROVING_FRAMES, UnattendedRadar
+from radarmotion.web import broadcast, sources
+from radarmotion.web.folder import Folder
+from radarmotion.web.teacher import Teacher
+from tests.live import rig
+
+
+def next_frames(radar):
+    while not (block := radar.read()).frames:
+        pass
+    return block
+
+
+def await_message(stream, kind):
+    _, seen = stream.since(0)
+    for _ in range(2400):
+        messages, seen = stream.since(seen)
+        if any(message["type"] == kind for message in messages):
+            return
+        time.sleep(0.05)
+    pytest.fail(f"no {kind} came")
+
+
+def test_the_stream_comes_back_with_the_card(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "ARM_AGAIN_S", 1.0)
+    monkeypatch.setattr(broadcast, "RETRY_S", 0.1)
+    monkeypatch.setattr(card, "ATTEMPT_S", 0.1)
+    address = rig.free_address()
+    source = sources.radar_source(str(address), rig.CFG, None)
+    stream = broadcast.Broadcast(Teacher(Folder(tmp_path), rig.recognizer()), source)
+    stream.start()
+    try:
+        for _ in range(2):
+            await_message(stream, "failure")
+            with rig.emulating(rig.performance(), at=address, loop=True):
+                await_message(stream, "strip")
+    finally:
+        stream.stop()
+
+
+def test_a_card_that_restarted_unnoticed_is_armed_again_and_its_first_frames_held_back():
+    address = rig.free_address()
+    radar = UnattendedRadar(address, rig.CFG, wait_s=600)
+    try:
+        with rig.emulating(rig.performance(), at=address, loop=True):
+            radar.start()
+            assert next_frames(radar).first_frame == 0
+        with rig.emulating(rig.performance(), at=address, loop=True) as restarted:
+            assert not radar.recover(599) and not restarted.codes_received
+            assert radar.recover(600)
+            assert next_frames(radar).first_frame >= PROVING_FRAMES
+    finally:
+        radar.close()
+
+
+def test_a_card_whose_frames_could_shift_unseen_is_not_armed_again(tmp_path):
+    restless = tmp_path / "restless.cfg"
+    chirping_ms = 40 * rig.CONFIG.waveform.duty_cycle
+    restless.write_text(rig.CFG.read_text().replace(" 64 0 40 ", f" 64 0 {chirping_ms + 1:g} "))
+    source = sources.radar_source(str(rig.free_address()), restless, None)
+    assert not source.can_restart and not source.feed.recover(1e6)
