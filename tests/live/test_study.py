@@ -1,10 +1,13 @@
 import io
+import json
+import signal
 from collections import Counter
 from threading import Event
 
 import numpy as np
 import pytest
 
+from radarmotion.cli.prompts import TerminalPrompter
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.errors import DataError
 from radarmotion.live.emulator import Emulator
@@ -79,8 +82,35 @@ def test_a_study_is_stopped_resumed_redone_and_extended(run, take, tmp_path):
     assert "'=1+1" in (tmp_path / "index.csv").read_text()
 
 
+def test_a_deleted_take_is_prompted_again_for_its_own_person(run, take, tmp_path):
+    sitting = ("--classes", "walk", "--repeats", 2, "--person")
+    with emulating(take, loop=True) as emulator:
+        for person in "AB":
+            study(run, emulator, tmp_path, *sitting, person)
+        for file in [*tmp_path.glob("0001-*"), *tmp_path.glob("0004-*")]:
+            file.unlink()
+        as_b = study(run, emulator, tmp_path, *sitting, "B")
+        assert len(as_b.json["takes"]) == 1 and "0001-walk.bin, which is missing" in as_b.err
+        assert len(study(run, emulator, tmp_path, *sitting, "A").json["takes"]) == 1
+    assert Counter(entry.columns["person"] for entry in Dataset.open(tmp_path)) == {"A": 2, "B": 2}
+    assert not list(tmp_path.glob("0001-*"))
+
+
+def test_an_interrupted_study_keeps_its_takes_and_fails(run, take, tmp_path, monkeypatch):
+    def announce(self, label, number, total):
+        if number == 2:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(TerminalPrompter, "announce", announce)
+    with emulating(take, loop=True) as emulator:
+        result = study(run, emulator, tmp_path, "--classes", "walk")
+    assert result.status == 1 and json.loads(result.out)["complete"] is False
+    assert len(Dataset.open(tmp_path)) == 1
+
+
 def test_a_class_in_other_letter_case_is_the_same_class(tmp_path):
     write_index(tmp_path / "index.csv", [{"path": "0001-walk.bin", "label": "walk"}])
+    (tmp_path / "0001-walk.bin").touch()
     rng = np.random.default_rng(0)
     resumed = Study(folder=tmp_path, classes=["Walk"], repeats=2, frames=1)
     assert resumed.remaining(rng) == [{"label": "walk"}]

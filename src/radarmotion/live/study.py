@@ -17,7 +17,7 @@ from radarmotion.capture.take import TakeWriter
 from radarmotion.checks.recording import check_recording
 from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
-from radarmotion.data.entries import INDEX_NAME, index_rows
+from radarmotion.data.entries import INDEX_NAME, index_rows, locate
 from radarmotion.errors import DataError, DeviceError, Problem, suggest
 from radarmotion.live.radar import STALL_S, Radar
 from radarmotion.live.recorder import Take, capture, require_space
@@ -76,7 +76,24 @@ class Study:
         # As in a data set, `Walk` is the `walk` that the index already has.
         usual = usual_spellings([*(row.get("label", "") for row in rows), *self.classes])
         classes = list(dict.fromkeys(usual[label] for label in self.classes))
-        done = [_meaning(usual[row.get("label", "")]) for row in rows if self._is_this_sitting(row)]
+        ours = {
+            row["path"]: _meaning(usual[row.get("label", "")])
+            for row in rows
+            if self._is_this_sitting(row)
+        }
+        done, again = list(ours.values()), list(self.redo)
+        for name in (name for name in by_path if not locate(name, self.folder)):
+            if name in ours and ours[name] in map(_meaning, classes):
+                logger.info("%s is missing, so it is recorded again.", name)
+                again.append(name)
+            elif name not in again:
+                # Another person must not stand in for it.
+                logger.warning(
+                    "%s lists %s, which is missing and is not of this sitting. Record it with "
+                    "--redo, or delete its row.",
+                    self.index,
+                    name,
+                )
         rounds = (
             (n, classes[i]) for n in range(self.repeats) for i in rng.permutation(len(classes))
         )
@@ -85,7 +102,7 @@ class Study:
             for repeat, label in rounds
             if repeat >= done.count(_meaning(label))
         ]
-        return [by_path[name] for name in dict.fromkeys(self.redo)] + fresh
+        return [by_path[name] for name in dict.fromkeys(again)] + fresh
 
     def _is_this_sitting(self, row: Row) -> bool:
         return all(
@@ -168,7 +185,7 @@ def _good_take(
             prompter.count(seconds_left)
             if stop.wait(1.0):
                 return None
-        writer = TakeWriter(_free_path(study.folder, label), radar.config, details)
+        writer = TakeWriter(_free_path(study, label), radar.config, details)
         radar.skip_backlog()
         radar.cue(label, study.frames * radar.config.waveform.frame_period_s)
         prompter.count(0)
@@ -199,12 +216,14 @@ def _problems(take: Take) -> list[Problem]:
     return problems
 
 
-def _free_path(folder: Path, label: str) -> Path:
+def _free_path(study: Study, label: str) -> Path:
     """The number keeps classes apart whose names a file system would confuse or refuse."""
-    used = {path.name.partition("-")[0] for path in folder.iterdir()}
+    # Under the name of a missing take, a new one would pass for it before it is accepted.
+    paths = [*study.folder.iterdir(), *(Path(row["path"]) for row in study.rows())]
+    used = {path.name.partition("-")[0] for path in paths}
     number = next(text for n in itertools.count(1) if (text := f"{n:04}") not in used)
     words = re.findall(r"[^\W_]+", label[:40].lower())
-    return folder / f"{number}-{'-'.join(words) or 'take'}.bin"
+    return study.folder / f"{number}-{'-'.join(words) or 'take'}.bin"
 
 
 def _enter(study: Study, row: Row, take: Take) -> None:

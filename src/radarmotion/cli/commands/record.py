@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Option
+from typer import BadParameter, Exit, Option
 
 from radarmotion.cli import options, radar_options
 from radarmotion.cli.output import say, say_json
@@ -115,6 +115,8 @@ def command(
     else:
         rest = "Run the same command again to go on." if stop.is_set() else "The study is complete."
         say(f"Added {len(takes)} take(s) to {study.index}. {rest}")
+    if stop.is_set():
+        raise Exit(1)
 
 
 def _as_json(take: "Take") -> dict[str, Any]:
