@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from radarmotion.data.labelled import range_doppler as range_doppler
     from radarmotion.data.labelled import range_time as range_time
     from radarmotion.dsp.scene import Scene as Scene
+    from radarmotion.errors import DeviceError as DeviceError
     from radarmotion.errors import RadarMotionError as RadarMotionError
     from radarmotion.evaluate.evaluation import Evaluation as Evaluation
     from radarmotion.evaluate.run import evaluate_methods as evaluate_methods
@@ -39,6 +40,7 @@ else:
         "Bystander": "simulate.room",
         "Clip": "data.examples",
         "Dataset": "data.dataset",
+        "DeviceError": "errors",
         "Evaluation": "evaluate.evaluation",
         "Event": "events.timeline",
         "Example": "data.examples",

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+import radarmotion as rm
 from radarmotion.data.examples import Clip
 from radarmotion.data.samples import open_sample
 from radarmotion.errors import DeviceError
@@ -81,6 +82,14 @@ def test_events_still_match_with_one_packet_in_a_hundred_lost(take):
     assert [event.label for event in events] == [event.label for event in expected] != []
     for event, clean in zip(events, expected, strict=True):
         assert (event.start_s, event.end_s) == pytest.approx((clean.start_s, clean.end_s), abs=0.25)
+
+
+def test_watch_takes_a_model_file_and_raises_a_public_error(take, model):
+    with emulating(take) as emulator:
+        messages = list(rm.watch(str(model), emulator.address, CFG, seconds=0.2, **PATIENT_OPTIONS))
+    assert messages[-1].frames == 5
+    with emulating(take, console=True) as emulator, pytest.raises(rm.DeviceError):
+        list(rm.watch(model, emulator.address, CFG, wait_s=0.1))
 
 
 def test_a_dead_radar_is_a_gap_and_then_a_failure(run, take, model):

@@ -19,7 +19,7 @@ MAX_DELAY_S = 5.0
 
 
 def watch(
-    recognizer: Recognizer,
+    recognizer: Recognizer | PathLike,
     card: str,
     config: RadarConfig | PathLike,
     serial: str | None = None,
@@ -28,12 +28,16 @@ def watch(
     max_delay_s: float = MAX_DELAY_S,
     **options: Any,
 ) -> Generator[Message, None, None]:
-    """What the radar behind the card at `card` sees. The options are those of `Watcher`.
+    """What the radar behind the card at `card` sees, by a recognizer or a model file.
 
-    >>> for message in watch(recognizer, "127.0.0.2", "radar.cfg"):
+    The options are those of `Watcher`.
+
+    >>> for message in watch("home.safetensors", "127.0.0.2", "radar.cfg"):
     ...     if message.type == "event":
     ...         print(message.label, message.start_time)
     """
+    if not isinstance(recognizer, Recognizer):
+        recognizer = Recognizer.load(recognizer)
     radar = Radar(card, config, serial, wait_s=wait_s, max_delay_s=max_delay_s)
     return Watcher(recognizer, radar, **options).messages()
 
