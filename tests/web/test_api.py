@@ -24,6 +24,7 @@ from radarmotion.web.site import build_site
 from radarmotion.web.stretches import cut
 from radarmotion.web.teacher import Teacher
 from tests.live import rig
+from tests.scale.programs import running
 
 WALK = {"start_s": 1.0, "end_s": 2.5, "label": "walk"}
 
@@ -82,6 +83,25 @@ def test_saved_labels_reach_the_data_set(folder, named):
     client = client_of(folder)
     assert save(client, [WALK], opened(client).json()["version"]).is_success
     assert Dataset.open(folder)[0].labels == ("walk",)
+
+
+@pytest.mark.parametrize(
+    ("listed", "is_omitted"),
+    [
+        ("other.bin", True),
+        ("old/take.bin", True),
+        ("./TAKE.bin", False),
+        ("D:\\a\\take.bin", False),
+    ],
+)
+def test_a_take_that_the_index_omits_is_pointed_out(folder, listed, is_omitted):
+    (folder / "old").mkdir()
+    (folder / "old/take.bin").touch()
+    client = client_of(folder)
+    assert not opened(client).json()["warning"]
+    (folder / "index.csv").write_text(f"path,label\n{listed},walk\n")
+    for answer in (opened(client), save(client, [WALK])):
+        assert ("index.csv does not list" in answer.json()["warning"]) == is_omitted
 
 
 @pytest.mark.parametrize(
@@ -182,3 +202,14 @@ def test_the_command_serves_on_loopback_until_it_is_stopped(folder):
         listed = httpx.get(f"{url}api/recordings", timeout=120, trust_env=False).json()
         process.send_signal(signal.SIGTERM)
         assert (listed["paths"], process.wait(120)) == (["take.bin"], 0)
+
+
+def test_an_onnx_model_is_taught_and_saved_with_no_pytorch(folder):
+    pytest.importorskip("onnxscript")
+    rig.recognizer().export(folder / "home.onnx")
+    serve = ("serve", folder, "--model", folder / "home.onnx", "--port", 0, "--json")
+    with running("--without", "torch,onnx", "radarmotion", *serve) as process:
+        url = json.loads(process.stdout.readline())["url"]
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            assert teach(client, "stroll").json()["saved_as"] == "taught.onnx"
+    assert "stroll" in Recognizer.load(folder / "taught.onnx").classes

@@ -107,6 +107,26 @@ def test_the_proposal_follows_the_spectrogram_and_spares_edits(folder, serve, vi
         expect(page.locator("#editor-chart .event").first).to_have_text("walk")
 
 
+def test_an_error_blocks_no_button_and_an_omitted_take_is_pointed_out(folder, serve, visit):
+    (folder / "take.csv").write_text("start_s,end_s,label\n1,3,walk\n")
+    (folder / "index.csv").write_text("path,label\nother.bin,walk\n")
+    page = visit(serve(build_site(Folder(folder), rig.recognizer())))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(page.locator("#editor-warning")).to_contain_text("index.csv does not list")
+    page.get_by_role("button", name="Delete event").click()
+    drag(page, "#editor-chart .plot", 0.5, 0.6)
+    page.get_by_placeholder("Name this motion").fill("unknown")
+    page.get_by_role("button", name="Teach").click()
+    notice, save = page.locator("#notice"), page.get_by_role("button", name="Save labels")
+    expect(notice).to_contain_text("Choose another name")
+    button = save.bounding_box()
+    assert notice.bounding_box()["y"] >= button["y"] + button["height"]
+    save.click()
+    expect(notice).to_contain_text("Saved take.csv. index.csv does not list")
+    page.evaluate("location.hash = '#recordings'")
+    expect(notice).to_be_hidden()
+
+
 def test_a_motion_is_taught_live_and_then_recognised(folder, serve, visit):
     take, again = rig.performance(), []
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
@@ -30,6 +31,20 @@ def version_of(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _rows_of(take: Path, index: Path) -> Iterator[entries.Columns]:
+    """The rows that a data set would read as this take."""
+    name = _spelling(take)
+    for row, _ in entries.index_rows(index):
+        if _spelling(Path(row["path"].replace("\\", "/"))) == name:
+            found = entries.locate(row["path"], index.parent)
+            if found and found.parent.samefile(take.parent):
+                yield row
+
+
+def _spelling(file: Path) -> str:
+    return unicodedata.normalize("NFC", entries.take_key(file) + file.suffix).casefold()
 
 
 class Folder:
@@ -90,15 +105,23 @@ class Folder:
 
     def labels_of(self, take: Path) -> Path:
         """The label file that an index names for this take, or else the one beside it."""
-        for parent in (each for each in take.parents if each.is_relative_to(self.root)):
-            if (index := parent / entries.INDEX_NAME).is_file():
-                for row, _ in entries.index_rows(self.inside(index)):
-                    named = row["path"].replace("\\", "/")
-                    if row.get("events") and Path(os.path.normpath(parent / named)) == take:
-                        return self.inside(parent / row["events"].replace("\\", "/"))
+        for index in self._indexes_above(take):
+            for row in _rows_of(take, index):
+                if row.get("events"):
+                    return self.inside(index.parent / row["events"].replace("\\", "/"))
         csv, track = (take.with_name(entries.take_name(take) + end) for end in (".csv", ".txt"))
         is_track = not csv.exists() and entries.label_file_beside(take) == track
         return self.inside(track if is_track else csv)
+
+    def index_that_omits(self, take: Path) -> Path | None:
+        """The nearest index above this take, unless some index lists the take."""
+        indexes = self._indexes_above(take)
+        is_listed = any(row for index in indexes for row in _rows_of(take, index))
+        return indexes[0] if indexes and not is_listed else None
+
+    def _indexes_above(self, take: Path) -> list[Path]:
+        places = (p / entries.INDEX_NAME for p in take.parents if p.is_relative_to(self.root))
+        return [self.inside(index) for index in places if index.is_file()]
 
     def save_labels(self, path: Path, events: Sequence[Event], edited: str | None) -> str | None:
         """Replace the version that was edited, and return the new one."""

@@ -61,6 +61,7 @@ class Review:
             "note": note if version and saved is None else "",
             "labels_path": self._folder.name_of(labels_path),
             "version": version,
+            "warning": self._warning(name),
         }
 
     def propose(self, name: str) -> list[Json]:
@@ -85,7 +86,7 @@ class Review:
                     "Move the end of one of them."
                 )
         saved = self._folder.save_labels(self._labels_path(name), events, version)
-        return {"version": saved, "is_saved": True}
+        return {"version": saved, "is_saved": True, "warning": self._warning(name)}
 
     def clip(self, name: str, start_s: float, end_s: float) -> Clip:
         rest = RunUp(self._recording(name), start_s)
@@ -97,6 +98,15 @@ class Review:
         if name in self._extras:
             return self._extras[name]
         return opening.open(self._folder.recording(name), self._config)
+
+    def _warning(self, name: str) -> str:
+        take = self._folder.inside(name)
+        if name in self._extras or not (index := self._folder.index_that_omits(take)):
+            return ""
+        return (
+            f"{self._folder.name_of(index)} does not list this take, so enroll and train leave it "
+            f"out. To use it, add a row with the path {take.relative_to(index.parent).as_posix()}."
+        )
 
     def _labels_path(self, name: str) -> Path:
         return self._folder.labels_of(self._folder.inside(name))

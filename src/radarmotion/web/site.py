@@ -18,13 +18,14 @@ def build_site(
     recognizer: Recognizer | None = None,
     source: Source | None = None,
     *,
+    as_onnx: bool = False,
     config: Any = None,
     host: str = "127.0.0.1",
     token: str | None = None,
     **options: Any,
 ) -> FastAPI:
-    """The options are those of `Recognizer.recognize`."""
-    teacher = Teacher(folder, recognizer)
+    """`as_onnx` is how what is taught is saved. The options are those of `Recognizer.recognize`."""
+    teacher = Teacher(folder, recognizer, as_onnx)
     review = Review(folder, teacher, config, source.takes if source else {}, **options)
     broadcast = Broadcast(teacher, source, **options) if source else None
     return create_app(review, teacher, broadcast, host, token)

@@ -18,8 +18,11 @@ from radarmotion.web.folder import Folder, version_of
 class Teacher:
     """`recognizer` is replaced, never changed, so a stream can go on with the one it holds."""
 
-    def __init__(self, folder: Folder, recognizer: Recognizer | None) -> None:
+    def __init__(
+        self, folder: Folder, recognizer: Recognizer | None, as_onnx: bool = False
+    ) -> None:
         self._folder, self.recognizer = folder, recognizer
+        self._suffix = ".onnx" if as_onnx else ".safetensors"
         self._lock = Lock()
         self._path: Path | None = None
         self._version: str | None = None
@@ -64,7 +67,7 @@ class Teacher:
         path = self._path
         is_ours = path is not None and not path.is_symlink() and version_of(path) == self._version
         if path is None or not is_ours:
-            names = (f"taught{f'-{n}' if n > 1 else ''}.safetensors" for n in count(1))
+            names = (f"taught{f'-{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
             paths = (self._folder.root / name for name in names)
             path = next(p for p in paths if not p.exists() and not p.is_symlink())
         recognizer.save(path, force=is_ours)

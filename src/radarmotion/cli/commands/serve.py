@@ -62,6 +62,7 @@ def command(
     token = server.choose_token(host, os.environ.get("RADARMOTION_TOKEN"))
     with server.listen(host, port) as listener:
         from radarmotion.checks.opening import open as open_recording
+        from radarmotion.model.onnx_file import is_onnx
         from radarmotion.recognizer import Recognizer
         from radarmotion.web import sources
         from radarmotion.web.site import build_site
@@ -79,6 +80,7 @@ def command(
             served,
             recognizer,
             source,
+            as_onnx=model is not None and is_onnx(model),
             config=config,
             host=host,
             token=token,

@@ -34,13 +34,15 @@ export function removeButton(description, onclick) {
 
 let noticeTimer;
 
-/** Show a message. An error stays until it is clicked or replaced. */
+const dismiss = () => (byId("notice").hidden = true);
+for (const type of ["pointerdown", "hashchange"]) addEventListener(type, dismiss, { capture: true });
+
+/** Show a message. An error stays until the next click anywhere, or a change of view. */
 export function notify(text, isError = false) {
   const notice = byId("notice");
   Object.assign(notice, { textContent: text, hidden: false, className: isError ? "error" : "" });
-  notice.onclick = () => (notice.hidden = true);
   clearTimeout(noticeTimer);
-  if (!isError) noticeTimer = setTimeout(notice.onclick, 5000);
+  if (!isError) noticeTimer = setTimeout(dismiss, 5000);
 }
 
 /** An event handler whose failure is shown to the user. */

@@ -110,6 +110,7 @@ function showControls() {
   byId("undo").disabled = !open?.labels.canUndo;
   const isNothingToSave = open?.is_saved || open?.proposal === PROPOSING;
   byId("save").disabled = !open || (isNothingToSave && !open.labels.isChanged);
+  Object.assign(byId("editor-warning"), { textContent: open?.warning ?? "", hidden: !open?.warning });
   if (!open) return;
   const state = open.labels.isChanged
     ? "Not saved yet."
@@ -175,7 +176,7 @@ async function save() {
   Object.assign(saving, await call("PUT", "labels", { path, version, events: labels.events }));
   labels.markSaved(text);
   showControls();
-  notify(`Saved ${saving.labels_path}.`);
+  notify(`Saved ${saving.labels_path}. ${saving.warning}`.trim(), Boolean(saving.warning));
 }
 
 async function propose() {
