@@ -75,8 +75,8 @@ def test_names_come_back_from_the_page(tmp_path):
     assert client.get("/api/recording", params={"path": path}).json()["events"] == events
     assert Dataset.open(tmp_path)[0].labels == tuple(MOTIONS)
     walk = events[0] | {"path": path}
-    for name in ("sit/stand", "aux"):
-        assert client.post("/api/enrol", json=walk | {"label": name}).is_success
+    for event in events[:2]:
+        assert client.post("/api/enrol", json=event | {"path": path}).is_success
     assert "letter case" in client.post("/api/enrol", json=walk | {"label": "Aux"}).json()["error"]
     assert Recognizer.load(tmp_path / "taught.safetensors").classes == ["aux", "sit/stand"]
 
