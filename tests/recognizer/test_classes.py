@@ -155,11 +155,14 @@ def test_one_name_or_take_needs_no_list(examples, perform):
         Recognizer.enroll(examples, inputs="range_time")
 
 
-def test_a_take_that_is_enrolled_again_counts_once_with_its_latest_label(examples, recognizer):
+def test_a_take_that_is_enrolled_again_counts_once_with_its_latest_label(
+    examples, recognizer, caplog
+):
     again = Recognizer.enroll(examples, base=recognizer)
     again.add("hop", examples / "jump/0.bin")
     counts = roster.count_examples(again.examples)
     assert counts == {"hop": 1, "jump": 4, "squat": 5, "stand_up": 5, "walk": 5}
+    assert "A take of jump is now one of hop" in caplog.text
 
 
 def test_a_class_whose_examples_vary_more_admits_more(perform):

@@ -94,7 +94,13 @@ def distinct(examples: Sequence[Example]) -> list[Example]:
         levels = (data.tobytes() for data in example.clip.levels.values())
         return hashlib.sha256(b"".join(levels)).digest()
 
-    return [*{content(example): example for example in examples}.values()]
+    latest: dict[bytes, Example] = {}
+    for example in examples:
+        earlier = latest.get(key := content(example), example)
+        if (old := labels_of(earlier)) != (new := labels_of(example)):
+            log.warning("A take of %s is now one of %s.", *map(", ".join, map(sorted, (old, new))))
+        latest[key] = example
+    return [*latest.values()]
 
 
 def some_of_each(examples: Sequence[Example], most: int, rng: np.random.Generator) -> list[Example]:
