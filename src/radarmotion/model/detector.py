@@ -21,7 +21,7 @@ LOOKED_AT_S = 10.0
 """Of a longer event, the second look takes in the end."""
 REMEMBERED_S = 60.0
 STEPS_AT_ONCE = 1024
-LEAST_FAMILIARITY = 0.15
+LEAST_FAMILIARITY = 0.05
 """Lower than for a clip, since the decoder's cut is rougher than a take."""
 
 
