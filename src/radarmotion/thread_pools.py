@@ -6,7 +6,7 @@ comes. Where small calls to the two take turns, each pool spins on the cores tha
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -18,13 +18,14 @@ class _SharedLimit:
     """The limit of BLAS holds for the whole process, so the last thread to leave lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock, self._holders = threading.Lock(), 0
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                self._limit.enter_context(_pools("blas", "scipy.linalg").limit(limits=1))
+                with _leaving_no_owner():
+                    self._limit = _pools("blas", "scipy.linalg").limit(limits=1)
             self._holders += 1
         try:
             yield
@@ -32,7 +33,17 @@ class _SharedLimit:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._limit.close()
+                    with _leaving_no_owner():
+                        self._limit.restore_original_limits()
+
+
+def _leaving_no_owner() -> AbstractContextManager[Any]:
+    """A limit on no library, around a change that another thread may have to undo.
+
+    Newer threadpoolctl heeds only the thread that set a limit, until that thread leaves a block.
+    """
+    limit: AbstractContextManager[Any] = _pools("none", "scipy.linalg").limit(limits=1)
+    return limit
 
 
 one_blas_thread = _SharedLimit().held

@@ -7,6 +7,7 @@ with the emulated radar.
 import re
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import pairwise
@@ -38,6 +39,7 @@ class Reader(ExitStack):
         """`provide` is told each example first, and can put the files that it names in place."""
         if block.file_name:
             Path(block.file_name).write_text(block.code, encoding="utf-8")
+            self.callback(sys.modules.pop, Path(block.file_name).stem, None)
             return
         printed = ""
         for example in filter(

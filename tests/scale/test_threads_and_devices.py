@@ -67,3 +67,17 @@ def test_quick_commands_import_no_heavy_library(arguments, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+def test_one_thread_may_set_the_limit_on_blas_and_another_lift_it():
+    with one_blas_thread():
+        if not blas_threads():
+            pytest.skip("this BLAS has no limit to set")
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as last:
+        before, held = blas_threads(), one_blas_thread()
+        first.submit(held.__enter__).result()
+        assert blas_threads() == {1}
+        last.submit(held.__exit__, None, None, None).result()
+        assert blas_threads() == before
+        with threadpool_limits(2, "blas"):
+            assert blas_threads() == {2}

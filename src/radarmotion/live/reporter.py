@@ -82,7 +82,7 @@ class Reporter:
         for index in range(math.ceil(_WARM_UP_S / self._period_s)):
             session.push(layout.decode(silence, self._waveform, index))
         session.finish()
-        self._pools = ThreadpoolController()
+        self._pools = ThreadpoolController().select(user_api="openmp")  # The session limits BLAS.
 
     def begin_run(self) -> None:
         """The feed counts its frames from 0 again."""
