@@ -6,6 +6,7 @@
 Each peer gets the same cores, and the batch size and number of threads that suit it best.
 """
 
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -62,6 +63,7 @@ def write_take(path: Path, waveform: Waveform) -> slice:
     four_frames = words.astype("<i2").tobytes()
     with path.open("wb") as file:
         file.writelines([four_frames] * (FILE_BYTES // len(four_frames)))
+        os.fsync(file.fileno())  # Or the system would write it out on one of the timed cores.
     reach = round(REACH_M / waveform.range_resolution_m)
     return slice(range_bin - reach, range_bin + reach + 1)
 
