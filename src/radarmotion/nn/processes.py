@@ -1,5 +1,6 @@
 """The processes that share a training run, as started by `torchrun` or `accelerate launch`."""
 
+import atexit
 from collections.abc import Sequence
 
 import torch
@@ -21,6 +22,7 @@ class Processes:
 
             state = PartialState(cpu=self.device.type == "cpu")
             self.index, self.count = state.process_index, state.num_processes
+            atexit.register(_leave_the_group)
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor with its mean over the processes, in one exchange."""
@@ -46,3 +48,9 @@ class Processes:
 
             for tensor in tensors:
                 tensor.copy_(broadcast(tensor.contiguous()))
+
+
+def _leave_the_group() -> None:
+    """A thread of the group that frees a tensor while Python shuts down aborts the process."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
