@@ -22,9 +22,10 @@ from radarmotion.maps import Kind
 from radarmotion.model import roster
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device
+from radarmotion.model.file import HASH_DIGITS
 from radarmotion.model.method import Training
 from radarmotion.model.model import Model
-from radarmotion.model.registry import create_method, method_name
+from radarmotion.model.registry import create_method, method_name, require_same_method
 from radarmotion.model.session import MapSession, Session
 from radarmotion.thread_pools import one_blas_thread
 from radarmotion.waveform import Waveform
@@ -124,7 +125,7 @@ class Recognizer(Model):
         )
         with on_device(device):
             recognizer.fit(examples, training)
-        recognizer.trained_on |= {fingerprint[:16] for fingerprint in dataset.fingerprints()}
+        recognizer.trained_on |= {whole[:HASH_DIGITS] for whole in dataset.fingerprints()}
         return recognizer
 
     @classmethod
@@ -159,8 +160,7 @@ class Recognizer(Model):
 
     def _require_same(self, name: str | None, preset: str | None, inputs: tuple[Kind, ...]) -> None:
         own = self.method
-        if name not in (None, method_name(own)):
-            raise ModelError(f"The model holds the method {method_name(own)!r}, not {name!r}.")
+        require_same_method(method_name(own), name)
         if (preset or own.preset, inputs or own.inputs) != (own.preset, own.inputs):
             raise ModelError(
                 f"The base model has the preset {own.preset} and reads {', '.join(own.inputs)}, "

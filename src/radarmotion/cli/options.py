@@ -8,7 +8,6 @@ from typer import Argument, BadParameter, Option
 
 from radarmotion.cli import values
 from radarmotion.cli.values import offering, offering_besides_files, split_list
-from radarmotion.errors import suggest
 
 if TYPE_CHECKING:
     from radarmotion.dsp.scene import Scene
@@ -178,13 +177,13 @@ Device = Annotated[
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:
-    from radarmotion.maps import Kind
+    from radarmotion.maps import Kind, KindError
 
     names = [name.lower().replace("_", "-") for name in split_list(text)]
-    for name in names:
-        if name not in list(Kind):
-            raise BadParameter(f"There is no kind of map {name!r}. {suggest(name, Kind)}")
-    return [Kind(name) for name in dict.fromkeys(names)]
+    try:
+        return [Kind(name) for name in dict.fromkeys(names)]
+    except KindError as error:
+        raise BadParameter(str(error)) from None
 
 
 def parse_thresholds(items: list[str] | None) -> dict[str, float]:

@@ -12,7 +12,7 @@ from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separa
 from radarmotion.evaluate.request import USUAL_SHOTS, Protocol, Request
 from radarmotion.evaluate.takes import Take, describe_takes, idle_labels
 from radarmotion.events.grammar import Grammar
-from radarmotion.model.file import read_model
+from radarmotion.model.file import HASH_DIGITS, read_model
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,7 @@ def _new_to_base(plan: Plan, folds: Sequence[Fold]) -> list[Fold]:
     if not base or set(plan.request.protocols) == {Protocol.PAPER}:
         return list(folds)
     trained_on = set(read_model(base).header.trained_on)
-    length = max(map(len, trained_on), default=0)
-    learnt = {take.performance for take in takes if take.fingerprint[:length] in trained_on}
+    learnt = {take.performance for take in takes if take.fingerprint[:HASH_DIGITS] in trained_on}
     new = []
     for fold in folds:
         if seen := sum(takes[take].performance in learnt for take in fold.unseen):

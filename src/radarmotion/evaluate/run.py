@@ -55,7 +55,7 @@ def evaluate_methods(
     dataset.require_sound()
     request = Request(**options)
     classes = [class_of(method) for method in choose_methods(request)]
-    if not request.protocols and any(cls.enroll is Method.enroll for cls in classes):
+    if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     plan = make_plan(dataset, request)
     # Only the workers of a scheduler need to have the device.

@@ -22,6 +22,8 @@ from radarmotion.maps import Kind
 from radarmotion.model import onnx_file
 
 FORMAT_VERSION = 1
+HASH_DIGITS = 16
+"""Of a take's fingerprint, in `Header.trained_on`. It is part of the format."""
 
 
 class Header(BaseModel, frozen=True):

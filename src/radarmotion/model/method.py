@@ -125,9 +125,10 @@ class Method(ABC):
     def can_enroll(self) -> bool:
         return self.defines("enroll")
 
-    def defines(self, name: str) -> bool:
+    @classmethod
+    def defines(cls, name: str) -> bool:
         """Whether the subclass has its own version of one of these functions."""
-        return getattr(type(self), name) is not getattr(Method, name)
+        return getattr(cls, name) is not getattr(Method, name)
 
     def train(self, examples: Sequence[Example], training: Training) -> None:  # noqa: B027
         """Learn from many examples. A method that cannot enrol takes its classes from them."""

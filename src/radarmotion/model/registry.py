@@ -52,10 +52,14 @@ def method_name(method: Method) -> str:
     return next((name for name, home in METHODS.items() if f"radarmotion.{home}" == path), path)
 
 
+def require_same_method(held: str, named: str | None) -> None:
+    if named not in (None, held):
+        raise ModelError(f"The model holds the method {held!r}, not {named!r}.")
+
+
 def stored_method_class(stored: str, named: str | None) -> type[Method]:
     """The method of a model file. A file alone can never make us import a module."""
-    if named not in (None, stored):
-        raise ModelError(f"The model holds the method {stored!r}, not {named!r}.")
+    require_same_method(stored, named)
     if stored not in METHODS and named is None:
         raise ModelError(
             f"The model was made with {stored!r}, which is not part of radarmotion. "
