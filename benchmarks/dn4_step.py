@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from radarmotion.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.fewshot.sampling import Task
+from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.sampling import Task
 from radarmotion.nn.devices import is_quicker_in_bfloat16, pick_device, precision
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

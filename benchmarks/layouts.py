@@ -14,9 +14,9 @@ import numpy as np
 from timing import best_seconds
 
 from radarmotion.capture.recording import open_recording
-from radarmotion.checks.opening import open as open_checked
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.stream import stream_maps
-from radarmotion.maps import Kind
+from radarmotion.sources.recordings import open as open_checked
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.capture import files

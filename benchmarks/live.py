@@ -21,10 +21,10 @@ import psutil
 from radarmotion.capture.config import RadarConfig, read_notes
 from radarmotion.capture.recording import open_recording
 from radarmotion.capture.take import TakeWriter, write_take
-from radarmotion.live import wire
-from radarmotion.live.address import CardAddress
-from radarmotion.live.emulator import Emulator
-from radarmotion.live.radar import choose_config
+from radarmotion.devices.dca1000 import wire
+from radarmotion.devices.dca1000.address import CardAddress
+from radarmotion.devices.dca1000.emulator import Emulator
+from radarmotion.devices.dca1000.radar import choose_config
 
 RATE_BIT_S = 325e6
 WHOLE_BODY = choose_config("whole-body-77ghz")

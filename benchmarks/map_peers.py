@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from radarmotion import Waveform
-from radarmotion.maps import Kind
+from radarmotion.core.maps import Kind
 
 
 def _xwr(backend: str, waveform: Waveform):

@@ -19,11 +19,11 @@ from map_peers import micro_doppler_peers, range_doppler_peers
 from timing import best_seconds
 
 from radarmotion import Waveform
+from radarmotion._runtime.parallel import thread_count
 from radarmotion.capture.recording import open_recording
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.dsp.stream import stream_maps
-from radarmotion.maps import Kind
-from radarmotion.parallel import thread_count
 
 STANDARD = Waveform(
     start_frequency_hz=77e9,

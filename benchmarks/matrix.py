@@ -34,7 +34,7 @@ from matrix_case import Limit
 from threadpoolctl import threadpool_limits
 
 import radarmotion as rm
-from radarmotion.parallel import thread_count
+from radarmotion._runtime.parallel import thread_count
 
 JOBS = "reading", "maps", "simulating", "learning", "recognising", "capturing"
 ROWS = {name: row for job in JOBS for name, row in import_module(f"matrix_{job}").ROWS.items()}
@@ -153,7 +153,7 @@ def print_line(cells) -> None:
 
 def warm_up() -> None:
     """Load the libraries and kernels, on one thread: thread pools do not survive a fork."""
-    for module in "xarray", "h5netcdf", "torch._dynamo", "radarmotion.fewshot.default.method":
+    for module in "xarray", "h5netcdf", "torch._dynamo", "radarmotion.methods.default.method":
         import_module(module)
     with threadpool_limits(1):
         rm.micro_doppler(rm.simulate_take("jump", made.SMALL))

@@ -18,8 +18,8 @@ from live import free_port
 from matrix_case import Case, require
 
 import radarmotion as rm
-from radarmotion.fewshot.default.shapes import STRIDE
-from radarmotion.live import wire
+from radarmotion.devices.dca1000 import wire
+from radarmotion.methods.default.shapes import STRIDE
 
 HOST = "127.0.0.1"
 

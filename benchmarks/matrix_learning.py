@@ -14,11 +14,11 @@ from matrix_case import Case, Limit, page
 from torch.utils.flop_counter import FlopCounterMode, flop_registry
 
 import radarmotion as rm
+from radarmotion.evaluate.report.outputs import Outputs
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.fewshot.default.describer import VARIATIONS
-from radarmotion.fewshot.default.shapes import VELOCITY_BINS
-from radarmotion.fewshot.default.step_head import PHASES, REHEARSED_STEPS
-from radarmotion.report.outputs import Outputs
+from radarmotion.methods.default.describer import VARIATIONS
+from radarmotion.methods.default.shapes import VELOCITY_BINS
+from radarmotion.methods.default.step_head import PHASES, REHEARSED_STEPS
 
 PLAIN = "Plain network and ridge fits of the same size"
 STEP_FEATURES = 1376

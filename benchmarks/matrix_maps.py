@@ -12,8 +12,8 @@ from matrix_case import Case, page, require
 from matrix_plain import frames_of, maps_of
 
 import radarmotion as rm
-from radarmotion.maps import Kind
-from radarmotion.report.features import plan_jobs, write_all
+from radarmotion.core.maps import Kind
+from radarmotion.feature_files import plan_jobs, write_all
 
 
 def same_map(ours: np.ndarray, plain: np.ndarray) -> None:

@@ -12,12 +12,12 @@ from map_peers import plain_map
 from matrix_inputs import DISTANCE_M, STEP_S
 
 from radarmotion import Waveform
-from radarmotion.data.examples import Grid
+from radarmotion.core.examples import Grid
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
-from radarmotion.fewshot.default.encoders import shipped
-from radarmotion.fewshot.default.network import MotionEncoder
-from radarmotion.fewshot.default.shapes import MEMORY, STRIDE, VELOCITY_BINS
-from radarmotion.maps import Kind
+from radarmotion.methods.default.encoders import shipped
+from radarmotion.methods.default.network import MotionEncoder
+from radarmotion.methods.default.shapes import MEMORY, STRIDE, VELOCITY_BINS
 
 GRID_STEP_S = Grid(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
 BLOCK_BYTES = 1 << 19

@@ -16,11 +16,11 @@ from matrix_case import Case, equal, page
 
 import radarmotion as rm
 from radarmotion.checks.recording import SCANNED_BYTES, check_recording
+from radarmotion.core.examples import Grid
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset_checks import check_dataset
-from radarmotion.data.examples import Grid
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.events.labels import read_labels
-from radarmotion.maps import Kind
 
 
 def start_up(arguments: list, modules: str, inputs: Path, size: int) -> Case:

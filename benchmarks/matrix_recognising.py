@@ -12,9 +12,9 @@ import torch
 from matrix_case import Case, page, require
 
 import radarmotion as rm
-from radarmotion.data.samples import open_sample
-from radarmotion.fewshot.default.shapes import STRIDE, VELOCITY_BINS
-from radarmotion.sequence.relabelling import write_aligned
+from radarmotion.methods.default.shapes import STRIDE, VELOCITY_BINS
+from radarmotion.methods.sequence.relabelling import write_aligned
+from radarmotion.sources.readers import open_sample
 
 PLAIN = "Plain maps and network, no heads"
 

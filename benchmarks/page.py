@@ -15,8 +15,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from radarmotion import Recognizer
+from radarmotion.core.examples import Clip, Example
 from radarmotion.data.dataset import write_index
-from radarmotion.data.examples import Clip, Example
 
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 

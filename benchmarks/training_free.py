@@ -18,9 +18,10 @@ import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
+from radarmotion._runtime.disk_cache import DiskCache
+from radarmotion._runtime.files import atomic_output
 from radarmotion.cli.output import reporting, say_table
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.disk_cache import DiskCache
 from radarmotion.evaluate.outcomes import ClipAnswers, Outcome, Trained
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Request
@@ -28,7 +29,6 @@ from radarmotion.evaluate.rows import Result
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.evaluate.sources import digest_file
 from radarmotion.evaluate.store import Store
-from radarmotion.files import atomic_output
 
 TUNING_PEOPLE = {"ci4r-77ghz": {"p10", "p14"}, "har60": set("ABCD")}
 CELLS = [("adapt", 1), ("adapt", 5), ("cross", 1), ("cross", 5)]

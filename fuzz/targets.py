@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from radarmotion._runtime.tables import read_table
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.config_files import parse_file, parse_text
 from radarmotion.capture.dialects.take_json import TakeNotes
@@ -18,13 +19,12 @@ from radarmotion.capture.recording import open_recording
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config
 from radarmotion.checks.recording import check_recording
+from radarmotion.core.errors import RadarMotionError
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import RadarMotionError
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
 from radarmotion.simulate.bvh import read_bvh
-from radarmotion.tables import read_table
+from radarmotion.sources.readers import open_sample
 from tests.capture import files
 
 CUBE = files.scene((2, 8, 1, 2, 8))

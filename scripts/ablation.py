@@ -12,11 +12,11 @@ import torch
 
 from radarmotion import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.fewshot.default import describer
-from radarmotion.fewshot.default.description import describe
-from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.method import DefaultMethod
-from radarmotion.fewshot.default.network import MotionEncoder
+from radarmotion.methods.default import describer
+from radarmotion.methods.default.description import describe
+from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.method import DefaultMethod
+from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.model.method import Episode, Training
 from radarmotion.nn.weights import seeded, to_arrays
 

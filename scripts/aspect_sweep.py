@@ -18,10 +18,10 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
+from radarmotion.core.maps import Kind
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.evaluate.summaries import by_aspect
 from radarmotion.evaluate.tables import MISSING, Table, percent
-from radarmotion.maps import Kind
 from radarmotion.simulate.plans import Design
 
 HDM05_ACTORS = ["hdm_bd", "hdm_bk", "hdm_dg", "hdm_mm", "hdm_tr"]

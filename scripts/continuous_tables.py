@@ -20,13 +20,13 @@ from reproduction import (
     training_options,
 )
 
+from radarmotion.core.maps import Kind
+from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.rows import confusion
 from radarmotion.evaluate.run import evaluate_methods, trained_method
 from radarmotion.evaluate.tables import Table, percent, scores_table
-from radarmotion.maps import Kind
 from radarmotion.model.file import read_model
 from radarmotion.model.registry import method_class
-from radarmotion.report.evaluation_page import write_report
 from radarmotion.simulate.plans import Design
 
 FOR_SEQUENCES = [

@@ -8,14 +8,14 @@ import sys
 import numpy as np
 import torch
 
-from radarmotion.data.examples import Example
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
+from radarmotion.core.examples import Example
+from radarmotion.methods.sequence.settings import LONGEST_WINDOW_S, SLOTS
+from radarmotion.methods.sequence.transformer import Transformer
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
-from radarmotion.sequence.settings import LONGEST_WINDOW_S, SLOTS
-from radarmotion.sequence.transformer import Transformer
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.takes import simulate_take
+from radarmotion.sources.readers import open_sample
 
 SCRIPTS = [("walk", "squat", "stand_up"), ("run", "jump", "walk")]
 STEPS = 100

@@ -19,10 +19,10 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
+from radarmotion.core.maps import Kind
+from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.evaluate.tables import MISSING, Table, percent
-from radarmotion.maps import Kind
-from radarmotion.report.evaluation_page import write_report
 from radarmotion.simulate.plans import Design
 
 # Each column is a heading, then a person, a distance in metres and the shots.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from radarmotion.cli.options import split_list
 from radarmotion.cli.output import fail, reporting, say, say_table
+from radarmotion.core.errors import RadarMotionError
 from radarmotion.data.dataset import Dataset
-from radarmotion.errors import RadarMotionError
+from radarmotion.evaluate.report.latex import write_latex
 from radarmotion.evaluate.tables import skip_lines
-from radarmotion.report.latex import write_latex
 from radarmotion.simulate.studies import simulate_study
 
 OTHER_DATA = (

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from radarmotion import Recognizer
-from radarmotion.data.examples import Example
-from radarmotion.data.samples import open_sample
+from radarmotion.core.examples import Example
 from radarmotion.dsp.scene import EmptyRoom, Scene
 from radarmotion.events.metrics import Tally, compare
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Bystander, Fan, Room
 from radarmotion.simulate.takes import simulate_room, simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+from radarmotion.sources.readers import open_sample
 
 WAVEFORM = replace(PAPER2_WAVEFORM, samples=64, slope_hz_per_s=100e12)
 CLASSES = ["walk", "run", "jump", "squat", "stand_up", "sit_down", "fall"]

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from radarmotion.errors import RadarMotionError
-from radarmotion.files import atomic_output, read_text, until_changed
+from radarmotion._runtime.files import atomic_output, read_text, until_changed
+from radarmotion.core.errors import RadarMotionError
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from radarmotion.parallel import map_ahead, run_split, thread_count
+from radarmotion._runtime.parallel import map_ahead, run_split, thread_count
 
 
 @pytest.fixture(autouse=True)

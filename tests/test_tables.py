@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.errors import DataError
-from radarmotion.tables import parse_number, read_table, write_table
+from radarmotion._runtime.tables import parse_number, read_table, write_table
+from radarmotion.core.errors import DataError
 
 
 def cells(tmp_path, content):

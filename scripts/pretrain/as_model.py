@@ -6,8 +6,8 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 from radarmotion import Recognizer
-from radarmotion.fewshot.default.describer import Describer
-from radarmotion.fewshot.default.encoders import Encoders
+from radarmotion.methods.default.describer import Describer
+from radarmotion.methods.default.encoders import Encoders
 
 
 def main() -> None:

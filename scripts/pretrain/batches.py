@@ -9,12 +9,12 @@ from corpus import STEP_S
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from radarmotion.data.augment import Variation
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.levels import FULL_SCALE_DB
-from radarmotion.fewshot.default.objective import Batch
-from radarmotion.fewshot.default.tuning import crop
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.dsp.levels import FULL_SCALE_DB
+from radarmotion.methods.default.objective import Batch
+from radarmotion.methods.default.tuning import crop
+from radarmotion.preprocess.augment import Variation
 
 STEPS = 112
 MIRRORINGS = 4

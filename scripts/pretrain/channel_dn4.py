@@ -8,10 +8,10 @@ from batches import draw_batch
 from corpus import STEP_S, list_sources, read_takes
 
 from radarmotion import Dataset, Recognizer
-from radarmotion.data.examples import Clip, Example
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
 from radarmotion.data.loading import fit_preprocessing
-from radarmotion.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.maps import Kind
+from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
 from radarmotion.model.method import State, Training
 from radarmotion.nn.weights import seeded
 

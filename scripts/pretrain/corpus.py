@@ -8,13 +8,12 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import IDLE, Event
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.preprocessing import RANGE_WINDOW_M, Preprocessing
-from radarmotion.data.samples import open_sample
-from radarmotion.events.timeline import IDLE, Event
-from radarmotion.fewshot.default.shapes import RANGE_BINS, VELOCITY_BINS
-from radarmotion.maps import Kind
+from radarmotion.methods.default.shapes import RANGE_BINS, VELOCITY_BINS
+from radarmotion.preprocess.preprocessing import RANGE_WINDOW_M, Preprocessing
 from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.improvise import improvise
 from radarmotion.simulate.mocap import read_motion
@@ -22,6 +21,7 @@ from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
+from radarmotion.sources.readers import open_sample
 from radarmotion.waveform import SPEED_OF_LIGHT_M_S, Waveform
 
 STEP_S = 0.05

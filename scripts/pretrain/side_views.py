@@ -11,22 +11,22 @@ import numpy as np
 from corpus import STEP_S, draw_waveform
 from safetensors.numpy import load_file, save_file
 
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Clip
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
-from radarmotion.fewshot.default.clip_head import Views
-from radarmotion.fewshot.default.describer import Describer
-from radarmotion.fewshot.default.description import Description
-from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.shapes import VELOCITY_BINS
-from radarmotion.fewshot.default.side_head import Turn
-from radarmotion.maps import Kind
+from radarmotion.methods.default.clip_head import Views
+from radarmotion.methods.default.describer import Describer
+from radarmotion.methods.default.description import Description
+from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.shapes import VELOCITY_BINS
+from radarmotion.methods.default.side_head import Turn
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.improvise import improvise
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
+from radarmotion.sources.readers import open_sample
 
 KIND = Kind.MICRO_DOPPLER
 RANK = 128

@@ -11,9 +11,9 @@ from batches import MIRRORINGS, draw_batch
 from corpus import list_sources, read_takes, simulate
 from safetensors.numpy import load_file, save_file
 
-from radarmotion.fewshot.default.network import MotionEncoder
-from radarmotion.fewshot.default.objective import Learner
-from radarmotion.maps import Kind
+from radarmotion.core.maps import Kind
+from radarmotion.methods.default.network import MotionEncoder
+from radarmotion.methods.default.objective import Learner
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
 from radarmotion.nn.weights import load_arrays, seeded, to_arrays

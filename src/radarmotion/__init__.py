@@ -7,61 +7,61 @@ from typing import TYPE_CHECKING
 # imports PyTorch. Type checkers read the imports, and a test holds them to the table.
 if TYPE_CHECKING:
     from radarmotion.capture.recording import Recording as Recording
-    from radarmotion.checks.opening import open as open
+    from radarmotion.core.errors import DeviceError as DeviceError
+    from radarmotion.core.errors import RadarMotionError as RadarMotionError
+    from radarmotion.core.examples import Clip as Clip
+    from radarmotion.core.examples import Example as Example
+    from radarmotion.core.timeline import Event as Event
+    from radarmotion.core.timeline import Timeline as Timeline
     from radarmotion.data.dataset import Dataset as Dataset
-    from radarmotion.data.examples import Clip as Clip
-    from radarmotion.data.examples import Example as Example
-    from radarmotion.data.labelled import micro_doppler as micro_doppler
-    from radarmotion.data.labelled import range_doppler as range_doppler
-    from radarmotion.data.labelled import range_time as range_time
     from radarmotion.dsp.scene import Scene as Scene
-    from radarmotion.errors import DeviceError as DeviceError
-    from radarmotion.errors import RadarMotionError as RadarMotionError
     from radarmotion.evaluate.evaluation import Evaluation as Evaluation
+    from radarmotion.evaluate.report.outputs import save_evaluation as save_evaluation
     from radarmotion.evaluate.run import evaluate_methods as evaluate_methods
     from radarmotion.events.grammar import Grammar as Grammar
-    from radarmotion.events.timeline import Event as Event
-    from radarmotion.events.timeline import Timeline as Timeline
     from radarmotion.live.watch import watch as watch
     from radarmotion.model.method import Method as Method
     from radarmotion.model.method import State as State
     from radarmotion.recognizer import Answer as Answer
     from radarmotion.recognizer import Recognizer as Recognizer
-    from radarmotion.report.outputs import save_evaluation as save_evaluation
     from radarmotion.simulate.people import Person as Person
     from radarmotion.simulate.room import Bystander as Bystander
     from radarmotion.simulate.room import Fan as Fan
     from radarmotion.simulate.room import Room as Room
     from radarmotion.simulate.takes import simulate_take as simulate_take
+    from radarmotion.sources.recordings import open as open
+    from radarmotion.sources.xarray_maps import micro_doppler as micro_doppler
+    from radarmotion.sources.xarray_maps import range_doppler as range_doppler
+    from radarmotion.sources.xarray_maps import range_time as range_time
     from radarmotion.waveform import Waveform as Waveform
 else:
     _HOMES = {
         "Answer": "recognizer",
         "Bystander": "simulate.room",
-        "Clip": "data.examples",
+        "Clip": "core.examples",
         "Dataset": "data.dataset",
-        "DeviceError": "errors",
+        "DeviceError": "core.errors",
         "Evaluation": "evaluate.evaluation",
-        "Event": "events.timeline",
-        "Example": "data.examples",
+        "Event": "core.timeline",
+        "Example": "core.examples",
         "Fan": "simulate.room",
         "Grammar": "events.grammar",
         "Method": "model.method",
         "Person": "simulate.people",
-        "RadarMotionError": "errors",
+        "RadarMotionError": "core.errors",
         "Recognizer": "recognizer",
         "Recording": "capture.recording",
         "Room": "simulate.room",
         "Scene": "dsp.scene",
         "State": "model.method",
-        "Timeline": "events.timeline",
+        "Timeline": "core.timeline",
         "Waveform": "waveform",
         "evaluate_methods": "evaluate.run",
-        "micro_doppler": "data.labelled",
-        "open": "checks.opening",
-        "range_doppler": "data.labelled",
-        "range_time": "data.labelled",
-        "save_evaluation": "report.outputs",
+        "micro_doppler": "sources.xarray_maps",
+        "open": "sources.recordings",
+        "range_doppler": "sources.xarray_maps",
+        "range_time": "sources.xarray_maps",
+        "save_evaluation": "evaluate.report.outputs",
         "simulate_take": "simulate.takes",
         "watch": "live.watch",
     }

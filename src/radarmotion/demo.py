@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radarmotion.data.examples import Example
-from radarmotion.data.samples import open_sample
+from radarmotion._runtime.progress import track
+from radarmotion.core.examples import Example
+from radarmotion.core.timeline import Event
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import Event
-from radarmotion.progress import track
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
+from radarmotion.sources.readers import open_sample
 
 EXAMPLES_PER_CLASS = 5
 SCRIPT = ("walk", "jump", "squat", "stand_up", "run", "walk", "squat", "stand_up", "jump")

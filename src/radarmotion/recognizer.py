@@ -8,18 +8,17 @@ from typing import Any, Self, cast
 
 from scipy.special import softmax
 
+from radarmotion._runtime.files import PathLike
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.errors import DataError, ModelError, suggest
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import UNKNOWN, Event, Timeline
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Clip, Example
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
 from radarmotion.dsp.scene import Scene
-from radarmotion.errors import DataError, ModelError, suggest
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import UNKNOWN, Event, Timeline
-from radarmotion.files import PathLike
-from radarmotion.maps import Kind
-from radarmotion.model import roster
+from radarmotion.model import support
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device
 from radarmotion.model.file import HASH_DIGITS
@@ -27,7 +26,8 @@ from radarmotion.model.method import Training
 from radarmotion.model.model import Model
 from radarmotion.model.registry import create_method, method_name, require_same_method
 from radarmotion.model.session import MapSession, Session
-from radarmotion.thread_pools import one_blas_thread
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.readers import open_sample
 from radarmotion.waveform import Waveform
 
 LONGEST_CLIP_S = 300.0
@@ -113,7 +113,7 @@ class Recognizer(Model):
         with on_device(device):
             recognizer = cls._start(dataset, base, method, preset, inputs, grammar, idle)
         examples = load_examples(dataset, recognizer.preprocessing)
-        roster.require_enough_to_train(examples)
+        support.require_enough_to_train(examples)
         resume_from = Path(checkpoint) if checkpoint else None
         training = Training(
             steps=steps,
@@ -169,7 +169,7 @@ class Recognizer(Model):
 
     def add(self, label: str, sources: Any, config: Any = None) -> None:
         """Add a class, or extend one, with a take of it or a list of takes."""
-        roster.require_good_names([label], self.classes)
+        support.require_good_names([label], self.classes)
         takes = _several(sources, f"take of {label!r}")
         self.add_examples([Example(self._clip(take, config), label) for take in takes])
 

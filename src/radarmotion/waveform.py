@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from radarmotion.notebook import html_table
+from radarmotion.core.notebook import html_table
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 

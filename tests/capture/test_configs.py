@@ -7,7 +7,7 @@ from pytest import approx
 
 from radarmotion.capture.config import config_for, read_config
 from radarmotion.capture.config_files import parse_text
-from radarmotion.errors import ConfigError
+from radarmotion.core.errors import ConfigError
 from tests.capture import files as f
 
 

@@ -5,7 +5,7 @@ from scipy.io import savemat
 
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.recording import Recording, is_recording, open_recording
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 from tests.capture import files as f
 
 CUBE = f.scene((5, 16, 2, 4, 128))

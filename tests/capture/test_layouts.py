@@ -5,9 +5,9 @@ from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.recording import open_recording
 from radarmotion.checks.recording import check_quickly
+from radarmotion.core.errors import ConfigError, RecordingError
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.stream import stream_maps
-from radarmotion.errors import ConfigError, RecordingError
-from radarmotion.maps import Kind
 from radarmotion.waveform import Waveform
 from tests.capture import files as f
 

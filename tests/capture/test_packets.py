@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radarmotion.capture.packets import Assembler
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 
 
 @given(st.integers(1, 300), st.integers(1, 90), st.randoms(use_true_random=False))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.recording import open_recording
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 from tests.capture import files as f
 
 CUBE = f.scene((12, 16, 2, 4, 128))

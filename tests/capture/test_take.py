@@ -9,7 +9,7 @@ from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.recording import Recording, open_recording
 from radarmotion.capture.take import TakeWriter, write_take
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 from tests.capture import files as f
 
 CUBE = f.scene()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.recording import open_recording
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 from tests.capture import files as f
 
 

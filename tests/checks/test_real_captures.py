@@ -3,8 +3,8 @@ import logging
 import numpy as np
 import pytest
 
-from radarmotion.checks.opening import open as open_checked
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.sources.recordings import open as open_checked
 from tests.capture import files as f
 
 WAVEFORM = """\

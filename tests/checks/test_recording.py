@@ -4,10 +4,10 @@ import pytest
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.recording import Recording, open_recording
 from radarmotion.capture.take import TakeWriter, write_take
-from radarmotion.checks.opening import open as open_checked
 from radarmotion.checks.recording import check_quickly, check_recording
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 from radarmotion.simulate.takes import simulate_point, simulate_take
+from radarmotion.sources.recordings import open as open_checked
 from tests.capture import files as f
 
 

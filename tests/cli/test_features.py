@@ -6,8 +6,8 @@ import xarray
 
 import radarmotion as rm
 from radarmotion.capture.take import write_take
-from radarmotion.data.samples import open_sample
-from radarmotion.maps import Kind
+from radarmotion.core.maps import Kind
+from radarmotion.sources.readers import open_sample
 from tests.dsp.echoes import ROOM, echoes, steady
 
 

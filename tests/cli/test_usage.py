@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from radarmotion.cli import commands
-from radarmotion.errors import RadarMotionError, require_extra
+from radarmotion.core.errors import RadarMotionError, require_extra
 
 COMMANDS = sorted(path.stem for path in Path(commands.__file__).parent.glob("[a-z]*.py"))
 

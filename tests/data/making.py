@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
-from radarmotion.data.examples import Grid
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Grid
+from radarmotion.core.maps import Kind
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.readers import open_sample
 
 MICRO = Kind.MICRO_DOPPLER
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.data.dataset_checks import check_dataset
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DataError
+from radarmotion.sources.readers import open_sample
 from tests.data.making import MICRO, save_takes
 
 GREYS = np.random.default_rng(0).integers(0, 150, (16, 20), np.uint8)

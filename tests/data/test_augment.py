@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from radarmotion.data.activity import with_events
-from radarmotion.data.augment import Variation, augment, vary
-from radarmotion.data.examples import Clip, Example
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
+from radarmotion.preprocess.activity import with_events
+from radarmotion.preprocess.augment import Variation, augment, vary
 
 MICRO = Kind.MICRO_DOPPLER
 

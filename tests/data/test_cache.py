@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from radarmotion._runtime.disk_cache import DiskCache, key_of
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.take import TakeWriter
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Grid
 from radarmotion.data import cache
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.disk_cache import DiskCache, key_of
-from radarmotion.data.examples import Grid
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.errors import DataError
+from radarmotion.preprocess.preprocessing import Preprocessing
 from tests.capture import files as f
 from tests.data.making import MICRO, describe, noise_db, save_takes
 
@@ -95,7 +95,7 @@ def test_writers_at_once_agree_and_keep_within_the_limit(folder, monkeypatch):
 
 
 WRITER = """
-from radarmotion.data.disk_cache import DiskCache, key_of
+from radarmotion._runtime.disk_cache import DiskCache, key_of
 cache = DiskCache("shared")
 for turn in range(300):
     number = turn % 60

@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.data.dataset_checks import check_dataset, describe_dataset
-from radarmotion.errors import DataError
 from radarmotion.events.labels import write_labels
-from radarmotion.events.timeline import Event
 from tests.data.making import MICRO, describe, noise_db, save_takes
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.data.description import Description
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.sources.axes_file import Description
 
 
 def test_keys_and_values_as_people_type_them():

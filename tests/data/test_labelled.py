@@ -3,9 +3,9 @@ from matplotlib.figure import Figure
 from pytest import approx
 
 import radarmotion as rm
-from radarmotion.data.labelled import labelled
-from radarmotion.data.samples import open_sample
-from radarmotion.maps import Axes, Kind, Map
+from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.sources.readers import open_sample
+from radarmotion.sources.xarray_maps import labelled
 from tests.dsp.echoes import ROOM, echoes, steady
 
 TAKE = rm.Recording.from_cube(echoes(ROOM, [steady(3, -1.5), steady(8, 2, 30)], frames=12), ROOM)

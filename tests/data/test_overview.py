@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from radarmotion.data.overview import MAX_STEPS, PNG_CHUNK, embed, overview, read_embedded
-from radarmotion.errors import DataError
-from radarmotion.maps import Axes, Kind, Map
+from radarmotion.core.errors import DataError
+from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.sources.overview import MAX_STEPS, PNG_CHUNK, embed, overview, read_embedded
 
 AXES = Axes(kind=Kind.MICRO_DOPPLER, time_step_s=0.5, velocity_bins=3)
 

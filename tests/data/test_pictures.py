@@ -7,10 +7,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from PIL import Image
 
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DataError
-from radarmotion.maps import Axes, Kind, Map
-from radarmotion.report.plots import save_map_picture
+from radarmotion.core.errors import DataError
+from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.plot.figures import save_map_picture
+from radarmotion.sources.readers import open_sample
 from tests.data.making import MICRO, describe, levels, noise_db
 
 ROWS, COLUMNS = np.mgrid[:120, :200]

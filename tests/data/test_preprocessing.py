@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radarmotion.data.examples import Clip
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DataError
-from radarmotion.maps import Axes, Kind, Map
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.readers import open_sample
 from tests.data.making import MICRO, fitted, levels, noise_db
 
 CUBE, PROFILE = Kind.RANGE_DOPPLER, Kind.RANGE_TIME

@@ -4,11 +4,11 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
+from radarmotion.core.examples import Grid
+from radarmotion.core.maps import Kind, Map
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Grid
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.data.samples import open_sample
-from radarmotion.maps import Kind, Map
+from radarmotion.sources.readers import open_sample
 from tests.data.making import MICRO, fitted, levels
 
 

@@ -8,12 +8,12 @@ from scipy.io import savemat
 
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
+from radarmotion.core.errors import DataError, RadarMotionError
+from radarmotion.core.maps import Axes, Kind, Map
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.samples import open_sample
-from radarmotion.data.saving import write_map
 from radarmotion.dsp.scene import Scene
-from radarmotion.errors import DataError, RadarMotionError
-from radarmotion.maps import Axes, Kind, Map
+from radarmotion.sources.readers import open_sample
+from radarmotion.sources.saving import write_map
 from radarmotion.waveform import Waveform
 from tests.data.making import MICRO, describe, fitted, noise_db
 

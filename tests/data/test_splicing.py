@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.segments import single_motions
-from radarmotion.data.splicing import splice, splice_takes
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.timeline import Event
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import Event
+from radarmotion.preprocess.segments import single_motions
+from radarmotion.preprocess.splicing import splice, splice_takes
 from tests.data.making import MICRO
 
 

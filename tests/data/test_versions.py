@@ -4,10 +4,10 @@ import xarray
 
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.recording import Recording
-from radarmotion.data.samples import open_sample
-from radarmotion.data.saving import write_map
-from radarmotion.errors import DataError
-from radarmotion.maps import Axes, Map
+from radarmotion.core.errors import DataError
+from radarmotion.core.maps import Axes, Map
+from radarmotion.sources.readers import open_sample
+from radarmotion.sources.saving import write_map
 from tests.capture import files as f
 from tests.data.making import MICRO, describe, noise_db
 
@@ -15,7 +15,7 @@ from tests.data.making import MICRO, describe, noise_db
 @pytest.mark.parametrize("name", ["a.nc", "a.npy"])
 def test_a_map_from_a_newer_version_is_refused(tmp_path, name, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("radarmotion.data.description.VERSION", 2)
+        later.setattr("radarmotion.sources.axes_file.VERSION", 2)
         write_map(tmp_path / name, [Map(noise_db(4, 8), Axes(kind=MICRO, velocity_bins=8))])
     sources = [tmp_path / name]
     if name == "a.nc":

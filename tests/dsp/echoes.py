@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.core.frames import Frames, WordMap
+from radarmotion.core.maps import Kind, Map
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.stream import MapStream
-from radarmotion.maps import Kind, Map
 from radarmotion.waveform import SPEED_OF_LIGHT_M_S, Waveform
 
 VECTOR = Waveform(

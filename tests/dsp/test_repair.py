@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion.maps import Kind
+from radarmotion.core.maps import Kind
 from tests.dsp.echoes import ROOM, echoes, map_of, steady
 
 WAVEFORM = replace(ROOM, loops=128, rx=2, tx_masks=(1, 2))

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.data.samples import open_sample
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.scene import EmptyRoom, Scene
 from radarmotion.dsp.stream import MapStream
-from radarmotion.errors import RadarMotionError
-from radarmotion.maps import Kind
 from radarmotion.model.session import CROWDED_SHARE
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.people import Person
@@ -18,6 +17,7 @@ from radarmotion.simulate.room import Bystander, Fan, Room, place
 from radarmotion.simulate.scripts import perform
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+from radarmotion.sources.readers import open_sample
 from tests.dsp.echoes import ROOM, echoes, level_at, map_of, steady
 
 WAVEFORM = replace(PAPER2_WAVEFORM, samples=96)

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from radarmotion.capture.frames import Frames, WordMap
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.frames import Frames, WordMap
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.stream import MapStream
-from radarmotion.errors import RecordingError
-from radarmotion.maps import Kind
 from tests.dsp.echoes import VECTOR, as_frames, echoes, steady
 
 KIND = Kind.RANGE_DOPPLER

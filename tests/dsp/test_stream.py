@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.maps import Kind
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.stream import MapStream, map_axes
-from radarmotion.errors import RecordingError
-from radarmotion.maps import Kind
 from tests.dsp.echoes import (
     ROOM,
     VECTOR,

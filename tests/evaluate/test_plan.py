@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset, Entry, write_index
-from radarmotion.errors import DataError
 from radarmotion.evaluate import takes as takes_module
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Request

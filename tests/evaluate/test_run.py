@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from radarmotion.core.errors import DataError, ModelError
 from radarmotion.data.dataset import Dataset
-from radarmotion.errors import DataError, ModelError
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.recognizer import Recognizer
 from tests.evaluate.toy import PROFILE, Confused, Fixed, Profile, write_study
@@ -94,7 +94,7 @@ def test_the_cache_follows_data_and_settings_and_survives_damage(tmp_path):
 def test_a_built_in_method_is_cached_unasked(study, monkeypatch):
     options = {"methods": ["protonet"], "hold_out": "person=A", "steps": 0, "episodes": 2}
     first = evaluate_methods(study, **options).to_json()
-    monkeypatch.setattr("radarmotion.fewshot.protonet.ProtoNet.run_episodes", None)
+    monkeypatch.setattr("radarmotion.methods.fewshot.protonet.ProtoNet.run_episodes", None)
     assert evaluate_methods(study, **options).to_json() == first
 
 

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
 from radarmotion.evaluate import sequence_answers
 from radarmotion.evaluate.run import evaluate_methods
 from tests.evaluate.toy import PROFILE, Fixed, Profile, write_study

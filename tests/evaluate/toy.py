@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import log_softmax
 
+from radarmotion.core.examples import Grid
 from radarmotion.data.dataset import write_index
-from radarmotion.data.examples import Grid
 from radarmotion.model.method import Method, Scores, State
 
 CLASSES = ("jump", "run", "squat", "walk")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.errors import ModelError
+from radarmotion.core.errors import ModelError
 from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
 from radarmotion.events.event_graph import Costs
 from radarmotion.events.grammar import Grammar

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import Event
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import Event
 
 PAPER = Grammar.load("paper")
 CLEAN = "walk, run -> sit down\nsit down -> walk\nsit down: 0.5 to 3 s\n"

@@ -3,7 +3,7 @@ from matplotlib.patches import FancyArrowPatch
 from PIL import Image
 
 from radarmotion.events.grammar import Grammar
-from radarmotion.report.grammar_diagram import grammar_figure
+from radarmotion.plot.grammar_diagram import grammar_figure
 
 
 def test_a_bare_list_is_checked_however_it_is_typed(run):

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import Event
 from radarmotion.events.labels import Labels, read_labels, write_labels
-from radarmotion.events.timeline import Event
 
 EVENTS = (Event(0.5, 2.0, "walk"), Event(62.25, 63.0, "stand up"))
 

@@ -7,8 +7,8 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.identification import IdentificationErrorRate
 from pytest import approx
 
+from radarmotion.core.timeline import Event
 from radarmotion.events.metrics import Tally, compare, edit_distance, merge_equal_neighbours
-from radarmotion.events.timeline import Event
 
 ORDERS = st.lists(st.sampled_from(["walk", "run", "jump"]), min_size=1, max_size=12)
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from radarmotion.data.examples import Clip
-from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.network import load_encoder
-from radarmotion.fewshot.default.shapes import step_shape
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
+from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.network import load_encoder
+from radarmotion.methods.default.shapes import step_shape
 
 
 def noise(kind, steps):

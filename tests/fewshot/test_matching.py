@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from radarmotion.fewshot import matching
-from radarmotion.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.fewshot.sampling import Task
+from radarmotion.methods.fewshot import matching
+from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.sampling import Task
 from radarmotion.nn.weights import seeded
 from tests.fewshot.dense import DenseEncoder, dense_match, dense_scores
 

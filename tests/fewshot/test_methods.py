@@ -6,15 +6,15 @@ import torch
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.errors import DataError, ModelError
-from radarmotion.fewshot import pair_cache
-from radarmotion.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.fewshot.dn4 import DN4
-from radarmotion.fewshot.pictures import Pictures
-from radarmotion.fewshot.sampling import Sampler
-from radarmotion.fewshot.settings import PRESETS
-from radarmotion.maps import Kind
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.methods.fewshot import pair_cache
+from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.dn4 import DN4
+from radarmotion.methods.fewshot.pictures import Pictures
+from radarmotion.methods.fewshot.sampling import Sampler
+from radarmotion.methods.fewshot.settings import PRESETS
 from radarmotion.model.method import Episode, Method, State, Training
 from radarmotion.model.registry import method_class
 
@@ -106,7 +106,7 @@ def test_the_pair_cache_works_in_groups_and_on_frames(monkeypatch):
     monkeypatch.setattr(pair_cache, "CACHED_VALUES", 5000)
     method, examples = ChannelDN4("paper", **TINY), swinging(3, 0, [Kind.RANGE_DOPPLER])
     method.train(examples, Training(steps=2))
-    monkeypatch.setattr("radarmotion.fewshot.base.FewShotMethod.score_episodes", None)
+    monkeypatch.setattr("radarmotion.methods.fewshot.base.FewShotMethod.score_episodes", None)
     assert_episodes_equal_enrolling(method, examples)
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from radarmotion.capture.config import read_config
 from radarmotion.capture.take import write_take
-from radarmotion.live.address import CardAddress
-from radarmotion.live.emulator import Emulator
+from radarmotion.devices.dca1000.address import CardAddress
+from radarmotion.devices.dca1000.emulator import Emulator
+from radarmotion.devices.dca1000.playback import Faults
 from radarmotion.live.performer import Performer
-from radarmotion.live.playback import Faults
 from radarmotion.simulate.takes import simulate_take
 
 CFG = Path(__file__).with_name("small.cfg")

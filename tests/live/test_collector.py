@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from radarmotion.live import collector as module
-from radarmotion.live.collector import Collector
+from radarmotion.devices.dca1000 import collector as module
+from radarmotion.devices.dca1000.collector import Collector
 
 SIZE = 10_000
 STREAM = np.random.default_rng(0).integers(1, 256, 8 * SIZE, np.uint8).tobytes()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from radarmotion.live.collector import Collector
-from radarmotion.live.frame_size import FrameSizeCheck
+from radarmotion.devices.dca1000.collector import Collector
+from radarmotion.devices.dca1000.frame_size import FrameSizeCheck
 
 FRAME_BYTES, PERIOD_S = 100_000, 0.04
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pytest
 
-from radarmotion.live.address import CardAddress
+from radarmotion.devices.dca1000.address import CardAddress
 from tests.live.rig import FRAME_BYTES, emulating, free_port
 
 

@@ -9,11 +9,11 @@ import pytest
 
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.recording import open_recording
-from radarmotion.checks import opening
 from radarmotion.checks.config import data_rate_bit_s
-from radarmotion.live.emulator import Emulator
-from radarmotion.live.feed import Block
+from radarmotion.devices.dca1000.emulator import Emulator
+from radarmotion.devices.feed import Block
 from radarmotion.live.recorder import record_take
+from radarmotion.sources import recordings as opening
 from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")

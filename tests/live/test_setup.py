@@ -7,13 +7,13 @@ import pytest
 
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.checks.config import check_config
-from radarmotion.errors import ConfigError, DeviceError
-from radarmotion.live import card, console, wire
-from radarmotion.live.address import CardAddress
-from radarmotion.live.console import read_commands
-from radarmotion.live.emulator import Emulator
-from radarmotion.live.radar import Radar, choose_config
-from radarmotion.live.wire import Command, Status
+from radarmotion.core.errors import ConfigError, DeviceError
+from radarmotion.devices.dca1000 import card, console, wire
+from radarmotion.devices.dca1000.address import CardAddress
+from radarmotion.devices.dca1000.console import read_commands
+from radarmotion.devices.dca1000.emulator import Emulator
+from radarmotion.devices.dca1000.radar import Radar, choose_config
+from radarmotion.devices.dca1000.wire import Command, Status
 from tests.live.rig import CFG, FRAME_BYTES, emulating, free_address
 
 

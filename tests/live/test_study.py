@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from radarmotion.cli.prompts import TerminalPrompter
+from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset, write_index
-from radarmotion.errors import DataError
-from radarmotion.live.emulator import Emulator
+from radarmotion.devices.dca1000.emulator import Emulator
+from radarmotion.devices.dca1000.radar import Radar
+from radarmotion.devices.dca1000.wire import Command
 from radarmotion.live.performer import Performer, emulator_for
-from radarmotion.live.radar import Radar
 from radarmotion.live.study import Study, record_study
-from radarmotion.live.wire import Command
 from tests.live.rig import (
     CFG,
     CONFIG,

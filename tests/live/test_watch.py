@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 
 import radarmotion as rm
-from radarmotion.data.examples import Clip
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DeviceError
+from radarmotion.core.errors import DeviceError
+from radarmotion.core.examples import Clip
+from radarmotion.devices.feed import Block
+from radarmotion.devices.replay import Replay
 from radarmotion.live import reporter
-from radarmotion.live.feed import Block
-from radarmotion.live.replay import Replay
 from radarmotion.live.watch import Watcher, watch
+from radarmotion.sources.readers import open_sample
 from tests.live.rig import CFG, FRAME_BYTES, PATIENT, command_line, emulating, recognizer
 
 PATIENT_LIVE = (*PATIENT, "--max-delay", 600)

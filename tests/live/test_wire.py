@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from radarmotion.errors import ConfigError, DeviceError
-from radarmotion.live import wire
-from radarmotion.live.address import CardAddress
-from radarmotion.live.card import packet_delay_us
-from radarmotion.live.playback import Faults, Packetizer
-from radarmotion.live.wire import Command
+from radarmotion.core.errors import ConfigError, DeviceError
+from radarmotion.devices.dca1000 import wire
+from radarmotion.devices.dca1000.address import CardAddress
+from radarmotion.devices.dca1000.card import packet_delay_us
+from radarmotion.devices.dca1000.playback import Faults, Packetizer
+from radarmotion.devices.dca1000.wire import Command
 
 
 @pytest.mark.parametrize(

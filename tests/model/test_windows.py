@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radarmotion.data.examples import Clip
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
 from radarmotion.model.windows import WindowedEvidence
 
 

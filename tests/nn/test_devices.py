@@ -9,10 +9,10 @@ import torch
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import load_examples
 from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.methods.sequence import pca_svm
 from radarmotion.model.registry import METHODS
 from radarmotion.nn import devices
 from radarmotion.recognizer import Recognizer
-from radarmotion.sequence import pca_svm
 from tests.evaluate.toy import write_study
 from tests.nn.stand_in import DEVICE, StandIn
 

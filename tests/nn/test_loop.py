@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.errors import ModelError, RadarMotionError
-from radarmotion.maps import Kind
+from radarmotion.core.errors import ModelError, RadarMotionError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
 from radarmotion.model.method import Training
 from radarmotion.nn import loop
 from radarmotion.nn.weights import load_arrays, to_arrays

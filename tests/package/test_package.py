@@ -28,8 +28,8 @@ def test_the_wheel_holds_every_file_that_the_package_reads(tmp_path):
     assert {
         "py.typed",
         "capture/configs/whole-body-60ghz.cfg",
-        "fewshot/default/shipped/micro-doppler.safetensors",
-        "report/templates/evaluation.html",
+        "methods/default/shipped/micro-doppler.safetensors",
+        "evaluate/report/templates/evaluation.html",
         "web/static/index.html",
     } <= held
 

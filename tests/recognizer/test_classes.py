@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from radarmotion import Dataset, Method, RadarMotionError, Recognizer, micro_doppler
-from radarmotion.errors import DataError, ModelError
-from radarmotion.fewshot.default import rear_view
-from radarmotion.model import roster
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.methods.default import rear_view
+from radarmotion.model import support
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_room
 from tests.recognizer.conftest import CLASSES, SMALL
@@ -160,7 +160,7 @@ def test_a_take_that_is_enrolled_again_counts_once_with_its_latest_label(
 ):
     again = Recognizer.enroll(examples, base=recognizer)
     again.add("hop", examples / "jump/0.bin")
-    counts = roster.count_examples(again.examples)
+    counts = support.count_examples(again.examples)
     assert counts == {"hop": 1, "jump": 4, "squat": 5, "stand_up": 5, "walk": 5}
     assert "A take of jump is now one of hop" in caplog.text
 

@@ -7,10 +7,10 @@ import pytest
 
 from radarmotion import Recognizer
 from radarmotion.capture.take import write_take
-from radarmotion.data.examples import Clip
-from radarmotion.errors import RadarMotionError
-from radarmotion.fewshot.default.onnx_runtime import OnnxRuntime
-from radarmotion.maps import Kind
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
+from radarmotion.methods.default.onnx_runtime import OnnxRuntime
 from radarmotion.model.file import read_model
 from radarmotion.model.onnx_file import attach, detach
 from tests.evaluate.toy import Profile

@@ -6,13 +6,13 @@ import pytest
 
 from radarmotion import Recognizer
 from radarmotion.capture.take import write_take
-from radarmotion.data.examples import Example
-from radarmotion.data.samples import open_sample
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.examples import Example
 from radarmotion.dsp.stream import MapStream
-from radarmotion.errors import RadarMotionError
 from radarmotion.events.metrics import compare
 from radarmotion.simulate.room import Bystander, Fan, Room
 from radarmotion.simulate.takes import simulate_room
+from radarmotion.sources.readers import open_sample
 from tests.recognizer.conftest import CLASSES, SMALL
 
 SCRIPT = ["walk", "squat", "stand_up", "jump", "walk"]

@@ -1,7 +1,7 @@
 import io
 
 from radarmotion.data.dataset import Dataset
-from radarmotion.report.contact_sheet import contact_sheet
+from radarmotion.plot.contact_sheet import contact_sheet
 from tests.data.making import save_takes
 
 

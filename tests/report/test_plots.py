@@ -3,10 +3,10 @@ import pytest
 from matplotlib.text import Text
 from PIL import Image
 
-from radarmotion.errors import RadarMotionError
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Axes, Kind, Map
-from radarmotion.report.plots import map_figure, save_picture
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.core.timeline import Event
+from radarmotion.plot.figures import map_figure, save_picture
 from tests.dsp.echoes import ROOM, echoes, map_of, steady
 
 

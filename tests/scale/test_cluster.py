@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import pytest
 import xarray
 
-from radarmotion import cluster
-from radarmotion.errors import RadarMotionError
+from radarmotion._runtime import cluster
+from radarmotion.core.errors import RadarMotionError
 from radarmotion.simulate.plans import Design
 from radarmotion.simulate.studies import simulate_study
 from tests.evaluate.toy import write_study

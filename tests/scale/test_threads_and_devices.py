@@ -8,10 +8,10 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import radarmotion
-from radarmotion.maps import Kind
+from radarmotion._runtime.thread_pools import one_blas_thread, one_torch_thread
+from radarmotion.core.maps import Kind
 from radarmotion.model.device import on_device
 from radarmotion.model.registry import create_method
-from radarmotion.thread_pools import one_blas_thread, one_torch_thread
 
 CONFIG = Path(radarmotion.__file__).parent / "capture/configs/whole-body-77ghz.cfg"
 HEAVY = {"torch", "numba", "scipy", "xarray", "matplotlib", "sklearn", "h5py", "distributed"}

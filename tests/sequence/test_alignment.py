@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pytest
 
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Grid
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Grid
-from radarmotion.errors import DataError, ModelError
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
-from radarmotion.sequence.alignment import align_evidence
+from radarmotion.methods.sequence.alignment import align_evidence
 from tests.sequence.toys import STEP_S, toy_take
 
 

@@ -3,11 +3,11 @@ import pytest
 import torch
 from scipy.stats import entropy
 
-from radarmotion.maps import Kind
+from radarmotion.core.maps import Kind
+from radarmotion.methods.sequence.bilstm_ctc import bilstm_labeller
+from radarmotion.methods.sequence.networks import Translator, divergence, position_codes
+from radarmotion.methods.sequence.settings import PRESETS, SLOTS
 from radarmotion.nn.weights import seeded
-from radarmotion.sequence.bilstm_ctc import bilstm_labeller
-from radarmotion.sequence.networks import Translator, divergence, position_codes
-from radarmotion.sequence.settings import PRESETS, SLOTS
 
 
 def test_the_paper_preset_has_the_papers_shapes():

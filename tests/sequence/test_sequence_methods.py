@@ -4,15 +4,15 @@ from functools import cache
 import numpy as np
 import pytest
 
-from radarmotion.data.examples import Example
-from radarmotion.errors import DataError, ModelError
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 from radarmotion.events.decoder import Decoder
 from radarmotion.events.metrics import compare
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
+from radarmotion.methods.sequence.alignment import align
 from radarmotion.model.method import State, Training
 from radarmotion.model.registry import method_class
-from radarmotion.sequence.alignment import align
 from tests.sequence.toys import BANDS, STEP_S, singles, toy_take
 
 NAMES = ["transformer", "transformer-pretrained", "transformer-ctc", "bilstm-ctc"]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from radarmotion.errors import ModelError
-from radarmotion.maps import Kind
+from radarmotion.core.errors import ModelError
+from radarmotion.core.maps import Kind
+from radarmotion.methods.sequence import pca_svm, single_action
+from radarmotion.methods.sequence.takes import excerpt
 from radarmotion.model.method import Training
 from radarmotion.model.registry import method_class
-from radarmotion.sequence import pca_svm, single_action
-from radarmotion.sequence.takes import excerpt
 from tests.sequence.toys import singles
 
 

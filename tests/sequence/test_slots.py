@@ -1,7 +1,7 @@
 import pytest
 
-from radarmotion.events.timeline import Event
-from radarmotion.sequence.slots import merge_strategies, order_of, slot_symbols
+from radarmotion.core.timeline import Event
+from radarmotion.methods.sequence.slots import merge_strategies, order_of, slot_symbols
 
 LETTERS = "wrs."
 """Walk, run, squat (a short action) and idle."""

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from radarmotion.data.examples import Example, Grid
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
-from radarmotion.sequence.takes import TakeSampler, as_take, excerpt
+from radarmotion.core.examples import Example, Grid
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
+from radarmotion.methods.sequence.takes import TakeSampler, as_take, excerpt
 from tests.sequence.toys import STEP_S, singles, toy_take
 
 GRID = Grid(inputs=(Kind.MICRO_DOPPLER,))

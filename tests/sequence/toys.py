@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 
 STEP_S = 0.05
 BANDS = {"away": (0.68, 0.9), "sway": (0.42, 0.58), "toward": (0.1, 0.32)}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
-from radarmotion.events.timeline import Event
+from radarmotion.core.timeline import Event
 from radarmotion.simulate.bvh import parse_bvh
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.people import Person

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.recording import open_recording
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.events.grammar import Grammar
-from radarmotion.maps import Kind
 from radarmotion.simulate.plans import Design
 from radarmotion.simulate.room import Fan
 from radarmotion.simulate.settings import SimulationError

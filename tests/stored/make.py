@@ -14,17 +14,17 @@ import numpy as np
 
 import radarmotion as rm
 from radarmotion.capture.take import TakeWriter
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.samples import open_sample
-from radarmotion.data.saving import write_map
+from radarmotion.core.maps import Kind
 from radarmotion.events.labels import write_labels
-from radarmotion.fewshot.default.describer import Describer
-from radarmotion.fewshot.default.encoders import Encoders
-from radarmotion.fewshot.default.side_head import Turn
-from radarmotion.maps import Kind
+from radarmotion.methods.default.describer import Describer
+from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.side_head import Turn
 from radarmotion.model.method import Training
 from radarmotion.model.registry import create_method
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.takes import simulate_point
+from radarmotion.sources.readers import open_sample
+from radarmotion.sources.saving import write_map
 from tests.live.rig import CONFIG
 
 GRAMMAR = "walk <-> jump\nwalk: at least 1 s\n"

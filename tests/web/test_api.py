@@ -10,14 +10,14 @@ from fastapi.testclient import TestClient
 
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.examples import Clip
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DataError
 from radarmotion.events.labels import read_labels
-from radarmotion.maps import Kind
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_point
+from radarmotion.sources.readers import open_sample
 from radarmotion.web import review
 from radarmotion.web.folder import Folder
 from radarmotion.web.site import build_site

@@ -2,8 +2,8 @@ import pytest
 from fastapi.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from radarmotion.errors import RadarMotionError
-from radarmotion.live.replay import Replay
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.devices.replay import Replay
 from radarmotion.web import server
 from radarmotion.web.folder import Folder
 from radarmotion.web.guard import MAX_BODY_BYTES

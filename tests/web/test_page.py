@@ -9,10 +9,10 @@ import pytest
 
 from radarmotion.capture.take import write_take
 from radarmotion.data.dataset import write_index
+from radarmotion.devices.dca1000.radar import Radar
+from radarmotion.devices.feed import Block
+from radarmotion.devices.replay import Replay
 from radarmotion.events.labels import read_labels
-from radarmotion.live.feed import Block
-from radarmotion.live.radar import Radar
-from radarmotion.live.replay import Replay
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_take
 from radarmotion.web.folder import Folder

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from radarmotion.live import card
-from radarmotion.live.unattended import PROVING_FRAMES, UnattendedRadar
+from radarmotion.devices.dca1000 import card
+from radarmotion.devices.dca1000.unattended import PROVING_FRAMES, UnattendedRadar
 from radarmotion.web import broadcast, sources
 from radarmotion.web.folder import Folder
 from radarmotion.web.teacher import Teacher

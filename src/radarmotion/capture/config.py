@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from radarmotion._runtime.files import PathLike, until_changed
 from radarmotion.capture.config_files import Parsed, parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.capture.shipped import or_shipped
-from radarmotion.errors import ConfigError, Problem
-from radarmotion.files import PathLike, until_changed
+from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
 
 __all__ = ["ConfigLike", "RadarConfig", "config_for", "read_config", "read_notes"]

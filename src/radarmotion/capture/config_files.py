@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from radarmotion._runtime.files import read_text
 from radarmotion.capture.dialects import infineon
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.fields import Table, shown
@@ -19,8 +20,7 @@ from radarmotion.capture.dialects.studio_log import parse_log
 from radarmotion.capture.dialects.studio_xml import parse_studio_xml
 from radarmotion.capture.dialects.take_json import TakeNotes
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
-from radarmotion.errors import ConfigError, RadarMotionError
-from radarmotion.files import read_text
+from radarmotion.core.errors import ConfigError, RadarMotionError
 
 MAX_CONFIG_BYTES = 16 << 20
 

@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from radarmotion.capture.frames import WordMap
-from radarmotion.errors import RecordingError, suggest
+from radarmotion.core.errors import RecordingError, suggest
+from radarmotion.core.frames import WordMap
 from radarmotion.waveform import Waveform
 
 _ORDER = ("frame", "loop", "slot", "rx", "sample", "iq")

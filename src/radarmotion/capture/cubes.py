@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.arrays import StoredArray, find_arrays
+from radarmotion._runtime.arrays import StoredArray, find_arrays
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.cube_axes import CubeAxes, fitting_axes, in_usual_order
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.capture.streams import StreamRecording
-from radarmotion.errors import RecordingError, suggest
+from radarmotion.core.errors import RecordingError, suggest
+from radarmotion.core.frames import Frames
 
 
 class CubeRecording(Recording):

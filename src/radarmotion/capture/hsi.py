@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 
 FIRST_WORD = 0x0ADC
 _SOFTWARE_WORD = 0x0CC9

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from radarmotion.capture import loss
 from radarmotion.capture.byte_ranges import ByteRange, merge
-from radarmotion.capture.frames import Frames, WordMap
-from radarmotion.errors import ConfigError, RecordingError
+from radarmotion.core.errors import ConfigError, RecordingError
+from radarmotion.core.frames import Frames, WordMap
 from radarmotion.waveform import Waveform
 
 Bytes = bytes | bytearray | memoryview | NDArray

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radarmotion.capture.byte_ranges import ByteRange, gaps
 from radarmotion.capture.parts import JoinedFiles
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 
 _HEADER = struct.Struct("<IIIH")
 """Sequence number, payload length, and the low and high parts of the payload's offset."""

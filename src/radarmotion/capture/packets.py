@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from radarmotion.capture.byte_ranges import ByteRange, gaps
-from radarmotion.errors import RecordingError
+from radarmotion.core.errors import RecordingError
 
 PAYLOAD_BYTES = 1456
 """What a DCA1000 usually puts in a packet."""

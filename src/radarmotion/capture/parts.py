@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion._runtime.files import until_changed
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.dialects.take_json import notes_path
 from radarmotion.capture.packets import PAYLOAD_BYTES
-from radarmotion.errors import RecordingError
-from radarmotion.files import until_changed
+from radarmotion.core.errors import RecordingError
 
 _NUMBERED = re.compile(r"(?P<prefix>.*_)(?P<number>0|[1-9][0-9]{0,5})(?P<suffix>\.bin)", re.I)
 _TOOL_PREFIXES = ("_raw_", "_hdr_0adc_")

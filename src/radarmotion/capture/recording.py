@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radarmotion.arrays import StoredArray
+from radarmotion._runtime.arrays import StoredArray
+from radarmotion._runtime.files import PathLike
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, config_for
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.summary import recording_rows
-from radarmotion.errors import Problem, RadarMotionError, RecordingError
-from radarmotion.files import PathLike
-from radarmotion.notebook import html_table
+from radarmotion.core.errors import Problem, RadarMotionError, RecordingError
+from radarmotion.core.frames import Frames
+from radarmotion.core.notebook import html_table
 from radarmotion.waveform import Waveform
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from typing import Self
 
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.summary import config_rows
-from radarmotion.errors import ConfigError, Problem
-from radarmotion.notebook import html_table
+from radarmotion.core.errors import ConfigError, Problem
+from radarmotion.core.notebook import html_table
 from radarmotion.waveform import Waveform
 
 MAX_FRAME_BYTES = 1 << 30

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import Problem, RecordingError
+from radarmotion.core.errors import Problem, RecordingError
 
 ANOTHER_CONFIG = "Was it recorded with another config? Pass that with --config."
 

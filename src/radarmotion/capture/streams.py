@@ -14,12 +14,12 @@ from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_fi
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, beside_saved, config_for, read_notes
 from radarmotion.capture.dialects.take_json import TakeNotes
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.packet_file import PacketFile, has_packet_headers
 from radarmotion.capture.parts import JoinedFiles, find_parts
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.sizes import count_frames
-from radarmotion.errors import ConfigError, RecordingError
+from radarmotion.core.errors import ConfigError, RecordingError
+from radarmotion.core.frames import Frames
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from radarmotion._runtime.files import PathLike, atomic_output, check_output
 from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.layout import Bytes
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import INFERRED_FAULTS, RadarConfig
-from radarmotion.errors import RecordingError
-from radarmotion.files import PathLike, atomic_output, check_output
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.frames import Frames
 
 
 class TakeWriter:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from radarmotion.capture.appearance import looks_offset_binary
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.checks.excerpt import Excerpt
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
 
 
 def state(settings: str) -> str:

@@ -1,7 +1,7 @@
 """What is wrong with a config, for recording people."""
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 
 LIMB_SPEED_M_S = 3.0
 """About what a walker's feet reach. Kicks and falls are faster."""

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import INFERRED_FAULTS
+from radarmotion.core.frames import Frames, WordMap
 
 FEWEST_SAMPLES = 4096
 """That the checks of order and size can judge by."""

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from radarmotion._runtime.files import read_text
 from radarmotion.capture.config import stems
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.recording import Recording
-from radarmotion.errors import Problem
-from radarmotion.files import read_text
+from radarmotion.core.errors import Problem
+from radarmotion.core.frames import Frames
 
 _FIX = "Connect the card straight to a gigabit port, close other programs, or lower the data rate."
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.recording import Recording
 from radarmotion.checks.excerpt import first_chirps, power, range_spectra, spectrum, spread_frames
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
+from radarmotion.core.frames import Frames
 
 _FEWEST_LOOPS = 8
 _MOST_LOOPS = 256

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.capture.frames import WordMap
 from radarmotion.checks.coding import state
 from radarmotion.checks.excerpt import Excerpt, echo_bins, power, spectrum
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
+from radarmotion.core.frames import WordMap
 
 _DOUBTFUL_GAIN_DB = 0.5
 _CERTAIN_GAIN_DB = 2.0

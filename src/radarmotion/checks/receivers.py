@@ -3,7 +3,7 @@
 import numpy as np
 
 from radarmotion.checks.excerpt import Excerpt
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
 
 _DEAD_RATIO = 0.05
 """Of the strongest receiver's amplitude. Healthy ones differ by a few decibels."""

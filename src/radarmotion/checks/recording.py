@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from radarmotion import progress
-from radarmotion.capture.frames import Frames
+from radarmotion._runtime import progress
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.checks.coding import check_coding
@@ -14,7 +13,8 @@ from radarmotion.checks.motion import check_motion
 from radarmotion.checks.order import check_iq_order, check_word_order
 from radarmotion.checks.receivers import check_receivers
 from radarmotion.checks.repeats import check_loop_size
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
+from radarmotion.core.frames import Frames
 
 SCANNED_BYTES = 256 << 20
 """A recording up to this size is searched for loss throughout, and a larger one in places."""

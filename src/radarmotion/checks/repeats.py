@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.capture.sizes import ANOTHER_CONFIG
 from radarmotion.checks.excerpt import Excerpt, echo_bins, power, range_spectra
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
 
 _FEWEST_ECHOES = 4
 """A few echoes can repeat by chance, at matching speeds or straight ahead. A roomful cannot."""

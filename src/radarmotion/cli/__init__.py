@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from radarmotion.cli import commands
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 
 
 def _say_version(is_asked: bool) -> None:

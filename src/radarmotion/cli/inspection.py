@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from radarmotion._runtime.files import check_output
 from radarmotion.capture.config import ENDINGS
 from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
@@ -15,8 +16,7 @@ from radarmotion.capture.summary import Row, config_rows, recording_rows
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
-from radarmotion.errors import Problem, RadarMotionError
-from radarmotion.files import check_output
+from radarmotion.core.errors import Problem, RadarMotionError
 
 _INDEX_SUFFIXES = (".csv", ".tsv")
 
@@ -67,7 +67,7 @@ def inspect_path(path: Path, config: Path | None, options: DatasetOptions) -> Fi
         return _config(path)
     if config or is_recording(path):
         return _recording(path, config)
-    from radarmotion.data.samples import holds_maps
+    from radarmotion.sources.readers import holds_maps
 
     if holds_maps(path):
         return _map(path)
@@ -108,7 +108,7 @@ def _recording(path: Path, config: Path | None) -> Findings:
 
 
 def _map(path: Path) -> Findings:
-    from radarmotion.data.samples import open_sample
+    from radarmotion.sources.readers import open_sample
 
     sample = open_sample(path)
     maps = [{**asdict(sample.axes(kind)), "steps": sample.steps(kind)} for kind in sample.kinds]
@@ -132,8 +132,8 @@ def _dataset(path: Path, config: Path | None, options: DatasetOptions) -> Findin
         return inspect_path(dataset[0].path, dataset[0].config, options)
     facts, problems = describe_dataset(dataset, options.idle), check_dataset(dataset, options.idle)
     if sheet:
-        from radarmotion.report.contact_sheet import contact_sheet
-        from radarmotion.report.plots import save_picture
+        from radarmotion.plot.contact_sheet import contact_sheet
+        from radarmotion.plot.figures import save_picture
 
         save_picture(contact_sheet(dataset), sheet, options.force)
         facts["sheet"] = str(sheet)

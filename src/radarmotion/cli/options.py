@@ -10,8 +10,8 @@ from radarmotion.cli import values
 from radarmotion.cli.values import offering, offering_besides_files, split_list
 
 if TYPE_CHECKING:
+    from radarmotion.core.maps import Kind
     from radarmotion.dsp.scene import Scene
-    from radarmotion.maps import Kind
 
 _METHODS = offering("model.registry:METHODS")
 KINDS = offering("maps:Kind")
@@ -177,7 +177,7 @@ Device = Annotated[
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:
-    from radarmotion.maps import Kind, KindError
+    from radarmotion.core.maps import Kind, KindError
 
     names = [name.lower().replace("_", "-") for name in split_list(text)]
     try:
@@ -197,8 +197,8 @@ def parse_thresholds(items: list[str] | None) -> dict[str, float]:
 
 
 def parse_scene(zone: str | None, empty_room: Path | None, config: Path | None) -> "Scene":
-    from radarmotion.checks.opening import open as open_recording
     from radarmotion.dsp.scene import EmptyRoom, Scene
+    from radarmotion.sources.recordings import open as open_recording
 
     try:
         near_m, far_m = map(float, split_list(zone or "0,0"))

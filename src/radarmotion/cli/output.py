@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from radarmotion import progress
-from radarmotion.launch import is_first_process
+from radarmotion._runtime import progress
+from radarmotion._runtime.launch import is_first_process
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from radarmotion.cli.output import plain
-from radarmotion.errors import Problem
+from radarmotion.core.errors import Problem
 
 if TYPE_CHECKING:
     from radarmotion.live.recorder import Take

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from radarmotion.cli.output import say, say_json, say_table
 
 if TYPE_CHECKING:
-    from radarmotion.events.timeline import Timeline
+    from radarmotion.core.timeline import Timeline
     from radarmotion.recognizer import Recognizer
 
 

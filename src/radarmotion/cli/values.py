@@ -9,7 +9,7 @@ from typing import Any
 
 from typer import BadParameter, Context
 
-from radarmotion.errors import RadarMotionError, suggest
+from radarmotion.core.errors import RadarMotionError, suggest
 
 PRESETS = ("small", "paper")
 PROTOCOLS = ("adapt", "cross", "paper", "supervised")
@@ -76,7 +76,7 @@ def check_protocols(text: str, _: Context) -> None:
 
 @_checks
 def check_format(name: str, _: Context) -> None:
-    from radarmotion.report.features import FORMATS
+    from radarmotion.feature_files import FORMATS
 
     if name.lower().lstrip(".") not in FORMATS:
         raise BadParameter(f"Cannot write {name!r}. {suggest(name, FORMATS)}")
@@ -98,7 +98,7 @@ def check_pattern(pattern: str, _: Context) -> None:
 
 @_checks
 def check_card(address: str, _: Context) -> None:
-    from radarmotion.live.address import CardAddress
+    from radarmotion.devices.dca1000.address import CardAddress
 
     CardAddress.parse(address)
 

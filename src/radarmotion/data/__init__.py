@@ -1,1 +1,1 @@
-"""Indexes, samples, preprocessing, the feature cache, augmentation and splicing."""
+"""Indexes, `Dataset` and the feature cache."""

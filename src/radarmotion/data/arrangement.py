@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
+from radarmotion.core.errors import DataError, Problem
 from radarmotion.data import entries
 from radarmotion.data.entries import Columns
-from radarmotion.errors import DataError, Problem
 
 _SETTING_COLUMNS = ("person", "room", "session", "aspect_deg", "distance_m")
 _SPLIT_NAME = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)

@@ -8,19 +8,19 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from radarmotion.arrays import reading
-from radarmotion.data.disk_cache import DiskCache, key_of
-from radarmotion.data.examples import Clip
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.sample import Sample
-from radarmotion.errors import DataError
-from radarmotion.files import change_stamp
+from radarmotion._runtime.arrays import reading
+from radarmotion._runtime.disk_cache import DiskCache, key_of
+from radarmotion._runtime.files import change_stamp
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.source import Sample
 
 LARGE_FILE_BYTES = 8 << 20
 """The digest of a file this large is remembered until the file changes."""
 
-_MAP_CODE = ("data/*.py", "arrays.py", "maps.py")
-_RECORDING_CODE = (*_MAP_CODE, "capture/**/*.py", "dsp/*.py", "waveform.py")
+_MAP_CODE = ("core/*.py", "dsp/*.py", "preprocess/*.py", "sources/*.py", "_runtime/arrays.py")
+_RECORDING_CODE = (*_MAP_CODE, "capture/**/*.py", "dsp/_simd/*.py", "waveform.py")
 
 
 class FeatureCache:

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from radarmotion._runtime.tables import column_name, parse_number
+from radarmotion.core.errors import DataError, suggest
 from radarmotion.data.entries import Columns, Rows
-from radarmotion.errors import DataError, suggest
-from radarmotion.tables import column_name, parse_number
 
 _GROUP_COLUMNS = ("person", "room", "session")
 _UNITS = {"aspect_deg": ("\u00b0", "deg"), "distance_m": ("m",)}

@@ -8,20 +8,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, overload
 
+from radarmotion._runtime.files import PathLike
+from radarmotion._runtime.progress import track
+from radarmotion._runtime.tables import parse_number, write_table
 from radarmotion.capture.recording import STREAM_SUFFIXES
+from radarmotion.core.errors import DataError, Problem
+from radarmotion.core.maps import Kind
+from radarmotion.core.notebook import html_table
+from radarmotion.core.timeline import Event
 from radarmotion.data import arrangement, entries
 from radarmotion.data.columns import add_person, select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
-from radarmotion.data.sample import Outline, Sample, shared_kinds
-from radarmotion.data.samples import open_sample
-from radarmotion.errors import DataError, Problem
 from radarmotion.events.labels import read_labels, split_order
-from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike
-from radarmotion.maps import Kind
-from radarmotion.notebook import html_table
-from radarmotion.progress import track
-from radarmotion.tables import parse_number, write_table
+from radarmotion.sources.readers import open_sample
+from radarmotion.sources.source import Outline, Sample, shared_kinds
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from itertools import combinations
 from statistics import median
 from typing import Any
 
+from radarmotion._runtime.progress import track
+from radarmotion._runtime.tables import parse_number
+from radarmotion.core.errors import DataError, Problem, RadarMotionError, suggest
+from radarmotion.core.examples import Grid
 from radarmotion.data.arrangement import unlisted_takes
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.examples import Grid
 from radarmotion.data.loading import require_events_within
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.sample import Outline, shared_kinds
-from radarmotion.errors import DataError, Problem, RadarMotionError, suggest
-from radarmotion.progress import track
-from radarmotion.tables import parse_number
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.source import Outline, shared_kinds
 
 FEWEST_EXAMPLES = 5
 OVERLAP_TOLERANCE_S = 0.01

@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from radarmotion.arrays import reading
+from radarmotion._runtime.arrays import reading
+from radarmotion._runtime.files import until_changed
+from radarmotion._runtime.tables import column_name, read_table
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.recording import (
     ARRAY_SUFFIXES,
@@ -16,11 +18,9 @@ from radarmotion.capture.recording import (
     is_recording,
     open_recording,
 )
-from radarmotion.data import pictures
-from radarmotion.errors import DataError, RadarMotionError
+from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
-from radarmotion.files import until_changed
-from radarmotion.tables import column_name, read_table
+from radarmotion.sources import pictures
 
 INDEX_NAME = "index.csv"
 FILE_COLUMNS = ("path", "events", "config")

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from radarmotion._runtime.progress import track
+from radarmotion.core.errors import DataError, RadarMotionError
+from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.timeline import Event
 from radarmotion.data.cache import FeatureCache
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.examples import Clip, Example, Grid
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.errors import DataError, RadarMotionError
-from radarmotion.events.timeline import Event
-from radarmotion.progress import track
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 MOST_FAILURES_SHOWN = 5
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from radarmotion.capture.frames import Frames
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.frames import Frames
+from radarmotion.core.maps import Floats
 from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.spectra import Spectra
-from radarmotion.errors import RecordingError
-from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
 # Takes of one config share their word map, and so need only one plan.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.core.maps import Floats
 from radarmotion.dsp.jit import inner_kernel, kernel
-from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
 SEPARATION_M = 1.2

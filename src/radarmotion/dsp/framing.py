@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radarmotion.maps import Axes, Floats, Kind
+from radarmotion.core.maps import Axes, Floats, Kind
 from radarmotion.waveform import Waveform
 
 STEP_S = 0.03

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.core.maps import Floats
 from radarmotion.dsp.framing import spread_bins
 from radarmotion.dsp.jit import inner_kernel, kernel, summing_kernel
-from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
 REACH_M = 1.25

@@ -12,14 +12,12 @@ from typing import Any
 
 from numba import njit
 
-from radarmotion import vectors
-
 # Inside a kernel, Numba checks the types.
 _Function = Callable[..., Any]
 _Decorator = Callable[[_Function], _Function]
 _compile = partial(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(vectors.__file__)]
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _EDITION = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
 
 

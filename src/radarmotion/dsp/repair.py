@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from radarmotion.core.maps import Floats
 from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
-from radarmotion.maps import Floats
 from radarmotion.waveform import Waveform
 
 MAX_LOST_SHARE = 0.25

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
+from radarmotion.core.maps import Floats, Kind
 from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing
-from radarmotion.errors import ConfigError, RadarMotionError, RecordingError
-from radarmotion.maps import Floats, Kind
 from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:

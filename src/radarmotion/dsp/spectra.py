@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.frames import WordMap
-from radarmotion.dsp.fft import transform, turn
-from radarmotion.dsp.framing import FLOOR_POWER, Framing
-from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
-from radarmotion.dsp.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
-from radarmotion.dsp.rows import (
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.frames import WordMap
+from radarmotion.core.maps import Floats
+from radarmotion.dsp._simd.fft import transform, turn
+from radarmotion.dsp._simd.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
+from radarmotion.dsp._simd.rows import (
     LANES,
     ROW,
     add_power,
@@ -27,9 +27,9 @@ from radarmotion.dsp.rows import (
     times_minus_i,
     zero_row,
 )
-from radarmotion.dsp.transposes import WORDS, transpose, unpack
-from radarmotion.errors import RecordingError
-from radarmotion.maps import Floats
+from radarmotion.dsp._simd.transposes import WORDS, transpose, unpack
+from radarmotion.dsp.framing import FLOOR_POWER, Framing
+from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.waveform import Waveform
 
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.frames import Frames
+from radarmotion._runtime.parallel import map_ahead, run_split
+from radarmotion.core.frames import Frames
+from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.dsp.cells import Cells
 from radarmotion.dsp.crowd import Crowd
 from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bins
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.scene import Scene
-from radarmotion.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.parallel import map_ahead, run_split
 from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import IDLE
 from radarmotion.evaluate.episodes import Draw, Impossible, Indices, Item, Pool
 from radarmotion.evaluate.folds import Fold
 from radarmotion.evaluate.request import (
@@ -17,7 +18,6 @@ from radarmotion.evaluate.request import (
     Request,
 )
 from radarmotion.evaluate.takes import Take
-from radarmotion.events.timeline import IDLE
 
 MAX_QUERIES = 10_000_000
 MAX_PIECES = 1_000_000

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from radarmotion import progress
-from radarmotion.errors import ModelError
+from radarmotion._runtime import progress
+from radarmotion.core.errors import ModelError
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.material import Material
 from radarmotion.evaluate.outcomes import ClipAnswers

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from radarmotion.core.errors import ModelError, suggest
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.errors import ModelError, suggest
 from radarmotion.evaluate.control import NoMotionControl
 from radarmotion.evaluate.request import Request
 from radarmotion.evaluate.sources import digest_code, digest_file
-from radarmotion.maps import Kind
 from radarmotion.model.file import read_model
 from radarmotion.model.method import Method
 from radarmotion.model.registry import (
@@ -21,6 +20,7 @@ from radarmotion.model.registry import (
     method_name,
     stored_method_class,
 )
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.recognizer import Recognizer
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radarmotion.data.examples import Clip, Example, Grid
-from radarmotion.maps import Floats, Kind
+from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.maps import Floats, Kind
 from radarmotion.model.method import Method
-from radarmotion.model.roster import labels_of
+from radarmotion.model.support import labels_of
 
 FRAMES = 4
 

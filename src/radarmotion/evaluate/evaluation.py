@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from radarmotion.core.notebook import html_table
 from radarmotion.evaluate.contenders import Contender
 from radarmotion.evaluate.folds import TAKES
 from radarmotion.evaluate.plan import Plan, Skip
@@ -12,7 +13,6 @@ from radarmotion.evaluate.request import Protocol
 from radarmotion.evaluate.rows import Result, Row
 from radarmotion.evaluate.summaries import by_aspect, confusions, differences, mean_of_known, means
 from radarmotion.evaluate.tables import skip_lines, tables
-from radarmotion.notebook import html_table
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,10 +9,10 @@ from math import prod
 
 import numpy as np
 
+from radarmotion._runtime.tables import column_name, parse_number
+from radarmotion.core.errors import DataError, suggest
 from radarmotion.data.columns import names_people
-from radarmotion.errors import DataError, suggest
 from radarmotion.evaluate.takes import Take
-from radarmotion.tables import column_name, parse_number
 
 logger = logging.getLogger(__name__)
 

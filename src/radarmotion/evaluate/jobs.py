@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
 
-from radarmotion.data.examples import Example
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.examples import Example
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.clip_answers import answer_episodes, answer_supervised
 from radarmotion.evaluate.material import Material
@@ -18,7 +19,6 @@ from radarmotion.model.device import on_device
 from radarmotion.model.method import Method, Training
 from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.recognizer import Recognizer
-from radarmotion.thread_pools import one_blas_thread
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.sparse import coo_array
 
-from radarmotion.data.sample import Sample
-from radarmotion.maps import Floats
+from radarmotion.core.maps import Floats
+from radarmotion.sources.source import Sample
 
 SIDE = 48
 COPY_SIMILARITY = 0.55

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from radarmotion.capture.shipped import or_shipped
+from radarmotion.core.examples import Example
+from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.examples import Example
 from radarmotion.data.loading import load_examples
-from radarmotion.data.segments import single_motions
 from radarmotion.evaluate.contenders import Contender
 from radarmotion.evaluate.episodes import Item
 from radarmotion.evaluate.plan import Plan
-from radarmotion.events.timeline import IDLE
 from radarmotion.nn.digests import digest_examples
+from radarmotion.preprocess.segments import single_motions
 
 
 class Material:

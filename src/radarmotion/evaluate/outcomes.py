@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from radarmotion.events.timeline import Event
+from radarmotion.core.timeline import Event
 
 
 class Trained(BaseModel, frozen=True):

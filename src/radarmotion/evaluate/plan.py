@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset
-from radarmotion.errors import DataError
 from radarmotion.evaluate.cells import Cell, CellMaker, list_items
 from radarmotion.evaluate.episodes import Impossible, Item
 from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separate

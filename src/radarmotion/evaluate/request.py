@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from radarmotion.errors import DataError, suggest
-from radarmotion.files import PathLike
-from radarmotion.maps import Kind
+from radarmotion._runtime.files import PathLike
+from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.maps import Kind
 from radarmotion.model.method import Method
 
 MAX_COUNT = 100_000

@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from radarmotion import cluster, progress
+from radarmotion._runtime import cluster, progress
+from radarmotion._runtime.files import PathLike
+from radarmotion._runtime.launch import process_count
+from radarmotion.core.errors import DataError, ModelError, RadarMotionError
 from radarmotion.data.dataset import Dataset
-from radarmotion.errors import DataError, ModelError, RadarMotionError
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.contenders import Contender, choose_methods, class_of, make_contenders
 from radarmotion.evaluate.control import NoMotionControl
@@ -19,8 +21,6 @@ from radarmotion.evaluate.outcomes import Outcome
 from radarmotion.evaluate.plan import Plan, Skip, make_plan
 from radarmotion.evaluate.request import Protocol, Request
 from radarmotion.evaluate.rows import Result
-from radarmotion.files import PathLike
-from radarmotion.launch import process_count
 from radarmotion.model.device import on_device
 from radarmotion.model.method import Method
 

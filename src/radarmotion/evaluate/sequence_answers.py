@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from radarmotion import progress
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.splicing import splice_takes
+from radarmotion._runtime import progress
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.timeline import IDLE, Event
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.material import Material
 from radarmotion.evaluate.outcomes import TakeAnswer
-from radarmotion.events.timeline import IDLE, Event
+from radarmotion.preprocess.splicing import splice_takes
 from radarmotion.recognizer import Recognizer
 
 PICTURES = 24

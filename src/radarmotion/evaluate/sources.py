@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from radarmotion.data.disk_cache import key_of
+from radarmotion._runtime.disk_cache import key_of
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch")
 SUFFIXES = (".py", ".safetensors")

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from radarmotion.data.disk_cache import DiskCache
+from radarmotion._runtime.disk_cache import DiskCache
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.model.method import Method, State
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from radarmotion._runtime.progress import track
+from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.timeline import IDLE, UNKNOWN
 from radarmotion.data.columns import names_people, usual_spellings
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.errors import DataError, suggest
 from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
-from radarmotion.events.timeline import IDLE, UNKNOWN
-from radarmotion.progress import track
 
 
 @dataclass(frozen=True)

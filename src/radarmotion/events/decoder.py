@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from radarmotion.errors import ModelError, suggest
+from radarmotion.core.errors import ModelError, suggest
+from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.event_graph import Costs, event_graph
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import UNKNOWN, Event
 from radarmotion.events.viterbi import Stretch, Viterbi
 
 CAUSAL_LAG_S = 0.4

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from radarmotion.errors import DataError, suggest
+from radarmotion._runtime.files import PathLike, read_text
+from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.notebook import html_table
+from radarmotion.core.timeline import IDLE, UNKNOWN, Event, Violation
 from radarmotion.events.grammar_text import name_key, parse_rules
-from radarmotion.events.timeline import IDLE, UNKNOWN, Event, Violation
-from radarmotion.files import PathLike, read_text
-from radarmotion.notebook import html_table
 
 MAX_GRAMMAR_BYTES = 256 << 10
 

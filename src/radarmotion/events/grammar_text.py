@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 
-from radarmotion.errors import DataError
-from radarmotion.events.timeline import IDLE, UNKNOWN
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import IDLE, UNKNOWN
 
 MAX_ACTIONS = 1000
 MAX_LINE_CHARACTERS = 20_000

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from radarmotion.errors import DataError
-from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike, atomic_output, require_known_version
-from radarmotion.tables import (
+from radarmotion._runtime.files import PathLike, atomic_output, require_known_version
+from radarmotion._runtime.tables import (
     DELIMITERS,
     Row,
     Table,
@@ -20,6 +18,8 @@ from radarmotion.tables import (
     split_rows,
     write_table,
 )
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import Event
 
 VERSION = 1
 """A file is of version 1 unless it has a `format_version` column."""

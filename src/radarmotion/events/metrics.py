@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from radarmotion.events.timeline import IDLE, UNKNOWN, Event
+from radarmotion.core.timeline import IDLE, UNKNOWN, Event
 
 OVERLAPS = (0.1, 0.25, 0.5)
 

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import IDLE, UNKNOWN, Violation
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.grammar_text import name_key, one_slip_apart
 from radarmotion.events.labels import read_labels, split_order
-from radarmotion.events.timeline import IDLE, UNKNOWN, Violation
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""The capture card, the serial port, the stream and their stand-ins."""
+"""Watching and recording any device."""

@@ -10,13 +10,13 @@ import numpy as np
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.recording import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
-from radarmotion.events.timeline import IDLE
-from radarmotion.live import wire
-from radarmotion.live.address import CardAddress
-from radarmotion.live.emulator import FAILURE, SUCCESS, Emulator
-from radarmotion.live.playback import wire_config, wire_frames
-from radarmotion.live.radar import choose_config
-from radarmotion.live.wire import Command
+from radarmotion.core.timeline import IDLE
+from radarmotion.devices.dca1000 import wire
+from radarmotion.devices.dca1000.address import CardAddress
+from radarmotion.devices.dca1000.emulator import FAILURE, SUCCESS, Emulator
+from radarmotion.devices.dca1000.playback import wire_config, wire_frames
+from radarmotion.devices.dca1000.radar import choose_config
+from radarmotion.devices.dca1000.wire import Command
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS, MOTIONS, normal_name
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.scripts import MAX_TAKE_S

@@ -10,13 +10,13 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Literal
 
-from radarmotion import progress
+from radarmotion._runtime import progress
+from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.take import TakeWriter
-from radarmotion.errors import DeviceError, RecordingError
-from radarmotion.files import PathLike
-from radarmotion.live.feed import Block
-from radarmotion.live.radar import STALL_S, Radar, stall_limit_s
+from radarmotion.core.errors import DeviceError, RecordingError
+from radarmotion.devices.dca1000.radar import STALL_S, Radar, stall_limit_s
+from radarmotion.devices.feed import Block
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.live.feed import Block
+from radarmotion.devices.feed import Block
 from radarmotion.live.messages import (
     Behind,
     End,

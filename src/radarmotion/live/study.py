@@ -12,16 +12,16 @@ from typing import Protocol
 import numpy as np
 from filelock import FileLock, Timeout
 
+from radarmotion._runtime.tables import parse_number
 from radarmotion.capture.recording import open_recording
 from radarmotion.capture.take import TakeWriter
 from radarmotion.checks.recording import check_recording
+from radarmotion.core.errors import DataError, DeviceError, Problem, suggest
 from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME, index_rows, locate
-from radarmotion.errors import DataError, DeviceError, Problem, suggest
-from radarmotion.live.radar import STALL_S, Radar
+from radarmotion.devices.dca1000.radar import STALL_S, Radar
 from radarmotion.live.recorder import Take, capture, require_space
-from radarmotion.tables import parse_number
 
 logger = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from threading import Event
 from typing import Any
 
+from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig
-from radarmotion.errors import DeviceError
-from radarmotion.files import PathLike
-from radarmotion.live.feed import Feed
+from radarmotion.core.errors import DeviceError
+from radarmotion.devices.dca1000.radar import STALL_S, WAIT_S, Radar, stall_limit_s
+from radarmotion.devices.feed import Feed
 from radarmotion.live.messages import Message
-from radarmotion.live.radar import STALL_S, WAIT_S, Radar, stall_limit_s
 from radarmotion.live.reporter import Reporter
 from radarmotion.recognizer import Recognizer
 

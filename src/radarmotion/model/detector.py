@@ -7,15 +7,15 @@ from itertools import compress
 
 import numpy as np
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.segments import CONTEXT_S, single_motions
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Floats
+from radarmotion.core.timeline import IDLE, UNKNOWN, Event
 from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import IDLE, UNKNOWN, Event
-from radarmotion.maps import Floats
-from radarmotion.model import roster
+from radarmotion.model import support
 from radarmotion.model.method import Method
 from radarmotion.model.sliding import sliding_evidence
+from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 
 LOOKED_AT_S = 10.0
 """Of a longer event, the second look takes in the end."""
@@ -48,7 +48,7 @@ class Detector:
         self._idle = np.flatnonzero([*is_idle, True])
         self._reported = np.flatnonzero(np.logical_not(is_idle))
         reported = [method.classes[column] for column in self._reported]
-        durations_s = roster.durations_s(examples)
+        durations_s = support.durations_s(examples)
         self.decoder = Decoder(
             reported,
             self._evidence.step_s,

@@ -13,13 +13,13 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.errors import ModelError
-from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike, atomic_output
-from radarmotion.maps import Kind
+from radarmotion._runtime.files import PathLike, atomic_output
+from radarmotion.core.errors import ModelError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 from radarmotion.model import onnx_file
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 FORMAT_VERSION = 1
 HASH_DIGITS = 16

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.data.examples import Clip, Example, Grid
-from radarmotion.errors import ModelError, suggest
-from radarmotion.maps import Floats, Kind
+from radarmotion.core.errors import ModelError, suggest
+from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.maps import Floats, Kind
 
 
 @dataclass(frozen=True, kw_only=True)

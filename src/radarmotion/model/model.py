@@ -5,21 +5,21 @@ from typing import Self
 
 import numpy as np
 
-from radarmotion.data.examples import Example
-from radarmotion.data.preprocessing import Preprocessing
-from radarmotion.data.segments import single_motions
-from radarmotion.errors import DataError, ModelError, suggest
+from radarmotion._runtime.files import PathLike, check_output
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.errors import DataError, ModelError, suggest
+from radarmotion.core.examples import Example
+from radarmotion.core.notebook import html_table
+from radarmotion.core.timeline import IDLE, UNKNOWN
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.timeline import IDLE, UNKNOWN
-from radarmotion.files import PathLike, check_output
-from radarmotion.model import roster
+from radarmotion.model import support
 from radarmotion.model.device import on_device
 from radarmotion.model.file import Header, ModelFile, read_model, write_model
 from radarmotion.model.method import Method, State, Training
 from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.registry import method_name, stored_method_class
-from radarmotion.notebook import html_table
-from radarmotion.thread_pools import one_blas_thread
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.preprocess.segments import single_motions
 
 KEPT_TRAINING_TAKES = 40
 """For each class. They stand as its examples until the user enrols others."""
@@ -51,41 +51,41 @@ class Model:
         return f"<{type(self).__name__}: {self.method.name} on {inputs}; classes {self.classes}>"
 
     def _repr_html_(self) -> str:
-        counts = roster.count_examples(self.examples)
+        counts = support.count_examples(self.examples)
         rows = [(c + " (idle)" * (c in self.idle), counts[c]) for c in self.classes]
         caption = f"{type(self).__name__}: {self.method.name} on {', '.join(self.method.inputs)}"
         return html_table(caption, ("class", "examples"), rows)
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train on the examples, and take their classes."""
-        examples = roster.that_move(examples, self.idle)
+        examples = support.that_move(examples, self.idle)
         self.method.train(self.for_method(examples), training)
         self.adopt(examples, training.seed)
 
     def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
         """Take the classes of the examples on which the method has been trained."""
         most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
-        kept = roster.some_of_each(examples, most, np.random.default_rng(seed))
-        self.examples = [roster.as_stored(example) for example in kept]
+        kept = support.some_of_each(examples, most, np.random.default_rng(seed))
+        self.examples = [support.as_stored(example) for example in kept]
         if self.method.can_enroll:
             self._enroll(self.examples)
         self._from_training = set(self.classes)
 
     def add_examples(self, examples: Sequence[Example]) -> None:
         """Enrol more examples. They replace training takes of the same class."""
-        labels = set().union(*map(roster.labels_of, examples))
+        labels = set().union(*map(support.labels_of, examples))
         if not labels:
             raise DataError(
                 "Expected labelled examples, but found none. Give each class a folder of takes, "
                 "or give the index a `label` or `events` column."
             )
-        roster.require_good_names(labels, self.classes)
+        support.require_good_names(labels, self.classes)
         replaced = labels & self._from_training
-        kept = [e for e in self.examples if not (roster.labels_of(e) or {IDLE}) <= replaced]
-        moving = roster.that_move([*kept, *examples], self.idle)
+        kept = [e for e in self.examples if not (support.labels_of(e) or {IDLE}) <= replaced]
+        moving = support.that_move([*kept, *examples], self.idle)
         if set(examples).isdisjoint(moving):
             raise DataError("Expected a motion in the new examples, but found none. Record again.")
-        self._enroll(roster.distinct([*map(roster.as_stored, moving)]))
+        self._enroll(support.distinct([*map(support.as_stored, moving)]))
         self._from_training -= labels
 
     def remove(self, label: str) -> None:
@@ -94,7 +94,7 @@ class Model:
             raise ModelError(f"The model has no class {label!r}. {suggest(label, self.classes)}")
         if len(self.classes) == 1:
             raise ModelError(f"{label!r} is the model's only class. Add another one first.")
-        self._enroll(roster.without(self.examples, [label]))
+        self._enroll(support.without(self.examples, [label]))
         self.idle = tuple(name for name in self.idle if name != label)
         self._from_training.discard(label)
 

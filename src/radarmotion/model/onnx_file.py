@@ -9,7 +9,7 @@ import base64
 import hashlib
 from pathlib import Path
 
-from radarmotion.files import PathLike
+from radarmotion._runtime.files import PathLike
 
 KEY = b"radarmotion.model"
 _METADATA_FIELD, _KEY_FIELD, _VALUE_FIELD = 14, 1, 2

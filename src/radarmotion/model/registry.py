@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from radarmotion.errors import ModelError, suggest
-from radarmotion.maps import Kind
+from radarmotion.core.errors import ModelError, suggest
+from radarmotion.core.maps import Kind
 from radarmotion.model.method import Method
 
 METHODS = {
-    "default": "fewshot.default.method:DefaultMethod",
-    "channel-dn4": "fewshot.channel_dn4:ChannelDN4",
-    "dn4": "fewshot.dn4:DN4",
-    "protonet": "fewshot.protonet:ProtoNet",
-    "relationnet": "fewshot.relationnet:RelationNet",
-    "maml": "fewshot.maml:MAML",
-    "baseline": "fewshot.baseline:Baseline",
-    "baseline++": "fewshot.baseline:BaselinePlusPlus",
-    "transformer": "sequence.transformer:Transformer",
-    "transformer-ctc": "sequence.transformer_ctc:TransformerCTC",
-    "transformer-pretrained": "sequence.transformer_pretrained:PretrainedTransformer",
-    "bilstm-ctc": "sequence.bilstm_ctc:BiLSTMCTC",
-    "pca-svm": "sequence.pca_svm:PCASVM",
-    "dcnn": "sequence.dcnn:DCNN",
-    "cnn-lstm": "sequence.cnn_lstm:CNNLSTM",
-    "pca-lstm": "sequence.pca_lstm:PCALSTM",
-    "cae-lstm": "sequence.cae_lstm:CAELSTM",
+    "default": "methods.default.method:DefaultMethod",
+    "channel-dn4": "methods.fewshot.channel_dn4:ChannelDN4",
+    "dn4": "methods.fewshot.dn4:DN4",
+    "protonet": "methods.fewshot.protonet:ProtoNet",
+    "relationnet": "methods.fewshot.relationnet:RelationNet",
+    "maml": "methods.fewshot.maml:MAML",
+    "baseline": "methods.fewshot.baseline:Baseline",
+    "baseline++": "methods.fewshot.baseline:BaselinePlusPlus",
+    "transformer": "methods.sequence.transformer:Transformer",
+    "transformer-ctc": "methods.sequence.transformer_ctc:TransformerCTC",
+    "transformer-pretrained": "methods.sequence.transformer_pretrained:PretrainedTransformer",
+    "bilstm-ctc": "methods.sequence.bilstm_ctc:BiLSTMCTC",
+    "pca-svm": "methods.sequence.pca_svm:PCASVM",
+    "dcnn": "methods.sequence.dcnn:DCNN",
+    "cnn-lstm": "methods.sequence.cnn_lstm:CNNLSTM",
+    "pca-lstm": "methods.sequence.pca_lstm:PCALSTM",
+    "cae-lstm": "methods.sequence.cae_lstm:CAELSTM",
 }
 
 

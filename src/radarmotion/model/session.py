@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from radarmotion.capture.frames import Frames
-from radarmotion.data.examples import Clip
-from radarmotion.data.preprocessing import Preprocessor
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Maps
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.examples import Clip
+from radarmotion.core.frames import Frames
+from radarmotion.core.maps import Maps
+from radarmotion.core.timeline import Event
 from radarmotion.model.detector import Detector
-from radarmotion.thread_pools import one_blas_thread
+from radarmotion.preprocess.preprocessing import Preprocessor
 
 if TYPE_CHECKING:
     from radarmotion.dsp.stream import MapStream

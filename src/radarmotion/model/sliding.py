@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_expit, log_softmax
 
-from radarmotion.data.activity import motion_energy
-from radarmotion.data.examples import Clip
-from radarmotion.maps import Floats
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Floats
 from radarmotion.model.method import Method
 from radarmotion.model.windows import WindowedEvidence
+from radarmotion.preprocess.activity import motion_energy
 
 HOP_S = 0.2
 LONGEST_WINDOW_S = 10.0

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from radarmotion.data.examples import Clip
-from radarmotion.maps import Floats
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Floats
 
 
 class WindowedEvidence:

@@ -14,8 +14,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from torch import nn
 
-from radarmotion.errors import ModelError
-from radarmotion.files import atomic_output, check_output
+from radarmotion._runtime.files import atomic_output, check_output
+from radarmotion.core.errors import ModelError
 from radarmotion.nn.weights import load_arrays, to_arrays
 
 _RECORDS_KEY = "radarmotion_checkpoint"

@@ -5,8 +5,8 @@ import os
 import torch
 from torch import nn
 
-from radarmotion.errors import RadarMotionError
-from radarmotion.launch import process_count
+from radarmotion._runtime.launch import process_count
+from radarmotion.core.errors import RadarMotionError
 from radarmotion.model.device import requested_device
 
 

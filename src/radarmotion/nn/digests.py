@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.data.examples import Example
+from radarmotion.core.examples import Example
 
 
 def digest_arrays(arrays: Iterable[tuple[object, NDArray[Any]]]) -> str:

@@ -14,9 +14,9 @@ from numba import njit
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from radarmotion.maps import Floats
-from radarmotion.parallel import run_split
-from radarmotion.vectors import LANES, if_greater, load, multiply_add, splat, store
+from radarmotion._runtime.parallel import run_split
+from radarmotion.core.maps import Floats
+from radarmotion.dsp._simd.vectors import LANES, if_greater, load, multiply_add, splat, store
 
 CHANNELS = 64
 LEAK = 0.2

@@ -12,16 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from radarmotion import progress
-from radarmotion.data.examples import Example
-from radarmotion.errors import ModelError
+from radarmotion._runtime import progress
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.errors import ModelError
+from radarmotion.core.examples import Example
 from radarmotion.model.method import Training
 from radarmotion.nn.checkpoint import Checkpoint, History
 from radarmotion.nn.devices import device_of, precision
 from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.nn.processes import Processes
 from radarmotion.nn.weights import seeded, to_arrays
-from radarmotion.thread_pools import one_blas_thread
 
 logger = logging.getLogger(__name__)
 

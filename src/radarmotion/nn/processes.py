@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from radarmotion.launch import process_count
+from radarmotion._runtime.launch import process_count
 from radarmotion.nn.devices import pick_device
 
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from radarmotion.errors import ModelError
+from radarmotion.core.errors import ModelError
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from radarmotion.events.timeline import Event
+from radarmotion.core.timeline import Event
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.poses import ANGLES, ARM, LEG, columns, vector
 from radarmotion.simulate.postures import AT_EASE, POSTURES, STANDING

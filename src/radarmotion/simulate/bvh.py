@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from radarmotion.files import PathLike, read_text
+from radarmotion._runtime.files import PathLike, read_text
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import Array
 

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.typing import NDArray
 
+from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.simulate.kernels import digitise, fill_phasors, unfold
 from radarmotion.simulate.room import NEAREST_RANGE_M, REFERENCE_RANGE_M, Room
 from radarmotion.simulate.skeleton import Array, X, Y, Z
 from radarmotion.simulate.targets import Target
-from radarmotion.thread_pools import one_blas_thread
 from radarmotion.waveform import Waveform
 
 NOISE_LSB = 4.0

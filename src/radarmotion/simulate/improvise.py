@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from numpy.random import Generator
 
-from radarmotion.errors import suggest
+from radarmotion.core.errors import suggest
 from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.draws import (
     ARM_SPANS,

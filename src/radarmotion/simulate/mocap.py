@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike
+from radarmotion._runtime.files import PathLike
+from radarmotion.core.timeline import Event
 from radarmotion.simulate.acting import Actor, Movement
 from radarmotion.simulate.bvh import Capture, read_bvh
 from radarmotion.simulate.settings import SimulationError

@@ -1,7 +1,7 @@
 """The built-in motions, by name."""
 
-from radarmotion.errors import suggest
-from radarmotion.events.timeline import IDLE
+from radarmotion.core.errors import suggest
+from radarmotion.core.timeline import IDLE
 from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.gaits import Gait, Jumping
 from radarmotion.simulate.poses import SIDES

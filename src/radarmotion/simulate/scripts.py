@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from radarmotion.events.timeline import IDLE, Event
-from radarmotion.files import PathLike
+from radarmotion._runtime.files import PathLike
+from radarmotion.core.timeline import IDLE, Event
 from radarmotion.simulate.acting import Actor, Motion, Movement
 from radarmotion.simulate.mocap import CapturedMotion, read_motion
 from radarmotion.simulate.motions import find_motion

@@ -1,6 +1,6 @@
 """Refusing a scene that cannot be."""
 
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 
 
 class SimulationError(RadarMotionError):

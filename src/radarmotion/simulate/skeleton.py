@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from radarmotion.thread_pools import one_blas_thread
+from radarmotion._runtime.thread_pools import one_blas_thread
 
 POSE_RATE_HZ = 60.0
 _POSES_AT_ONCE = 4096

@@ -8,12 +8,13 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+from radarmotion._runtime.files import PathLike
+from radarmotion._runtime.progress import track
+from radarmotion._runtime.tables import parse_number
+from radarmotion.core.errors import suggest
+from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.entries import find_index
-from radarmotion.errors import suggest
-from radarmotion.events.timeline import IDLE
-from radarmotion.files import PathLike
-from radarmotion.progress import track
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.motions import MOTIONS, normal_name
 from radarmotion.simulate.plans import Design, Failure, PlannedTake, Stage
@@ -22,7 +23,6 @@ from radarmotion.simulate.scripts import read_script
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.takes import simulate_room
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
-from radarmotion.tables import parse_number
 
 EMPTY_ROOM = "empty-room"
 

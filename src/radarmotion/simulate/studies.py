@@ -9,21 +9,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from radarmotion._runtime.cluster import map_jobs, require_shared
+from radarmotion._runtime.files import PathLike, atomic_output, check_output
+from radarmotion._runtime.parallel import thread_count
+from radarmotion._runtime.progress import track
 from radarmotion.capture.take import write_take
-from radarmotion.cluster import map_jobs, require_shared
+from radarmotion.core.maps import Kind, Map
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME
-from radarmotion.data.saving import write_map
 from radarmotion.dsp.stream import stream_maps
 from radarmotion.events.labels import write_labels
-from radarmotion.files import PathLike, atomic_output, check_output
-from radarmotion.maps import Kind, Map
-from radarmotion.parallel import thread_count
-from radarmotion.progress import track
 from radarmotion.simulate.plans import Design, Failure, PlannedTake
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.sources import plan_study
 from radarmotion.simulate.takes import SimulatedTake
+from radarmotion.sources.saving import write_map
 
 logger = logging.getLogger(__name__)
 

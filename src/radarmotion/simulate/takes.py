@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.capture.frames import Frames, WordMap
 from radarmotion.capture.recording import Recording
-from radarmotion.events.timeline import Event
-from radarmotion.notebook import html_table
+from radarmotion.core.frames import Frames, WordMap
+from radarmotion.core.notebook import html_table
+from radarmotion.core.timeline import Event
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.echoes import Receiver
 from radarmotion.simulate.people import Person

@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field, StringConstraints
 
-from radarmotion.errors import DataError, RadarMotionError
-from radarmotion.events.timeline import Event
+from radarmotion.core.errors import DataError, RadarMotionError
+from radarmotion.core.timeline import Event
 from radarmotion.web.broadcast import Broadcast
 from radarmotion.web.folder import ChangedMeanwhile
 from radarmotion.web.guard import Guard, require_token

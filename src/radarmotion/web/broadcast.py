@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from radarmotion.capture.recording import Recording
-from radarmotion.data.examples import Clip
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
 from radarmotion.live.messages import Message, Provisional, Steps
 from radarmotion.live.watch import Watcher
-from radarmotion.maps import Kind
 from radarmotion.web.sources import Source
 from radarmotion.web.stretches import cut
 from radarmotion.web.strips import Shader

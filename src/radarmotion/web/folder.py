@@ -10,12 +10,12 @@ from operator import attrgetter
 from pathlib import Path
 from threading import Lock
 
+from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.capture.recording import is_recording
+from radarmotion.core.errors import DataError
+from radarmotion.core.timeline import Event
 from radarmotion.data import entries
-from radarmotion.errors import DataError
 from radarmotion.events.labels import write_labels
-from radarmotion.events.timeline import Event
-from radarmotion.files import PathLike, atomic_output
 
 MAX_LISTED_FILES = 50_000
 _SAMPLE_SUFFIXES = (".bin", ".npy")

@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 
 MAX_BODY_BYTES = 4 << 20
 SHORTEST_TOKEN = 16

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from radarmotion.capture.recording import Recording
-from radarmotion.checks import opening
-from radarmotion.data.examples import Clip
-from radarmotion.data.samples import Sample, open_sample
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 from radarmotion.dsp.scene import Scene
-from radarmotion.errors import DataError, ModelError
 from radarmotion.events.labels import read_labels
-from radarmotion.events.timeline import Event
-from radarmotion.maps import Kind
+from radarmotion.sources import recordings
+from radarmotion.sources.readers import Sample, open_sample
 from radarmotion.web.folder import Folder, version_of
 from radarmotion.web.stretches import RunUp, cut, end_to_end
 from radarmotion.web.strips import Shader
@@ -97,7 +97,7 @@ class Review:
     def _recording(self, name: str) -> Recording:
         if name in self._extras:
             return self._extras[name]
-        return opening.open(self._folder.recording(name), self._config)
+        return recordings.open(self._folder.recording(name), self._config)
 
     def _warning(self, name: str) -> str:
         take = self._folder.inside(name)

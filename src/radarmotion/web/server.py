@@ -11,7 +11,7 @@ from urllib.parse import quote
 import uvicorn
 from fastapi import FastAPI
 
-from radarmotion.errors import RadarMotionError
+from radarmotion.core.errors import RadarMotionError
 from radarmotion.web.guard import is_loopback
 
 

@@ -7,11 +7,11 @@ from itertools import chain, count, repeat
 from typing import Any
 
 from radarmotion.capture.recording import Recording
-from radarmotion.live.alignment import can_show_a_shift
-from radarmotion.live.feed import Feed
-from radarmotion.live.radar import WAIT_S, Radar, choose_config, stall_limit_s
-from radarmotion.live.replay import Replay
-from radarmotion.live.unattended import UnattendedRadar
+from radarmotion.devices.dca1000.alignment import can_show_a_shift
+from radarmotion.devices.dca1000.radar import WAIT_S, Radar, choose_config, stall_limit_s
+from radarmotion.devices.dca1000.unattended import UnattendedRadar
+from radarmotion.devices.feed import Feed
+from radarmotion.devices.replay import Replay
 from radarmotion.live.watch import MAX_DELAY_S
 
 ARM_AGAIN_S = 10.0

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from radarmotion.capture.frames import Frames
 from radarmotion.capture.recording import Recording
-from radarmotion.data.examples import Clip
-from radarmotion.errors import DataError
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+from radarmotion.core.frames import Frames
 
 SHORTEST_S = 0.2
 LONGEST_S = 30.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.maps import Axes, Floats
+from radarmotion.core.maps import Axes, Floats
 
 MAX_BINS = 256
 SHADES_PER_DB = 4

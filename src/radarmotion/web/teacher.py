@@ -7,10 +7,10 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from radarmotion.data.examples import Clip, Example
-from radarmotion.errors import DataError, ModelError
-from radarmotion.events.timeline import UNKNOWN
-from radarmotion.model.roster import count_examples
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.timeline import UNKNOWN
+from radarmotion.model.support import count_examples
 from radarmotion.recognizer import Recognizer
 from radarmotion.web.folder import Folder, version_of
 

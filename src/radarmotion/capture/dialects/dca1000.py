@@ -6,7 +6,7 @@ from typing import Self
 from radarmotion.capture.dialects.fields import Table
 from radarmotion.capture.dialects.ti import with_problems
 from radarmotion.capture.settings import RadarConfig, undecodable
-from radarmotion.errors import ConfigError
+from radarmotion.core.errors import ConfigError
 
 _LANES = {1: 4, 2: 2}
 

@@ -3,7 +3,7 @@
 from radarmotion.capture.dialects.fields import Table
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import ConfigError
+from radarmotion.core.errors import ConfigError
 from radarmotion.waveform import Waveform
 
 DIALECT = "Infineon JSON"

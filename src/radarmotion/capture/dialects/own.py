@@ -6,7 +6,7 @@ from typing import Any
 from radarmotion.capture.dialects.fields import Table, shown
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig, undecodable
-from radarmotion.errors import ConfigError, Problem, suggest
+from radarmotion.core.errors import ConfigError, Problem, suggest
 from radarmotion.waveform import Waveform
 
 _LEAST_BANDWIDTH_HZ = 10e6

@@ -13,7 +13,7 @@ from radarmotion.capture.dialects.ti import (
     with_problems,
 )
 from radarmotion.capture.settings import RadarConfig, Subframe, undecodable
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
 
 DIALECT = "TI SDK .cfg"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from radarmotion.capture.dialects.fields import to_number, to_whole
-from radarmotion.errors import ConfigError
+from radarmotion.core.errors import ConfigError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from radarmotion.capture.dialects.sdk_commands import Commands
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig, undecodable
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
 
 _CLOCK_HZ = 100e6

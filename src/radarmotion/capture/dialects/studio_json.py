@@ -4,7 +4,7 @@ from radarmotion.capture.dialects.fields import Table
 from radarmotion.capture.dialects.studio_fields import read_chirp, read_profile
 from radarmotion.capture.dialects.ti import Chirp, Frame, Sensor, with_data_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
-from radarmotion.errors import ConfigError
+from radarmotion.core.errors import ConfigError
 
 
 def parse_studio_json(document: Table) -> RadarConfig:

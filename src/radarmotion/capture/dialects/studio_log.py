@@ -13,7 +13,7 @@ from radarmotion.capture.dialects.ti import (
     with_problems,
 )
 from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 
 _FIELDS = {
     "channelconfig": 2,

@@ -12,7 +12,7 @@ from radarmotion.capture.dialects.ti import (
     with_problems,
 )
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 
 
 def parse_studio_xml(text: str) -> RadarConfig:

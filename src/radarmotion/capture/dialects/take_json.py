@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from radarmotion._runtime.files import require_known_version
 from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.fields import Table, to_whole
 from radarmotion.capture.dialects.own import parse_ignored, parse_layout, parse_waveform
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.errors import ConfigError, RecordingError
-from radarmotion.files import require_known_version
+from radarmotion.core.errors import ConfigError, RecordingError
 
 FORMAT = "radarmotion-take"
 VERSION = 1

@@ -5,7 +5,7 @@ from typing import Any
 
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import MAX_SLOTS, RadarConfig, undecodable
-from radarmotion.errors import ConfigError, Problem
+from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
 
 _BITS = {0: 12, 1: 14, 2: 16}

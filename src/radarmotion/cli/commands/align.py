@@ -24,10 +24,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the times of actions whose labels give only their order."""
+    from radarmotion._runtime.files import check_output
     from radarmotion.data.dataset import Dataset
-    from radarmotion.files import check_output
+    from radarmotion.methods.sequence.relabelling import INDEX, write_aligned
     from radarmotion.recognizer import Recognizer
-    from radarmotion.sequence.relabelling import INDEX, write_aligned
 
     check_output(out, force)
     dataset = Dataset.open(data, where or (), config, pattern)

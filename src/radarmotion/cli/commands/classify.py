@@ -23,8 +23,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Name the one motion in each file."""
-    from radarmotion.errors import RadarMotionError
-    from radarmotion.progress import track
+    from radarmotion._runtime.progress import track
+    from radarmotion.core.errors import RadarMotionError
     from radarmotion.recognizer import Recognizer
 
     recognizer = Recognizer.load(model, method, device)

@@ -8,7 +8,7 @@ from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json, say_table
 
 if TYPE_CHECKING:
-    from radarmotion.events.timeline import Event
+    from radarmotion.core.timeline import Event
 
 
 def command(
@@ -23,12 +23,12 @@ def command(
     """Run the whole job on simulated data, with no hardware and no download."""
     from itertools import count
 
+    from radarmotion._runtime.files import atomic_output
     from radarmotion.cli.results import timeline_json
-    from radarmotion.data.samples import open_sample
     from radarmotion.demo import EXAMPLES_PER_CLASS, demo_recognizer, demo_take, side_by_side
     from radarmotion.events.labels import write_labels
-    from radarmotion.files import atomic_output
-    from radarmotion.report.plots import save_picture, timeline_figure
+    from radarmotion.plot.figures import save_picture, timeline_figure
+    from radarmotion.sources.readers import open_sample
 
     names = (Path("radarmotion-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
     out = out or next(name for name in names if force or not name.exists())

@@ -64,8 +64,8 @@ def command(
         raise BadParameter(f"Expected a --speed above 0, not {speed:g}. Real time is 1.")
     import numpy as np
 
+    from radarmotion.devices.dca1000.playback import Faults
     from radarmotion.live.performer import emulator_for
-    from radarmotion.live.playback import Faults
     from radarmotion.live.signals import stop_on_signals
 
     faults = Faults(

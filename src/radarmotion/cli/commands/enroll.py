@@ -34,9 +34,9 @@ def command(
 
     With --base, the examples add classes to that model or extend its own.
     """
+    from radarmotion._runtime.files import check_file_output
     from radarmotion.cli.results import say_saved
     from radarmotion.data.dataset import Dataset
-    from radarmotion.files import check_file_output
     from radarmotion.recognizer import Recognizer
 
     kinds = options.parse_kinds(inputs)

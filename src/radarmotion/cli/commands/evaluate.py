@@ -79,9 +79,9 @@ def command(
     kinds = options.parse_kinds(inputs)
 
     from radarmotion.data.dataset import Dataset
+    from radarmotion.evaluate.report.outputs import Outputs
     from radarmotion.evaluate.run import evaluate_methods
     from radarmotion.evaluate.tables import tables
-    from radarmotion.report.outputs import Outputs
 
     outputs = Outputs(report, csv, latex, splits, predictions, force)
     evaluation = evaluate_methods(

@@ -34,8 +34,8 @@ def command(
     """Turn recordings into range-time, range-Doppler or micro-Doppler maps."""
     from dataclasses import replace
 
-    from radarmotion.errors import RadarMotionError
-    from radarmotion.report.features import plan_jobs, write_all
+    from radarmotion.core.errors import RadarMotionError
+    from radarmotion.feature_files import plan_jobs, write_all
 
     kinds = options.parse_kinds(kind) or options.parse_kinds("micro-doppler")
     jobs = plan_jobs(paths, kinds, out, file_format)

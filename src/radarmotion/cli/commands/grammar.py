@@ -34,8 +34,8 @@ def command(
     grammar = Grammar.load(source)
     order, violations = judge_words(grammar, actions or [])
     if picture:
-        from radarmotion.report.grammar_diagram import grammar_figure
-        from radarmotion.report.plots import save_picture
+        from radarmotion.plot.figures import save_picture
+        from radarmotion.plot.grammar_diagram import grammar_figure
 
         save_picture(grammar_figure(grammar, violations), picture, force)
     if as_json:

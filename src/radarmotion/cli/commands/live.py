@@ -35,7 +35,7 @@ def command(
     """
     from contextlib import closing
 
-    from radarmotion.live.radar import Radar
+    from radarmotion.devices.dca1000.radar import Radar
     from radarmotion.live.signals import stop_on_signals
 
     thresholds = options.parse_thresholds(threshold)

@@ -31,17 +31,17 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the motions in a long recording, with their times."""
+    from radarmotion._runtime.files import check_file_output
     from radarmotion.cli.results import say_timeline, timeline_json
-    from radarmotion.data.samples import open_sample
     from radarmotion.events.labels import write_labels
-    from radarmotion.files import check_file_output
     from radarmotion.recognizer import Recognizer
+    from radarmotion.sources.readers import open_sample
 
     thresholds = options.parse_thresholds(threshold)
     if out:
         check_file_output(out, force, (".csv", ".txt"))
     if picture:
-        from radarmotion.report.plots import PICTURE_SUFFIXES
+        from radarmotion.plot.figures import PICTURE_SUFFIXES
 
         check_file_output(picture, force, PICTURE_SUFFIXES)
     sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
@@ -50,7 +50,7 @@ def command(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
     )
     if picture:
-        from radarmotion.report.plots import save_picture, timeline_figure
+        from radarmotion.plot.figures import save_picture, timeline_figure
 
         save_picture(timeline_figure(sample, timeline), picture, force)
     if out:

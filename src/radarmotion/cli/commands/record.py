@@ -70,8 +70,8 @@ def command(
         raise BadParameter("--repeats and --confirm are for a study. Add --classes LABEL,...")
     import numpy as np
 
-    from radarmotion.errors import DeviceError
-    from radarmotion.live.radar import Radar
+    from radarmotion.core.errors import DeviceError
+    from radarmotion.devices.dca1000.radar import Radar
     from radarmotion.live.recorder import frames_in, record_take
     from radarmotion.live.signals import stop_on_signals
 

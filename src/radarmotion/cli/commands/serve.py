@@ -61,9 +61,9 @@ def command(
     served = Folder(folder)
     token = server.choose_token(host, os.environ.get("RADARMOTION_TOKEN"))
     with server.listen(host, port) as listener:
-        from radarmotion.checks.opening import open as open_recording
         from radarmotion.model.onnx_file import is_onnx
         from radarmotion.recognizer import Recognizer
+        from radarmotion.sources.recordings import open as open_recording
         from radarmotion.web import sources
         from radarmotion.web.site import build_site
 

@@ -66,7 +66,7 @@ def command(
 ) -> None:
     """Simulate labelled takes of people in motion, or a whole study."""
     from radarmotion.capture.config import read_config
-    from radarmotion.errors import RadarMotionError
+    from radarmotion.core.errors import RadarMotionError
     from radarmotion.simulate.plans import Design
     from radarmotion.simulate.room import Bystander, Fan
     from radarmotion.simulate.studies import simulate_study

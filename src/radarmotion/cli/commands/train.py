@@ -31,10 +31,10 @@ def command(
 
     After a stop, the same command resumes from MODEL.checkpoint.
     """
+    from radarmotion._runtime.files import check_file_output
+    from radarmotion._runtime.launch import is_first_process
     from radarmotion.cli.results import say_saved
     from radarmotion.data.dataset import Dataset
-    from radarmotion.files import check_file_output
-    from radarmotion.launch import is_first_process
     from radarmotion.model.onnx_file import is_onnx
     from radarmotion.recognizer import Recognizer
 

@@ -1,0 +1,1 @@
+"""Files, threads, progress and the cluster: what any program needs."""

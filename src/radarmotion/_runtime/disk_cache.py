@@ -1,0 +1,113 @@
+"""Bytes kept on disk under a key, for any number of processes at once, within one size limit.
+
+A file appears by renaming, so a reader sees all of it or nothing. The cache only saves time: when
+it cannot be read or written, the work is done afresh.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from radarmotion._runtime.tables import parse_number
+from radarmotion.core.errors import DataError
+
+USUAL_LIMIT_GB = 4.0
+KEPT_SHARE = 0.9
+"""Of the limit, after a trim. The room that this leaves keeps trims rare."""
+BLOCK_BYTES = 4096
+_SUFFIX = ".cached"
+_OUR_FILES = f"*/{'[0-9a-f]' * 64}*{_SUFFIX}"
+
+log = logging.getLogger(__name__)
+
+
+def key_of(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+class DiskCache:
+    """One folder of the user's cache. Past the limit, which all share, the longest unused go."""
+
+    def __init__(self, name: str, is_on: bool = True) -> None:
+        self._root = Path(os.environ.get("RADARMOTION_CACHE") or user_cache_path("radarmotion"))
+        self.folder = self._root / name
+        self._most_blocks = _limit_bytes() / BLOCK_BYTES
+        self.is_on = is_on and self._most_blocks > 0
+        # It grows by a byte for each block written, so its size tells the cache's at a glance.
+        self._tally = self._root / "tally"
+
+    def path(self, key: str) -> Path:
+        """A key begins with a SHA-256 in hexadecimal, such as `key_of` gives."""
+        return self.folder / (key + _SUFFIX)
+
+    def read(self, key: str) -> bytes:
+        """What was written under the key, or nothing. A crash may have cut it short."""
+        content = b""
+        if self.is_on:
+            with suppress(OSError):
+                content = (path := self.path(key)).read_bytes()
+                os.utime(path)
+        return content
+
+    def write(self, key: str, content: bytes) -> None:
+        blocks = _blocks(len(content))
+        if not self.is_on or blocks > KEPT_SHARE * self._most_blocks:
+            return
+        scratch = self.path(os.urandom(32).hex())
+        try:
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True, exist_ok=True)
+            scratch.write_bytes(content)
+            scratch.replace(self.path(key))
+            self._count(blocks)
+        except OSError as failure:
+            log.debug("Not cached in %s: %s", self.folder, failure)
+            with suppress(OSError):
+                scratch.unlink()
+
+    def _count(self, blocks: int) -> None:
+        with self._tally.open("ab", buffering=0) as tally:
+            is_new = not tally.tell()
+            tally.write(bytes(blocks))
+            if not is_new and tally.tell() <= self._most_blocks:
+                return
+        from filelock import FileLock
+
+        with FileLock(self._root / "tally.lock"):
+            before = self._tally.stat().st_size
+            if is_new or before > self._most_blocks:  # Unless another process has just trimmed.
+                kept = self._trim()
+                os.truncate(self._tally, kept + self._tally.stat().st_size - before)
+
+    def _trim(self) -> int:
+        """Delete all but the most recently used files, and count their blocks."""
+        files = []
+        for path in self._root.glob(_OUR_FILES):
+            with suppress(OSError):
+                status = path.stat()
+                files.append((status.st_mtime_ns, _blocks(status.st_size), path))
+        kept = 0
+        for _, blocks, path in sorted(files, reverse=True):
+            if kept + blocks <= KEPT_SHARE * self._most_blocks:
+                kept += blocks
+            else:
+                with suppress(OSError):  # Windows keeps a file that another process is reading.
+                    path.unlink()
+        return kept
+
+
+def _blocks(size_bytes: int) -> int:
+    return max(-(-size_bytes // BLOCK_BYTES), 1)
+
+
+def _limit_bytes() -> float:
+    text = os.environ.get("RADARMOTION_CACHE_GB") or str(USUAL_LIMIT_GB)
+    gigabytes = parse_number(text)
+    if gigabytes is None or gigabytes < 0:
+        raise DataError(f"Expected a number in RADARMOTION_CACHE_GB, but found {text!r}.")
+    return gigabytes * 1e9

@@ -1,0 +1,76 @@
+"""Maps of power over time, velocity and range, with the axes that they travel with."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.errors import RadarMotionError, suggest
+
+Floats = NDArray[np.float32]
+
+BLOCK_VALUES = 1 << 18
+"""Larger blocks are worked through in pieces that stay in cache."""
+
+
+class KindError(RadarMotionError, ValueError):
+    """Enumerations and pydantic both expect a `ValueError` for a name that is not theirs."""
+
+
+class Kind(StrEnum):
+    RANGE_TIME = "range-time"
+    RANGE_DOPPLER = "range-doppler"
+    MICRO_DOPPLER = "micro-doppler"
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return {
+            Kind.RANGE_TIME: ("time", "range"),
+            Kind.RANGE_DOPPLER: ("time", "velocity", "range"),
+            Kind.MICRO_DOPPLER: ("time", "velocity"),
+        }[self]
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise KindError(f"There is no kind of map {value!r}. {suggest(str(value), cls)}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axes:
+    """The scale of a map. A step of None is unknown, which makes that axis relative.
+
+    Step `i` covers the time from `i` to `i + 1` times `time_step_s`. Velocity grows with its
+    index, and is positive away from the radar.
+    """
+
+    kind: Kind
+    time_step_s: float | None = None
+    velocity_bins: int = 0
+    velocity_step_m_s: float | None = None
+    zero_velocity_index: float = 0.0
+    range_bins: int = 0
+    range_step_m: float | None = None
+    first_range_m: float = 0.0
+
+    @property
+    def half_span_bins(self) -> float:
+        """From zero velocity to the farther edge of the axis."""
+        zero = self.zero_velocity_index
+        return max(zero, self.velocity_bins - 1 - zero) + 0.5
+
+
+@dataclass(frozen=True)
+class Map:
+    """A whole map, or the next block of steps of one."""
+
+    power_db: Floats
+    """Shaped as `axes.kind.dims`. The steps of a dropped frame are NaN."""
+    axes: Axes
+    first_step: int = 0
+    crowded: NDArray[np.bool_] | None = None
+    """For each step, whether several people move; None where that cannot be told."""
+
+
+Maps = dict[Kind, Map]

@@ -1,0 +1,1 @@
+"""Sources of frames in real time: one folder a device, with its emulator."""

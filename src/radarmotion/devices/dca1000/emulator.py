@@ -1,0 +1,177 @@
+"""A stand-in DCA1000 on loopback, which plays a take over the card's own protocol."""
+
+import logging
+import math
+import select
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from itertools import chain, repeat
+from threading import Event
+from typing import Self
+
+import numpy as np
+
+from radarmotion.capture.recording import Recording
+from radarmotion.core.errors import DeviceError
+from radarmotion.devices.dca1000 import wire
+from radarmotion.devices.dca1000.address import CardAddress, bind_udp
+from radarmotion.devices.dca1000.emulated_console import EmulatedConsole
+from radarmotion.devices.dca1000.playback import Faults, Packetizer, wire_frames
+from radarmotion.devices.dca1000.wire import Command
+
+logger = logging.getLogger(__name__)
+
+LINGER_S = 30.0
+"""How long to wait for the client's stop once the take has played."""
+
+_BURST_PACKETS = 32
+_BURST_S = 0.002
+"""A longer pause within a frame would pass for the rest between two."""
+_POLL_S = 0.05
+_START_UP_S = 0.1
+_MOST_CATCHING_UP_S = 0.1
+_VERSION = wire.pack_version(2, 9)
+SUCCESS, FAILURE = 0, 1
+
+
+class Emulator:
+    """Sends while the card is started and, if there is a console, the radar too.
+
+    A new start goes on from the next frame of the take, with the byte count back at 0.
+    """
+
+    def __init__(
+        self,
+        recording: Recording,
+        at: str | CardAddress,
+        rng: np.random.Generator,
+        *,
+        speed: float = 1.0,
+        faults: Faults | None = None,
+        console_port: int | None = None,
+        loop: bool = False,
+    ) -> None:
+        self.address = CardAddress.parse(at)
+        if not self.address.is_loopback:
+            raise DeviceError(
+                f"The emulator runs on loopback only, and {self.address.host} is not loopback. "
+                "Use --at 127.0.0.2."
+            )
+        if not speed > 0:
+            raise DeviceError(f"Expected a speed above 0, but found {speed}. Real time is 1.")
+        self._waveform, self._lanes = recording.waveform, recording.config.layout.lanes
+        self._rng, self._speed, self._faults = rng, speed, faults or Faults()
+        self._stall_at_s = self._faults.stall_at_s
+        plays = repeat(recording) if loop else [recording]
+        self._frames: Iterator[bytes] = chain.from_iterable(map(wire_frames, plays))
+        self._frames_to_play = math.inf if loop else recording.frames
+        self.frames_played = 0
+        self.codes_received: set[int] = set()
+        self._packetizer = Packetizer(self._faults, rng)
+        self._dropped_in_earlier_runs = 0
+        self._run: Iterator[float] | None = None
+        self._due_s = 0.0
+        self._played_out_s = math.inf
+        self._client_host = ""
+        with ExitStack() as stack:
+            self._socket = stack.enter_context(
+                bind_udp(self.address.host, self.address.command_port)
+            )
+            self._data_socket = stack.enter_context(bind_udp(self.address.host, 0))
+            self.console = None
+            if console_port is not None:
+                console = EmulatedConsole(self.address.host, console_port)
+                self.console = stack.enter_context(closing(console))
+            self._resources = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def dropped_bytes(self) -> int:
+        return self._dropped_in_earlier_runs + self._packetizer.dropped_bytes
+
+    def run(self, stop: Event | None = None) -> None:
+        """Answer and play, until the take is over and the client has stopped the card."""
+        while not (stop and stop.is_set()):
+            is_played = self.frames_played >= self._frames_to_play
+            if (is_played and not self._run) or time.monotonic() > self._played_out_s + LINGER_S:
+                return
+            is_radar_on = self.console is None or self.console.is_started
+            if not (self._run and is_radar_on):
+                self._serve(_POLL_S)
+            elif (wait_s := self._due_s - time.monotonic()) > 0:
+                self._serve(min(wait_s, _POLL_S))
+            else:
+                # After a pause of this process, a flood would overrun the receiver.
+                start_s = max(self._due_s, time.monotonic() - _MOST_CATCHING_UP_S)
+                self._due_s = start_s + next(self._run, math.inf)
+                self._serve(0.0)
+
+    def _play(self) -> Iterator[float]:
+        """Send one run in bursts, and yield the time to wait after each."""
+        period_s = self._waveform.frame_period_s / self._speed
+        chirping_s = period_s * min(self._waveform.duty_cycle, 1.0)
+        yield _START_UP_S
+        while self.frames_played < self._frames_to_play:
+            played_s = self.frames_played * self._waveform.frame_period_s
+            if self._stall_at_s is not None and played_s >= self._stall_at_s:
+                self._stall_at_s = None
+                yield math.inf if self._faults.stall_s is None else self._faults.stall_s
+            datagrams = self._packetizer.push(next(self._frames))
+            self.frames_played += 1
+            if self.frames_played == self._frames_to_play:
+                datagrams += self._packetizer.flush()
+            size = min(max(1, int(len(datagrams) * _BURST_S / chirping_s)), _BURST_PACKETS)
+            for at in range(0, len(datagrams), size):
+                burst = datagrams[at : at + size]
+                self._send(burst)
+                yield chirping_s * len(burst) / len(datagrams)
+            yield period_s - (chirping_s if datagrams else 0.0)
+        self._played_out_s = time.monotonic()
+
+    def _send(self, datagrams: list[bytes]) -> None:
+        target = (self._client_host, self.address.data_port)
+        # A card does not notice that nobody listens.
+        with suppress(ConnectionError):
+            for datagram in datagrams:
+                self._data_socket.sendto(datagram, target)
+
+    def _serve(self, timeout_s: float) -> None:
+        sockets = [self._socket, self.console.socket] if self.console else [self._socket]
+        for ready in select.select(sockets, [], [], timeout_s)[0]:
+            if self.console and ready is not self._socket:
+                self.console.serve()
+                continue
+            with suppress(ConnectionError):
+                datagram, sender = self._socket.recvfrom(wire.MAX_DATAGRAM_BYTES)
+                if (request := wire.parse(datagram)) and CardAddress(sender[0]).is_loopback:
+                    code, length, body = request
+                    status = self._obey(code, body, sender[0]) if length == len(body) else FAILURE
+                    self._socket.sendto(wire.reply(code, status), sender)
+
+    def _obey(self, code: int, body: bytes, client_host: str) -> int:
+        self.codes_received.add(code)
+        match code:
+            case Command.READ_VERSION:
+                return _VERSION
+            case Command.START:
+                self._dropped_in_earlier_runs = self.dropped_bytes
+                self._packetizer = Packetizer(self._faults, self._rng)
+                self._client_host, self._run = client_host, self._play()
+                self._due_s = time.monotonic()
+            case Command.STOP | Command.RESET_FPGA:
+                self._run = None
+            case Command.RESET_RADAR if self.console:
+                self.console.reset()
+            case Command.CONFIGURE_FPGA | Command.CONFIGURE_PACKETS if len(body) != 6:
+                return FAILURE
+            case Command.CONFIGURE_FPGA if body[1] != wire.fpga_settings(self._lanes)[1]:
+                logger.warning("The client did not ask for the take's %d lanes.", self._lanes)
+            case _ if code not in list(Command) or code == Command.CUE:
+                return FAILURE
+        return SUCCESS

@@ -1,0 +1,81 @@
+"""A take as the packets that a card would send, with the faults that a network adds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from radarmotion.capture.config import RadarConfig
+from radarmotion.capture.packets import PAYLOAD_BYTES
+from radarmotion.capture.recording import Recording
+from radarmotion.devices.dca1000.wire import data_packet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Faults:
+    drop: float = 0.0
+    repeat: float = 0.0
+    reorder: float = 0.0
+    """Shares of the packets. A reordered packet comes after the next one."""
+    stall_at_s: float | None = None
+    """The time in the take at which the card falls silent."""
+    stall_s: float | None = None
+    """For how long. None is until the card is started again."""
+
+
+def wire_config(config: RadarConfig) -> RadarConfig:
+    """The config of the card's packets. Those of an array file are in the card's plain order."""
+    if config.layout.axes:
+        return RadarConfig.for_waveform(config.waveform)
+    # Offset binary is the work of the tool that saved a file. A card sends signed words.
+    return config.on_the_wire().with_layout(offset_binary=False)
+
+
+def wire_frames(recording: Recording) -> Iterator[bytes]:
+    """Each frame of any recording, in the byte order of the card."""
+    layout = wire_config(recording.config).layout
+    for frames in recording.blocks(1):
+        yield layout.encode(frames, recording.waveform)
+
+
+class Packetizer:
+    """Cuts one run of the card into datagrams. As on the card, packets straddle frames."""
+
+    def __init__(self, faults: Faults, rng: np.random.Generator) -> None:
+        self._faults, self._rng = faults, rng
+        self._unsent = b""
+        self._offset = 0
+        self._held_back: list[bytes] = []
+        self.dropped_bytes = 0
+
+    def push(self, frame: bytes) -> list[bytes]:
+        stream = self._unsent + frame
+        whole = len(stream) - len(stream) % PAYLOAD_BYTES
+        self._unsent = stream[whole:]
+        return self._send(
+            [stream[at : at + PAYLOAD_BYTES] for at in range(0, whole, PAYLOAD_BYTES)]
+        )
+
+    def flush(self) -> list[bytes]:
+        """The end of the run: its last packet is padded with zeros."""
+        datagrams = self._send([self._unsent] if self._unsent else []) + self._held_back
+        self._unsent, self._held_back = b"", []
+        return datagrams
+
+    def _send(self, payloads: list[bytes]) -> list[bytes]:
+        shares = [self._faults.drop, self._faults.repeat, self._faults.reorder]
+        fates = (self._rng.random((len(payloads), 3)) < shares).tolist()
+        datagrams = []
+        for payload, (is_dropped, is_repeated, is_late) in zip(payloads, fates, strict=True):
+            sequence = self._offset // PAYLOAD_BYTES + 1
+            packet = data_packet(sequence, self._offset, payload.ljust(PAYLOAD_BYTES, b"\0"))
+            self._offset += PAYLOAD_BYTES
+            copies = [packet] * (2 if is_repeated else 1)
+            if is_dropped:
+                self.dropped_bytes += len(payload)
+            elif is_late and not self._held_back:
+                self._held_back = copies
+            else:
+                datagrams += copies + self._held_back
+                self._held_back = []
+        return datagrams

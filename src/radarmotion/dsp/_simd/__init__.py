@@ -1,0 +1,1 @@
+"""The vector FFT. Nothing outside this package depends on how vectors are compiled."""

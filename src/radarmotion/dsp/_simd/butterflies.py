@@ -1,0 +1,111 @@
+"""The FFT stages of small radix, written out so that a butterfly stays in registers."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from radarmotion.dsp._simd.rows import ROW, quarter_turn
+from radarmotion.dsp._simd.vectors import FUSABLE, Memory, floats, intrinsic, repeated
+
+_TURNED_RADICES = (3, 4, 5)
+_LAST_RADICES = (2, 3, 4, 5, 8)
+"""The last stage needs no turns, which leaves registers for eight rows."""
+
+
+@intrinsic
+def run_stage(
+    typing: Any, rows: Any, first: Any, groups: Any, gap: Any, radix: Any, turns: Any
+) -> Any:
+    """One stage of decimation in frequency, on `groups` x `radix` x `gap` rows from `first` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _, first, groups, gap, radix, _ = args
+        data = Memory(context, builder, rows, args[0])
+        angles = Memory(context, builder, turns, args[5])
+        index, done = first.type, builder.append_basic_block()
+        # The last stage goes by the negative radix.
+        is_last = builder.icmp_signed("==", gap, index(1))
+        cases = builder.switch(builder.select(is_last, builder.neg(radix), radix), done)
+        for key in (*_TURNED_RADICES, *(-size for size in _LAST_RADICES)):
+            cases.add_case(index(key), case := builder.append_basic_block())
+            builder.position_at_end(case)
+            if key > 0:
+                _write_stage(builder, data, first, groups, gap, key, angles)
+            else:
+                _write_stage(builder, data, first, groups, index(1), -key, None)
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(rows, types.intp, types.intp, types.intp, types.intp, turns), generate
+
+
+def _write_stage(
+    builder: Any, rows: Memory, first: Any, groups: Any, gap: Any, radix: int, turns: Memory | None
+) -> None:
+    add, times, index = builder.add, builder.mul, first.type
+    with cgutils.for_range(builder, groups) as group, cgutils.for_range(builder, gap) as offset:
+        head = add(add(first, offset.index), times(group.index, times(gap, index(radix))))
+        places = [times(add(head, times(gap, index(k))), index(ROW)) for k in range(radix)]
+        inputs = [_Row(builder, rows.load(floats(ROW), place)) for place in places]
+        for k, output in enumerate(_dft(inputs)):
+            if turns and k:
+                angle = times(times(offset.index, groups), index(2 * k))
+                output = output * turns.item(angle) + output.times_minus_i() * turns.item(angle, 1)
+            rows.store(output.value, places[k])
+
+
+@dataclass(frozen=True)
+class _Row:
+    """Arithmetic on these writes the instructions that do it."""
+
+    builder: Any
+    value: Any
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, value=self.builder.fadd(self.value, other.value, flags=FUSABLE))
+
+    def __sub__(self, other: Self) -> Self:
+        return replace(self, value=self.builder.fsub(self.value, other.value, flags=FUSABLE))
+
+    def __mul__(self, factor: Any) -> Self:
+        number = ir.FloatType()(factor) if isinstance(factor, float) else factor
+        factors = repeated(self.builder, number, ROW)
+        return replace(self, value=self.builder.fmul(self.value, factors, flags=FUSABLE))
+
+    def times_minus_i(self) -> Self:
+        return replace(self, value=quarter_turn(self.builder, self.value))
+
+
+def _dft(rows: list[_Row]) -> list[_Row]:
+    if len(rows) % 2:
+        return _odd_dft(rows)
+    evens = _dft(rows[::2])
+    odds = [_turn(row, k / len(rows)) for k, row in enumerate(_dft(rows[1::2]))]
+    pairs = list(zip(evens, odds, strict=True))
+    return [a + b for a, b in pairs] + [a - b for a, b in pairs]
+
+
+def _odd_dft(rows: list[_Row]) -> list[_Row]:
+    """A quarter of the products, by pairing each term with its mirror image."""
+    terms, step = range(1, len(rows) // 2 + 1), math.tau / len(rows)
+    sums = {term: rows[term] + rows[-term] for term in terms}
+    slopes = {term: (rows[term] - rows[-term]).times_minus_i() for term in terms}
+    outputs = [sum(sums.values(), rows[0])] * len(rows)
+    for k in terms:
+        even = sum((sums[term] * math.cos(k * term * step) for term in terms), rows[0])
+        odd, *others = (slopes[term] * math.sin(k * term * step) for term in terms)
+        odd = sum(others, odd)
+        outputs[k], outputs[-k] = even + odd, even - odd
+    return outputs
+
+
+def _turn(row: _Row, circles: float) -> _Row:
+    """Clockwise, by less than half a circle, in a form whose products fuse with additions."""
+    if circles >= 1 / 4:
+        return _turn(row.times_minus_i(), circles - 1 / 4)
+    angle = math.tau * circles
+    return (row + row.times_minus_i() * math.tan(angle)) * math.cos(angle) if angle else row

@@ -1,0 +1,132 @@
+"""A forward FFT of any length, in place, on one sequence in each lane of its rows."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.maps import Floats
+from radarmotion.dsp._simd.butterflies import run_stage
+from radarmotion.dsp._simd.rows import load, store, times_minus_i, zero_row
+from radarmotion.dsp.jit import inlined_kernel, inner_kernel
+
+
+class FftPlan(NamedTuple):
+    radices: NDArray[np.intp]
+    turns: Floats
+    """(step, 2): the cosine and sine of each step around the circle."""
+    chirp: Floats
+    """Empty, unless a large prime factor makes a longer convolution (Bluestein's) cheaper."""
+    response: Floats
+    """The spectrum that the convolution multiplies by."""
+    order: NDArray[np.intp]
+    """The row in which the stages leave each frequency."""
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """The row in which `transform` leaves each frequency."""
+        return np.arange(len(self.chirp)) if len(self.chirp) else self.order
+
+    @property
+    def spare_rows(self) -> int:
+        return 2 * len(self.turns)
+
+
+@lru_cache(maxsize=64)
+def plan_fft(length: int) -> FftPlan:
+    radices, rest = [], length
+    for radix in (*range(3, length + 1, 2), 4):
+        while rest % radix == 0 and rest != 8:
+            radices.append(radix)
+            rest //= radix
+    if rest > 1:
+        radices.append(rest)  # 2 or 8
+    padded = 1 << (2 * length - 1).bit_length()
+    if max(radices, default=1) > 32 * padded / length:
+        chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
+        taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
+        response = np.fft.fft(taps) / padded
+        return plan_fft(padded)._replace(chirp=as_turns(chirp), response=as_turns(response))
+    turns = as_turns(np.exp(-2j * np.pi * np.arange(length) / length))
+    order = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
+    return FftPlan(np.array(radices, np.intp), turns, turns[:0], turns[:0], order)
+
+
+def as_turns(factors: NDArray) -> Floats:
+    """Complex factors as `turn` takes them."""
+    return np.stack([factors.real, -factors.imag], axis=1).astype(np.float32)
+
+
+@inlined_kernel
+def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
+    """Transform the rows from `first` on."""
+    if len(plan.chirp):
+        _convolve(rows, first, plan, spare)
+    elif len(plan.turns) == 2:  # Less work than a call, and a usual number of loops.
+        a, b = load(rows, first), load(rows, first + 1)
+        store(rows, first, a + b)
+        store(rows, first + 1, a - b)
+    else:
+        _run_stages(rows, first, plan.radices, plan.turns, spare)
+
+
+@inner_kernel
+def _convolve(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
+    radices, turns, chirp, response, order = plan
+    length, padded = len(chirp), len(turns)
+    for k in range(padded):
+        store(spare, k, turn(load(rows, first + k), chirp, k) if k < length else zero_row())
+    _run_stages(spare, np.intp(0), radices, turns, spare)
+    for k in range(padded):
+        store(spare, padded + k, turn(load(spare, order[k]), response, k))
+    # A forward transform read backwards is the inverse.
+    _run_stages(spare, padded, radices, turns, spare)
+    for k in range(length):
+        store(rows, first + k, turn(load(spare, padded + order[-k]), chirp, k))
+
+
+@inner_kernel
+def turn(row: Any, turns: Floats, index: int) -> Any:
+    """The row times `cosine - i * sine`."""
+    return row * turns[index, 0] + times_minus_i(row) * turns[index, 1]
+
+
+@inner_kernel
+def _run_stages(rows: Floats, first: int, radices: NDArray, turns: Floats, spare: Floats) -> None:
+    """Mixed-radix decimation in frequency."""
+    length = size = len(turns)
+    for stage in range(len(radices)):
+        radix = radices[stage]
+        gap, turn_step = size // radix, length // size
+        if radix > 5 and radix % 2:
+            for group in range(turn_step):
+                for offset in range(gap):
+                    at = first + offset + group * size
+                    _odd_butterfly(rows, at, gap, radix, turns, offset * turn_step, spare)
+        else:
+            run_stage(rows, first, turn_step, gap, radix, turns)
+        size = gap
+
+
+@inner_kernel
+def _odd_butterfly(
+    rows: Floats, at: int, gap: int, radix: int, turns: Floats, angle: int, spare: Floats
+) -> None:
+    """A plain DFT in a quarter of the products, by pairing each term with its mirror image."""
+    length, half = len(turns), radix // 2
+    total = head = load(rows, at)
+    for term in range(1, half + 1):
+        a, b = load(rows, at + term * gap), load(rows, at + (radix - term) * gap)
+        store(spare, 2 * term - 2, a + b)
+        store(spare, 2 * term - 1, times_minus_i(a - b))
+        total = total + (a + b)
+    store(rows, at, total)
+    for output in range(1, half + 1):
+        even, odd, k, k_step = head, zero_row(), 0, output * (length // radix)
+        for term in range(half):
+            k = k + k_step - length if k + k_step >= length else k + k_step
+            even = even + load(spare, 2 * term) * turns[k, 0]
+            odd = odd + load(spare, 2 * term + 1) * turns[k, 1]
+        store(rows, at + output * gap, turn(even + odd, turns, output * angle))
+        store(rows, at + (radix - output) * gap, turn(even - odd, turns, (radix - output) * angle))

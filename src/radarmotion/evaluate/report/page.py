@@ -1,0 +1,122 @@
+"""An evaluation as one HTML file that needs no network, scripts or other files."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from radarmotion._runtime.files import PathLike, atomic_output
+from radarmotion.evaluate.evaluation import Evaluation
+from radarmotion.evaluate.rows import Result, Row
+from radarmotion.evaluate.summaries import confusions, means
+from radarmotion.evaluate.tables import percent, skip_lines, tables
+
+MOST_CLASSES_DRAWN = 30
+MOST_TIMELINES = 600
+
+
+def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) -> None:
+    environment = Environment(
+        loader=PackageLoader("radarmotion.evaluate.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    plan = evaluation.plan
+    classes = sorted({motion for take in plan.takes for motion in take.motions})
+    page = environment.get_template("evaluation.html").render(
+        takes=len(plan.takes),
+        classes=classes,
+        hues={label: round(210 + 137.5 * n) % 360 for n, label in enumerate(classes)},
+        methods=[contender.name for contender in evaluation.contenders],
+        request=plan.request,
+        notes=evaluation.notes(),
+        charts=_charts(evaluation.sequences) + _charts(evaluation.clips),
+        tables=tables(evaluation),
+        confusions=[_confusion(row) for row in confusions(evaluation.clips)],
+        timelines=_timelines(evaluation.sequences),
+        skipped=skip_lines(evaluation.skipped),
+        settings=evaluation.settings(),
+        percent=percent,
+    )
+    with atomic_output(path, force) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _setting(protocol: str, shots: int) -> str:
+    return f"{protocol}, {shots}-shot" if shots else protocol
+
+
+def _charts(results: Sequence[Result]) -> list[Row]:
+    """For each setting, each method's mean as a bar and each held-out group as a dot."""
+    names = {"accuracy": "accuracy", "f1_50": "segment F1 at 50%", "edit": "edit score"}
+    charts: dict[str, Row] = {}
+    for mean in means(results):
+        title, score = _setting(mean["protocol"], mean["shots"]), mean["score"]
+        rows = [r.row for r in results if all(r.row[k] == mean[k] for k in _SETTING)]
+        dots = [(row["held_out"], row[score]) for row in rows if row[score] is not None]
+        chart = charts.setdefault(title, {"title": title, "score": names[score], "bars": []})
+        chart["bars"].append({"method": mean["method"], "mean": mean[score], "dots": dots})
+    return list(charts.values())
+
+
+_SETTING = ("method", "protocol", "shots")
+
+
+def _confusion(row: Row) -> Row:
+    counts, classes = np.array(row["counts"]), row["classes"]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    mistakes = shares * (1 - np.eye(len(classes)))
+    worst = np.column_stack(np.unravel_index(np.argsort(-mistakes, axis=None)[:15], shares.shape))
+    return {
+        "method": row["method"],
+        "setting": _setting(row["protocol"], row["shots"]),
+        "classes": classes,
+        "shares": shares.tolist() if len(classes) <= MOST_CLASSES_DRAWN else None,
+        "counts": row["counts"],
+        "worst": [(classes[i], classes[j], shares[i, j]) for i, j in worst if mistakes[i, j]],
+    }
+
+
+def _timelines(results: Sequence[Result]) -> list[Row]:
+    """For each cell, some of its takes, each with the events of every method."""
+    by_cell = defaultdict(list)
+    for result in results:
+        by_cell[result.cell].append(result)
+    groups = []
+    for cell, own in by_cell.items():
+        answers = own[0].outcome.takes
+        pictured = [n for n, take in enumerate(answers) if take.picture]
+        stride = -(-len(pictured) * len(by_cell) // MOST_TIMELINES)
+        takes: list[dict[str, Any]] = [
+            {
+                "first": answers[n],
+                "picture": _coloured(answers[n].picture or b""),
+                "answers": [(result.method, result.outcome.takes[n]) for result in own],
+            }
+            for n in pictured[::stride]
+        ]
+        title = f"{cell.fold.name}, {_setting(cell.protocol, cell.shots)}"
+        groups.append({"title": title, "takes": takes, "count": len(answers)})
+    return groups
+
+
+def _coloured(grey_png: bytes) -> str:
+    image = Image.open(io.BytesIO(grey_png))
+    image.putpalette(_palette())
+    image.convert("RGB").save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+
+
+@cache
+def _palette() -> bytes:
+    from matplotlib import colormaps
+
+    return colormaps["viridis"](np.arange(256), bytes=True)[:, :3].tobytes()

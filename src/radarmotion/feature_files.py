@@ -1,0 +1,146 @@
+"""Writing the maps of recordings to files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from radarmotion._runtime import progress
+from radarmotion._runtime.cluster import map_jobs, require_shared
+from radarmotion._runtime.files import check_output, scratch_folder
+from radarmotion.capture.shipped import or_shipped
+from radarmotion.core.errors import RadarMotionError, suggest
+from radarmotion.core.maps import Kind, Map
+from radarmotion.dsp.scene import Scene
+from radarmotion.sources.readers import Sample, open_sample
+
+ARRAY_FORMATS = ("nc", "npy")
+FORMATS = (*ARRAY_FORMATS, "png", "pdf", "svg")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One map of one recording, and the file for it."""
+
+    source: Path
+    kind: Kind
+    out: Path
+    is_in_folder: bool = False
+    """Whether `out` lies in an output folder, which is made when the first map is ready for it."""
+
+
+def plan_jobs(
+    sources: Sequence[Path], kinds: Sequence[Kind], out: Path, file_format: str | None = None
+) -> list[Job]:
+    """One map goes to the file `out`, or any number into the folder `out`, as STEM.KIND.FORMAT."""
+    sources = list({source.resolve(): source for source in sources}.values())
+    named_format = out.suffix.lower().lstrip(".")
+    file_format = file_format and file_format.lower().lstrip(".")
+    if file_format and file_format not in FORMATS:
+        raise RadarMotionError(f"Cannot write {file_format!r}. {suggest(file_format, FORMATS)}")
+    count = len(sources) * len(kinds)
+    is_new_folder = named_format not in FORMATS and (count > 1 or file_format or not named_format)
+    if out.is_dir() or is_new_folder:
+        return [
+            Job(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True)
+            for source, stem in zip(sources, _distinct_stems(sources), strict=True)
+            for kind in kinds
+        ]
+    if count > 1:
+        raise RadarMotionError(
+            f"{count} maps cannot go into the one file {out}. "
+            f"Give a folder as --out, with --format {named_format}."
+        )
+    if named_format not in FORMATS or file_format not in (None, named_format):
+        endings = ", ".join(f".{each}" for each in ([file_format] if file_format else FORMATS))
+        raise RadarMotionError(f"Expected --out to be a folder or end in {endings}, not {out}.")
+    return [Job(sources[0], kinds[0], out)]
+
+
+def _distinct_stems(sources: Sequence[Path]) -> list[str]:
+    """Capture tools give every take the same name, so its folders are added as far as needed."""
+    for ends in ([s.absolute().with_suffix("") for s in sources], [s.resolve() for s in sources]):
+        for depth in range(1, max(len(end.parts) for end in ends)):
+            stems = ["_".join(end.parts[1:][-depth:]) for end in ends]
+            if len({stem.casefold() for stem in stems}) == len(stems):
+                return stems
+    return [f"{source.stem}_{number}" for number, source in enumerate(sources, 1)]
+
+
+def write_all(
+    jobs: Sequence[Job],
+    config: Path | None,
+    scene: Scene,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> Iterator[tuple[Job, str | None]]:
+    """Yield each job with its error, or None, so that one bad file does not lose the rest.
+
+    Maps are drafted in a scratch folder, and only this process moves them into place. So a worker
+    that dies, or works on after a stop, never touches the user's files.
+    """
+    if not jobs:
+        return
+    refusals = [_error_of(_check_place, job, force) for job in jobs]
+    nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
+    with scratch_folder(nearest) as scratch:
+        drafts = [Job(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
+        errors = map_jobs(
+            partial(
+                _error_of,
+                _write_draft,
+                config=config and or_shipped(config).absolute(),
+                scene=scene,
+            ),
+            (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal),
+            scheduler=scheduler,
+            if_lost=str,
+        )
+        with closing(errors):
+            tracked = progress.track(jobs, "Writing maps")
+            for job, draft, refusal in zip(tracked, drafts, refusals, strict=True):
+                yield job, refusal or next(errors) or _error_of(_publish, draft.out, job, force)
+
+
+def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str | None:
+    try:
+        step(*arguments, **options)
+    except (RadarMotionError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _check_place(job: Job, force: bool) -> None:
+    if job.out.exists() and job.source.exists() and job.out.samefile(job.source):
+        raise RadarMotionError(f"The map would replace its source {job.source}. Change --out.")
+    if not job.is_in_folder or job.out.parent.exists():
+        check_output(job.out, force)
+
+
+def _write_draft(job: Job, config: Path | None, scene: Scene) -> None:
+    """Stream one map to its file, in flat memory."""
+    require_shared(job.out.parent)
+    blocks = _tracked_blocks(open_sample(job.source, config, scene), job.kind)
+    if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
+        from radarmotion.sources.saving import write_map
+
+        write_map(job.out, blocks, force=True)
+    else:
+        from radarmotion.plot.figures import save_map_picture
+
+        save_map_picture(blocks, job.out, force=True)
+
+
+def _publish(draft: Path, job: Job, force: bool) -> None:
+    job.out.parent.mkdir(parents=True, exist_ok=True)
+    check_output(job.out, force)
+    draft.replace(job.out)
+
+
+def _tracked_blocks(sample: Sample, kind: Kind) -> Iterator[Map]:
+    with progress.task(sample.name, sample.steps(kind)) as advance:
+        for maps in sample.blocks([kind]):
+            yield maps[kind]
+            advance(len(maps[kind].power_db))

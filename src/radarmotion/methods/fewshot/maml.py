@@ -1,0 +1,90 @@
+"""MAML (Finn et al., ICML 2017): weights that a few gradient steps adapt to new classes.
+
+It is the first-order form, as in Chen et al. (ICLR 2019). The head starts from zero in every
+task, so that one model serves any number of classes.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from radarmotion.methods.fewshot.base import FewShotMethod
+from radarmotion.methods.fewshot.sampling import Task
+
+INNER_STEPS = 5
+INNER_RATE = 0.01
+MOST_SUPPORTS = 256
+"""Each inner step takes its turn of the supports beyond this many, to bound memory."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The network after it has adapted to one task."""
+
+    weights: dict[str, Tensor]
+    head: Tensor
+    centre: Tensor
+    """The supports' mean features. Left in, they would make the head's steps overshoot."""
+
+
+class MAML(FewShotMethod[Learner]):
+    name = "maml"
+    step_cost = 3.0
+
+    def make_encoder(self) -> nn.Module:
+        encoder = super().make_encoder()
+        # The norms keep the last batch alone, the supports, so no query depends on another.
+        for module in encoder.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.momentum = 1.0
+        return encoder
+
+    def embed(self, pictures: Tensor) -> Tensor:
+        """The pictures themselves, since the encoder changes with each task."""
+        return pictures
+
+    def remember(self, features: Tensor, labels: Tensor) -> Learner:
+        encoder = self.network["encoder"]
+        weights = {name: p.detach().requires_grad_() for name, p in encoder.named_parameters()}
+        statistics = {name: buffer.clone() for name, buffer in encoder.named_buffers()}
+        head = features.new_zeros(int(labels.max()) + 1, self.feature_count, requires_grad=True)
+        turns = -(-len(labels) // MOST_SUPPORTS)
+        for step in range(INNER_STEPS):
+            turn = slice(step % turns, None, turns)
+            with torch.enable_grad():
+                encoded = self._encode(weights | statistics, features[turn], learns=True)
+                scores = (encoded - encoded.mean(0)) @ head.T
+                loss = nn.functional.cross_entropy(scores, labels[turn])
+                *slopes, head_slope = torch.autograd.grad(loss, [*weights.values(), head])
+            weights = {n: _descend(w, s) for (n, w), s in zip(weights.items(), slopes, strict=True)}
+            head = _descend(head, head_slope)
+        with torch.no_grad():
+            centre = self._encode(weights | statistics, features[::turns], learns=True).mean(0)
+        return Learner(weights | statistics, head.detach(), centre)
+
+    def compare(self, memory: Learner, features: Tensor) -> Tensor:
+        return (
+            self._encode(memory.weights, features, learns=False) - memory.centre
+        ) @ memory.head.T
+
+    def task_loss(self, task: Task) -> Tensor:
+        supports, queries = task.split(task.pictures)
+        learner = self.remember(supports, task.support_labels)
+        # The adapted values, with the gradient passed straight to the starting weights.
+        weights = learner.weights | {
+            name: learner.weights[name].detach() + (start - start.detach())
+            for name, start in self.network["encoder"].named_parameters()
+        }
+        encoded = self._encode(weights, queries, learns=True)
+        scores = (encoded - encoded.mean(0)) @ learner.head.T
+        return nn.functional.cross_entropy(scores, task.query_labels)
+
+    def _encode(self, weights: dict[str, Tensor], pictures: Tensor, learns: bool) -> Tensor:
+        encoder = self.network["encoder"].train(learns)
+        return functional_call(encoder, weights, pictures).flatten(1).float()
+
+
+def _descend(weight: Tensor, slope: Tensor) -> Tensor:
+    return (weight - INNER_RATE * slope).detach().requires_grad_()

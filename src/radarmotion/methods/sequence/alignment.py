@@ -1,0 +1,84 @@
+"""Forced alignment: the times of actions whose order is known."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.errors import DataError, ModelError, suggest
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Floats
+from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.events.decoder import SHORTEST_EVENT_S
+from radarmotion.events.viterbi import Graph, Viterbi
+from radarmotion.model.method import Method
+
+MOST_ACTIONS = 1000
+LEAST_LOG_PROBABILITY = -12.0
+
+
+@one_blas_thread()
+def align(method: Method, clip: Clip, order: Sequence[str]) -> tuple[Event, ...]:
+    """One event for each action of `order`, where the method's evidence fits it best."""
+    if clip.step_s is None:
+        raise DataError("Events need a time scale. Give time_step_s or duration_s in axes.json.")
+    stream = method.watch(clip.step_s)
+    if stream is None:
+        raise ModelError(
+            f"{method.name} names whole clips, so it cannot align. Use a model of the method "
+            "transformer-ctc, bilstm-ctc or default."
+        )
+    evidence = np.concatenate([stream.push(clip), stream.flush()])
+    # Between the middles of slots, probabilities place a boundary more finely than slots do.
+    middles_s = (np.arange(len(evidence)) + 0.5) * stream.step_s
+    times_s = (np.arange(len(clip)) + 0.5) * clip.step_s
+    fine = np.stack([np.interp(times_s, middles_s, column) for column in evidence.T], axis=1)
+    return align_evidence(fine.astype(np.float32), method.classes, clip.step_s, order)
+
+
+def align_evidence(
+    evidence: Floats, classes: Sequence[str], step_s: float, order: Sequence[str]
+) -> tuple[Event, ...]:
+    """The same from (step, classes + idle + unknown) log-probabilities."""
+    order = [label for label in order if label != UNKNOWN]
+    for label in order:
+        if label not in classes:
+            raise ModelError(f"The model has no class {label!r}. {suggest(label, classes)}")
+    steps = max(1, round(SHORTEST_EVENT_S / step_s))
+    most = min((len(evidence) + 1) // (steps + 1), MOST_ACTIONS)
+    if len(order) > most:
+        raise DataError(
+            f"Expected at most {most} actions in a take of {len(evidence) * step_s:g} s, but "
+            f"found {len(order)}. Check that the list is this take's, or cut the take."
+        )
+    evidence = np.fmax(evidence, LEAST_LOG_PROBABILITY)
+    gains = np.column_stack([evidence[:, :-2], np.logaddexp(evidence[:, -2], evidence[:, -1])])
+    shares = np.exp(gains - np.logaddexp.reduce(gains, axis=1, keepdims=True))
+    search = Viterbi(_chain([classes.index(label) for label in order], steps, len(classes)))
+    return tuple(
+        Event(
+            round(s.start * step_s, 6), round(s.stop * step_s, 6), classes[s.column], s.mean_share
+        )
+        for s in search.push(gains, shares) + search.flush()
+        if s.column < len(classes)
+    )
+
+
+def _chain(columns: Sequence[int], least_steps: int, idle: int) -> Graph:
+    """The actions in turn. Idle time may lie around each, and must between equal neighbours."""
+    graph = Graph()
+    graph.start = last = graph.add()
+    pause = graph.add(idle)
+    graph.link([pause, last], pause)
+    for column in columns:
+        before = [pause] if graph.columns[last] == column else [pause, last]
+        for _ in range(least_steps):
+            last = graph.add(column)
+            graph.link(before, last)
+            before = [last]
+        graph.link([last], last)
+        pause = graph.add(idle)
+        graph.link([pause, last], pause)
+    graph.finish = graph.add()
+    graph.link([pause, last], graph.finish)
+    return graph

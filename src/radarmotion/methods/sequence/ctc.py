@@ -1,0 +1,93 @@
+"""Learning from the order of actions alone, by connectionist temporal classification."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from radarmotion.core.examples import Example
+from radarmotion.core.maps import Floats
+from radarmotion.methods.sequence.base import SequenceMethod
+from radarmotion.methods.sequence.inception import InceptionEncoder, slot_times, step_times
+from radarmotion.methods.sequence.settings import SLOTS
+from radarmotion.methods.sequence.slots import order_of
+from radarmotion.model.method import Training
+from radarmotion.preprocess.activity import motion_energy
+
+RESTING_BELOW, MOVING_ABOVE = 0.12, 0.25
+"""Shares of the way from the energy of rest to that of a typical take's busiest moment."""
+ACTIVITY_WEIGHT = 1.0
+
+
+class Labeller(nn.Module):
+    """An Inception encoder, something that looks along its steps, and a label for each slot."""
+
+    def __init__(self, encoder: InceptionEncoder, context: nn.Module, head: nn.Linear) -> None:
+        super().__init__()
+        self.encoder, self.context, self.head = encoder, context, head
+
+    def forward(self, pictures: Tensor, slots: int = SLOTS) -> Tensor:
+        """(picture, slot, classes + blank) log-probabilities."""
+        logits = self.head(self.context(self.encoder(pictures), slots))
+        times = step_times(logits, slots)
+        apart = (slot_times(slots, times.device)[:, None] - times).abs() / times[0]
+        weights = (1 - apart).clamp(min=1e-9)
+        return (weights / weights.sum(dim=1, keepdim=True) @ logits).log_softmax(dim=2)
+
+
+class OrderLoss:
+    """CTC, and a term that makes the blank stand for idle time.
+
+    CTC alone is content with one spike for each action, which says nothing of how long it lasts.
+    So the blank is also asked to follow whether anything moves, which needs no label.
+    """
+
+    def __init__(self, method: SequenceMethod, network: Labeller, takes: Sequence[Example]) -> None:
+        self._method, self._network = method, network
+        acted = [take for take in takes if take.events or take.order] or takes
+        levels = [np.quantile(motion_energy(take.clip), [0.05, 0.97]) for take in acted]
+        rest, busiest = np.median(levels, axis=0)
+        rest = min(rest, 0.4 * busiest)
+        self._limits = rest + np.array([RESTING_BELOW, MOVING_ABOVE]) * (busiest - rest)
+
+    def __call__(self, windows: list[Example]) -> Tensor:
+        method, blank = self._method, len(self._method.classes)
+        slots = len(windows[0].clip) // method.slot_steps
+        log_probabilities = self._network(method.pictures([w.clip for w in windows]), slots)
+        orders = [self._order(window) for window in windows]
+        ctc = nn.functional.ctc_loss(
+            log_probabilities.transpose(0, 1),
+            log_probabilities.new_tensor([a for order in orders for a in order], dtype=torch.long),
+            torch.full((len(windows),), slots),
+            torch.tensor([len(order) for order in orders]),
+            blank,
+            reduction="sum",
+            zero_infinity=True,
+        )
+        energy = np.stack([motion_energy(w.clip).reshape(slots, -1).mean(1) for w in windows])
+        # What moves in a take with no action is background.
+        is_moving = (energy > self._limits[1]) & np.array([[bool(order)] for order in orders])
+        resting = log_probabilities[..., blank][torch.from_numpy(energy < self._limits[0])]
+        moving = log_probabilities[..., :blank].logsumexp(dim=2)[torch.from_numpy(is_moving)]
+        return (ctc - ACTIVITY_WEIGHT * (resting.sum() + moving.sum())) / energy.size
+
+    def _order(self, window: Example) -> list[int]:
+        classes = self._method.classes
+        if window.events is None:
+            return [classes.index(label) for label in window.order or ()]
+        return order_of(self._method.symbols(window), len(classes))
+
+
+class CTCMethod(SequenceMethod):
+    """A `Labeller` trained on the order of actions, whether or not their times are known."""
+
+    network: Labeller
+
+    def learn(self, takes: Sequence[Example], training: Training) -> None:
+        loss = OrderLoss(self, self.network, takes)
+        self.fit_network(self.name, self.network, loss, takes, training)
+
+    def read(self, pictures: Tensor) -> Floats:
+        probabilities: Floats = self.network(pictures).exp().cpu().numpy()
+        return probabilities

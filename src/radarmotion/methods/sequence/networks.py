@@ -1,0 +1,129 @@
+"""The Transformer that turns a picture into symbols, on PyTorch's own layers."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from radarmotion.core.maps import Kind
+from radarmotion.methods.sequence.inception import InceptionEncoder, slot_times, step_times
+from radarmotion.methods.sequence.settings import SLOTS, Settings
+
+HIDDEN_SHARE = 0.8
+"""Of the slot decoder's inputs in training. Most slots equal the one before, so a decoder that
+always sees that one learns to copy it and to ignore the picture."""
+
+
+def position_codes(times: Tensor, width: int) -> Tensor:
+    """(time, width) sinusoids."""
+    rates = 10_000 ** -(torch.arange(0, width, 2, device=times.device) / width)
+    angles = times[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+
+
+def nearness(asking: Tensor, offering: Tensor, reach_slots: float) -> Tensor:
+    """What to add to attention's logits so that it favours nearby times."""
+    return -(asking[:, None] - offering).abs().div(reach_slots).clamp(max=12)
+
+
+def layer_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "d_model": settings.width,
+        "nhead": settings.heads,
+        "dim_feedforward": 4 * settings.width,
+        "dropout": settings.dropout,
+        # A ReLU that PyTorch does not recognise keeps it off its fused path for inference,
+        # which would read the bias of `nearness` as a mask.
+        "activation": torch.relu,
+        "batch_first": True,
+        # With the norm first, a deep stack trains from the start at a constant rate.
+        "norm_first": True,
+    }
+
+
+class SelfAttention(nn.Module):
+    """The Transformer's encoder, over the steps of the Inception encoder."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.looks_nearby = settings.looks_nearby
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(**layer_options(settings))
+            for _ in range(settings.encoder_layers)
+        )
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, features: Tensor, slots: int = SLOTS) -> Tensor:
+        times = step_times(features, slots)
+        bias = nearness(times, times, 2.0) if self.looks_nearby else None
+        features = features + position_codes(times, features.shape[2])
+        for layer in self.layers:
+            features = layer(features, bias)
+        return self.norm(features)
+
+
+class Translator(nn.Module):
+    """Inception encoder, Transformer encoder and decoder, and a linear layer.
+
+    With `is_timed` output `i` describes slot `i` (strategy 2); without, action `i` (strategy 1).
+    """
+
+    def __init__(self, settings: Settings, kind: Kind, symbols: int, is_timed: bool) -> None:
+        super().__init__()
+        self.is_timed, self.looks_nearby = is_timed, settings.looks_nearby and is_timed
+        self.encoder = InceptionEncoder(settings, kind)
+        self.attention = SelfAttention(settings)
+        self.blank = symbols
+        """The decoder's input before the first symbol, and in place of a hidden one."""
+        self.embedding = nn.Embedding(symbols + 1, settings.width)
+        nn.init.normal_(self.embedding.weight, std=0.3)
+        self.layers = nn.ModuleList(
+            nn.TransformerDecoderLayer(**layer_options(settings))
+            for _ in range(settings.decoder_layers)
+        )
+        self.head = nn.Sequential(nn.LayerNorm(settings.width), nn.Linear(settings.width, symbols))
+
+    def forward(self, pictures: Tensor, symbols: Tensor) -> Tensor:
+        """(clip, position, symbol) log-probabilities, each given the true symbols before it."""
+        if self.training and self.is_timed:
+            # Some takes keep every symbol, as they all do when the network is used.
+            shares = 2 * HIDDEN_SHARE * torch.rand(len(symbols), 1, device=symbols.device)
+            is_hidden = torch.rand(symbols.shape, device=symbols.device) < shares
+            symbols = symbols.masked_fill(is_hidden, self.blank)
+        return self._decode(self.attention(self.encoder(pictures)), symbols)
+
+    def translate(self, pictures: Tensor, length: int) -> Tensor:
+        """The log-probabilities along the greedy output.
+
+        All positions are updated at once until none changes. That gives the same symbols as
+        choosing one at a time, in a few passes instead of `length`.
+        """
+        memory = self.attention(self.encoder(pictures))
+        symbols = torch.full((len(pictures), length), self.blank, device=pictures.device)
+        for _ in range(length):
+            log_probabilities = self._decode(memory, symbols)
+            before, symbols = symbols, log_probabilities.argmax(dim=2)
+            if torch.equal(before, symbols):
+                break
+        return log_probabilities
+
+    def _decode(self, memory: Tensor, symbols: Tensor) -> Tensor:
+        length, device = symbols.shape[1], symbols.device
+        # Slots and encoder steps get their position codes from one clock.
+        times = slot_times(length, device)
+        earlier = nn.functional.pad(symbols[:, :-1], (1, 0), value=self.blank)
+        features = self.embedding(earlier) + position_codes(times, memory.shape[2])
+        future = nn.Transformer.generate_square_subsequent_mask(length, device)
+        bias = nearness(times, step_times(memory, SLOTS), 0.5) if self.looks_nearby else None
+        for layer in self.layers:
+            features = layer(features, memory, future, bias, tgt_is_causal=True)
+        return self.head(features).log_softmax(dim=2)
+
+
+def divergence(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """The mean KL divergence from smoothed targets. Negative targets are left out."""
+    is_given, symbols = targets >= 0, log_probabilities.shape[-1]
+    wanted = nn.functional.one_hot(targets[is_given], symbols) * (1 - smoothing)
+    return nn.functional.kl_div(
+        log_probabilities[is_given], wanted + smoothing / symbols, reduction="batchmean"
+    )

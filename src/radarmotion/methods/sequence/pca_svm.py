@@ -1,0 +1,70 @@
+"""Principal components of the picture into a support vector machine: the paper's [10]."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from radarmotion._runtime.progress import track
+from radarmotion.methods.sequence.components import Components
+from radarmotion.methods.sequence.pictures import channels_of
+from radarmotion.methods.sequence.single_action import BATCH, Drawer, SingleActionMethod
+from radarmotion.model.method import Training
+
+SAMPLES = 64 * BATCH
+"""Varied clips to fit on, in the `small` preset. Any of them may become a support vector."""
+PENALTY = 10.0
+SHARPNESS = 2.5
+"""Turns margins, which are 1 and -1 for a clear case, into rough logits."""
+
+
+class Machines(nn.Module):
+    """For each class, a support vector machine with a Gaussian kernel against all the others."""
+
+    supports: Tensor
+    gamma: Tensor
+
+    def __init__(self, features: int, components: int, samples: int, classes: int) -> None:
+        super().__init__()
+        self.components = Components(features, components)
+        self.votes = nn.Linear(samples, classes).requires_grad_(False)
+        self.register_buffer("supports", torch.zeros(samples, components))
+        self.register_buffer("gamma", torch.ones(()))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return SHARPNESS * self.votes(self._kernel(self.components(pictures.flatten(1))))
+
+    def fit(self, pictures: Tensor, labels: Tensor, seed: int) -> None:
+        from sklearn.svm import SVC
+
+        self.components.fit(pictures.flatten(1), seed)
+        self.supports.copy_(self.components(pictures.flatten(1)))
+        self.gamma.copy_(1 / self.supports.var(dim=0).sum().clamp(min=1e-9))
+        kernel = self._kernel(self.supports).cpu().double().numpy()
+        weights = np.zeros(self.votes.weight.shape, np.float32)
+        for label in track(range(len(weights)), "Fitting support vector machines"):
+            is_own = labels.numpy() == label
+            if is_own.any() and not is_own.all():
+                machine = SVC(C=PENALTY, kernel="precomputed").fit(kernel, is_own)
+                weights[label, machine.support_] = machine.dual_coef_[0]
+                self.votes.bias[label] = float(machine.intercept_[0])
+        self.votes.weight.copy_(torch.from_numpy(weights))
+
+    def _kernel(self, points: Tensor) -> Tensor:
+        return torch.exp(-self.gamma * torch.cdist(points, self.supports) ** 2)
+
+
+class PCASVM(SingleActionMethod):
+    """It is solved outright in seconds, so limits on steps and minutes do not apply."""
+
+    name = "pca-svm"
+    columns = 32
+    network: Machines
+
+    def make_network(self) -> Machines:
+        features = channels_of(self.kind) * self.rows * self.columns * self.scale
+        return Machines(features, 48 * self.scale, SAMPLES * self.scale, len(self.classes))
+
+    def learn(self, drawer: Drawer, training: Training, share: float = 1.0) -> None:
+        rng = np.random.default_rng(training.seed)
+        pictures, labels = self.sample(drawer, rng, len(self.network.supports))
+        self.network.fit(pictures, labels, training.seed)

@@ -1,0 +1,208 @@
+"""Figures that can go into a paper as they are. They never touch pyplot or a display."""
+
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes as Panel
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from PIL.PngImagePlugin import PngInfo
+
+from radarmotion._runtime.files import PathLike, atomic_output, check_file_output
+from radarmotion.core.errors import DataError
+from radarmotion.core.maps import Kind, Map
+from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.sources.overview import (
+    COLOUR_MAP,
+    PNG_CHUNK,
+    VELOCITY_SIGN,
+    colour_limits,
+    embed,
+    overview,
+)
+
+if TYPE_CHECKING:
+    from radarmotion.sources.readers import Sample
+
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
+_WIDTH_IN, _MAP_IN, _STRIP_IN = 7.0, 3.0, 0.3
+_DPI = 200
+_LETTERS_ACROSS = 110
+"""About how many letters of a label fit along the time axis."""
+_MAX_LEGEND = 20
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Users' words are never read as formulae."""
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Notebooks show it without pyplot."""
+        self.savefig(picture := BytesIO(), format="png", dpi=_DPI // 2)
+        return picture.getvalue()
+
+
+def map_figure(
+    map: Map | Iterable[Map],
+    timeline: Iterable[Event] | None = None,
+    truth: Iterable[Event] | None = None,
+    title: str | None = None,
+) -> Figure:
+    """Draw a map, whole or in blocks, under the events that were found and the true ones.
+
+    Approach is at the top. A range-Doppler map shows its peak over time or, under a timeline,
+    its peak over range.
+    """
+    given = {"found": timeline, "truth": truth}
+    strips = {name: list(events) for name, events in given.items() if events is not None}
+    shown = overview([map] if isinstance(map, Map) else map, over_time=bool(strips))
+    if any(strips.values()) and shown.axes.time_step_s is None:
+        raise DataError(
+            "Events are in seconds, but this map has no time scale. "
+            "Give time_step_s or duration_s in an axes.json beside it."
+        )
+    heights = [_STRIP_IN] * len(strips) + [_MAP_IN - 0.6]
+    figure = _Figure((_WIDTH_IN, sum(heights) + 0.6), dpi=_DPI, layout="constrained")
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    _draw_map(figure, panels[-1], shown)
+    _draw_strips(figure, list(panels[:-1]), strips)
+    if title:
+        panels[0].set_title(_shorten(title, 80), fontsize=10, **_LITERAL)
+    return figure
+
+
+def timeline_figure(
+    sample: "Sample",
+    timeline: Iterable[Event] | None,
+    truth: Iterable[Event] | None = None,
+    title: str | None = None,
+) -> Figure:
+    """Events over the most telling map that a sample of any length offers."""
+    kind = next(kind for kind in (Kind.MICRO_DOPPLER, *Kind) if kind in sample.kinds)
+    return map_figure((maps[kind] for maps in sample.blocks([kind])), timeline, truth, title)
+
+
+def save_picture(figure: Figure, path: PathLike, force: bool = False) -> None:
+    """Write a figure as PNG, PDF, SVG or JPEG."""
+    _save(figure, path, force)
+
+
+def save_map_picture(blocks: Iterable[Map], path: PathLike, force: bool = False) -> None:
+    """Draw a map. A PNG also holds the numbers that it shows, so it opens again as a sample."""
+    shown, chunks = overview(blocks), PngInfo()
+    chunks.add(PNG_CHUNK, embed(shown))
+    # Noise hardly shrinks with more effort.
+    png = {"pil_kwargs": {"pnginfo": chunks, "compress_level": 3}}
+    _save(map_figure(shown), path, force, **(png if Path(path).suffix.lower() == ".png" else {}))
+
+
+def _save(figure: Figure, path: PathLike, force: bool, **options: Any) -> None:
+    check_file_output(path, force, PICTURE_SUFFIXES)
+    # Publishers refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
+    with atomic_output(path, force) as scratch, mpl.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(scratch, **options)
+
+
+def _draw_map(figure: Figure, panel: Panel, shown: Map) -> None:
+    if shown.axes.kind == Kind.RANGE_DOPPLER:
+        pixels, across, upward = shown.power_db[0], "range", "velocity"
+    else:
+        pixels, (across, upward) = shown.power_db.T, shown.axes.kind.dims
+    x_label, x_edges = _describe(shown, across)
+    y_label, y_edges = _describe(shown, upward)
+    lowest, highest = colour_limits(pixels)
+    image = panel.imshow(
+        pixels,
+        cmap=mpl.colormaps[COLOUR_MAP].with_extremes(bad="0.8"),
+        vmin=lowest,
+        vmax=highest,
+        origin="lower",
+        extent=(*x_edges, *y_edges),
+        aspect="auto",
+    )
+    panel.set_xlim(x_edges)
+    panel.set_ylim(y_edges[::-1] if upward == "velocity" else y_edges)
+    panel.set_xlabel(x_label, fontsize=9)
+    panel.set_ylabel(y_label, fontsize=9)
+    bar = figure.colorbar(image, ax=panel, pad=0.015, aspect=25)
+    bar.set_label("Peak power (dB)" if across == "range" else "Power (dB)", fontsize=9)
+    for each in (panel, bar.ax):
+        each.tick_params(labelsize=8)
+
+
+def _describe(shown: Map, dim: str) -> tuple[str, tuple[float, float]]:
+    """The label of an axis and its two ends."""
+    axes, count = shown.axes, shown.power_db.shape[shown.axes.kind.dims.index(dim)]
+    if dim == "time":
+        step = axes.time_step_s
+        label, first = f"Time ({'s' if step else 'steps'})", shown.first_step * (step or 1.0)
+    elif dim == "velocity":
+        step = axes.velocity_step_m_s
+        label = f"Velocity ({'m/s' if step else 'bins'}), {VELOCITY_SIGN}"
+        first = (-0.5 - axes.zero_velocity_index) * (step or 1)
+    else:
+        step = axes.range_step_m
+        label, first = f"Range ({'m' if step else 'bins'})", axes.first_range_m - (step or 1) / 2
+    return label, (first, first + count * (step or 1))
+
+
+def _draw_strips(figure: Figure, panels: Sequence[Panel], strips: dict[str, list[Event]]) -> None:
+    labels = sorted({event.label for events in strips.values() for event in events})
+    palette = [mpl.colormaps["tab20"](i) for i in (*range(1, 20, 2), *range(0, 20, 2))]
+    palette = [colour for colour in palette if len(set(to_rgb(colour))) > 1]
+    colours: dict[str, Any] = {label: palette[i % len(palette)] for i, label in enumerate(labels)}
+    colours[UNKNOWN] = "0.85"
+    are_all_named = True
+    for panel, (name, events) in zip(panels, strips.items(), strict=True):
+        are_all_named &= _draw_events(panel, events, colours)
+        panel.set_ylim(0, 1)
+        panel.set_yticks([0.5], [name], fontsize=8)
+        panel.tick_params(length=0)
+        panel.spines[:].set_color("0.8")
+    if not are_all_named:
+        _draw_legend(figure, {label: colours[label] for label in labels[:_MAX_LEGEND]})
+
+
+def _draw_events(panel: Panel, events: list[Event], colours: dict[str, Any]) -> bool:
+    """Returns whether every event had room for its name."""
+    start_s, end_s = panel.get_xlim()
+    letter_s = (end_s - start_s) / _LETTERS_ACROSS
+    for is_crowded in (False, True):
+        some = [event for event in events if event.several_people == is_crowded]
+        panel.broken_barh(
+            [(event.start_s, event.duration_s) for event in some],
+            (0, 1),
+            facecolors=[colours[event.label] for event in some],
+            edgecolor="white",
+            linewidth=0.6 if len(events) < _LETTERS_ACROSS else 0,
+            hatch="///" if is_crowded else None,
+        )
+    roomy = [event for event in events if event.duration_s >= (len(event.label) + 1) * letter_s]
+    for event in roomy:
+        middle_s = event.start_s + event.duration_s / 2
+        name = _shorten(event.label, _LETTERS_ACROSS)
+        panel.text(middle_s, 0.47, name, ha="center", va="center", size=7, clip_on=True, **_LITERAL)
+    return len(roomy) == len(events)
+
+
+def _draw_legend(figure: Figure, colours: dict[str, Any]) -> None:
+    names = [_shorten(label, 24) for label in colours]
+    columns = min(len(names), _LETTERS_ACROSS // (max(map(len, names)) + 8))
+    patches = [Patch(color=colour) for colour in colours.values()]
+    # The names go in afterwards, since a legend leaves out those that start with an underscore.
+    legend = figure.legend(
+        patches, ["-"] * len(names), loc="outside lower center", ncols=columns, fontsize=7
+    )
+    legend.set_frame_on(False)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **_LITERAL)
+    figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(names) // columns) + 0.1)
+
+
+def _shorten(text: str, letters: int) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"

@@ -1,0 +1,1 @@
+"""Regridding, normalising, cropping, augmenting and splicing."""

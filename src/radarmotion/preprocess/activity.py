@@ -1,0 +1,55 @@
+"""How much moves at each step, and so where the motion lies in a take that has only a label."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Floats
+from radarmotion.core.timeline import Event
+
+NOISE_LEVEL = 0.15
+SMOOTHING_S = 0.25
+ACTIVE_SHARE = 0.28
+"""A step is active when its energy is this share of the way from rest to the take's busiest."""
+LULL_WEIGHT = 0.4
+
+
+def motion_energy(clip: Clip) -> Floats:
+    """For each step, how far echoes stand above the noise, away from zero velocity."""
+    kind, levels = min(clip.levels.items(), key=lambda item: "velocity" not in item[0].dims)
+    echoes = np.maximum(levels - NOISE_LEVEL, 0)
+    if "velocity" in kind.dims:
+        echoes = echoes.max(axis=2) if echoes.ndim == 3 else echoes
+        speed = np.abs(np.linspace(-1, 1, echoes.shape[1], dtype=np.float32))
+        echoes = echoes * np.clip((speed - 0.02) / 0.06, 0, 1)
+    width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)
+    # The root keeps a motion's gentle start from vanishing beside its peak.
+    return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
+
+
+def active_steps(clip: Clip) -> slice:
+    return active_span(motion_energy(clip))
+
+
+def active_span(energy: Floats) -> slice:
+    """The one stretch that holds the motion: it bridges a lull, but leaves out a stray fidget."""
+    quiet, busiest = np.quantile(energy, [0.1, 0.97]).astype(np.float32)
+    # A take with no idle time in it has no rest to measure: its quietest step is motion too.
+    rest = min(quiet, 0.4 * busiest)
+    excess = energy - (rest + ACTIVE_SHARE * (busiest - rest))
+    totals = np.concatenate([[0], np.cumsum(np.where(excess < 0, LULL_WEIGHT * excess, excess))])
+    stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
+    return slice(int(np.argmin(totals[:stop])), stop) if stop else slice(0, len(energy))
+
+
+def with_events(example: Example) -> Example:
+    """The example, with one event over its active steps if it had only a label."""
+    named = set(example.order or [example.label])
+    label = named.pop() if len(named) == 1 else None
+    if example.events is not None or label is None:
+        return example
+    active, step_s = active_steps(example.clip), example.clip.step_s or 1.0
+    event = Event(active.start * step_s, active.stop * step_s, label)
+    return replace(example, events=(event,))

@@ -1,0 +1,128 @@
+"""Long takes with exactly known events, joined from short ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.timeline import IDLE, Event
+from radarmotion.events.grammar import Grammar
+from radarmotion.preprocess.segments import single_motions
+
+PAUSE_SHARE = 0.5
+"""Of the joints, where there are examples of idle time to put in them."""
+MOST_ATTEMPTS = 500
+_SETTING = ("person", "aspect_deg", "distance_m", "room", "session")
+
+T = TypeVar("T")
+
+
+def splice(examples: Sequence[Example]) -> Example:
+    """The examples end to end. One with only a label is an event from its start to its end."""
+    if not examples:
+        raise DataError("Expected at least one example to splice, but found none.")
+    step_s = examples[0].clip.step_s
+    if step_s is None or any(example.clip.step_s != step_s for example in examples):
+        raise DataError(
+            "Splicing needs one time scale for all takes. Give time_step_s or duration_s in "
+            "axes.json."
+        )
+    events, steps = [], 0
+    for example in examples:
+        offset_s, steps = steps * step_s, steps + len(example.clip)
+        events += [
+            replace(e, start_s=round(offset_s + e.start_s, 9), end_s=round(offset_s + e.end_s, 9))
+            for e in _events(example, step_s)
+        ]
+    is_timed = all(e.events is not None or (e.label and not e.order) for e in examples)
+    shared = set.intersection(*(set(example.columns.items()) for example in examples))
+    return Example(
+        Clip.join([example.clip for example in examples]),
+        events=tuple(events) if is_timed else None,
+        order=tuple(name for example in examples for name in _order(example)),
+        columns={name: text for name, text in sorted(shared) if name != "label"},
+    )
+
+
+def splice_takes(
+    examples: Sequence[Example],
+    count: int,
+    rng: np.random.Generator,
+    grammar: Grammar | None = None,
+    legal: bool = True,
+    actions: tuple[int, int] = (2, 3),
+) -> list[Example]:
+    """Takes of `actions[0]` to `actions[1]` motions, each by one person where that is possible.
+
+    With a grammar, their order obeys it, or with `legal=False` breaks it exactly once.
+    """
+    by_label: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        for motion in single_motions([example]) if len(_order(example)) > 1 else [example]:
+            by_label[(*_order(motion), IDLE)[0]].append(motion)
+    pauses = by_label.pop(IDLE, [])
+    if not by_label:
+        raise DataError("Expected labelled motions to splice, but found none.")
+    if not legal and grammar is None:
+        raise DataError("An illegal take needs a grammar to break. Give one with --grammar.")
+    takes = []
+    for _ in range(count):
+        length = int(rng.integers(min(actions), max(actions) + 1))
+        first, *rest = _draw_order(sorted(by_label), length, rng, grammar, legal)
+        parts = [_pick(by_label[first], rng)]
+        for label in rest:
+            if pauses and rng.random() < PAUSE_SHARE:
+                parts.append(_pick(_most_like(parts[0], pauses), rng))
+            parts.append(_pick(_most_like(parts[0], by_label[label]), rng))
+        takes.append(splice(parts))
+    return takes
+
+
+def _events(example: Example, step_s: float) -> Sequence[Event]:
+    if example.events is not None:
+        return example.events
+    return [Event(0.0, len(example.clip) * step_s, label) for label in _order(example)]
+
+
+def _order(example: Example) -> Sequence[str]:
+    if example.events is not None:
+        names = [event.label for event in example.events]
+    else:
+        names = list(example.order or filter(None, [example.label]))
+    return [name for name in names if name != IDLE]
+
+
+def _draw_order(
+    labels: list[str], length: int, rng: np.random.Generator, grammar: Grammar | None, legal: bool
+) -> list[str]:
+    for _ in range(MOST_ATTEMPTS):
+        broken_at = length if legal else int(rng.integers(1, max(length, 2)))
+        order: list[str] = []
+        for position in range(length):
+            faults = int(position >= broken_at)
+            fits = [n for n in labels if not grammar or len(grammar.check([*order, n])) == faults]
+            if not fits:
+                break
+            # A motion twice running would read as one long event.
+            order.append(_pick([name for name in fits if [name] != order[-1:]] or fits, rng))
+        if len(order) == length and (legal or broken_at < length):
+            return order
+    raise DataError(
+        f"The grammar allows no {'legal' if legal else 'illegal'} order of {length} actions "
+        f"among {', '.join(labels)}. Add examples of its other actions, or change it."
+    )
+
+
+def _most_like(first: Example, candidates: list[Example]) -> list[Example]:
+    for name in _SETTING:
+        if wanted := first.columns.get(name):
+            candidates = [c for c in candidates if c.columns.get(name) == wanted] or candidates
+    return candidates
+
+
+def _pick(items: Sequence[T], rng: np.random.Generator) -> T:
+    return items[int(rng.integers(len(items)))]

@@ -1,0 +1,226 @@
+"""What an array or a picture shows, as an `axes.json` says it."""
+
+import json
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Self
+
+from radarmotion._runtime.files import read_text, require_known_version, until_changed
+from radarmotion._runtime.tables import column_name, parse_number
+from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.maps import Axes, Kind
+
+FILE_NAME = "axes.json"
+FORMAT = "radarmotion-map"
+VERSION = 1
+"""Of our .nc and .npy files, whose description names both."""
+MAX_FILE_BYTES = 1 << 20
+MAX_STEP_VALUES = 1 << 22
+
+DIM_NAMES = {
+    "time": ("time", "time_s", "frame", "frames", "t"),
+    "velocity": ("velocity", "velocity_m_s", "doppler", "speed"),
+    "range": ("range", "range_m", "distance"),
+}
+_WORDS = {
+    "approach": {"first": "first", "top": "first", "last": "last", "bottom": "last"},
+    "scale": {
+        **dict.fromkeys(("db", "decibel", "decibels"), "db"),
+        **dict.fromkeys(("magnitude", "amplitude"), "magnitude"),
+        "power": "power",
+    },
+}
+_LIMITS = {
+    "time_step_s": (1e-6, 60.0),
+    "duration_s": (1e-3, 1e7),
+    "velocity_step_m_s": (1e-6, 1e3),
+    "range_step_m": (1e-5, 1e4),
+    "first_range_m": (-1e3, 1e6),
+    "zero_velocity_index": (0.0, 1e7),
+    "dynamic_range_db": (1.0, 300.0),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """The keys of an `axes.json`. None is unknown."""
+
+    dims: tuple[str, ...] | None = None
+    time_step_s: float | None = None
+    duration_s: float | None = None
+    velocity_step_m_s: float | None = None
+    range_step_m: float | None = None
+    first_range_m: float = 0.0
+    zero_velocity_index: float | None = None
+    approach: str = "first"
+    scale: str | None = None
+    dynamic_range_db: float = 45.0
+    """What a picture's colours span, from the lowest to the highest."""
+    colour_map: str | None = None
+    variable: str | None = None
+    """Which array to read from a file that holds several."""
+
+    @classmethod
+    def parse(cls, text: str, source: object) -> Self:
+        try:
+            pairs = json.loads(text, object_pairs_hook=tuple)
+        except (ValueError, RecursionError) as failure:
+            raise DataError(f"Expected JSON in {source}, but: {failure}. Correct it.") from None
+        if not isinstance(pairs, tuple):
+            raise DataError(f'Expected an object such as {{"duration_s": 10}} in {source}.')
+        if (stated := dict(pairs)).get("format") == FORMAT:
+            version = parse_number(str(stated.get("version"))) or VERSION
+            require_known_version(version, VERSION, source, DataError)
+        values: dict[str, Any] = {}
+        for spelling, value in pairs:
+            key = _known_key(spelling, source)
+            if key and value is not None and value != "":
+                parsed = _parse_value(key, value, source)
+                if values.setdefault(key, parsed) != parsed:
+                    raise DataError(f"{source} gives two values for {key}. Keep one.")
+        return cls(**values)
+
+    @classmethod
+    def of(cls, axes: Axes) -> Self:
+        """The description of decibels shaped as `axes.kind.dims`."""
+        return cls(
+            dims=axes.kind.dims,
+            time_step_s=axes.time_step_s,
+            velocity_step_m_s=axes.velocity_step_m_s,
+            range_step_m=axes.range_step_m,
+            first_range_m=axes.first_range_m,
+            zero_velocity_index=axes.zero_velocity_index,
+            scale="db",
+        )
+
+    def to_json(self) -> str:
+        known = {key: value for key, value in vars(self).items() if value is not None}
+        return json.dumps({"format": FORMAT, "version": VERSION, **known}, default=float)
+
+    def dims_of(self, shape: tuple[int, ...], name: str) -> tuple[str, ...]:
+        usual = {2: ("velocity", "time"), 3: Kind.RANGE_DOPPLER.dims}
+        dims = self.dims or usual.get(len(shape))
+        if dims is None or len(dims) != len(shape) or 0 in shape:
+            expected = f"the axes {list(self.dims)}" if self.dims else "a map of 2 or 3 axes"
+            raise DataError(
+                f"Expected {expected} in {name}, but found the shape {shape}. Save one take to "
+                f"a file, and name its axes with `dims` in an {FILE_NAME} beside it."
+            )
+        return dims
+
+    def axes(self, shape: tuple[int, ...], name: str, is_picture: bool = False) -> Axes:
+        """The axes of an array of this shape, once its velocity has been turned to grow."""
+        sizes = dict(zip(self.dims_of(shape, name), shape, strict=True))
+        if sizes.get("velocity", 1) * sizes.get("range", 1) > MAX_STEP_VALUES:
+            raise DataError(
+                f"One time step of {name} (shape {shape}) is over the limit of "
+                f"{MAX_STEP_VALUES:,} values. Check the order of `dims` in {FILE_NAME}."
+            )
+        bins = sizes.get("velocity", 0)
+        return Axes(
+            kind=next(kind for kind in Kind if set(kind.dims) == set(sizes)),
+            time_step_s=self._time_step_s(sizes["time"], name),
+            velocity_bins=bins,
+            velocity_step_m_s=self.velocity_step_m_s if bins else None,
+            zero_velocity_index=self._zero_index(bins, name, is_picture) if bins else 0.0,
+            range_bins=sizes.get("range", 0),
+            range_step_m=self.range_step_m if "range" in sizes else None,
+            first_range_m=self.first_range_m if "range" in sizes else 0.0,
+        )
+
+    def _time_step_s(self, steps: int, name: str) -> float | None:
+        if self.duration_s is None:
+            return self.time_step_s
+        if self.time_step_s is None:
+            return self.duration_s / steps
+        if abs(steps * self.time_step_s - self.duration_s) > self.duration_s / 10:
+            raise DataError(
+                f"{name} has {steps} steps of {self.time_step_s:g} s, but {FILE_NAME} also says "
+                f"that it lasts {self.duration_s:g} s. Keep time_step_s or duration_s."
+            )
+        return self.time_step_s
+
+    def _zero_index(self, bins: int, name: str, is_picture: bool) -> float:
+        index = self.zero_velocity_index
+        if index is None:
+            # A shifted FFT puts zero at bins // 2; a picture has been scaled since.
+            index = (bins - 1) / 2 if is_picture else bins // 2
+        if index > bins - 1:
+            raise DataError(
+                f"zero_velocity_index is {index:g}, but {name} has {bins} velocity bins. "
+                f"Correct it, or the order of `dims`, in {FILE_NAME}."
+            )
+        return float(bins - 1 - index if self.approach == "last" else index)
+
+
+def find_description(sample: Path) -> Description:
+    """From the nearest `axes.json` in or above the sample's folder."""
+    # A linked sample lies in two places: beside the link, and beside its target.
+    for locate in (Path.absolute, Path.resolve):
+        for path in _places(locate(sample).parent):
+            if path.is_file():
+                return _read(path)
+    return Description()
+
+
+@lru_cache(maxsize=256)
+def _places(start: Path) -> list[Path]:
+    # The folders named before a `..` are not above the sample.
+    folders = takewhile(lambda folder: folder.name != "..", (start, *start.parents))
+    spellings = FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()
+    return [folder / spelling for folder in folders for spelling in spellings]
+
+
+def parse_dims(value: object, source: object) -> tuple[str, ...]:
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    meanings = {word: dim for dim, words in DIM_NAMES.items() for word in words}
+    dims = (
+        [meanings.get(column_name(str(name)), "") for name in names]
+        if isinstance(names, list | tuple)
+        else []
+    )
+    if sorted(dims) not in [["range", "velocity"], *(sorted(kind.dims) for kind in Kind)]:
+        raise DataError(
+            f"Expected the dims of {source} to be two or all of time, velocity and range, as in "
+            f'["velocity", "time"], but found {str(value)[:80]}. Correct them.'
+        )
+    return tuple(dims)
+
+
+@until_changed
+def _read(path: Path) -> Description:
+    return Description.parse(read_text(path, DataError, MAX_FILE_BYTES), path)
+
+
+def _known_key(spelling: str, source: object) -> str | None:
+    """Other keys are the user's own notes, unless they look like a slip for one of ours."""
+    if spelling in ("format", "version"):
+        return None
+    keys = {field.name.replace("_", ""): field.name for field in fields(Description)}
+    word = column_name(spelling).replace("_", "").replace("color", "colour")
+    if word not in keys and (close := get_close_matches(word, keys, n=1, cutoff=0.8)):
+        raise DataError(f"{source} has the key {spelling!r}. Did you mean {keys[close[0]]!r}?")
+    return keys.get(word)
+
+
+def _parse_value(key: str, value: object, source: object) -> object:
+    if key == "dims":
+        return parse_dims(value, source)
+    text = str(value).strip()
+    if key in _WORDS:
+        if text.lower() not in _WORDS[key]:
+            hint = suggest(text.lower(), dict.fromkeys(_WORDS[key].values()))
+            raise DataError(f"{source}: {key} cannot be {text[:40]!r}. {hint}")
+        return _WORDS[key][text.lower()]
+    if key in _LIMITS:
+        number, (low, high) = parse_number(text), _LIMITS[key]
+        if number is None or not low <= number <= high:
+            raise DataError(
+                f"{source}: expected {key} to be a number from {low:g} to {high:g}, but found "
+                f"{text[:40]!r}. Correct it, or leave it out."
+            )
+        return number
+    return text

@@ -1,0 +1,134 @@
+"""Finding the map in an array file, and the axes that came with it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion._runtime.arrays import StoredArray, find_arrays, reading
+from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.maps import Kind
+from radarmotion.sources.axes_file import DIM_NAMES, Description, find_description, parse_dims
+
+VARIABLE = "power_db"
+COORDINATES = {"time": "time_s", "velocity": "velocity_m_s", "range": "range_m"}
+"""The names of physical axes. A relative axis has the bare name."""
+NPY_TRAILER = b"\nradarmotion axes "
+"""Begins the description that follows the values in our .npy files. NumPy ignores it."""
+
+
+def find_map(path: Path) -> tuple[StoredArray, Description]:
+    """Axes stored in the file itself win over an `axes.json`."""
+    found = find_arrays(path, DataError)
+    description = _npy_description(path) if path.suffix.lower() == ".npy" else None
+    description = description or find_description(path)
+    name = _choose(found, description.variable, path)
+    if path.suffix.lower() == ".nc":
+        description = _netcdf_description(path, name, found) or description
+    return found[name], description
+
+
+def sibling_files(path: Path) -> list[Path]:
+    """All the files `STEM.KIND.nc` of the take that `path` is one of."""
+    stem, _, kind = path.stem.rpartition(".")
+    if path.suffix != ".nc" or kind not in list(Kind):
+        return [path]
+    return [file for kind in Kind if (file := path.with_name(f"{stem}.{kind}.nc")).is_file()]
+
+
+def from_labelled(array: Any) -> tuple[NDArray[Any], Description]:
+    """The values and axes of an xarray DataArray."""
+    names = [str(dim) for dim in array.dims]
+    coordinates = {name: array[name].to_numpy() for name in names if name in array.coords}
+    stated = _stated(array.attrs, array.name, "the array")
+    return array.to_numpy(), _describe(names, coordinates, stated, "the array")
+
+
+def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) -> str:
+    maps = [name for name, a in found.items() if sum(length != 1 for length in a.shape) >= 2]
+    if wanted and path.suffix.lower() != ".npy":
+        if wanted not in found:
+            raise DataError(f"{path} has no array {wanted!r}. {suggest(wanted, found)}")
+        return wanted
+    if VARIABLE in found:
+        return VARIABLE
+    if len(maps) == 1 or len(found) == 1:
+        return (maps or list(found))[0]
+    if not maps:
+        raise DataError(f"Expected an array of numbers with 2 or 3 axes in {path}, but found none.")
+    raise DataError(
+        f'{path} holds several maps. Name one as "variable" in an axes.json beside it. '
+        f"{suggest('', maps)}"
+    )
+
+
+def _npy_description(path: Path) -> Description | None:
+    with reading(path, DataError), path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
+        _, marker, text = file.read().rpartition(NPY_TRAILER)
+        return Description.parse(text.decode(), path) if marker else None
+
+
+def _netcdf_description(
+    path: Path, variable: str, found: Mapping[str, StoredArray]
+) -> Description | None:
+    import h5py
+
+    with reading(path, DataError), h5py.File(path, "r") as file:
+        names = [dim[0].name.rpartition("/")[2] if len(dim) else "" for dim in file[variable].dims]
+        attributes = dict(file[variable].attrs)
+    stated = _stated(attributes, variable, path)  # A newer version may name other axes.
+    if not set(names) <= {word for words in DIM_NAMES.values() for word in words}:
+        return None
+    # Time can be long, and its first few thousand steps give its scale.
+    coordinates = {name: found[name].read(0, 0, 8192) for name in names if name in found}
+    return _describe(names, coordinates, stated, str(path))
+
+
+def _stated(attributes: Mapping[str, Any], variable: object, source: object) -> Description:
+    is_db = variable == VARIABLE or str(attributes.get("units", "")).lower() == "db"
+    description = Description.parse(str(attributes.get("axes", "{}")), source)
+    return replace(description, scale="db" if is_db else None)
+
+
+def _describe(
+    names: Sequence[str], coordinates: Mapping[str, NDArray[Any]], stated: Description, source: str
+) -> Description:
+    steps = {
+        name: _even_step(values, name, source)
+        for name, values in coordinates.items()
+        if name in COORDINATES.values() and len(values) > 1
+    }
+    # Attributes outlive a slice or a stride, so they count only where coordinates cannot tell.
+    description = replace(
+        stated,
+        dims=parse_dims(names, source),
+        time_step_s=steps.get("time_s", stated.time_step_s),
+    )
+    if step_m := steps.get("range_m"):
+        first_m = float(coordinates["range_m"][0])
+        description = replace(description, range_step_m=step_m, first_range_m=first_m)
+    if step_m_s := steps.get("velocity_m_s"):
+        description = replace(
+            description,
+            velocity_step_m_s=abs(step_m_s),
+            zero_velocity_index=round(-float(coordinates["velocity_m_s"][0]) / step_m_s, 4),
+            approach="first" if step_m_s > 0 else "last",
+        )
+    return description
+
+
+def _even_step(values: NDArray[Any], name: str, source: str) -> float:
+    values = values.astype(np.float64)
+    step = (values[-1] - values[0]) / (len(values) - 1)
+    is_even = np.all(np.abs(np.diff(values) - step) <= abs(step) / 4)
+    if not is_even or not (step > 0 or (step < 0 and name == "velocity_m_s")):
+        raise DataError(
+            f"Expected {name} to rise in even steps in {source}, but it does not. "
+            "Interpolate the map onto an even axis first."
+        )
+    return float(f"{step:.12g}")
