@@ -42,7 +42,7 @@ HEADER = "Row", "Sizes", "Through", "Time (s)", "Memory (MB)", "Baseline", "Its 
 
 GROWTH_ALLOWED = 1.3
 """Over the growth of the job. Timings scatter, and a larger job fits the caches less well."""
-LEAST_S, LEAST_MB = 0.05, 10
+MIN_S, MIN_MB = 0.05, 10
 """Smaller figures are too coarse to judge growth by."""
 
 # The peak in `getrusage` would include that of the process that started the command.
@@ -141,9 +141,9 @@ def show(row: str, options, scratch: str) -> Iterator[str]:
         print_line([*about, through, seconds, memory, *beside, f"{ratio:.{1 + (ratio < 1)}f}"])
         about = beside = ["", ""]
         allowed = GROWTH_ALLOWED * (sizes[-1] / sizes[0]) ** power
-        if own[-1].seconds > allowed * max(own[0].seconds, LEAST_S):
+        if own[-1].seconds > allowed * max(own[0].seconds, MIN_S):
             yield f"{row}: through {through}, time grows faster than the job."
-        if own[-1].megabytes > allowed * max(own[0].megabytes, LEAST_MB):
+        if own[-1].megabytes > allowed * max(own[0].megabytes, MIN_MB):
             yield f"{row}: through {through}, memory grows faster than the job."
 
 

@@ -12,14 +12,14 @@ from map_peers import plain_map
 from matrix_inputs import DISTANCE_M, STEP_S
 
 from radarmotion import Waveform
-from radarmotion.core.examples import Grid
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.methods.default.encoders import shipped
 from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.methods.default.shapes import MEMORY, STRIDE, VELOCITY_BINS
+from radarmotion.preprocess.preprocessing import Preprocessing
 
-GRID_STEP_S = Grid(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
+GRID_STEP_S = Preprocessing(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
 BLOCK_BYTES = 1 << 19
 BLOCK_STEPS = 1024
 """Both keep a block in the processor's cache."""

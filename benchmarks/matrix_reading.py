@@ -16,11 +16,11 @@ from matrix_case import Case, equal, page
 
 import radarmotion as rm
 from radarmotion.checks.recording import SCANNED_BYTES, check_recording
-from radarmotion.core.examples import Grid
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset_checks import check_dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.events.labels import read_labels
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 
 def start_up(arguments: list, modules: str, inputs: Path, size: int) -> Case:
@@ -91,7 +91,9 @@ def load_files(inputs: Path, size: int) -> Case:
 
     def load() -> None:
         dataset = rm.Dataset.open(folder)
-        load_examples(dataset, fit_preprocessing(dataset, Grid(inputs=(Kind.MICRO_DOPPLER,))))
+        load_examples(
+            dataset, fit_preprocessing(dataset, Preprocessing(inputs=(Kind.MICRO_DOPPLER,)))
+        )
 
     return Case(f"{1000 * size:,} files", "NumPy: load, scale and cache each", plain, load)
 

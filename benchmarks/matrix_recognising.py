@@ -14,7 +14,7 @@ from matrix_case import Case, page, require
 import radarmotion as rm
 from radarmotion.methods.default.shapes import STRIDE, VELOCITY_BINS
 from radarmotion.methods.sequence.relabelling import write_aligned
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 PLAIN = "Plain maps and network, no heads"
 
@@ -22,7 +22,7 @@ PLAIN = "Plain maps and network, no heads"
 def same_features(model: Path, take: Path, _: object, rows: np.ndarray) -> None:
     """The plain levels are coarser than ours, so the features are alike and not equal."""
     recognizer = rm.Recognizer.load(model)
-    clip = next(recognizer.preprocessing.blocks(open_sample(take)))
+    clip = next(recognizer.preprocessing.blocks(open_source(take)))
     [[features]] = recognizer.method.describer.encoders.encode([clip])
     ours, rows = features.deep[: len(rows)], rows[: len(features.deep)]
     likeness = np.corrcoef((ours - ours.mean(0)).ravel(), (rows - rows.mean(0)).ravel())[0, 1]

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from timing import best_seconds
 
 from radarmotion.simulate.body import Body
-from radarmotion.simulate.echoes import Receiver
+from radarmotion.simulate.echoes import ReceiverModel
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room, place
 from radarmotion.simulate.scripts import perform
@@ -47,7 +47,7 @@ def map_db(samples):
 def against_plain_sum(waveform):
     rng, room = np.random.default_rng(0), Room(furniture=0, leakage=0, snr_db=115)
     walker = Body(place(perform("walk_across", Person(), rng).joints, 2, 0), Person(), rng)
-    receiver, frames = Receiver(waveform, room, [walker], rng), range(64, 96)
+    receiver, frames = ReceiverModel(waveform, room, [walker], rng), range(64, 96)
     fast = receiver.words(frames).astype(np.float32).view(np.complex64)
     fast = fast.reshape(len(frames), waveform.loops, -1)[16]
     plain = direct_frame(walker, waveform, room, frames[16])

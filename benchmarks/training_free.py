@@ -95,7 +95,7 @@ def baseline_results(name, features, plan):
         for draw in cell.draws:
             targets = labels[draw.support, None] == np.array(cell.classes)
             predicted += ridge(features[draw.support], targets, features[draw.query]).tolist()
-        answers = ClipAnswers(labels=list(cell.classes), predicted=predicted, familiarity=None)
+        answers = ClipAnswers(labels=list(cell.classes), predicted=predicted, open_set_score=None)
         yield Result(plan, name, cell, Outcome(trained=Trained(), clips=answers))
 
 

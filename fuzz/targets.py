@@ -24,7 +24,7 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
 from radarmotion.simulate.bvh import read_bvh
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.capture import files
 
 CUBE = files.scene((2, 8, 1, 2, 8))
@@ -107,7 +107,7 @@ def assemble(path: Path) -> None:
 
 
 def read_axes(path: Path) -> None:
-    sample = open_sample(path.with_name("take.npy"))
+    sample = open_source(path.with_name("take.npy"))
     sample.whole(sample.kinds[0])
 
 

@@ -21,7 +21,7 @@ from radarmotion.cli.options import split_list
 from radarmotion.core.maps import Kind
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.evaluate.summaries import by_aspect
-from radarmotion.evaluate.tables import MISSING, Table, percent
+from radarmotion.evaluate.tables import MISSING, TextTable, percent
 from radarmotion.simulate.plans import Design
 
 HDM05_ACTORS = ["hdm_bd", "hdm_bk", "hdm_dg", "hdm_mm", "hdm_tr"]
@@ -71,8 +71,8 @@ def make_tables(curves, aspects, methods):
             own = [f"{ours / theirs:.2f}" if theirs else MISSING for ours, theirs in errors]
             ratios.append([method, str(shots), *own])
     tables = [
-        Table("Accuracy by aspect, trained at 0°; simulated (%)", header, lines, 2),
-        Table(f"Error as a share of {methods[-1]}'s; simulated", header, ratios, 2),
+        TextTable("Accuracy by aspect, trained at 0°; simulated (%)", header, lines, 2),
+        TextTable(f"Error as a share of {methods[-1]}'s; simulated", header, ratios, 2),
     ]
     return [table for table in tables if table.rows]
 

@@ -24,7 +24,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.rows import confusion
 from radarmotion.evaluate.run import evaluate_methods, trained_method
-from radarmotion.evaluate.tables import Table, percent, scores_table
+from radarmotion.evaluate.tables import TextTable, percent, scores_table
 from radarmotion.model.file import read_model
 from radarmotion.model.registry import method_class
 from radarmotion.simulate.plans import Design
@@ -86,7 +86,7 @@ def single_action_table(results):
         cells = [beside(percent(recalls.get(a)), papers.get(a)) for a in [*ACTIONS, "mean"]]
         lines.append([result.method, *cells, f"{result.row['training_s']:.0f}"])
     header = ["Method", *ACTIONS, "Mean", "Training (s)"]
-    return Table("Single actions; simulated (% right)", header, lines, 1)
+    return TextTable("Single actions; simulated (% right)", header, lines, 1)
 
 
 def strategy_table(evaluation, result):
@@ -107,7 +107,7 @@ def strategy_table(evaluation, result):
         lines.append([name, *map(percent, shares)])
     lines[0][1] += f" [{PAPER_STRATEGY_1}]"
     header = ["Transformer", *(f"{n} action{'s' * (n > 1)}" for n in lengths)]
-    return Table("Takes whose whole order is right; simulated (%)", header, lines, 1)
+    return TextTable("Takes whose whole order is right; simulated (%)", header, lines, 1)
 
 
 def draw_losses(path, losses):

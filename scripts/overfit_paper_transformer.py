@@ -9,23 +9,22 @@ import numpy as np
 import torch
 
 from radarmotion.core.examples import Example
-from radarmotion.methods.sequence.settings import LONGEST_WINDOW_S, SLOTS
+from radarmotion.methods.sequence.settings import MAX_WINDOW_S, SLOTS
 from radarmotion.methods.sequence.transformer import Transformer
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
-from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.takes import simulate_take
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 SCRIPTS = [("walk", "squat", "stand_up"), ("run", "jump", "walk")]
 STEPS = 100
 
 
 def simulated_windows(method):
-    takes = [simulate_take(script, duration_s=LONGEST_WINDOW_S) for script in SCRIPTS]
-    samples = [open_sample(take) for take in takes]
-    preprocessing = Preprocessing.fit(method.grid, samples)
-    method.slot_steps = round(LONGEST_WINDOW_S / SLOTS / preprocessing.time_step_s)
+    takes = [simulate_take(script, duration_s=MAX_WINDOW_S) for script in SCRIPTS]
+    samples = [open_source(take) for take in takes]
+    preprocessing = method.grid.fit(samples)
+    method.slot_steps = round(MAX_WINDOW_S / SLOTS / preprocessing.time_step_s)
     return [
         Example(method.centred(preprocessing.clip(sample)), events=tuple(take.events))
         for sample, take in zip(samples, takes, strict=True)

@@ -22,7 +22,7 @@ from radarmotion.cli.options import split_list
 from radarmotion.core.maps import Kind
 from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.evaluate.tables import MISSING, Table, percent
+from radarmotion.evaluate.tables import MISSING, TextTable, percent
 from radarmotion.simulate.plans import Design
 
 # Each column is a heading, then a person, a distance in metres and the shots.
@@ -104,7 +104,9 @@ def make_table(number, protocol, methods, rows):
         parameters = max((row["parameters"] for row in own if row), default=0) / 1e6
         lines.append([method, *cells, f"{parameters:.2f}" + (f" [{millions}]" if millions else "")])
     header = ["Method", *(heading for heading, *_ in columns), "Parameters (M)"]
-    return Table(f"Table {number}: {title}; {protocol} protocol, simulated (%)", header, lines, 1)
+    return TextTable(
+        f"Table {number}: {title}; {protocol} protocol, simulated (%)", header, lines, 1
+    )
 
 
 def main(arguments):

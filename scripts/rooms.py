@@ -18,7 +18,7 @@ from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Bystander, Fan, Room
 from radarmotion.simulate.takes import simulate_room, simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 WAVEFORM = replace(PAPER2_WAVEFORM, samples=64, slope_hz_per_s=100e12)
 CLASSES = ["walk", "run", "jump", "squat", "stand_up", "sit_down", "fall"]
@@ -35,7 +35,7 @@ def enrol(base, rng):
     person, labels = Person.random(rng), CLASSES * 5
     takes = [simulate_take(c, WAVEFORM, person=person, seed=rng.integers(2**31)) for c in labels]
     recognizer = Recognizer.load(base) if base else Recognizer.blank(takes)
-    clips = [recognizer.preprocessing.clip(open_sample(take)) for take in takes]
+    clips = [recognizer.preprocessing.clip(open_source(take)) for take in takes]
     recognizer.add_examples([Example(*pair) for pair in zip(clips, labels, strict=True)])
     return recognizer
 

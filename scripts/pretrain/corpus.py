@@ -21,7 +21,7 @@ from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.waveform import SPEED_OF_LIGHT_M_S, Waveform
 
 STEP_S = 0.05
@@ -118,7 +118,7 @@ def _simulate(source: Source) -> dict[str, np.ndarray]:
             margin_s=(0.4, 0.7) if source.motion.starts else None,
             seed=int(rng.integers(2**31)),
         )
-        for kind, levels in preprocessing.clip(open_sample(recording)).levels.items():
+        for kind, levels in preprocessing.clip(open_source(recording)).levels.items():
             arrays[f"{take}/{kind}"] = np.round(255 * levels).astype(np.uint8, order="C")
         events = recording.events
         arrays[f"{take}/span_s"] = np.array([events[0].start_s, events[-1].end_s], float)

@@ -16,7 +16,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.methods.default.clip_head import Views
 from radarmotion.methods.default.describer import Describer
-from radarmotion.methods.default.description import Description
+from radarmotion.methods.default.description import PooledFeatures
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.shapes import VELOCITY_BINS
 from radarmotion.methods.default.side_head import Turn
@@ -26,7 +26,7 @@ from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 KIND = Kind.MICRO_DOPPLER
 RANK = 128
@@ -56,7 +56,7 @@ def simulate_pair(number: int, captured: Sequence[Path] = ()) -> list[np.ndarray
     for aspect_deg in rng.normal(0, 10), rng.choice([-1, 1]) * rng.normal(90, 6):
         person, seed = Person.random(rng), int(rng.integers(2**31))
         take = simulate_take(motion, person=person, aspect_deg=aspect_deg, seed=seed, **scene)
-        pair.append(preprocessing.clip(open_sample(take)).levels[KIND].astype(np.float16))
+        pair.append(preprocessing.clip(open_source(take)).levels[KIND].astype(np.float16))
     return pair
 
 
@@ -73,7 +73,7 @@ def simulated_pairs(path: Path, count: int, captured: Sequence[Path] = ()) -> li
     return [Clip({KIND: arrays[str(i)].astype(np.float32)}, STEP_S) for i in range(len(arrays))]
 
 
-def fit_turn(front: list[Description], side: list[Description]) -> Turn:
+def fit_turn(front: list[PooledFeatures], side: list[PooledFeatures]) -> Turn:
     """Ridge regression onto the main directions in which side views differ."""
     seen, wanted = Views.of([front]), Views.of([side])
     variances, axes = np.linalg.eigh(wanted.gram)

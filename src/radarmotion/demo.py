@@ -12,7 +12,7 @@ from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 EXAMPLES_PER_CLASS = 5
 SCRIPT = ("walk", "jump", "squat", "stand_up", "run", "walk", "squat", "stand_up", "jump")
@@ -33,7 +33,7 @@ def demo_recognizer(seed: int = 0) -> Recognizer:
     takes = [simulate_take(name, person=person, seed=[seed, 3, i]) for i, name in enumerate(labels)]
     recognizer = Recognizer.blank(takes)
     recognizer.grammar = Grammar.load("paper")
-    clips = [recognizer.preprocessing.clip(open_sample(t)) for t in track(takes, "Simulating")]
+    clips = [recognizer.preprocessing.clip(open_source(t)) for t in track(takes, "Simulating")]
     # The examples carry only their names, like a user's folder of takes.
     recognizer.add_examples([Example(*pair) for pair in zip(clips, labels, strict=True)])
     return recognizer

@@ -14,14 +14,14 @@ from radarmotion.capture.shipped import or_shipped
 from radarmotion.core.errors import RadarMotionError, suggest
 from radarmotion.core.maps import Kind, Map
 from radarmotion.dsp.scene import Scene
-from radarmotion.sources.readers import Sample, open_sample
+from radarmotion.sources.readers import Source, open_source
 
 ARRAY_FORMATS = ("nc", "npy")
 FORMATS = (*ARRAY_FORMATS, "png", "pdf", "svg")
 
 
 @dataclass(frozen=True)
-class Job:
+class FeatureJob:
     """One map of one recording, and the file for it."""
 
     source: Path
@@ -33,7 +33,7 @@ class Job:
 
 def plan_jobs(
     sources: Sequence[Path], kinds: Sequence[Kind], out: Path, file_format: str | None = None
-) -> list[Job]:
+) -> list[FeatureJob]:
     """One map goes to the file `out`, or any number into the folder `out`, as STEM.KIND.FORMAT."""
     sources = list({source.resolve(): source for source in sources}.values())
     named_format = out.suffix.lower().lstrip(".")
@@ -44,7 +44,9 @@ def plan_jobs(
     is_new_folder = named_format not in FORMATS and (count > 1 or file_format or not named_format)
     if out.is_dir() or is_new_folder:
         return [
-            Job(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True)
+            FeatureJob(
+                source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True
+            )
             for source, stem in zip(sources, _distinct_stems(sources), strict=True)
             for kind in kinds
         ]
@@ -56,7 +58,7 @@ def plan_jobs(
     if named_format not in FORMATS or file_format not in (None, named_format):
         endings = ", ".join(f".{each}" for each in ([file_format] if file_format else FORMATS))
         raise RadarMotionError(f"Expected --out to be a folder or end in {endings}, not {out}.")
-    return [Job(sources[0], kinds[0], out)]
+    return [FeatureJob(sources[0], kinds[0], out)]
 
 
 def _distinct_stems(sources: Sequence[Path]) -> list[str]:
@@ -70,12 +72,12 @@ def _distinct_stems(sources: Sequence[Path]) -> list[str]:
 
 
 def write_all(
-    jobs: Sequence[Job],
+    jobs: Sequence[FeatureJob],
     config: Path | None,
     scene: Scene,
     force: bool = False,
     scheduler: str | None = None,
-) -> Iterator[tuple[Job, str | None]]:
+) -> Iterator[tuple[FeatureJob, str | None]]:
     """Yield each job with its error, or None, so that one bad file does not lose the rest.
 
     Maps are drafted in a scratch folder, and only this process moves them into place. So a worker
@@ -86,7 +88,7 @@ def write_all(
     refusals = [_error_of(_check_place, job, force) for job in jobs]
     nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
     with scratch_folder(nearest) as scratch:
-        drafts = [Job(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
+        drafts = [FeatureJob(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
         errors = map_jobs(
             partial(
                 _error_of,
@@ -112,17 +114,17 @@ def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str
     return None
 
 
-def _check_place(job: Job, force: bool) -> None:
+def _check_place(job: FeatureJob, force: bool) -> None:
     if job.out.exists() and job.source.exists() and job.out.samefile(job.source):
         raise RadarMotionError(f"The map would replace its source {job.source}. Change --out.")
     if not job.is_in_folder or job.out.parent.exists():
         check_output(job.out, force)
 
 
-def _write_draft(job: Job, config: Path | None, scene: Scene) -> None:
+def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
     """Stream one map to its file, in flat memory."""
     require_shared(job.out.parent)
-    blocks = _tracked_blocks(open_sample(job.source, config, scene), job.kind)
+    blocks = _tracked_blocks(open_source(job.source, config, scene), job.kind)
     if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
         from radarmotion.sources.saving import write_map
 
@@ -133,13 +135,13 @@ def _write_draft(job: Job, config: Path | None, scene: Scene) -> None:
         save_map_picture(blocks, job.out, force=True)
 
 
-def _publish(draft: Path, job: Job, force: bool) -> None:
+def _publish(draft: Path, job: FeatureJob, force: bool) -> None:
     job.out.parent.mkdir(parents=True, exist_ok=True)
     check_output(job.out, force)
     draft.replace(job.out)
 
 
-def _tracked_blocks(sample: Sample, kind: Kind) -> Iterator[Map]:
+def _tracked_blocks(sample: Source, kind: Kind) -> Iterator[Map]:
     with progress.task(sample.name, sample.steps(kind)) as advance:
         for maps in sample.blocks([kind]):
             yield maps[kind]

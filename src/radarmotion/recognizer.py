@@ -26,11 +26,10 @@ from radarmotion.model.method import Training
 from radarmotion.model.model import Model
 from radarmotion.model.registry import create_method, method_name, require_same_method
 from radarmotion.model.session import MapSession, Session
-from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.waveform import Waveform
 
-LONGEST_CLIP_S = 300.0
+MAX_CLIP_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ class Recognizer(Model):
     @classmethod
     def blank(cls, samples: Any) -> Self:
         """The default method with no classes yet, for samples like these."""
-        opened = [open_sample(sample) for sample in _several(samples, "sample")]
+        opened = [open_source(sample) for sample in _several(samples, "sample")]
         method = create_method("default", opened[0].kinds)
-        return cls(method, Preprocessing.fit(method.grid, opened))
+        return cls(method, method.grid.fit(opened))
 
     @classmethod
     def enroll(
@@ -177,21 +176,23 @@ class Recognizer(Model):
     def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
         """Name the one motion in a sample, or in views of it from several radars."""
         self._require_classes()
-        scores = self.method.judge([self._clip(view, config) for view in _several(views, "sample")])
+        scores = self.method.predict(
+            [self._clip(view, config) for view in _several(views, "sample")]
+        )
         probabilities = softmax(scores.logits.mean(axis=0))
         best = self.classes[int(probabilities.argmax())]
-        known = 1.0 if closed_set or scores.familiarity is None else scores.familiarity.mean()
+        known = 1.0 if closed_set or scores.open_set_score is None else scores.open_set_score.mean()
         return Answer(best if known >= 0.5 else UNKNOWN, best, float(probabilities.max() * known))
 
     def _clip(self, source: Any, config: Any) -> Clip:
         if isinstance(source, Clip):
             return source
-        sample = open_sample(source, config)
+        sample = open_source(source, config)
         for kind in set(self.method.inputs) & set(sample.kinds):
             duration_s = sample.steps(kind) * (sample.axes(kind).time_step_s or 0.0)
-            if duration_s > LONGEST_CLIP_S:
+            if duration_s > MAX_CLIP_S:
                 raise DataError(
-                    f"Expected one motion of at most {LONGEST_CLIP_S:.0f} s, but {sample.name} "
+                    f"Expected one motion of at most {MAX_CLIP_S:.0f} s, but {sample.name} "
                     f"lasts {duration_s:.0f} s. Find the motions in it with `recognize`."
                 )
         return self.preprocessing.clip(sample)
@@ -219,7 +220,7 @@ class Recognizer(Model):
         if isinstance(source, Clip):
             events += detector.push(source) + detector.finish()
         else:
-            sample = open_sample(source, config, scene or Scene())
+            sample = open_source(source, config, scene or Scene())
             session = MapSession(self.preprocessing.stream_for(sample), detector)
             for maps in sample.blocks(self.method.inputs):
                 events += session.push(maps).events

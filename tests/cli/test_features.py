@@ -7,7 +7,7 @@ import xarray
 import radarmotion as rm
 from radarmotion.capture.take import write_take
 from radarmotion.core.maps import Kind
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.dsp.echoes import ROOM, echoes, steady
 
 
@@ -44,7 +44,7 @@ def test_keep_static_and_zone_reach_the_map(run, take, tmp_path):
 @pytest.mark.parametrize("kind", [Kind.MICRO_DOPPLER, Kind.RANGE_TIME])
 def test_a_picture_opens_again_as_a_sample(run, take, tmp_path, kind):
     assert run("features", take, "--kind", kind, "--out", tmp_path / "map.png").status == 0
-    found, expected = (open_sample(path).whole(kind) for path in (tmp_path / "map.png", take))
+    found, expected = (open_source(path).whole(kind) for path in (tmp_path / "map.png", take))
     assert found.axes == expected.axes
     np.testing.assert_allclose(found.power_db, expected.power_db, atol=0.05)
 
@@ -63,7 +63,7 @@ def test_one_bad_file_does_not_lose_the_rest(run, tmp_path):
 def test_several_kinds_make_one_sample(run, take, tmp_path):
     kinds = "range-time,micro-doppler"
     written = run("features", take, "--kind", kinds, "--out", tmp_path / "maps", "--json").json
-    assert set(open_sample(written["written"][0]["out"]).kinds) == set(kinds.split(","))
+    assert set(open_source(written["written"][0]["out"]).kinds) == set(kinds.split(","))
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 
-from radarmotion.core.examples import Grid
 from radarmotion.core.maps import Kind
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 
 MICRO = Kind.MICRO_DOPPLER
 
@@ -22,11 +21,11 @@ def describe(folder, **keys):
 
 
 def fitted(*sources, kinds=(MICRO,), **grid):
-    return Preprocessing.fit(Grid(inputs=kinds, **grid), map(open_sample, sources))
+    return Preprocessing(inputs=kinds, **grid).fit(map(open_source, sources))
 
 
 def levels(source, kind=MICRO, **grid):
-    return fitted(source, kinds=(kind,), **grid).clip(open_sample(source)).levels[kind]
+    return fitted(source, kinds=(kind,), **grid).clip(open_source(source)).levels[kind]
 
 
 def save_takes(folder, *names):

@@ -5,7 +5,7 @@ from PIL import Image
 from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.data.dataset_checks import check_dataset
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.data.making import MICRO, save_takes
 
 GREYS = np.random.default_rng(0).integers(0, 150, (16, 20), np.uint8)
@@ -36,7 +36,7 @@ def test_every_picture_is_a_take_unless_a_recording_has_its_name(tmp_path):
 def test_a_tiff_of_measured_numbers_is_not_read_as_greys(tmp_path):
     Image.fromarray(GREYS.astype("f") - 90).save(tmp_path / "a.tif")
     with pytest.raises(DataError, match="32-bit"):
-        open_sample(tmp_path / "a.tif").whole(MICRO)
+        open_source(tmp_path / "a.tif").whole(MICRO)
 
 
 @pytest.mark.parametrize(("tops", "column"), [("anna ben", "person"), ("train test", "split")])

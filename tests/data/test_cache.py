@@ -11,7 +11,6 @@ from radarmotion._runtime.disk_cache import DiskCache, key_of
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.take import TakeWriter
 from radarmotion.core.errors import DataError
-from radarmotion.core.examples import Grid
 from radarmotion.data import cache
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
@@ -41,7 +40,9 @@ def computed(monkeypatch):
 
 def load(folder, **grid):
     dataset = Dataset.open(folder)
-    examples = load_examples(dataset, fit_preprocessing(dataset, Grid(inputs=(MICRO,), **grid)))
+    examples = load_examples(
+        dataset, fit_preprocessing(dataset, Preprocessing(inputs=(MICRO,), **grid))
+    )
     return np.array([example.clip.levels[MICRO] for example in examples])
 
 
@@ -147,7 +148,7 @@ def test_the_key_of_a_raw_take_covers_its_json(folder, computed):
 
 def test_bad_takes_are_reported_together_and_the_rest_are_kept(folder, computed):
     dataset = Dataset.open(folder)
-    preprocessing = fit_preprocessing(dataset, Grid(inputs=(MICRO,)))
+    preprocessing = fit_preprocessing(dataset, Preprocessing(inputs=(MICRO,)))
     for name in ("0.npy", "3.npy"):
         (folder / "walk" / name).write_bytes(b"")
     with pytest.raises(DataError, match=r"(?s)2 takes.*0\.npy.*3\.npy"):

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radarmotion.core.errors import DataError
-from radarmotion.sources.axes_file import Description
+from radarmotion.sources.axes_file import AxesDescription
 
 
 def test_keys_and_values_as_people_type_them():
     typed = '{"Dims": "Doppler, Time", "timeStepS": "0,05", "scale": " dB", "note": [1], "x": null}'
-    assert Description.parse(typed, "a") == Description(
+    assert AxesDescription.parse(typed, "a") == AxesDescription(
         dims=("velocity", "time"), time_step_s=0.05, scale="db"
     )
 
@@ -31,16 +31,16 @@ def test_keys_and_values_as_people_type_them():
 )
 def test_a_faulty_file_names_the_cause(text, message):
     with pytest.raises(DataError, match=message):
-        Description.parse(text, "axes.json")
+        AxesDescription.parse(text, "axes.json")
 
 
 VALUES = st.floats() | st.sampled_from([None, True, 7, 8, 10**400, "", "last", [], [[]], {"a": 1}])
 
 
-@given(st.dictionaries(st.sampled_from(list(vars(Description()))), VALUES, max_size=3))
+@given(st.dictionaries(st.sampled_from(list(vars(AxesDescription()))), VALUES, max_size=3))
 def test_any_json_gives_axes_or_our_error(keys):
     try:
-        axes = Description.parse(json.dumps(keys), "a").axes((8, 30), "b")
+        axes = AxesDescription.parse(json.dumps(keys), "a").axes((8, 30), "b")
     except DataError:
         return
     assert 0 <= axes.zero_velocity_index < 8

@@ -4,7 +4,7 @@ from pytest import approx
 
 import radarmotion as rm
 from radarmotion.core.maps import Axes, Kind, Map
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.sources.xarray_maps import labelled
 from tests.dsp.echoes import ROOM, echoes, steady
 
@@ -57,5 +57,5 @@ def test_a_long_map_is_thinned_for_plotting_without_losing_a_blip():
 
 def test_a_labelled_map_is_a_sample_with_the_same_axes():
     for compute, kind in ((rm.micro_doppler, Kind.MICRO_DOPPLER), (rm.range_time, Kind.RANGE_TIME)):
-        found, expected = open_sample(compute(TAKE)).axes(kind), open_sample(TAKE).axes(kind)
+        found, expected = open_source(compute(TAKE)).axes(kind), open_source(TAKE).axes(kind)
         assert vars(found) == approx(vars(expected))

@@ -10,7 +10,7 @@ from PIL import Image
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Kind, Map
 from radarmotion.plot.figures import save_map_picture
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.data.making import MICRO, describe, levels, noise_db
 
 ROWS, COLUMNS = np.mgrid[:120, :200]
@@ -19,7 +19,7 @@ LEVELS = np.exp(-(((ROWS - 45 - 25 * np.sin(COLUMNS / 15)) / 9) ** 2))
 
 def read(path):
     """The picture's levels, at the size of `LEVELS`."""
-    found = open_sample(path).whole(MICRO).power_db.T / 45
+    found = open_source(path).whole(MICRO).power_db.T / 45
     return np.asarray(Image.fromarray(found).resize((200, 120), Image.BOX))
 
 
@@ -41,7 +41,7 @@ def test_both_parulas_are_read_between_their_landmarks(tmp_path, rows):
     """Rows of MATLAB's 64-colour tables, counted from 0."""
     pixels = (np.array([list(rows.values())] * 4) * 255).round().astype(np.uint8)
     Image.fromarray(pixels).save(tmp_path / "a.png")
-    found = open_sample(tmp_path / "a.png").whole(MICRO).power_db[:, 0] / 45
+    found = open_source(tmp_path / "a.png").whole(MICRO).power_db[:, 0] / 45
     assert found == pytest.approx(np.array(list(rows)) / 63, abs=0.04)
 
 
@@ -80,7 +80,7 @@ def test_a_picture_of_one_range_doppler_frame(tmp_path):
 def test_our_own_figure_gives_back_its_numbers(tmp_path):
     axes = Axes(kind=MICRO, time_step_s=0.04, velocity_bins=16, velocity_step_m_s=0.2)
     save_map_picture([Map(noise_db(30, 16), axes)], tmp_path / "a.png")
-    found = open_sample(tmp_path / "a.png").whole(MICRO)
+    found = open_source(tmp_path / "a.png").whole(MICRO)
     assert found.axes == axes
     assert found.power_db == pytest.approx(noise_db(30, 16), abs=0.01)
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,7 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Axes, Kind, Map
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.data.making import MICRO, fitted, levels, noise_db
 
 CUBE, PROFILE = Kind.RANGE_DOPPLER, Kind.RANGE_TIME
@@ -50,7 +50,7 @@ def walker(start_m, step_s=0.05, steps=40):
 )
 def test_a_motion_lands_at_its_time_and_speed_whatever_the_config(step_s, bins, top_m_s):
     model = fitted(spectrogram())
-    clip = model.clip(open_sample(burst(spectrogram(2, step_s, bins, top_m_s))))
+    clip = model.clip(open_source(burst(spectrogram(2, step_s, bins, top_m_s))))
     found = clip.levels[MICRO]
     weights = np.maximum(found - 0.3, 0)
     speeds = (np.arange(64) - 31.5) / 8
@@ -115,7 +115,7 @@ def test_range_window_follows_the_person_and_the_wall_is_gone():
 
 
 def test_sums_of_range_doppler_maps_show_the_motion_not_the_clutter():
-    sample = open_sample(walker(2.0))
+    sample = open_source(walker(2.0))
     assert sample.whole(MICRO).power_db[-1].argmax() == 10
     assert sample.whole(PROFILE).power_db[10].argmax() == 20
 
@@ -128,7 +128,7 @@ def test_sums_of_range_doppler_maps_show_the_motion_not_the_clutter():
 def test_any_cut_into_blocks_gives_identical_output(cuts, step_s):
     source = walker(0.5, min(step_s, 0.1))
     source.power_db[[5, 20, 21]] = np.nan
-    sample = open_sample(Map(source.power_db, replace(source.axes, time_step_s=step_s)))
+    sample = open_source(Map(source.power_db, replace(source.axes, time_step_s=step_s)))
     model = fitted(walker(1.0), kinds=tuple(Kind))
     maps = {kind: sample.whole(kind) for kind in Kind}
     stream = model.stream({kind: maps[kind].axes for kind in Kind}, "test")
@@ -156,7 +156,7 @@ def test_fit_takes_what_every_sample_can_fill():
     model = fitted(spectrogram(top_m_s=12, step_s=0.02), spectrogram(top_m_s=5, step_s=0.1))
     assert (model.max_velocity_m_s, model.time_step_s) == (5, 0.1)
     assert fitted(spectrogram(top_m_s=12)).max_velocity_m_s == 6
-    assert Preprocessing.model_validate_json(model.model_dump_json()) == model
+    assert Preprocessing(**asdict(model)) == model
 
 
 def test_a_sample_with_no_time_scale_is_stretched_but_cannot_be_followed():
@@ -164,7 +164,7 @@ def test_a_sample_with_no_time_scale_is_stretched_but_cannot_be_followed():
     model = fitted(source)
     assert (model.time_step_s, levels(source).shape) == (None, (128, 64))
     with pytest.raises(DataError, match="time_step_s or duration_s"):
-        model.stream({MICRO: open_sample(source).axes(MICRO)}, "test")
+        model.stream({MICRO: open_source(source).axes(MICRO)}, "test")
 
 
 @pytest.mark.parametrize(
@@ -180,11 +180,11 @@ def test_a_sample_that_cannot_serve_gets_a_reason(change, message):
     good = spectrogram()
     other = Map(good.power_db, replace(good.axes, **change))
     with pytest.raises(DataError, match=message):
-        fitted(good).clip(open_sample(other))
+        fitted(good).clip(open_source(other))
     with pytest.raises(DataError, match=message):
         fitted(other, good)
 
 
 def test_a_relative_model_refuses_a_physical_sample():
     with pytest.raises(DataError, match="has a time scale"):
-        fitted(noise_db(32, 50)).clip(open_sample(spectrogram()))
+        fitted(noise_db(32, 50)).clip(open_source(spectrogram()))

@@ -4,11 +4,11 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
-from radarmotion.core.examples import Grid
 from radarmotion.core.maps import Kind, Map
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.sources.readers import open_sample
+from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.readers import open_source
 from tests.data.making import MICRO, fitted, levels
 
 
@@ -27,7 +27,7 @@ def test_every_set_loads(real_data, name, takes, classes, steps, step_s):
     dataset = Dataset.open(real_data / name)
     assert (len(dataset), len(dataset.classes)) == (takes, classes)
     some = dataset[:: takes // 8 + 1]
-    for example in load_examples(some, fit_preprocessing(some, Grid(inputs=(MICRO,)))):
+    for example in load_examples(some, fit_preprocessing(some, Preprocessing(inputs=(MICRO,)))):
         found = example.clip.levels[MICRO]
         assert (found.shape, example.clip.step_s) == ((steps, 64), step_s)
         assert 0 <= np.quantile(found, 0.1) < 0.05 < 0.3 < found.max() < 1
@@ -56,7 +56,7 @@ def test_away_is_the_upper_half_of_the_indices(real_data, path, is_away):
     ],
 )
 def test_colour_pictures_match_their_grey_twins(real_data, picture, twin, record_property):
-    found = open_sample(real_data / "pictures-as-found" / picture).whole(MICRO).power_db.T
+    found = open_source(real_data / "pictures-as-found" / picture).whole(MICRO).power_db.T
     with Image.open(real_data / twin) as grey:
         resized = Image.fromarray(found).resize(grey.size, Image.BOX)
         correlation = np.corrcoef(np.ravel(resized), np.ravel(grey))[0, 1]
@@ -82,7 +82,7 @@ def test_static_clutter_does_not_give_kaiku_away(real_data, record_property):
     wholes = [entry.open().whole(Kind.RANGE_DOPPLER) for entry in dataset]
     starts = [Map(whole.power_db[:4], whole.axes) for whole in wholes]
     preprocessing = fitted(starts[0], kinds=tuple(Kind))
-    clips = [preprocessing.clip(open_sample(start)) for start in starts]
+    clips = [preprocessing.clip(open_source(start)) for start in starts]
     before = accuracy([start.power_db.mean(axis=0) for start in starts])
     after = {str(kind): accuracy([clip.levels[kind] for clip in clips]) for kind in Kind}
     record_property("accuracy", (before, after))

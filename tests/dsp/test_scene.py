@@ -17,7 +17,7 @@ from radarmotion.simulate.room import Bystander, Fan, Room, place
 from radarmotion.simulate.scripts import perform
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.dsp.echoes import ROOM, echoes, level_at, map_of, steady
 
 WAVEFORM = replace(PAPER2_WAVEFORM, samples=96)
@@ -33,7 +33,7 @@ def fan_alone(fan, seed):
 
 
 def whole(take, kind=Kind.MICRO_DOPPLER, **scene):
-    return open_sample(take, scene=Scene(**scene)).whole(kind)
+    return open_source(take, scene=Scene(**scene)).whole(kind)
 
 
 def test_a_zone_hides_what_is_outside_it_from_every_map():

@@ -67,7 +67,7 @@ def test_a_stopped_run_resumes_and_new_shots_need_no_training(study, monkeypatch
         study, methods=[PROFILE], shots=[2], protocols=["cross"], episodes=2, cache=True
     )
     assert len(Profile.trainings) == 3
-    monkeypatch.delattr(Profile, "judge")
+    monkeypatch.delattr(Profile, "predict")
     monkeypatch.setattr(Profile, "score", None)
     assert evaluate_methods(study, methods=[PROFILE], **QUICK).to_json() == first
 
@@ -167,9 +167,9 @@ def test_scores_of_the_wrong_shape_are_an_error(study):
 
 def test_unenrolled_classes_score_familiarity_and_leave_accuracy_alone(study):
     class Doubtful(Profile):
-        def judge(self, clips):
-            scores = super().judge(clips)
-            return type(scores)(scores.logits, 1 - scores.familiarity)
+        def predict(self, clips):
+            scores = super().predict(clips)
+            return type(scores)(scores.logits, 1 - scores.open_set_score)
 
     found = evaluate_methods(study, methods=[Profile, Doubtful], unenrolled=0.33, **QUICK).to_json()
     figures = [(m["accuracy"], m["auroc"], m["known_rejected"]) for m in found["means"]]

@@ -18,13 +18,13 @@ def test_intervals_match_scipy():
 
 def test_scores_match_scikit_learn():
     rng = np.random.default_rng(0)
-    truth, predicted, familiarity = rng.integers(0, 4, (3, 200))
+    truth, predicted, open_set_score = rng.integers(0, 4, (3, 200))
     counts = metrics.confusion_matrix(truth, predicted)
     assert statistics.macro_f1(counts) == approx(
         metrics.f1_score(truth, predicted, average="macro")
     )
-    found = statistics.auroc(familiarity[truth > 1], familiarity[truth <= 1])
-    assert found == approx(metrics.roc_auc_score(truth > 1, familiarity))
+    found = statistics.auroc(open_set_score[truth > 1], open_set_score[truth <= 1])
+    assert found == approx(metrics.roc_auc_score(truth > 1, open_set_score))
 
 
 def test_the_interval_of_a_ratio_matches_a_bootstrap_over_groups():

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import log_softmax
 
-from radarmotion.core.examples import Grid
 from radarmotion.data.dataset import write_index
 from radarmotion.model.method import Method, Scores, State
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 CLASSES = ("jump", "run", "squat", "walk")
 STEP_S = 0.1
@@ -60,7 +60,7 @@ class Profile(Method):
 
     @property
     def grid(self):
-        return Grid(inputs=self.inputs, velocity_bins=BINS)
+        return Preprocessing(inputs=self.inputs, velocity_bins=BINS)
 
     @property
     def parameter_count(self):
@@ -79,7 +79,7 @@ class Profile(Method):
         profiles = np.array([profile(clip) for clip in clips])
         return -np.square(profiles[:, None] - self.means).sum(axis=2)
 
-    def judge(self, clips):
+    def predict(self, clips):
         logits = self.score(clips)
         return Scores(logits, np.exp(logits.max(axis=1)))
 

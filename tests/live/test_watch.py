@@ -17,7 +17,7 @@ from radarmotion.devices.feed import Block
 from radarmotion.devices.replay import Replay
 from radarmotion.live import reporter
 from radarmotion.live.watch import Watcher, watch
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.live.rig import CFG, FRAME_BYTES, PATIENT, command_line, emulating, recognizer
 
 PATIENT_LIVE = (*PATIENT, "--max-delay", 600)
@@ -67,7 +67,7 @@ def test_live_input_equals_that_of_enrolment(take):
         options = {"seconds": take.duration_s, "with_steps": True, **PATIENT_OPTIONS}
         steps = of_type(watch(recognizer(), emulator.address, CFG, **options), "steps")
     seen = Clip.join([each.update.clip for each in steps])
-    for kind, levels in recognizer().preprocessing.clip(open_sample(take)).levels.items():
+    for kind, levels in recognizer().preprocessing.clip(open_source(take)).levels.items():
         assert levels.max() > 0.3
         np.testing.assert_allclose(seen.levels[kind], levels, atol=1e-5)
 

@@ -90,8 +90,8 @@ def test_it_enrols_more_and_goes_back_to_safetensors(model, exported, perform, t
 
 @pytest.mark.parametrize("length", [0, 20, 100, 20_000])
 def test_the_cargo_comes_back_whatever_its_length(length):
-    graph, cargo = b"\x08\x09 1 2 ", bytes(range(256)) * length
-    assert detach(attach(graph, cargo + b"!")) == (graph, cargo + b"!")
+    graph, payload = b"\x08\x09 1 2 ", bytes(range(256)) * length
+    assert detach(attach(graph, payload + b"!")) == (graph, payload + b"!")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from radarmotion.dsp.stream import MapStream
 from radarmotion.events.metrics import compare
 from radarmotion.simulate.room import Bystander, Fan, Room
 from radarmotion.simulate.takes import simulate_room
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from tests.recognizer.conftest import CLASSES, SMALL
 
 SCRIPT = ["walk", "squat", "stand_up", "jump", "walk"]
@@ -63,7 +63,7 @@ def test_memory_does_not_grow_with_length(recognizer, perform, tmp_path):
     (tmp_path / "long.bin").write_bytes((tmp_path / "short.bin").read_bytes() * 5)
 
     def peak_bytes(name):
-        take = open_sample(tmp_path / name, SMALL)
+        take = open_source(tmp_path / name, SMALL)
         tracemalloc.start()
         assert len(recognizer.recognize(take)) >= 35
         _, peak = tracemalloc.get_traced_memory()
@@ -76,7 +76,7 @@ def test_memory_does_not_grow_with_length(recognizer, perform, tmp_path):
 def test_examples_need_no_idle_time_around_them(perform):
     takes = [perform(label, 0, seed=i, margin_s=0) for i, label in enumerate(CLASSES * 5)]
     recognizer = Recognizer.blank(takes)
-    clips = [recognizer.preprocessing.clip(open_sample(take)) for take in takes]
+    clips = [recognizer.preprocessing.clip(open_source(take)) for take in takes]
     recognizer.add_examples([Example(*pair) for pair in zip(clips, CLASSES * 5, strict=True)])
     assert labels(recognizer.recognize(perform(SCRIPT, seed=54, pause_s=2, margin_s=3))) == SCRIPT
 
@@ -127,7 +127,7 @@ def test_a_radar_that_cannot_see_the_speeds_is_refused(recognizer, perform):
 def test_marked_times_keep_other_movement_out_of_a_class(perform):
     takes = [perform(["walk_across", "squat"], 0, seed=seed, distance_m=2) for seed in range(5)]
     recognizer = Recognizer.blank(takes)
-    clips = [recognizer.preprocessing.clip(open_sample(take)) for take in takes]
+    clips = [recognizer.preprocessing.clip(open_source(take)) for take in takes]
     marked = [Example(c, events=take.events[1:]) for c, take in zip(clips, takes, strict=True)]
     recognizer.add_examples(marked)
     assert labels(recognizer.recognize(perform("squat", 0, seed=58))) == ["squat"]

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from radarmotion.core.errors import DataError, ModelError
-from radarmotion.core.examples import Grid
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset
 from radarmotion.methods.sequence.alignment import align_evidence
+from radarmotion.preprocess.preprocessing import Preprocessing
 from tests.sequence.toys import STEP_S, toy_take
 
 
@@ -44,7 +44,7 @@ def test_the_command_turns_orders_into_a_data_set_with_times(run, tmp_path):
     events = [Event(0.2, 1.2, "away"), Event(1.4, 2.4, "toward")]
     for seed in range(3):
         take = toy_take(
-            Grid(inputs=(Kind.MICRO_DOPPLER,)), events, 2.6, np.random.default_rng(seed)
+            Preprocessing(inputs=(Kind.MICRO_DOPPLER,)), events, 2.6, np.random.default_rng(seed)
         )
         np.save(data / f"{seed}.npy", 40 * take.clip.levels[Kind.MICRO_DOPPLER])
     axes = {"dims": ["time", "velocity"], "time_step_s": STEP_S, "scale": "db"}

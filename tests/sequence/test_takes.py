@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from radarmotion.core.examples import Example, Grid
+from radarmotion.core.examples import Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
 from radarmotion.methods.sequence.takes import TakeSampler, as_take, excerpt
+from radarmotion.preprocess.preprocessing import Preprocessing
 from tests.sequence.toys import STEP_S, singles, toy_take
 
-GRID = Grid(inputs=(Kind.MICRO_DOPPLER,))
+GRID = Preprocessing(inputs=(Kind.MICRO_DOPPLER,))
 
 
 def is_lit(window):

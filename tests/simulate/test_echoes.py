@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from radarmotion.simulate.body import SEGMENTS, Body
-from radarmotion.simulate.echoes import NOISE_LSB, Receiver, trace
+from radarmotion.simulate.echoes import NOISE_LSB, ReceiverModel, trace
 from radarmotion.simulate.gaits import Gait
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import FREE_SPACE, Bystander, Fan, Room, place
@@ -122,13 +122,13 @@ def test_a_strong_echo_clips_instead_of_wrapping():
 
 def test_nothing_is_heard_from_beyond_the_largest_range():
     far = Points(np.array([[25.0], [0], [1]]), np.array([1e4]))
-    words = Receiver(SMALL, QUIET, [far], np.random.default_rng(0)).words(range(1))
+    words = ReceiverModel(SMALL, QUIET, [far], np.random.default_rng(0)).words(range(1))
     assert words.std() == approx(NOISE_LSB, rel=0.1)
 
 
 def test_the_fast_path_equals_a_plain_sum_of_exponentials():
     runner, room = body("run", 20), replace(QUIET, floor_reflection=0.2)
-    words = Receiver(SMALL, room, [runner], np.random.default_rng(0)).words(range(50, 51))
+    words = ReceiverModel(SMALL, room, [runner], np.random.default_rng(0)).words(range(50, 51))
     fast = words.astype(np.float32).view(np.complex64).reshape(64, 32)
     plain = direct_frame(runner, SMALL, room, 50)
     assert np.linalg.norm(fast - plain) < 0.03 * np.linalg.norm(plain)

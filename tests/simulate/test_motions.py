@@ -140,5 +140,5 @@ def test_a_long_take_needs_little_more_memory_than_its_poses(motion, monkeypatch
     finally:
         tracemalloc.stop()
     assert peak_bytes < 4 * joints.nbytes
-    monkeypatch.setattr(skeleton, "_POSES_AT_ONCE", len(joints))
+    monkeypatch.setattr(skeleton, "_POSE_BATCH_SIZE", len(joints))
     assert np.allclose(act([(motion, 600)]).joints, joints, atol=1e-6)

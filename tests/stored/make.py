@@ -21,9 +21,8 @@ from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.side_head import Turn
 from radarmotion.model.method import Training
 from radarmotion.model.registry import create_method
-from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.takes import simulate_point
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import write_map
 from tests.live.rig import CONFIG
 
@@ -36,13 +35,13 @@ def make_take(folder):
     raw[1000:1100] = bytes(100)
     with TakeWriter(folder / "point.bin", CONFIG, {"person": "Zoë", "aspect_deg": 30}) as writer:
         writer.write(raw, [(1000, 1100)])
-    frames = open_sample(folder / "point.bin").blocks([Kind.RANGE_DOPPLER])
+    frames = open_source(folder / "point.bin").blocks([Kind.RANGE_DOPPLER])
     write_map(folder / "point.nc", (maps[Kind.RANGE_DOPPLER] for maps in frames))
 
 
 def make_motions(folder):
     take = rm.simulate_take([("walk", 2.0), "jump"], CONFIG, pause_s=(0.8, 1), seed=9)
-    write_map(folder / "motions.nc", [open_sample(take).whole(Kind.MICRO_DOPPLER)])
+    write_map(folder / "motions.nc", [open_source(take).whole(Kind.MICRO_DOPPLER)])
     events = [rm.Event(0.5, 2.25, "sit, slowly", 0.75), rm.Event(3, 4.125, "=wave ü", 0.5)]
     write_labels(folder / "found.csv", events)
     write_labels(folder / "true.csv", events, scores=False)
@@ -61,13 +60,13 @@ def repetitive(arrays):
 
 def make_models(folder):
     samples = {
-        label: open_sample(rm.simulate_take([(label, 1.5)], CONFIG, margin_s=(0.3, 0.3)))
+        label: open_source(rm.simulate_take([(label, 1.5)], CONFIG, margin_s=(0.3, 0.3)))
         for label in ("walk", "jump")
     }
 
     def start(name):
         method = create_method(name, [Kind.MICRO_DOPPLER])
-        preprocessing = Preprocessing.fit(method.grid, [*samples.values()])
+        preprocessing = method.grid.fit([*samples.values()])
         examples = [rm.Example(preprocessing.clip(s), label) for label, s in samples.items()]
         return rm.Recognizer(method, preprocessing, rm.Grammar(GRAMMAR)), method, examples
 

@@ -17,7 +17,7 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.events.labels import read_labels
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_point
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.web import review
 from radarmotion.web.folder import Folder
 from radarmotion.web.site import build_site
@@ -170,7 +170,7 @@ def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, mo
     take, preprocessing = rig.performance(), rig.recognizer().preprocessing
     laps = np.concatenate([take.read(0, take.frames).cube()] * 5)
     whole, served = Recording.from_cube(laps, take.waveform), Folder(folder)
-    expected = preprocessing.clip(open_sample(whole))
+    expected = preprocessing.clip(open_source(whole))
     read, starts = whole.read, []
     monkeypatch.setattr(
         whole, "read", lambda start, stop: starts.append(start) or read(start, stop)

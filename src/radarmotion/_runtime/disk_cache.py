@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from radarmotion._runtime.tables import parse_number
 from radarmotion.core.errors import DataError
 
-USUAL_LIMIT_GB = 4.0
+DEFAULT_LIMIT_GB = 4.0
 KEPT_SHARE = 0.9
 """Of the limit, after a trim. The room that this leaves keeps trims rare."""
 BLOCK_BYTES = 4096
@@ -106,7 +106,7 @@ def _blocks(size_bytes: int) -> int:
 
 
 def _limit_bytes() -> float:
-    text = os.environ.get("RADARMOTION_CACHE_GB") or str(USUAL_LIMIT_GB)
+    text = os.environ.get("RADARMOTION_CACHE_GB") or str(DEFAULT_LIMIT_GB)
     gigabytes = parse_number(text)
     if gigabytes is None or gigabytes < 0:
         raise DataError(f"Expected a number in RADARMOTION_CACHE_GB, but found {text!r}.")

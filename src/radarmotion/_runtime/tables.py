@@ -32,7 +32,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     header: tuple[str, ...]
     rows: tuple[Row, ...]
 
@@ -55,7 +55,7 @@ def parse_number(text: str) -> float | None:
 
 def read_table(
     path: PathLike, required: Collection[str], aliases: Mapping[str, str] | None = None
-) -> Table:
+) -> CsvTable:
     """The table under the first row that names the `required` columns.
 
     Headings are spelled by `column_name`, then renamed by `aliases`.
@@ -82,7 +82,7 @@ def read_table_text(path: PathLike, error: type[DataError] = DataError) -> str:
 
 def find_table(
     text: str, path: PathLike, required: Collection[str], aliases: Mapping[str, str] | None = None
-) -> Table | None:
+) -> CsvTable | None:
     """As `read_table`, on text; None if no row is such a header."""
     candidates = []
     for delimiter in DELIMITERS:
@@ -100,7 +100,7 @@ def find_table(
     if len(set(header)) < len(header):
         twice = next(name for i, name in enumerate(header) if name in header[:i])
         raise DataError(f"{path}, line {first_line}: two columns mean {twice!r}. Rename one.")
-    return Table(
+    return CsvTable(
         header,
         tuple(
             _name_cells(line, cells, names, path)

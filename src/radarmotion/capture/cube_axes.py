@@ -12,7 +12,7 @@ from radarmotion.waveform import Waveform
 
 _ORDER = ("frame", "loop", "slot", "rx", "sample", "iq")
 _ALIASES = {"chirp": "loop*slot", "channel": "slot*rx", "tx": "slot"}
-_USUAL_AXES = (
+_DEFAULT_AXES = (
     *_ORDER,
     *("chirp", "channel", "frame*loop", "frame*chirp", "chirp*sample", "frame*chirp*sample"),
 )
@@ -68,7 +68,7 @@ def fitting_axes(
         if len(stated) != len(shape):
             return []
     else:
-        choices = [[_parse(name) for name in _USUAL_AXES] for _ in shape]
+        choices = [[_parse(name) for name in _DEFAULT_AXES] for _ in shape]
     options = [
         dict.fromkeys(fit for axis in axes if (fit := _fit(axis, length, sizes)))
         for axes, length in zip(choices, shape, strict=True)

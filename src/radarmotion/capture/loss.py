@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-SHORTEST_FILL_BYTES = 512
+MIN_FILL_BYTES = 512
 """No ADC gives this many zeros in a row, and a lost packet leaves 1456."""
 
 
 def filled_runs(words: NDArray[np.int16], filler: int = 0) -> NDArray[np.intp]:
     """The byte ranges, as (run, 2), where one word repeats as it does in place of a lost packet."""
-    shortest = SHORTEST_FILL_BYTES // 2
+    shortest = MIN_FILL_BYTES // 2
     # Intact data is ruled out by a look at one word in 128, or failing that at one in 32.
     probes = words[:: shortest // 2] == filler
     if not (probes[:-1] & probes[1:]).any():

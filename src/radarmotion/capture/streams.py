@@ -58,8 +58,8 @@ class StreamRecording(Recording):
     def read(self, start: int, stop: int) -> Frames:
         first, last = start * self.config.frame_bytes, stop * self.config.frame_bytes
         # A margin shows runs of zeros that only just reach into these frames.
-        before = min(first, loss.SHORTEST_FILL_BYTES)
-        data, lost = self.stream.read(first - before, last + loss.SHORTEST_FILL_BYTES)
+        before = min(first, loss.MIN_FILL_BYTES)
+        data, lost = self.stream.read(first - before, last + loss.MIN_FILL_BYTES)
         raw = data[before : before + last - first]
         lost = [(a - before, b - before) for a, b in lost]
         known = self._known_lost

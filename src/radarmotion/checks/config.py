@@ -6,8 +6,8 @@ from radarmotion.core.errors import ConfigError, Problem
 LIMB_SPEED_M_S = 3.0
 """About what a walker's feet reach. Kicks and falls are faster."""
 ROOM_RANGE_M = 1.0
-FEWEST_LOOPS = 16
-LONGEST_FRAME_PERIOD_S = 0.125
+MIN_LOOPS = 16
+MAX_FRAME_PERIOD_S = 0.125
 CARD_RATE_BIT_S = 325e6
 """What a DCA1000 sends with its default packet delay of 25 us."""
 CARD_TOP_RATE_BIT_S = 706e6
@@ -41,7 +41,7 @@ def _coverage(config: RadarConfig) -> list[Problem]:
                 f"{int(period_us)} us or less: shorten the idle time, or use fewer transmitters.",
             )
         )
-    if waveform.loops < FEWEST_LOOPS:
+    if waveform.loops < MIN_LOOPS:
         problems.append(
             Problem(
                 "few-loops",
@@ -49,7 +49,7 @@ def _coverage(config: RadarConfig) -> list[Problem]:
                 "Use 64 loops or more.",
             )
         )
-    if waveform.frame_period_s > LONGEST_FRAME_PERIOD_S:
+    if waveform.frame_period_s > MAX_FRAME_PERIOD_S:
         problems.append(
             Problem(
                 "slow-frames",

@@ -11,10 +11,10 @@ from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import INFERRED_FAULTS
 from radarmotion.core.frames import Frames, WordMap
 
-FEWEST_SAMPLES = 4096
+MIN_SAMPLES = 4096
 """That the checks of order and size can judge by."""
-_MOST_LOOPS = 16
-_MOST_SLOTS = 4
+_MAX_LOOPS = 16
+_MAX_SLOTS = 4
 
 
 def spread_frames(recording: Recording, count: int, most_bytes: int) -> Iterator[Frames]:
@@ -27,7 +27,7 @@ def spread_frames(recording: Recording, count: int, most_bytes: int) -> Iterator
 def first_chirps(frames: Frames, loops: int, word_map: WordMap | None = None) -> NDArray:
     """The first loops and slots as (frame, loop, slot, rx, sample)."""
     word_map = word_map or frames.word_map
-    part = replace(word_map, chirps=word_map.chirps[:loops, :_MOST_SLOTS])
+    part = replace(word_map, chirps=word_map.chirps[:loops, :_MAX_SLOTS])
     return Frames(frames.words, part).cube()
 
 
@@ -69,11 +69,11 @@ class Excerpt:
     def of(cls, recording: Recording, count: int) -> "Excerpt":
         """At least `count` frames, and more where each holds few chirps or samples."""
         waveform = recording.waveform
-        count *= -(-_MOST_LOOPS // max(waveform.loops, 4))
+        count *= -(-_MAX_LOOPS // max(waveform.loops, 4))
         if recording.config.ignored != INFERRED_FAULTS:
-            chirps = min(waveform.loops, _MOST_LOOPS) * min(waveform.slots, _MOST_SLOTS)
+            chirps = min(waveform.loops, _MAX_LOOPS) * min(waveform.slots, _MAX_SLOTS)
             count = max(
-                count, min(-(-FEWEST_SAMPLES // (chirps * waveform.rx * waveform.samples)), 32)
+                count, min(-(-MIN_SAMPLES // (chirps * waveform.rx * waveform.samples)), 32)
             )
         return cls(recording, list(spread_frames(recording, count, 32 << 20)))
 
@@ -104,4 +104,4 @@ class Excerpt:
 
     def read_as(self, word_map: WordMap | None) -> NDArray:
         """The first chirps of the usable frames, in their own layout or in another."""
-        return np.concatenate([first_chirps(f, _MOST_LOOPS, word_map) for f in self.usable])
+        return np.concatenate([first_chirps(f, _MAX_LOOPS, word_map) for f in self.usable])

@@ -8,8 +8,8 @@ from radarmotion.checks.excerpt import first_chirps, power, range_spectra, spect
 from radarmotion.core.errors import Problem
 from radarmotion.core.frames import Frames
 
-_FEWEST_LOOPS = 8
-_MOST_LOOPS = 256
+_MIN_LOOPS = 8
+_MAX_LOOPS = 256
 _MOVING_RATIO = 30.0
 """Over the lower quartile of all cells, which is noise."""
 _ALIASED_SHARE = 0.05
@@ -17,7 +17,7 @@ _ALIASED_SHARE = 0.05
 
 def check_motion(recording: Recording) -> list[Problem]:
     waveform = recording.waveform
-    if waveform.loops < _FEWEST_LOOPS:
+    if waveform.loops < _MIN_LOOPS:
         return []
     frames = [frame for frame in spread_frames(recording, 48, 64 << 20) if frame.lost is None]
     if not frames:
@@ -44,7 +44,7 @@ def check_motion(recording: Recording) -> list[Problem]:
 
 def _moving_cells(frame: Frames, range_bins: int) -> NDArray[np.bool_]:
     """For each Doppler bin, whether any range holds a moving echo."""
-    spectra = range_spectra(first_chirps(frame, _MOST_LOOPS)[0])[..., 1:range_bins]
+    spectra = range_spectra(first_chirps(frame, _MAX_LOOPS)[0])[..., 1:range_bins]
     static = spectra.mean(axis=0)
     doppler = spectrum(spectra - static, 0)
     cells = power(doppler).mean(axis=(1, 2))

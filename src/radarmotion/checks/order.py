@@ -13,7 +13,7 @@ from radarmotion.core.frames import WordMap
 
 _DOUBTFUL_GAIN_DB = 0.5
 _CERTAIN_GAIN_DB = 2.0
-_LEAST_NOISE = (3 / 8) ** 2
+_MIN_NOISE = (3 / 8) ** 2
 """One count squared, after two Hann windows."""
 _MIRROR_RATIO = 5.0
 _LEAKAGE_BINS = 4
@@ -28,7 +28,7 @@ def _flatness_db(cube: NDArray) -> NDArray[np.float64]:
     """
     spectra = spectrum(spectrum(cube, 4), 1)
     # Made-up samples may lack noise, and then empty cells would decide.
-    cells = power(spectra).mean(axis=(0, 2, 3)) + _LEAST_NOISE
+    cells = power(spectra).mean(axis=(0, 2, 3)) + _MIN_NOISE
     logs = np.array([np.log10(cells.mean(axis=0)).mean(), np.log10(cells).mean()])
     return 10 * (logs - np.log10(cells.mean()))
 

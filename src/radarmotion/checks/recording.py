@@ -7,7 +7,7 @@ from radarmotion._runtime import progress
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.checks.coding import check_coding
-from radarmotion.checks.excerpt import FEWEST_SAMPLES, Excerpt, spread_frames
+from radarmotion.checks.excerpt import MIN_SAMPLES, Excerpt, spread_frames
 from radarmotion.checks.losses import check_capture_log, check_losses
 from radarmotion.checks.motion import check_motion
 from radarmotion.checks.order import check_iq_order, check_word_order
@@ -55,7 +55,7 @@ def _samples(excerpt: Excerpt) -> list[Problem]:
 def _misreading(excerpt: Excerpt) -> Problem | None:
     """The surest sign of a wrong config. One fault makes the later checks meaningless."""
     recording, doubts = excerpt.recording, []
-    if excerpt.cube.size < FEWEST_SAMPLES or excerpt.values.min() == excerpt.values.max():
+    if excerpt.cube.size < MIN_SAMPLES or excerpt.values.min() == excerpt.values.max():
         return None
     # An array's shape vouches for its size, and it has no lanes.
     of_streams = [check_word_order, check_loop_size] * isinstance(recording, StreamRecording)

@@ -8,7 +8,7 @@ from radarmotion.capture.sizes import ANOTHER_CONFIG
 from radarmotion.checks.excerpt import Excerpt, echo_bins, power, range_spectra
 from radarmotion.core.errors import Problem
 
-_FEWEST_ECHOES = 4
+_MIN_ECHOES = 4
 """A few echoes can repeat by chance, at matching speeds or straight ahead. A roomful cannot."""
 _SAME = 0.1
 """The most that an echo changes when it comes again, as a share of its power."""
@@ -25,12 +25,12 @@ def _spans_loops(excerpt: Excerpt) -> Problem | None:
     """The config has too few samples, receivers or transmitters."""
     spectra = excerpt.spectra
     next_loop = _change(spectra[:, 1:], spectra[:, :-1])
-    if (next_loop[echo_bins(excerpt.profile)] > _SAME / 4).sum() < _FEWEST_ECHOES:
+    if (next_loop[echo_bins(excerpt.profile)] > _SAME / 4).sum() < _MIN_ECHOES:
         return None
     for loops in (n for n in (2, 3, 4, 6, 8, 12) if n < spectra.shape[1]):
         later = _change(spectra[:, loops:], spectra[:, :-loops])
         steady = _steady_echoes(excerpt, later)
-        if (next_loop[steady] > 10 * later[steady]).sum() >= max(_FEWEST_ECHOES, len(steady) / 2):
+        if (next_loop[steady] > 10 * later[steady]).sum() >= max(_MIN_ECHOES, len(steady) / 2):
             return _problem(excerpt.recording.config, f"only after {loops} loops", True)
     return None
 
@@ -51,7 +51,7 @@ def _fills_part_of_a_loop(excerpt: Excerpt) -> Problem | None:
         next_loop = _change(spectra[:, 1:], spectra[:, :-1])
         steady = _steady_echoes(excerpt, next_loop)
         are_copies = _change(range_spectra(turned), spectra)[steady] < 3 * next_loop[steady]
-        if len(steady) >= _FEWEST_ECHOES and are_copies.mean() > 0.9:
+        if len(steady) >= _MIN_ECHOES and are_copies.mean() > 0.9:
             # Made-up samples may give every receiver the same echo.
             is_made_up = np.median(_change(spectra[..., :1, :], spectra)[steady]) < _SAME / 10
             return _problem(config, f"{parts} times in a loop", not is_made_up)

@@ -108,9 +108,9 @@ def _recording(path: Path, config: Path | None) -> Findings:
 
 
 def _map(path: Path) -> Findings:
-    from radarmotion.sources.readers import open_sample
+    from radarmotion.sources.readers import open_source
 
-    sample = open_sample(path)
+    sample = open_source(path)
     maps = [{**asdict(sample.axes(kind)), "steps": sample.steps(kind)} for kind in sample.kinds]
     problems = []
     if any(facts["time_step_s"] is None for facts in maps):

@@ -14,6 +14,15 @@ from radarmotion._runtime.launch import is_first_process
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_FLAGS = {
+    "inputs": "input",
+    "methods": "method",
+    "piece_s": "piece_seconds",
+    "protocols": "protocol",
+    "zone_m": "zone",
+}
+"""The flags that are not named after their Python argument."""
+
 
 def plain(text: object) -> str:
     """Users' text with the control characters that a terminal would obey made visible."""
@@ -46,8 +55,18 @@ def _as_shown(text: object) -> str:
     return plain(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
+def with_flags(message: str) -> str:
+    """The library's message, with each Python argument in it, as `hold_out=takes`, as a flag."""
+
+    def flag(found: re.Match[str]) -> str:
+        name = _FLAGS.get(found[1], found[1]).replace("_", "-")
+        return f"--{name} {found[2]}".removesuffix(" True").rstrip()
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
+
+
 def note(message: str) -> None:
-    sys.stderr.write(f"{plain(message)}\n")
+    sys.stderr.write(f"{plain(with_flags(message))}\n")
 
 
 def fail(message: str) -> None:

@@ -8,7 +8,7 @@ from radarmotion.cli.output import plain
 from radarmotion.core.errors import Problem
 
 if TYPE_CHECKING:
-    from radarmotion.live.recorder import Take
+    from radarmotion.live.recorder import RecordedTake
 
 _BELL = "\a"
 
@@ -35,7 +35,7 @@ class TerminalPrompter:
         """A stop may come in the middle of a countdown."""
         _show("\n")
 
-    def review(self, take: "Take", problems: Sequence[Problem]) -> bool:
+    def review(self, take: "RecordedTake", problems: Sequence[Problem]) -> bool:
         _show(f"{_BELL}  Done: {take.path.name}, {take.lost_bytes:,} bytes lost\n")
         for problem in problems:
             if problem.spoils_results or str(problem) not in self._told:

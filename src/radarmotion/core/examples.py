@@ -1,29 +1,15 @@
-"""What methods learn from: maps on a model's grid, with their labels."""
+"""What methods learn from: maps on a model's grid, with their annotations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
+from radarmotion.core.annotations import Annotations
+from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.timeline import Event
-
-
-@dataclass(frozen=True, kw_only=True)
-class Grid:
-    """The input that a method asks for. `Preprocessing.fit` turns it into physical units."""
-
-    inputs: tuple[Kind, ...]
-    velocity_bins: int = 64
-    """Zero velocity lies midway between the first bin and the last."""
-    range_bins: int = 32
-    time_step_s: float = 0.05
-    """The finest step wanted. Coarser data keeps its own."""
-    relative_steps: int = 128
-    """The steps that a sample with no time scale is stretched to."""
-    scaling: Literal["above-floor", "paper"] = "above-floor"
-    """Decibels above the noise floor, or (X - min) / max of each step's magnitudes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +18,37 @@ class Clip:
 
     levels: Mapping[Kind, Floats]
     step_s: float | None
+    """None where the take had no time scale."""
 
     def __len__(self) -> int:
         return len(next(iter(self.levels.values())))
 
     def __getitem__(self, steps: slice) -> Self:
         return type(self)({kind: data[steps] for kind, data in self.levels.items()}, self.step_s)
+
+    @property
+    def nominal_step_s(self) -> float:
+        """`step_s`, or 1 where there is no time scale, so that times then count steps."""
+        return self.step_s or 1.0
+
+    @property
+    def duration_s(self) -> float:
+        return len(self) * self.nominal_step_s
+
+    @property
+    def overview(self) -> tuple[Kind, Floats]:
+        """The map that shows motion best, as (time, velocity), or else (time, range)."""
+        kind = min(self.levels, key=lambda kind: "velocity" not in kind.dims)
+        return kind, kind.over_time(self.levels[kind])
+
+    def steps_between(self, start_s: float, end_s: float) -> slice:
+        """The steps nearest to a stretch of time: inside the clip, and one at least."""
+        start = min(max(round(start_s / self.nominal_step_s), 0), len(self) - 1)
+        return slice(start, min(max(round(end_s / self.nominal_step_s), start + 1), len(self)))
+
+    def crop(self, start_s: float, end_s: float) -> Self:
+        """The part from `start_s` to `end_s`, as `steps_between` rounds it."""
+        return self[self.steps_between(start_s, end_s)]
 
     @classmethod
     def join(cls, clips: Sequence[Self]) -> Self:
@@ -47,8 +58,8 @@ class Clip:
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
-    """A take with what is known of it: its class, its events, or only their order."""
+class Example(Annotations):
+    """A clip with what is known of it: its class, its events, or only their order."""
 
     clip: Clip
     label: str | None = None
@@ -57,3 +68,25 @@ class Example:
     order: tuple[str, ...] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The take's row of the index: person, aspect_deg, recording and so on."""
+
+    def crop(self, start_s: float, end_s: float) -> Self:
+        """The part from `start_s` to `end_s`, with its events cut and timed from its start."""
+        steps, step_s = self.clip.steps_between(start_s, end_s), self.clip.nominal_step_s
+        from_s, to_s = steps.start * step_s, steps.stop * step_s
+        events = self.events and tuple(
+            replace(e, start_s=max(e.start_s, from_s) - from_s, end_s=min(e.end_s, to_s) - from_s)
+            for e in self.events
+            if e.start_s < to_s and e.end_s > from_s
+        )
+        order = self.order if events is None else None
+        return replace(self, clip=self.clip[steps], events=events, order=order)
+
+
+def require_time_scale(step_s: float | None, needs: str = "Events need") -> float:
+    """The time step. Without one, an error whose message begins with `needs`."""
+    if step_s is None:
+        raise DataError(
+            f"{needs} seconds, but the takes have no time scale. Give time_step_s or duration_s "
+            "in an axes.json beside them."
+        )
+    return step_s

@@ -32,6 +32,10 @@ class Kind(StrEnum):
             Kind.MICRO_DOPPLER: ("time", "velocity"),
         }[self]
 
+    def over_time(self, values: Floats) -> Floats:
+        """The values as a picture, with time first: range-Doppler frames keep their peak range."""
+        return values.max(axis=self.dims.index("range")) if self is Kind.RANGE_DOPPLER else values
+
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise KindError(f"There is no kind of map {value!r}. {suggest(str(value), cls)}")
@@ -55,6 +59,11 @@ class Axes:
     first_range_m: float = 0.0
 
     @property
+    def nominal_step_s(self) -> float:
+        """`time_step_s`, or 1 where there is no time scale, so that times then count steps."""
+        return self.time_step_s or 1.0
+
+    @property
     def half_span_bins(self) -> float:
         """From zero velocity to the farther edge of the axis."""
         zero = self.zero_velocity_index
@@ -71,6 +80,10 @@ class Map:
     first_step: int = 0
     crowded: NDArray[np.bool_] | None = None
     """For each step, whether several people move; None where that cannot be told."""
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return self.axes.kind.dims
 
 
 Maps = dict[Kind, Map]

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
-MOST_ROWS = 50
+MAX_ROWS = 50
 
 
 def html_table(caption: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """For `_repr_html_`: the first rows, with every cell as plain text."""
-    shown = list(islice(rows, MOST_ROWS + 1))
-    if len(shown) > MOST_ROWS:
+    shown = list(islice(rows, MAX_ROWS + 1))
+    if len(shown) > MAX_ROWS:
         shown[-1] = ["..."] * len(shown[-1])
     lines = _line("th", header) + "".join(_line("td", row) for row in shown)
     # Jupyter would read what lies between two dollar signs as a formula, but for this class.

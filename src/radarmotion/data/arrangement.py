@@ -14,7 +14,7 @@ from radarmotion.data.entries import Columns
 
 _SETTING_COLUMNS = ("person", "room", "session", "aspect_deg", "distance_m")
 _SPLIT_NAME = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
-_MOST_TABLES_TRIED = 20
+_MAX_TABLES_TRIED = 20
 
 
 def empty_classes(root: Path) -> Iterator[Problem]:
@@ -54,7 +54,7 @@ def unused_indexes(root: Path, rows: Sequence[Columns]) -> Iterator[Problem]:
     """Tables of paths in a folder that was read by its subfolders."""
     label_files = {row.get("events") for row in rows}
     tables = (p for p in entries.visible(root) if p.suffix.lower() in (".csv", ".tsv"))
-    for table in islice((p for p in tables if p.name not in label_files), _MOST_TABLES_TRIED):
+    for table in islice((p for p in tables if p.name not in label_files), _MAX_TABLES_TRIED):
         with suppress(DataError):
             if next(entries.index_rows(table), None):
                 yield Problem(

@@ -14,7 +14,7 @@ from radarmotion._runtime.files import change_stamp
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.sources.source import Sample
+from radarmotion.sources.source import Source
 
 LARGE_FILE_BYTES = 8 << 20
 """The digest of a file this large is remembered until the file changes."""
@@ -27,12 +27,12 @@ class FeatureCache:
     def __init__(self) -> None:
         self._disk = DiskCache("features")
 
-    def clip(self, sample: Sample, preprocessing: Preprocessing) -> Clip:
+    def clip(self, sample: Source, preprocessing: Preprocessing) -> Clip:
         if not sample.files or not self._disk.is_on:
             return preprocessing.clip(sample)
         code = _code_digest(_RECORDING_CODE if sample.recording else _MAP_CODE)
         contents = map(self._file_digest, sample.files)
-        key = key_of([code, *contents, sample.settings, preprocessing.model_dump_json()])
+        key = key_of([code, *contents, sample.settings, repr(preprocessing)])
         if content := self._disk.read(key):
             with suppress(SafetensorError, KeyError):
                 stored = load(content)

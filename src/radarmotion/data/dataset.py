@@ -12,6 +12,7 @@ from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number, write_table
 from radarmotion.capture.recording import STREAM_SUFFIXES
+from radarmotion.core.annotations import Annotations
 from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Kind
 from radarmotion.core.notebook import html_table
@@ -20,14 +21,14 @@ from radarmotion.data import arrangement, entries
 from radarmotion.data.columns import add_person, select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
 from radarmotion.events.labels import read_labels, split_order
-from radarmotion.sources.readers import open_sample
-from radarmotion.sources.source import Outline, Sample, shared_kinds
+from radarmotion.sources.readers import open_source
+from radarmotion.sources.source import Outline, Source, shared_kinds
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Annotations):
     """One take."""
 
     path: Path
@@ -38,14 +39,8 @@ class Entry:
     config: Any = None
     columns: Mapping[str, str] = field(default_factory=dict)
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The motions in the take, in order."""
-        named = tuple(event.label for event in self.events) if self.events else self.order
-        return named or ((self.label,) if self.label else ())
-
-    def open(self) -> Sample:
-        return open_sample(self.path, self.config)
+    def open(self) -> Source:
+        return open_source(self.path, self.config)
 
     @cached_property
     def outline(self) -> Outline:

@@ -11,17 +11,16 @@ from typing import Any
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number
 from radarmotion.core.errors import DataError, Problem, RadarMotionError, suggest
-from radarmotion.core.examples import Grid
 from radarmotion.data.arrangement import unlisted_takes
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import require_events_within
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.source import Outline, shared_kinds
 
-FEWEST_EXAMPLES = 5
+MIN_EXAMPLES = 5
 OVERLAP_TOLERANCE_S = 0.01
-MOST_CLASSES_COMPARED = 1000
-MOST_NAMED = 5
+MAX_CLASSES_COMPARED = 1000
+MAX_NAMED = 5
 
 
 def describe_dataset(dataset: Dataset, idle: Collection[str] = ()) -> dict[str, Any]:
@@ -78,8 +77,8 @@ def _counts(names: Iterable[str]) -> dict[str, int]:
 
 
 def _some(names: Sequence[object]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(map(str, names[:MOST_NAMED])) + more
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(map(str, names[:MAX_NAMED])) + more
 
 
 def _mixed_samples(outlines: Sequence[Outline]) -> Iterator[Problem]:
@@ -89,7 +88,7 @@ def _mixed_samples(outlines: Sequence[Outline]) -> Iterator[Problem]:
         yield Problem("mixed-samples", message, fix, spoils_results=True)
     elif outlines:
         try:
-            Preprocessing.fit(Grid(inputs=kinds[:1]), outlines)
+            Preprocessing(inputs=kinds[:1]).fit(outlines)
         except RadarMotionError as failure:
             yield Problem("mixed-samples", str(failure), fix, spoils_results=True)
 
@@ -132,7 +131,7 @@ def _odd_people(dataset: Dataset) -> Iterator[Problem]:
         message = f"{blank} take(s) name no person, so they are left out when people are chosen."
         yield Problem("blank-person", message, "Unless they show nobody, fill in their person.")
     lone = [repr(name) for name, count in counts.items() if count == 1]
-    if lone and median(counts.values()) >= FEWEST_EXAMPLES:
+    if lone and median(counts.values()) >= MIN_EXAMPLES:
         yield Problem(
             "one-take-person",
             f"These people have one take each, while the others have many: {_some(lone)}.",
@@ -142,7 +141,7 @@ def _odd_people(dataset: Dataset) -> Iterator[Problem]:
 
 def _similar_names(classes: Sequence[str]) -> Iterator[Problem]:
     letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in classes}
-    for one, other in combinations(classes[:MOST_CLASSES_COMPARED], 2):
+    for one, other in combinations(classes[:MAX_CLASSES_COMPARED], 2):
         if _is_slip(letters[one], letters[other]):
             message = f"The classes {one!r} and {other!r} have nearly the same name."
             yield Problem("similar-classes", message, "If they are one class, spell it one way.")
@@ -167,6 +166,6 @@ def _is_slip(one: str, other: str) -> bool:
 def _small_classes(dataset: Dataset, idle: Collection[str]) -> Iterator[Problem]:
     """One long take is enough of an idle class."""
     counts = Counter(label for entry in dataset for label in entry.labels if label not in idle)
-    if small := [f"{name!r} ({n})" for name, n in sorted(counts.items()) if n < FEWEST_EXAMPLES]:
-        message = f"These classes have fewer than {FEWEST_EXAMPLES} examples: {_some(small)}."
+    if small := [f"{name!r} ({n})" for name, n in sorted(counts.items()) if n < MIN_EXAMPLES]:
+        message = f"These classes have fewer than {MIN_EXAMPLES} examples: {_some(small)}."
         yield Problem("few-examples", message, "Record more takes of them.")

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from radarmotion._runtime.progress import track
 from radarmotion.core.errors import DataError, RadarMotionError
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import Event
 from radarmotion.data.cache import FeatureCache
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.preprocess.preprocessing import Preprocessing
 
-MOST_FAILURES_SHOWN = 5
+MAX_FAILURES_SHOWN = 5
 
 
-def fit_preprocessing(dataset: Dataset, grid: Grid) -> Preprocessing:
+def fit_preprocessing(dataset: Dataset, grid: Preprocessing) -> Preprocessing:
     failures = []
     for entry in track(dataset, "Opening takes"):
         try:
@@ -21,7 +21,7 @@ def fit_preprocessing(dataset: Dataset, grid: Grid) -> Preprocessing:
         except RadarMotionError as failure:
             failures.append(failure)
     _raise_together(failures)
-    return Preprocessing.fit(grid, (entry.outline for entry in dataset))
+    return grid.fit(entry.outline for entry in dataset)
 
 
 def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Example]:
@@ -59,14 +59,14 @@ def require_events_within(entry: Entry, steps: int, step_s: float | None) -> Non
 
 def _events_within(entry: Entry, clip: Clip) -> tuple[Event, ...] | None:
     require_events_within(entry, len(clip), clip.step_s)
-    duration_s = len(clip) * (clip.step_s or 0.0)
+    duration_s = clip.duration_s
     return entry.events and tuple(replace(e, end_s=min(e.end_s, duration_s)) for e in entry.events)
 
 
 def _raise_together(failures: list[RadarMotionError]) -> None:
     messages = list(dict.fromkeys(map(str, failures)))
     if len(messages) > 1:
-        shown = "\n".join(messages[:MOST_FAILURES_SHOWN])
+        shown = "\n".join(messages[:MAX_FAILURES_SHOWN])
         raise DataError(f"{len(failures)} takes cannot be used. Among them:\n{shown}")
     if failures:
         raise failures[0]

@@ -9,7 +9,7 @@ from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000.playback import wire_config, wire_frames
 from radarmotion.devices.feed import Block
 
-_MOST_CATCHING_UP_S = 0.5
+_MAX_CATCHING_UP_S = 0.5
 
 
 class Replay:
@@ -31,7 +31,7 @@ class Replay:
         if not raw:
             raise DeviceError("The recording has been played to its end.")
         now_s = time.monotonic()
-        self._due_s = max(self._due_s + self._period_s, now_s - _MOST_CATCHING_UP_S)
+        self._due_s = max(self._due_s + self._period_s, now_s - _MAX_CATCHING_UP_S)
         time.sleep(max(0.0, self._due_s - now_s))
         return Block(index, 1, raw)
 

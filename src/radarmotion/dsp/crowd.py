@@ -31,7 +31,7 @@ _SPEED, _VELOCITY, _EFFORT = range(3)
 """The traits of a mover. Effort is the logarithm of its power times its squared velocity."""
 
 
-class _Settings(NamedTuple):
+class _CrowdSettings(NamedTuple):
     separation: int
     half_body: int
     nearest: float
@@ -39,7 +39,7 @@ class _Settings(NamedTuple):
     rhythm_rate: float
 
 
-class _State(NamedTuple):
+class _CrowdState(NamedTuple):
     presence: NDArray[np.float64]
     """The share of recent steps with a second mover, over `SIGHTING_S` and over `RHYTHM_S`."""
     traits: NDArray[np.float64]
@@ -53,14 +53,14 @@ class Crowd:
 
     def __init__(self, waveform: Waveform, step_s: float) -> None:
         bin_m = waveform.range_resolution_m
-        self._settings = _Settings(
+        self._settings = _CrowdSettings(
             separation=max(3, round(SEPARATION_M / bin_m)),
             half_body=max(1, round(0.4 / bin_m)),
             nearest=1 / bin_m,
             sighting_rate=1 - math.exp(-step_s / SIGHTING_S),
             rhythm_rate=1 - math.exp(-step_s / RHYTHM_S),
         )
-        self._state = _State(np.zeros(2), np.zeros((2, 3)), np.zeros((2, 3)), np.zeros((3, 3)))
+        self._state = _CrowdState(np.zeros(2), np.zeros((2, 3)), np.zeros((2, 3)), np.zeros((3, 3)))
 
     def push(
         self, power: Floats, profiles: Floats, motion: Floats, centres: NDArray[np.intp]
@@ -77,8 +77,8 @@ def _mark(
     profiles: Floats,
     motion: Floats,
     centres: NDArray[np.intp],
-    settings: _Settings,
-    state: _State,
+    settings: _CrowdSettings,
+    state: _CrowdState,
     crowded: NDArray[np.bool_],
 ) -> None:
     presence, traits, means, products = state
@@ -122,7 +122,7 @@ def _are_people(means: NDArray, products: NDArray) -> bool:
 
 
 @inner_kernel
-def _other_mover(motion: Floats, step: int, centre: int, settings: _Settings) -> int:
+def _other_mover(motion: Floats, step: int, centre: int, settings: _CrowdSettings) -> int:
     """The range bin of the largest mover that is apart from the one in the gate, or -1."""
     own = 0.0
     for at in range(centre - settings.half_body, centre + settings.half_body + 1):
@@ -149,7 +149,7 @@ def _describe(
     profiles: Floats,
     step: int,
     centre: int,
-    settings: _Settings,
+    settings: _CrowdSettings,
     traits: NDArray,
     mover: int,
 ) -> bool:
@@ -174,6 +174,6 @@ def _describe(
 
 
 @inner_kernel
-def _spreading_loss(at: int, settings: _Settings) -> float:
+def _spreading_loss(at: int, settings: _CrowdSettings) -> float:
     squared = at * at + settings.nearest * settings.nearest
     return squared * squared

@@ -15,7 +15,7 @@ BACKGROUND_MEMORY_S = 3.0
 BACKGROUND_MARGIN = 2.0
 """A static echo flickers, so this many times its usual magnitude is taken away."""
 
-_USUAL_STEP_S = 0.05
+_DEFAULT_STEP_S = 0.05
 _MAX_FLOOR_STEPS = 500
 
 
@@ -27,7 +27,7 @@ class NoiseFloor:
     """
 
     def __init__(self, step_s: float | None) -> None:
-        steps = round(FLOOR_MEMORY_S / (step_s or _USUAL_STEP_S))
+        steps = round(FLOOR_MEMORY_S / (step_s or _DEFAULT_STEP_S))
         self._recent = np.full(min(max(steps, 1), _MAX_FLOOR_STEPS), np.nan, np.float32)
 
     def push(self, magnitude: Floats) -> Floats:
@@ -49,7 +49,7 @@ class StaticBackground:
     """
 
     def __init__(self, step_s: float | None) -> None:
-        self._least_rate = min((step_s or _USUAL_STEP_S) / BACKGROUND_MEMORY_S, 0.1)
+        self._least_rate = min((step_s or _DEFAULT_STEP_S) / BACKGROUND_MEMORY_S, 0.1)
         self._mean: Floats | float = 0.0
         self._steps = 0
 

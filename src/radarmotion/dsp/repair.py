@@ -15,7 +15,7 @@ from radarmotion.waveform import Waveform
 
 MAX_LOST_SHARE = 0.25
 _ROUNDS = 4
-_HOLES_AT_ONCE = 32
+_HOLE_BATCH_SIZE = 32
 _WORTH_FILLING = 10.0
 """A range is left alone unless its peak is this far above its median."""
 
@@ -64,7 +64,7 @@ def _fill_holes(spectra: NDArray, holes: NDArray[np.intp]) -> NDArray:
         power = power + np.roll(power, 1, axis=1) + np.roll(power, -1, axis=1)
         weights = 1 / (power / power.max(axis=1, keepdims=True) + 1e-9)
         coupling = fft.ifft(weights)
-        for some in np.array_split(holes, -(-len(holes) // _HOLES_AT_ONCE)):
+        for some in np.array_split(holes, -(-len(holes) // _HOLE_BATCH_SIZE)):
             pull = fft.ifft(spectra * weights[:, None])[..., some]
             values = np.linalg.solve(coupling[:, some[:, None] - some], -pull.mT)
             change = np.zeros_like(spectra)

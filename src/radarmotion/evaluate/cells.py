@@ -12,8 +12,8 @@ from radarmotion.core.timeline import IDLE
 from radarmotion.evaluate.episodes import Draw, Impossible, Indices, Item, Pool
 from radarmotion.evaluate.folds import Fold
 from radarmotion.evaluate.request import (
-    USUAL_CLIP_EPISODES,
-    USUAL_SEQUENCE_EPISODES,
+    DEFAULT_CLIP_EPISODES,
+    DEFAULT_SEQUENCE_EPISODES,
     Protocol,
     Request,
 )
@@ -86,7 +86,7 @@ class CellMaker:
         if self.protocol is Protocol.SESSIONS:
             pools = self._session_pools(support, query, classes)
         rng = np.random.default_rng(self.seed)
-        count = episodes or USUAL_CLIP_EPISODES
+        count = episodes or DEFAULT_CLIP_EPISODES
         each = min(len(query), len(classes) * (self.request.queries or len(query)))
         if count * each > MAX_QUERIES:
             raise DataError(
@@ -134,7 +134,7 @@ class CellMaker:
         rng = np.random.default_rng(self.seed)
         supports = [
             pool.draw(enrolled, classes * bool(self.request.splice), self.shots, 1, rng).support
-            for _ in range(self.request.episodes or USUAL_SEQUENCE_EPISODES)
+            for _ in range(self.request.episodes or DEFAULT_SEQUENCE_EPISODES)
         ]
         return self._cell(classes, [self._sequence_draw(s, tests, classes) for s in supports], True)
 

@@ -37,7 +37,7 @@ def answer_episodes(
 
 def answer_supervised(method: Method, material: Material, cell: Cell) -> ClipAnswers:
     clips = [material.sample(material.plan.items[i]).clip for i in cell.draws[0].query]
-    return _collect(material, cell, [method.classes], [method.judge(clips)])
+    return _collect(material, cell, [method.classes], [method.predict(clips)])
 
 
 def _collect(
@@ -60,11 +60,13 @@ def _collect(
         is_motion = [not is_unreported(label, idle) for label in own]
         best = np.where(is_motion, logits, -np.inf).argmax(axis=1)
         predicted += np.searchsorted(labels, own)[best].tolist()
-        told.append(answer.familiarity)
+        told.append(answer.open_set_score)
     if len(told) != len(cell.draws):
         raise ModelError(f"{name} gave scores for {len(told)} of {len(cell.draws)} episodes.")
     given = [own for own in told if own is not None]
-    familiarity = np.concatenate(given).tolist() if len(given) == len(told) else None
-    if familiarity and (len(familiarity) != len(predicted) or not np.isfinite(familiarity).all()):
+    open_set_score = np.concatenate(given).tolist() if len(given) == len(told) else None
+    if open_set_score and (
+        len(open_set_score) != len(predicted) or not np.isfinite(open_set_score).all()
+    ):
         raise ModelError(f"Expected {name} to give one finite familiarity for each clip.")
-    return ClipAnswers(labels=labels, predicted=predicted, familiarity=familiarity)
+    return ClipAnswers(labels=labels, predicted=predicted, open_set_score=open_set_score)

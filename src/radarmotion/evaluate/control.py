@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.model.method import Method
-from radarmotion.model.support import labels_of
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 FRAMES = 4
 
@@ -24,14 +24,14 @@ class NoMotionControl(Method):
     learns_sequences = True  # So that takes arrive whole, with their start.
 
     @property
-    def grid(self) -> Grid:
-        return Grid(inputs=self.inputs, velocity_bins=32, time_step_s=0.03)
+    def grid(self) -> Preprocessing:
+        return Preprocessing(inputs=self.inputs, velocity_bins=32, time_step_s=0.03)
 
     def enroll(self, examples: Sequence[Example]) -> None:
         from sklearn.linear_model import Ridge
 
-        singles = [example for example in examples if len(labels_of(example)) == 1]
-        classes, targets = np.unique([min(labels_of(e)) for e in singles], return_inverse=True)
+        singles = [example for example in examples if len(set(example.labels)) == 1]
+        classes, targets = np.unique([min(set(e.labels)) for e in singles], return_inverse=True)
         self.classes = classes.tolist()
         starts = _starts([example.clip for example in singles])
         self._ridge = Ridge(alpha=0.1 * starts.var(axis=0).sum() + 1e-9)

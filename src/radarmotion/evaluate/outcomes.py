@@ -25,7 +25,7 @@ class ClipAnswers(BaseModel, frozen=True):
     labels: list[str]
     predicted: list[int]
     """Indices into `labels`."""
-    familiarity: list[float] | None
+    open_set_score: list[float] | None
 
 
 class TakeAnswer(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):

@@ -9,7 +9,7 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.cells import Cell, CellMaker, list_items
 from radarmotion.evaluate.episodes import Impossible, Item
 from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separate
-from radarmotion.evaluate.request import USUAL_SHOTS, Protocol, Request
+from radarmotion.evaluate.request import DEFAULT_SHOTS, Protocol, Request
 from radarmotion.evaluate.takes import Take, describe_takes, idle_labels
 from radarmotion.events.grammar import Grammar
 from radarmotion.model.file import HASH_DIGITS, read_model
@@ -158,7 +158,7 @@ def _settings(plan: Plan) -> Iterator[tuple[Protocol, int]]:
     if Protocol.ADAPT in protocols and has_sessions:
         protocols.insert(protocols.index(Protocol.ADAPT) + 1, Protocol.SESSIONS)
     for protocol in protocols:
-        counts = (0,) if protocol is Protocol.SUPERVISED else plan.request.shots or USUAL_SHOTS
+        counts = (0,) if protocol is Protocol.SUPERVISED else plan.request.shots or DEFAULT_SHOTS
         yield from ((protocol, shots) for shots in counts)
 
 

@@ -11,9 +11,9 @@ from radarmotion.core.maps import Kind
 from radarmotion.model.method import Method
 
 MAX_COUNT = 100_000
-USUAL_SHOTS = (1, 5)
-USUAL_CLIP_EPISODES = 100
-USUAL_SEQUENCE_EPISODES = 3
+DEFAULT_SHOTS = (1, 5)
+DEFAULT_CLIP_EPISODES = 100
+DEFAULT_SEQUENCE_EPISODES = 3
 
 
 class Protocol(StrEnum):

@@ -32,7 +32,7 @@ class Queries:
     predicted: NDArray[np.intp]
     """Both are places in `labels`."""
     is_enrolled: NDArray[np.bool_]
-    familiarity: Values | None
+    open_set_score: Values | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,9 @@ class Result:
             truth=labels[item],
             predicted=np.searchsorted(names, answers.labels)[answers.predicted],
             is_enrolled=np.concatenate(enrolled),
-            familiarity=None if answers.familiarity is None else np.array(answers.familiarity),
+            open_set_score=None
+            if answers.open_set_score is None
+            else np.array(answers.open_set_score),
         )
 
     def _clip_figures(self) -> Row:
@@ -153,16 +155,16 @@ def confusion(results: Sequence[Result]) -> tuple[list[str], NDArray[np.int64]]:
 
 
 def _open_set_figures(queries: Queries) -> Row:
-    familiarity, known = queries.familiarity, queries.is_enrolled
-    if familiarity is None:
+    open_set_score, known = queries.open_set_score, queries.is_enrolled
+    if open_set_score is None:
         return dict.fromkeys(["auroc", "auroc_pooled", "known_rejected", "unenrolled_rejected"])
     starts = np.flatnonzero(np.diff(queries.episode)) + 1
-    episodes = zip(np.split(familiarity, starts), np.split(known, starts), strict=True)
+    episodes = zip(np.split(open_set_score, starts), np.split(known, starts), strict=True)
     return {
         "auroc": float(np.mean([statistics.auroc(f[k], f[~k]) for f, k in episodes])),
-        "auroc_pooled": statistics.auroc(familiarity[known], familiarity[~known]),
-        "known_rejected": float(np.mean(familiarity[known] < REJECTED_BELOW)),
-        "unenrolled_rejected": float(np.mean(familiarity[~known] < REJECTED_BELOW)),
+        "auroc_pooled": statistics.auroc(open_set_score[known], open_set_score[~known]),
+        "known_rejected": float(np.mean(open_set_score[known] < REJECTED_BELOW)),
+        "unenrolled_rejected": float(np.mean(open_set_score[~known] < REJECTED_BELOW)),
     }
 
 

@@ -35,7 +35,7 @@ def answer_takes(
         yield TakeAnswer(
             episode=episode,
             name=name,
-            duration_s=len(take.clip) * (take.clip.step_s or 0.0),
+            duration_s=take.clip.duration_s,
             known=known,
             truth=tuple(event for event in truth if event.label in cell.classes),
             found=timeline.events,
@@ -63,7 +63,7 @@ def takes_to_test(
         if about.timed or not about.motions:
             yield about.path, "times", take
         else:
-            share_s = len(take.clip) * (take.clip.step_s or 0.0) / len(about.motions)
+            share_s = take.clip.duration_s / len(about.motions)
             events = (Event(n * share_s, (n + 1) * share_s, m) for n, m in enumerate(about.motions))
             known: Literal["order", "label"] = "order" if take.order else "label"
             yield about.path, known, replace(take, events=tuple(events))
@@ -86,7 +86,7 @@ def _with_inner_seam(take: Example, pool: Sequence[Example], rng: np.random.Gene
         return take
     others = [other for other in pool if other.label == take.label and other is not take] or [take]
     other = others[rng.integers(len(others))]
-    step_s = take.clip.step_s or 1.0
+    step_s = take.clip.nominal_step_s
 
     def middle(example: Example) -> int:
         if not example.events:

@@ -16,7 +16,7 @@ MISSING = "-"
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -85,7 +85,7 @@ _COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
 }
 
 
-def tables(evaluation: "Evaluation") -> list[Table]:
+def tables(evaluation: "Evaluation") -> list[TextTable]:
     """The means first, then each held-out group, then the rest."""
     is_spliced = bool(evaluation.plan.request.splice)
     kinds = {
@@ -97,7 +97,7 @@ def tables(evaluation: "Evaluation") -> list[Table]:
     return [table for table in found if table.rows]
 
 
-def _scores(kind: str, results: Sequence[Result]) -> Iterator[Table]:
+def _scores(kind: str, results: Sequence[Result]) -> Iterator[TextTable]:
     summary = _side_by_side(means(results))
     if len(summary) < len(results):
         yield scores_table(f"{kind}: mean over held-out groups (%)", summary)
@@ -119,17 +119,17 @@ def scores_table(
     title: str,
     rows: Sequence[Row],
     figures: Mapping[str, tuple[str, Callable[[Row], str]]] = _FIGURES,
-) -> Table:
+) -> TextTable:
     def filled(columns: Mapping[str, Any]) -> list[Any]:
         return [c for key, c in columns.items() if any(row.get(key) is not None for row in rows)]
 
     names = filled(_NAMES)
     columns = names + filled(figures)
     cells = [[text(row) for _, text in columns] for row in rows]
-    return Table(title, [heading for heading, _ in columns], cells, len(names))
+    return TextTable(title, [heading for heading, _ in columns], cells, len(names))
 
 
-def _aspects(results: Sequence[Result]) -> Table:
+def _aspects(results: Sequence[Result]) -> TextTable:
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     for row in by_aspect(results):
         names = tuple(_NAMES[key][1](row) for key in ("method", "protocol", "shots"))
@@ -137,7 +137,7 @@ def _aspects(results: Sequence[Result]) -> Table:
     aspects = sorted({aspect for line in lines.values() for aspect in line}, key=natural_order)
     rows = [[*names, *(line.get(a, MISSING) for a in aspects)] for names, line in lines.items()]
     header = ["Method", "Protocol", "Shots", *(f"{aspect}°" for aspect in aspects)]
-    return Table("Accuracy by aspect (%)", header, rows if len(aspects) > 1 else [], 3)
+    return TextTable("Accuracy by aspect (%)", header, rows if len(aspects) > 1 else [], 3)
 
 
 def skip_lines(skipped: Sequence[Skip]) -> list[str]:

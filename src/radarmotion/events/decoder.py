@@ -12,11 +12,11 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.events.viterbi import Stretch, Viterbi
 
 CAUSAL_LAG_S = 0.4
-SHORTEST_EVENT_S = 0.3
+MIN_EVENT_S = 0.3
 """The shortest plausible event of a class of which nothing else is known."""
-LONGEST_HINT_S = 1.5
+MAX_HINT_S = 1.5
 """An event this long is plausible for any class, however long its examples are."""
-STEPS_AT_ONCE = 4096
+STEP_BATCH_SIZE = 4096
 
 
 class Decoder:
@@ -71,8 +71,8 @@ class Decoder:
                 f"step, but the method gave an array of shape {evidence.shape}."
             )
         final = []
-        for start in range(0, len(evidence), STEPS_AT_ONCE):
-            margins = _margins(evidence[start : start + STEPS_AT_ONCE])
+        for start in range(0, len(evidence), STEP_BATCH_SIZE):
+            margins = _margins(evidence[start : start + STEP_BATCH_SIZE])
             odds = np.exp(margins)
             gains = np.maximum(margins, -self._costs.clearest) * self.step_s
             final += self._search.push(gains, odds / odds.sum(axis=1, keepdims=True))
@@ -95,7 +95,7 @@ class Decoder:
             label = self.classes[stretch.column]
             if stretch.mean_share >= self._thresholds.get(label, 0.0):
                 return label
-        is_a_blip = self._seconds(stretch.stop - stretch.start) < SHORTEST_EVENT_S
+        is_a_blip = self._seconds(stretch.stop - stretch.start) < MIN_EVENT_S
         return UNKNOWN if self._report_unknown and not is_a_blip else None
 
     def _events(self, stretches: list[Stretch]) -> list[Event]:
@@ -115,7 +115,7 @@ def _shortest_s(
     stated_s = grammar.duration_limits_s(label)[0] if grammar else 0.0
     # A handful of examples says little about how fast someone else can be.
     seen_s = 0.6 * min(durations_s.get(label, ()), default=0.0)
-    return min(stated_s or seen_s or SHORTEST_EVENT_S, LONGEST_HINT_S)
+    return min(stated_s or seen_s or MIN_EVENT_S, MAX_HINT_S)
 
 
 def _margins(evidence: NDArray[np.floating]) -> NDArray[np.float64]:

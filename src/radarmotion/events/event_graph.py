@@ -20,7 +20,7 @@ class Costs:
     event: float = 0.2
     event_per_usual_s: float = 0.3
     """An event of a slow class costs more, or its ambiguous start would pass for another class."""
-    dearest_event: float = 2.5
+    largest_event_penalty: float = 2.5
     illegal: float = 0.2
     """For a forbidden transition. While it is no more than `event`, the grammar can never
     conjure up an action that nothing speaks for, just to bridge two others."""
@@ -31,7 +31,7 @@ class Costs:
 
     def to_start(self, usual_s: float) -> float:
         """The cost of an event of a class that usually lasts so long."""
-        return max(self.event, min(self.event_per_usual_s * usual_s, self.dearest_event))
+        return max(self.event, min(self.event_per_usual_s * usual_s, self.largest_event_penalty))
 
     def pause_steps(self, step_s: float) -> int:
         return max(1, round(self.pause_s / step_s))
@@ -42,7 +42,7 @@ class Costs:
         The leader can always end its event, pause, and join any rival's path for less.
         """
         pause = self.clearest * step_s * (self.pause_steps(step_s) + 1)
-        return 2 * (self.short + max(self.event, self.dearest_event) + self.illegal) + pause
+        return 2 * (self.short + max(self.event, self.largest_event_penalty) + self.illegal) + pause
 
 
 def event_graph(

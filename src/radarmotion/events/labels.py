@@ -8,8 +8,8 @@ from pathlib import Path
 from radarmotion._runtime.files import PathLike, atomic_output, require_known_version
 from radarmotion._runtime.tables import (
     DELIMITERS,
+    CsvTable,
     Row,
-    Table,
     column_name,
     find_table,
     is_comment,
@@ -113,12 +113,12 @@ def split_order(text: str) -> tuple[str, ...]:
     return tuple(name for name in names if name)
 
 
-def _headerless(text: str, path: PathLike) -> Table | None:
+def _headerless(text: str, path: PathLike) -> CsvTable | None:
     """Rows of start, end and label, as Audacity writes them."""
     if not text.strip():
         if Path(path).suffix.lower() != ".txt":
             raise NotLabelsError(f"{path} is empty. For no events, write the header alone.")
-        return Table(_HEADER, ())
+        return CsvTable(_HEADER, ())
     # A comma comes last, because it may be a decimal mark.
     for delimiter in "\t;|, ":
         rows = list(_track_rows(text, delimiter, path))
@@ -127,11 +127,11 @@ def _headerless(text: str, path: PathLike) -> Table | None:
             continue
         for _, cells in rows[:first]:
             _require_title(cells, delimiter, path)
-        return Table(_HEADER, tuple(_track_row(*row, delimiter, path) for row in rows[first:]))
+        return CsvTable(_HEADER, tuple(_track_row(*row, delimiter, path) for row in rows[first:]))
     return None
 
 
-def _has_guessed_times(track: Table) -> bool:
+def _has_guessed_times(track: CsvTable) -> bool:
     times = [row.cells[name] for row in track.rows for name in _HEADER[:2]]
     return bool(times) and all(map(_GUESSED_TIME.fullmatch, times))
 
@@ -194,14 +194,14 @@ def _plain_order(text: str, path: PathLike) -> tuple[str, ...]:
     return names
 
 
-def _order_column(table: Table, path: PathLike) -> tuple[str, ...]:
+def _order_column(table: CsvTable, path: PathLike) -> tuple[str, ...]:
     for name in table.header:
         if re.search("start|begin|end|stop|time|frame", name):
             raise DataError(f"{path} has a column {name!r}, but no start in seconds. {_FORMS}")
     return tuple(row.cells["label"] for row in table.rows if row.cells["label"])
 
 
-def _require_one_decimal_mark(table: Table, path: PathLike) -> None:
+def _require_one_decimal_mark(table: CsvTable, path: PathLike) -> None:
     """Among times with a decimal point, `1,200` may mean twenty minutes; and the reverse."""
     times = [(r.line, r.cells.get(name, "")) for r in table.rows for name in ("start_s", "end_s")]
     marks = {found[1] for _, text in times if (found := re.search(r"([.,])\d+$", text))}

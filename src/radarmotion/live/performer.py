@@ -25,7 +25,7 @@ from radarmotion.simulate.takes import SimulatedTake, simulate_take
 logger = logging.getLogger(__name__)
 
 _MARGIN_S = (0.6, 1.0)
-_SHORTEST_S = 0.2
+_MIN_S = 0.2
 
 
 class Performer(Emulator):
@@ -61,7 +61,7 @@ class Performer(Emulator):
 
     def _on_cue(self, motion: str, seconds: float) -> Iterator[bytes]:
         if seconds:
-            yield from wire_frames(self._simulate(motion, max(seconds, _SHORTEST_S)))
+            yield from wire_frames(self._simulate(motion, max(seconds, _MIN_S)))
         while True:
             yield from wire_frames(self._simulate(IDLE))
 

@@ -22,11 +22,11 @@ logger = logging.getLogger(__name__)
 
 SPARE_BYTES = 16 << 20
 """Left free on the disk, for the take's notes and the index."""
-LONGEST_FILLED_GAP_S = 60.0
+MAX_FILLED_GAP_S = 60.0
 
 
 @dataclass(frozen=True)
-class Take:
+class RecordedTake:
     path: Path
     frames: int
     duration_s: float
@@ -64,7 +64,7 @@ def record_take(
     force: bool = False,
     stop: Event | None = None,
     stall_s: float = STALL_S,
-) -> Take:
+) -> RecordedTake:
     """Start the radar, record until `frames`, `stop` or silence, and stop it."""
     if Path(path).is_dir():
         raise RecordingError(f"{path} is a folder. Name a .bin file, or --classes for a study.")
@@ -76,7 +76,7 @@ def record_take(
 
 def capture(
     radar: Radar, writer: TakeWriter, frames: int | None, stop: Event, stall_s: float
-) -> Take:
+) -> RecordedTake:
     """Write the next frames of a running radar."""
     lost_bytes, limit = 0, math.inf if frames is None else frames
     try:
@@ -96,7 +96,7 @@ def capture(
             f"Cannot write {writer.path}: {failure.strerror}. The frames so far, at least "
             f"{writer.frames:,}, can be read. Free some space, or choose another disk."
         ) from None
-    return Take(
+    return RecordedTake(
         writer.path,
         writer.frames,
         writer.frames * radar.config.waveform.frame_period_s,
@@ -111,7 +111,7 @@ def _unbroken(radar: Radar, stop: Event, stall_s: float) -> Iterator[Block]:
     size, expected = radar.config.frame_bytes, None
     for block in _until_the_end(radar, stop, stall_s):
         missing = range(block.first_frame if expected is None else expected, block.first_frame)
-        if len(missing) > frames_in(LONGEST_FILLED_GAP_S, radar.config):
+        if len(missing) > frames_in(MAX_FILLED_GAP_S, radar.config):
             raise DeviceError(
                 f"The card's stream jumped over {len(missing):,} frames, so the take ends before "
                 "that. Check the cable and the speed of the disk."

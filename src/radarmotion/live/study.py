@@ -21,12 +21,12 @@ from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME, index_rows, locate
 from radarmotion.devices.dca1000.radar import STALL_S, Radar
-from radarmotion.live.recorder import Take, capture, require_space
+from radarmotion.live.recorder import RecordedTake, capture, require_space
 
 logger = logging.getLogger(__name__)
 
 ATTEMPTS = 3
-MOST_LOST_SHARE = 0.05
+MAX_LOST_SHARE = 0.05
 SITTING_COLUMNS = ("person", "aspect_deg", "distance_m", "room", "session")
 
 Row = dict[str, str]
@@ -40,7 +40,7 @@ class Prompter(Protocol):
     def count(self, seconds_left: int) -> None:
         """Called each second. 0 is the start of the take."""
 
-    def review(self, take: Take, problems: Sequence[Problem]) -> bool:
+    def review(self, take: RecordedTake, problems: Sequence[Problem]) -> bool:
         """Called at the end of a take. False has it recorded again."""
 
 
@@ -133,7 +133,7 @@ def record_study(
     rng: np.random.Generator,
     stop: Event | None = None,
     stall_s: float = STALL_S,
-) -> Iterator[Take]:
+) -> Iterator[RecordedTake]:
     """Record what the study still lacks, and yield each take once it is in the index."""
     stop = stop or Event()
     if study.folder.is_file():
@@ -174,7 +174,7 @@ def _good_take(
     place: tuple[int, int],
     stop: Event,
     stall_s: float,
-) -> Take | None:
+) -> RecordedTake | None:
     """Record until a take passes its checks and is accepted. None if the study was stopped."""
     failures, label = 0, row.get("label", "")
     details = {name: row[name] for name in ("label", *SITTING_COLUMNS) if row.get(name)}
@@ -208,9 +208,9 @@ def _good_take(
     return None
 
 
-def _problems(take: Take) -> list[Problem]:
+def _problems(take: RecordedTake) -> list[Problem]:
     problems = check_recording(open_recording(take.path))
-    if take.lost_share > MOST_LOST_SHARE:
+    if take.lost_share > MAX_LOST_SHARE:
         message = f"{take.lost_share:.0%} of the take was lost."
         problems.insert(0, Problem("lossy-take", message, "Connect the card directly.", True))
     return problems
@@ -226,7 +226,7 @@ def _free_path(study: Study, label: str) -> Path:
     return study.folder / f"{number}-{'-'.join(words) or 'take'}.bin"
 
 
-def _enter(study: Study, row: Row, take: Take) -> None:
+def _enter(study: Study, row: Row, take: RecordedTake) -> None:
     # The labels and the config of a take that was redone do not describe the new one.
     entered = {name: cell for name, cell in row.items() if name not in {"events", "config"}}
     rows = [each for each in study.rows() if each["path"] != row.get("path")]

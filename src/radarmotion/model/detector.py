@@ -20,8 +20,8 @@ from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 LOOKED_AT_S = 10.0
 """Of a longer event, the second look takes in the end."""
 REMEMBERED_S = 60.0
-STEPS_AT_ONCE = 1024
-LEAST_FAMILIARITY = 0.05
+STEP_BATCH_SIZE = 1024
+MIN_FAMILIARITY = 0.05
 """Lower than for a clip, since the decoder's cut is rougher than a take."""
 
 
@@ -68,8 +68,8 @@ class Detector:
     def push(self, block: Clip) -> list[Event]:
         """The events that this block makes final."""
         events = []
-        for start in range(0, len(block), STEPS_AT_ONCE):
-            part = block[start : start + STEPS_AT_ONCE]
+        for start in range(0, len(block), STEP_BATCH_SIZE):
+            part = block[start : start + STEP_BATCH_SIZE]
             self._remember(part)
             events += self._confirmed(self._decode(self._evidence.push(part)))
         return events
@@ -95,9 +95,9 @@ class Detector:
             return events
         recent = Clip.join(self._recent)
         clips = {event: clip for event in events if len(clip := self._cut(event, recent))}
-        familiarity = self._method.familiarity([*clips.values()]) if clips else None
-        if familiarity is not None:
-            strange = set(compress(clips, familiarity < LEAST_FAMILIARITY))
+        open_set_score = self._method.open_set_score([*clips.values()]) if clips else None
+        if open_set_score is not None:
+            strange = set(compress(clips, open_set_score < MIN_FAMILIARITY))
             events = [replace(e, label=UNKNOWN) if e in strange else e for e in events]
         return [event for event in events if self._report_unknown or event.label != UNKNOWN]
 

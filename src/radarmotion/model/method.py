@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.errors import ModelError, suggest
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Scores:
 
     logits: Floats
     """(clip, class): log-probabilities, up to a constant for each clip."""
-    familiarity: Floats | None = None
+    open_set_score: Floats | None = None
     """(clip,): the probability of being any enrolled class, if the method can tell."""
 
 
@@ -88,7 +89,7 @@ class Method(ABC):
     fuses_inputs: ClassVar[bool] = False
     needs_training: ClassVar[bool] = True
     tells_unknown: ClassVar[bool] = False
-    """Whether `judge` gives familiarity. Events that it finds unfamiliar become unknown."""
+    """Whether `predict` gives familiarity. Events that it finds unfamiliar become unknown."""
     learns_sequences: ClassVar[bool] = False
     """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
 
@@ -114,8 +115,8 @@ class Method(ABC):
         return offered[:1]
 
     @property
-    def grid(self) -> Grid:
-        return Grid(inputs=self.inputs)
+    def grid(self) -> Preprocessing:
+        return Preprocessing(inputs=self.inputs)
 
     @property
     def parameter_count(self) -> int:
@@ -144,13 +145,13 @@ class Method(ABC):
     def score(self, clips: Sequence[Clip]) -> Floats:
         """(clip, class) logits. The score of a clip never depends on the other clips."""
 
-    def judge(self, clips: Sequence[Clip]) -> Scores:
+    def predict(self, clips: Sequence[Clip]) -> Scores:
         """The scores, with how familiar each clip is."""
         return Scores(np.asarray(self.score(clips), np.float32))
 
-    def familiarity(self, clips: Sequence[Clip]) -> Floats | None:
-        """That part of `judge` alone. Override it if it can be had for less."""
-        return self.judge(clips).familiarity
+    def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
+        """That part of `predict` alone. Override it if it can be had for less."""
+        return self.predict(clips).open_set_score
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
@@ -158,7 +159,7 @@ class Method(ABC):
         """Enrol and judge each episode in turn. Override it to embed each example only once."""
         for episode in episodes:
             self.enroll([examples[i] for i in episode.support])
-            yield self.judge([examples[i].clip for i in episode.query])
+            yield self.predict([examples[i].clip for i in episode.query])
 
     def watch(self, step_s: float) -> EvidenceStream | None:
         """A new stream of evidence, or None to recognise by sliding a window over `score`."""

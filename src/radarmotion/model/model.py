@@ -58,14 +58,14 @@ class Model:
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train on the examples, and take their classes."""
-        examples = support.that_move(examples, self.idle)
+        examples = support.drop_static(examples, self.idle)
         self.method.train(self.for_method(examples), training)
         self.adopt(examples, training.seed)
 
     def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
         """Take the classes of the examples on which the method has been trained."""
         most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
-        kept = support.some_of_each(examples, most, np.random.default_rng(seed))
+        kept = support.sample_per_class(examples, most, np.random.default_rng(seed))
         self.examples = [support.as_stored(example) for example in kept]
         if self.method.can_enroll:
             self._enroll(self.examples)
@@ -73,7 +73,7 @@ class Model:
 
     def add_examples(self, examples: Sequence[Example]) -> None:
         """Enrol more examples. They replace training takes of the same class."""
-        labels = set().union(*map(support.labels_of, examples))
+        labels = {name for e in examples for name in e.labels}
         if not labels:
             raise DataError(
                 "Expected labelled examples, but found none. Give each class a folder of takes, "
@@ -81,8 +81,8 @@ class Model:
             )
         support.require_good_names(labels, self.classes)
         replaced = labels & self._from_training
-        kept = [e for e in self.examples if not (support.labels_of(e) or {IDLE}) <= replaced]
-        moving = support.that_move([*kept, *examples], self.idle)
+        kept = [e for e in self.examples if not (set(e.labels) or {IDLE}) <= replaced]
+        moving = support.drop_static([*kept, *examples], self.idle)
         if set(examples).isdisjoint(moving):
             raise DataError("Expected a motion in the new examples, but found none. Record again.")
         self._enroll(support.distinct([*map(support.as_stored, moving)]))

@@ -20,8 +20,8 @@ def is_onnx(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".onnx"
 
 
-def attach(graph: bytes, cargo: bytes) -> bytes:
-    text = base64.b64encode(cargo)
+def attach(graph: bytes, payload: bytes) -> bytes:
+    text = base64.b64encode(payload)
     value = b"%b %d %d " % (text, len(text), len(graph)) + bytes(_DIGEST_LENGTH)
     entry = _field(_KEY_FIELD, KEY) + _field(_VALUE_FIELD, value)
     covered = graph + _field(_METADATA_FIELD, entry)[:-_DIGEST_LENGTH]
@@ -29,7 +29,7 @@ def attach(graph: bytes, cargo: bytes) -> bytes:
 
 
 def detach(content: bytes) -> tuple[bytes, bytes]:
-    """The graph and the cargo. Raises `ValueError` unless the bytes are as `attach` left them."""
+    """The graph and the payload. Raises `ValueError` unless the bytes are as `attach` left them."""
     if KEY not in content:
         raise ValueError("it was not written by `radarmotion export`")
     covered = content[:-_DIGEST_LENGTH]

@@ -21,20 +21,9 @@ STILL_SHARE = 0.2
 log = logging.getLogger(__name__)
 
 
-def labels_of(example: Example) -> set[str]:
-    """The classes that an example shows."""
-    if example.events:
-        return {event.label for event in example.events}
-    return set(example.order or ([example.label] if example.label else []))
-
-
 def count_examples(examples: Sequence[Example]) -> Counter[str]:
     """How often each class is performed."""
-    counts: Counter[str] = Counter()
-    for example in examples:
-        events = [event.label for event in example.events or ()]
-        counts.update(events or example.order or labels_of(example))
-    return counts
+    return Counter(label for example in examples for label in example.labels)
 
 
 def require_enough_to_train(examples: Sequence[Example]) -> None:
@@ -64,11 +53,11 @@ def require_good_names(labels: Collection[object], known: Collection[str]) -> No
             )
 
 
-def that_move(examples: Sequence[Example], idle: Collection[str]) -> list[Example]:
+def drop_static(examples: Sequence[Example], idle: Collection[str]) -> list[Example]:
     """Less the takes whose performer missed the cue. They would make rest count as their class."""
     peaks: dict[str, dict[Example, float]] = defaultdict(dict)
     for example in examples:
-        if len(labels := labels_of(example)) == 1:
+        if len(labels := set(example.labels)) == 1:
             peaks[labels.pop()][example] = float(np.quantile(motion_energy(example.clip), 0.97))
     still = set()
     for label, own in peaks.items():
@@ -97,18 +86,20 @@ def distinct(examples: Sequence[Example]) -> list[Example]:
     latest: dict[bytes, Example] = {}
     for example in examples:
         earlier = latest.get(key := content(example), example)
-        if (old := labels_of(earlier)) != (new := labels_of(example)):
+        if (old := set(earlier.labels)) != (new := set(example.labels)):
             log.warning("A take of %s is now one of %s.", *map(", ".join, map(sorted, (old, new))))
         latest[key] = example
     return [*latest.values()]
 
 
-def some_of_each(examples: Sequence[Example], most: int, rng: np.random.Generator) -> list[Example]:
+def sample_per_class(
+    examples: Sequence[Example], most: int, rng: np.random.Generator
+) -> list[Example]:
     """Random examples, until each class has `most` of them or runs out."""
     counts: Counter[str] = Counter()
     chosen = []
     for index in rng.permutation(len(examples)):
-        labels = labels_of(examples[index]) or {""}
+        labels = set(examples[index].labels) or {""}
         if any(counts[label] < most for label in labels):
             counts.update(labels)
             chosen.append(index)
@@ -119,7 +110,7 @@ def without(examples: Sequence[Example], labels: Collection[str]) -> list[Exampl
     """The examples less some classes. In a take of several motions, theirs become unknown."""
     kept = []
     for example in examples:
-        shown = labels_of(example)
+        shown = set(example.labels)
         if shown.isdisjoint(labels):
             kept.append(example)
         elif example.events and shown - {*labels, UNKNOWN}:

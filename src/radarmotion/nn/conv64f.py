@@ -10,7 +10,7 @@ from radarmotion.nn.first_block import CHANNELS, LEAK, first_block
 BLOCKS = 4
 
 
-class Block(nn.Module):
+class ConvBlock(nn.Module):
     """A 3 x 3 convolution, batch norm, leaky ReLU and perhaps 2 x 2 max pooling."""
 
     def __init__(self, channels_in: int, pools: bool) -> None:
@@ -49,7 +49,7 @@ class ChannelAttention(nn.Module):
 
 def conv64f(poolings: int, attention_after: int | None = None) -> nn.Sequential:
     """Four blocks, of which the first `poolings` halve a one-channel picture."""
-    layers: list[nn.Module] = [Block(CHANNELS if i else 1, i < poolings) for i in range(BLOCKS)]
+    layers: list[nn.Module] = [ConvBlock(CHANNELS if i else 1, i < poolings) for i in range(BLOCKS)]
     if attention_after is not None:
         layers.insert(attention_after, ChannelAttention())
     return nn.Sequential(*layers)

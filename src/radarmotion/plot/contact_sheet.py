@@ -11,14 +11,14 @@ from matplotlib.figure import Figure
 
 from radarmotion._runtime.progress import track
 from radarmotion.core.errors import RadarMotionError
-from radarmotion.core.examples import Clip, Grid
+from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.overview import COLOUR_MAP
 
-MOST_CLASSES = 40
-MOST_STEPS = 600
+MAX_CLASSES = 40
+MAX_STEPS = 600
 """Only the start of a longer take is shown."""
 PANEL_INCHES = (2.0, 1.15)
 LABEL_INCHES = 1.2
@@ -33,7 +33,7 @@ def contact_sheet(dataset: Dataset, takes_per_class: int = 6) -> Figure:
     for entry in dataset:
         for label in dict.fromkeys(entry.labels or ["(no label)"]):
             by_class[label].append(entry)
-    names = sorted(by_class)[:MOST_CLASSES]
+    names = sorted(by_class)[:MAX_CLASSES]
     columns = max(3, min(takes_per_class, max(map(len, by_class.values()), default=0)))
     figure = _page(dataset, len(names), len(by_class), columns)
     panels = figure.add_gridspec(max(len(names), 1), columns)
@@ -91,7 +91,7 @@ def _draw_take(panel: Panel, entry: Entry, label: str) -> None:
         panel.text(0.5, 0.5, "cannot be read", ha="center", va="center", color="firebrick", size=8)
         return
     (levels,) = clip.levels.values()
-    duration = len(clip) * (clip.step_s or 1.0)
+    duration = clip.duration_s
     top = max(float(np.quantile(levels, 0.999)), 0.4)
     panel.imshow(levels.T, COLOUR_MAP, vmin=0, vmax=top, aspect="auto", extent=(0, duration, 0, 1))
     spans = [(e.start_s, e.duration_s) for e in entry.events or () if e.label == label]
@@ -103,11 +103,11 @@ def _opening_clip(entry: Entry) -> Clip:
     sample = entry.open()
     kind = Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in sample.kinds else Kind.RANGE_TIME
     blocks = []
-    for block in Preprocessing.fit(Grid(inputs=(kind,)), [sample]).blocks(sample):
+    for block in Preprocessing(inputs=(kind,)).fit([sample]).blocks(sample):
         blocks.append(block)
-        if sum(map(len, blocks)) >= MOST_STEPS:
+        if sum(map(len, blocks)) >= MAX_STEPS:
             break
-    return Clip.join(blocks)[:MOST_STEPS]
+    return Clip.join(blocks)[:MAX_STEPS]
 
 
 def _tail(text: str, letters: int) -> str:

@@ -26,7 +26,7 @@ from radarmotion.sources.overview import (
 )
 
 if TYPE_CHECKING:
-    from radarmotion.sources.readers import Sample
+    from radarmotion.sources.readers import Source
 
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
@@ -76,7 +76,7 @@ def map_figure(
 
 
 def timeline_figure(
-    sample: "Sample",
+    sample: "Source",
     timeline: Iterable[Event] | None,
     truth: Iterable[Event] | None = None,
     title: str | None = None,

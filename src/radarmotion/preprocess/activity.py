@@ -50,6 +50,6 @@ def with_events(example: Example) -> Example:
     label = named.pop() if len(named) == 1 else None
     if example.events is not None or label is None:
         return example
-    active, step_s = active_steps(example.clip), example.clip.step_s or 1.0
+    active, step_s = active_steps(example.clip), example.clip.nominal_step_s
     event = Event(active.start * step_s, active.stop * step_s, label)
     return replace(example, events=(event,))

@@ -53,7 +53,7 @@ def augment(
     cut. Without it, the take grows or shrinks with the tempo.
     """
     variation = Variation.draw(rng, strength)
-    steps, step_s = len(example.clip), example.clip.step_s or 1.0
+    steps, step_s = len(example.clip), example.clip.nominal_step_s
     if keep_length:
         first, last = 0.1 * steps, 0.9 * steps
         if example.events:

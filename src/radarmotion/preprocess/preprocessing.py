@@ -1,24 +1,25 @@
 """How maps become a model's input, in physical units, so that it holds for any radar."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
 
 from radarmotion.core.errors import DataError
-from radarmotion.core.examples import Clip, Grid
+from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Axes, Floats, Kind, Maps
-from radarmotion.preprocess.regridding import Regridder, Target
-from radarmotion.sources.source import Outline, Sample
+from radarmotion.preprocess.regridding import Regridder, RegridTarget
+from radarmotion.sources.source import Outline, Source
 
 FASTEST_LIMB_M_S = 6.0
 RANGE_WINDOW_M = 2.5
-LEAST_SPEED_SHARE = 1 / 3
+MIN_SPEED_SHARE = 1 / 3
 """Of the model's largest speed. Below it, a recording folds most motion onto wrong speeds."""
-MOST_TIME_STRETCH = 4.5
-FEWEST_BINS = 4
+MAX_TIME_STRETCH = 4.5
+MIN_BINS = 4
 """Of a recording's own, across the model's span of velocity or range."""
 
 _SCALE_KEYS = {
@@ -52,15 +53,20 @@ class Preprocessor:
         return Clip({kind: levels[:steps] for kind, levels in ready.items()}, self._step_s)
 
 
-class Preprocessing(BaseModel):
-    """A model's grid. Where a scale is None the axis is relative, and is used whole."""
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
+class Preprocessing:
+    """A model's grid. Where a scale is None the axis is relative, and is used whole.
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    A method asks for one with bins and a time step, and `fit` gives it the scales of the data.
+    """
 
     inputs: Annotated[tuple[Kind, ...], Field(min_length=1)]
-    time_step_s: Span | None = None
+    time_step_s: Span | None = 0.05
+    """Before `fit`, the finest step wanted. Coarser data keeps its own."""
     relative_steps: Bins = 128
+    """The steps that a take with no time scale is stretched to."""
     velocity_bins: Bins = 64
+    """Zero velocity lies midway between the first bin and the last."""
     max_velocity_m_s: Span | None = None
     """The grid runs from minus this to plus this."""
     range_bins: Bins = 32
@@ -68,30 +74,28 @@ class Preprocessing(BaseModel):
     follows_person: bool = False
     """Whether the span of range is centred on the person, or begins at the radar."""
     scaling: Literal["above-floor", "paper"] = "above-floor"
+    """Decibels above the noise floor, or (X - min) / max of each step's magnitudes."""
 
-    @classmethod
-    def fit(cls, grid: Grid, samples: Iterable[Sample | Outline]) -> Self:
-        """The finest form of `grid` that every one of the samples can fill."""
-        surveyed = _survey(samples, grid.inputs)
+    def fit(self, samples: Iterable[Source | Outline]) -> Self:
+        """The finest form of this grid that every one of the samples can fill."""
+        surveyed = _survey(samples, self.inputs)
         every = [axes for _, by_kind in surveyed for axes in by_kind.values()]
-        steps_s = [max(a.time_step_s, grid.time_step_s) for a in every if a.time_step_s]
+        steps_s = [max(a.time_step_s, self.time_step_s or 0) for a in every if a.time_step_s]
         speeds = [min(speed, FASTEST_LIMB_M_S) for a in every if (speed := _top_speed_m_s(a))]
         reaches_m = [a.range_bins * a.range_step_m for a in every if a.range_step_m]
-        common = cls(
-            inputs=grid.inputs,
+        common = replace(
+            self,
             time_step_s=max(steps_s, default=None),
-            relative_steps=grid.relative_steps,
-            velocity_bins=grid.velocity_bins,
             max_velocity_m_s=min(speeds, default=None),
-            range_bins=grid.range_bins,
             range_span_m=min(*reaches_m, RANGE_WINDOW_M) if reaches_m else None,
             follows_person=min(reaches_m, default=0) > RANGE_WINDOW_M,
-            scaling=grid.scaling,
         )
         # One poor take must not silently drag all the others down to its level.
-        best = {"time_step_s": min(steps_s, default=None)}
-        best["max_velocity_m_s"] = max(speeds, default=None)
-        demanding = common.model_copy(update=best)
+        demanding = replace(
+            common,
+            time_step_s=min(steps_s, default=None),
+            max_velocity_m_s=max(speeds, default=None),
+        )
         for name, axes in surveyed:
             demanding.check(axes, name, "the rest of the data")
         return common
@@ -128,24 +132,26 @@ class Preprocessing(BaseModel):
             regridders[kind] = Regridder(axes[kind], self._target(), time_ratio, is_still)
         return Preprocessor(regridders, self.time_step_s)
 
-    def stream_for(self, sample: Sample) -> Preprocessor:
+    def stream_for(self, sample: Source) -> Preprocessor:
         axes = {kind: sample.axes(kind) for kind in self.inputs}
         return self.stream(axes, sample.name, {kind: sample.steps(kind) for kind in self.inputs})
 
-    def blocks(self, sample: Sample) -> Iterator[Clip]:
+    def blocks(self, sample: Source) -> Iterator[Clip]:
         preprocessor = self.stream_for(sample)
         for maps in sample.blocks(self.inputs):
             yield preprocessor.push(maps)
         yield preprocessor.flush()
 
-    def clip(self, sample: Sample) -> Clip:
+    def clip(self, sample: Source) -> Clip:
         clip = Clip.join(list(self.blocks(sample)))
         if not len(clip):
             raise DataError(f"{sample.name} holds no time steps. Record it again.")
         return clip
 
-    def _target(self) -> Target:
-        return Target(**{field.name: getattr(self, field.name) for field in fields(Target)})
+    def _target(self) -> RegridTarget:
+        return RegridTarget(
+            **{field.name: getattr(self, field.name) for field in fields(RegridTarget)}
+        )
 
     def _check_scales(self, axes: Axes, name: str, user: str) -> None:
         scales = {
@@ -169,15 +175,15 @@ class Preprocessing(BaseModel):
 
     def _shortfall(self, axes: Axes, user: str) -> str | None:
         step_s, speed = axes.time_step_s, _top_speed_m_s(axes)
-        if step_s and self.time_step_s and step_s > self.time_step_s * MOST_TIME_STRETCH:
+        if step_s and self.time_step_s and step_s > self.time_step_s * MAX_TIME_STRETCH:
             return f"has a frame every {step_s:.3g} s, but {user} has {self.time_step_s:.3g} s"
         if axes.velocity_step_m_s and speed is not None and (wanted := self.max_velocity_m_s):
-            if speed < wanted * LEAST_SPEED_SHARE:
+            if speed < wanted * MIN_SPEED_SHARE:
                 return f"measures speeds up to {speed:.2g} m/s, but {user} uses {wanted:.2g} m/s"
-            if axes.velocity_step_m_s * FEWEST_BINS > 2 * wanted:
+            if axes.velocity_step_m_s * MIN_BINS > 2 * wanted:
                 return f"has steps of {axes.velocity_step_m_s:.2g} m/s, too coarse to show motion"
         if axes.range_step_m and (span_m := self.range_span_m):
-            if axes.range_step_m * FEWEST_BINS > span_m:
+            if axes.range_step_m * MIN_BINS > span_m:
                 return f"has steps of {axes.range_step_m:.2g} m, but {user} views {span_m:.2g} m"
             if (reach_m := axes.range_step_m * axes.range_bins) < span_m / 2:
                 return f"covers {reach_m:.2g} m of range, but {user} views {span_m:.2g} m"
@@ -190,14 +196,14 @@ def _top_speed_m_s(axes: Axes) -> float | None:
 
 
 def _survey(
-    samples: Iterable[Sample | Outline], kinds: Sequence[Kind]
+    samples: Iterable[Source | Outline], kinds: Sequence[Kind]
 ) -> list[tuple[str, dict[Kind, Axes]]]:
     """Each different set of axes, with the name of the first sample that has it."""
     names: dict[tuple[Axes, ...], str] = {}
     guesses: dict[str, str] = {}
     for sample in samples:
         sample.require(kinds)
-        outline = sample.outline() if isinstance(sample, Sample) else sample
+        outline = sample.outline() if isinstance(sample, Source) else sample
         names.setdefault(tuple(outline.axes[kind] for kind in kinds), sample.name)
         if sample.assumed_scale:
             guesses.setdefault(sample.assumed_scale, sample.name)

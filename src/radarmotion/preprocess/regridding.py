@@ -13,7 +13,7 @@ from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class RegridTarget:
     """The grid, with the meanings that `Preprocessing` gives these names."""
 
     time_step_s: float | None
@@ -28,7 +28,7 @@ class Target:
 class Regridder:
     """Averages magnitudes, not decibels, so that a thin line survives a coarser grid."""
 
-    def __init__(self, axes: Axes, target: Target, time_ratio: float, is_still: bool) -> None:
+    def __init__(self, axes: Axes, target: RegridTarget, time_ratio: float, is_still: bool) -> None:
         """`is_still`: the take is a single frame, from which no background can be told."""
         dims, step_s = axes.kind.dims[1:], target.time_step_s
         old_bins = {"velocity": axes.velocity_bins, "range": axes.range_bins}
@@ -73,7 +73,7 @@ class Regridder:
 
 
 class _RangeWindow:
-    def __init__(self, axes: Axes, target: Target) -> None:
+    def __init__(self, axes: Axes, target: RegridTarget) -> None:
         self._old_bins, step_m = axes.range_bins, axes.range_step_m
         span: float = axes.range_bins
         self._follower = None
@@ -94,7 +94,7 @@ class _RangeWindow:
 
 
 @lru_cache(maxsize=64)
-def _velocity_taps(axes: Axes, target: Target) -> Taps:
+def _velocity_taps(axes: Axes, target: RegridTarget) -> Taps:
     half_span = axes.half_span_bins
     if axes.velocity_step_m_s and target.max_velocity_m_s:
         half_span = target.max_velocity_m_s / axes.velocity_step_m_s

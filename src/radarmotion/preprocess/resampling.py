@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from radarmotion.core.maps import Floats
 
-LONGEST_BRIDGE_S = 0.3
+MAX_BRIDGE_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Bridge:
     """Repeats the last good step over dropped ones. The rest of a long gap stays NaN."""
 
     def __init__(self, step_s: float | None) -> None:
-        self._longest = max(round(LONGEST_BRIDGE_S / step_s), 1) if step_s else 4
+        self._longest = max(round(MAX_BRIDGE_S / step_s), 1) if step_s else 4
         self._last: Floats | float = math.nan
         self._gap = 0
 

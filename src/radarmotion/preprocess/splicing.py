@@ -15,7 +15,7 @@ from radarmotion.preprocess.segments import single_motions
 
 PAUSE_SHARE = 0.5
 """Of the joints, where there are examples of idle time to put in them."""
-MOST_ATTEMPTS = 500
+MAX_ATTEMPTS = 500
 _SETTING = ("person", "aspect_deg", "distance_m", "room", "session")
 
 T = TypeVar("T")
@@ -99,7 +99,7 @@ def _order(example: Example) -> Sequence[str]:
 def _draw_order(
     labels: list[str], length: int, rng: np.random.Generator, grammar: Grammar | None, legal: bool
 ) -> list[str]:
-    for _ in range(MOST_ATTEMPTS):
+    for _ in range(MAX_ATTEMPTS):
         broken_at = length if legal else int(rng.integers(1, max(length, 2)))
         order: list[str] = []
         for position in range(length):

@@ -147,7 +147,7 @@ def _noise_pool(words_in_chirp: int) -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_normal(size, np.float32) * np.float32(NOISE_LSB)
 
 
-class Receiver:
+class ReceiverModel:
     """Samples a room and the targets in it, as the radar's ADC would.
 
     BLAS rounds differently on several threads, and a seed must give the same words on any number.

@@ -22,7 +22,7 @@ from radarmotion.simulate.skeleton import (
     pose_times_s,
 )
 
-_USUAL_HEIGHT_M = 1.75
+_DEFAULT_HEIGHT_M = 1.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class Gait:
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
         manner = actor.manner(self.name)
-        scale = actor.person.height_m / _USUAL_HEIGHT_M
+        scale = actor.person.height_m / _DEFAULT_HEIGHT_M
         size = scale * manner.amplitude
         # People differ less in cadence than in the tempo of their gestures.
         strides_per_s = self.steps_per_s / 2 * manner.tempo**0.6

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from radarmotion._runtime.thread_pools import one_blas_thread
 
 POSE_RATE_HZ = 60.0
-_POSES_AT_ONCE = 4096
+_POSE_BATCH_SIZE = 4096
 
 Array = NDArray[np.floating]
 
@@ -66,11 +66,11 @@ def ease(progress: ArrayLike) -> Array:
 
 def in_stretches(compute: Callable[..., Array], *series: Array) -> Array:
     """`compute(*series)`, which treats each time on its own, with only short temporaries."""
-    first = compute(*(each[:_POSES_AT_ONCE] for each in series))
+    first = compute(*(each[:_POSE_BATCH_SIZE] for each in series))
     whole = np.empty((len(series[0]), *first.shape[1:]), first.dtype)
-    whole[:_POSES_AT_ONCE] = first
-    for start in range(_POSES_AT_ONCE, len(whole), _POSES_AT_ONCE):
-        stretch = slice(start, start + _POSES_AT_ONCE)
+    whole[:_POSE_BATCH_SIZE] = first
+    for start in range(_POSE_BATCH_SIZE, len(whole), _POSE_BATCH_SIZE):
+        stretch = slice(start, start + _POSE_BATCH_SIZE)
         whole[stretch] = compute(*(each[stretch] for each in series))
     return whole
 

@@ -28,11 +28,11 @@ from radarmotion.sources.saving import write_map
 logger = logging.getLogger(__name__)
 
 _ZONE_MARGIN_M = 0.3
-_LEAST_ZONE_M = 2.0
+_MIN_ZONE_M = 2.0
 
 
 @dataclass(frozen=True)
-class Study:
+class SimulatedStudy:
     """What was written, and what had to be left out."""
 
     index: Path
@@ -58,7 +58,7 @@ def simulate_study(
     workers: int | None = None,
     scheduler: str | None = None,
     force: bool = False,
-) -> Study:
+) -> SimulatedStudy:
     """Write the takes of `sources` as raw DCA1000 files or, with `features`, only as maps.
 
     A source is a motion, a script such as `walk:3+squat`, a preset, a BVH file or an index of them.
@@ -87,7 +87,7 @@ def simulate_study(
     for take in planned if kinds else ():
         for kind in set(Kind) - set(kinds):
             (out / f"{take.stem}.{kind}.nc").unlink(missing_ok=True)
-    return Study(out / INDEX_NAME, list(rows), sum(seconds), failed + lost)
+    return SimulatedStudy(out / INDEX_NAME, list(rows), sum(seconds), failed + lost)
 
 
 def _write_all(
@@ -158,7 +158,7 @@ def _cropped(block: Map, zone_m: tuple[float, float] | None) -> Map:
     axes = block.axes
     if axes.kind != Kind.RANGE_DOPPLER or zone_m is None or axes.range_step_m is None:
         return block
-    margin_m = max(_ZONE_MARGIN_M, (_LEAST_ZONE_M - zone_m[1] + zone_m[0]) / 2)
+    margin_m = max(_ZONE_MARGIN_M, (_MIN_ZONE_M - zone_m[1] + zone_m[0]) / 2)
     first = max(0, math.floor((zone_m[0] - margin_m) / axes.range_step_m))
     power_db = block.power_db[
         ..., first : math.ceil((zone_m[1] + margin_m) / axes.range_step_m) + 1

@@ -12,7 +12,7 @@ from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
 from radarmotion.simulate.body import Body
-from radarmotion.simulate.echoes import Receiver
+from radarmotion.simulate.echoes import ReceiverModel
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import FREE_SPACE, NEAREST_RANGE_M, Room, place
 from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform, within
@@ -49,7 +49,9 @@ class SimulatedTake(Recording):
         self.zone_m = zone_m
         """The nearest and farthest range that the performer reaches."""
         self.events = within(events, frames * waveform.frame_period_s)
-        self._receiver = Receiver(waveform, room, [*targets, *room.movers(duration_s, rng)], rng)
+        self._receiver = ReceiverModel(
+            waveform, room, [*targets, *room.movers(duration_s, rng)], rng
+        )
         self._word_map = WordMap.plain(
             waveform.loops, waveform.slots, waveform.rx, waveform.samples, waveform.is_complex
         )

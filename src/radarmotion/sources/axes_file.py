@@ -45,7 +45,7 @@ _LIMITS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Description:
+class AxesDescription:
     """The keys of an `axes.json`. None is unknown."""
 
     dims: tuple[str, ...] | None = None
@@ -156,14 +156,14 @@ class Description:
         return float(bins - 1 - index if self.approach == "last" else index)
 
 
-def find_description(sample: Path) -> Description:
+def find_description(sample: Path) -> AxesDescription:
     """From the nearest `axes.json` in or above the sample's folder."""
     # A linked sample lies in two places: beside the link, and beside its target.
     for locate in (Path.absolute, Path.resolve):
         for path in _places(locate(sample).parent):
             if path.is_file():
                 return _read(path)
-    return Description()
+    return AxesDescription()
 
 
 @lru_cache(maxsize=256)
@@ -191,15 +191,15 @@ def parse_dims(value: object, source: object) -> tuple[str, ...]:
 
 
 @until_changed
-def _read(path: Path) -> Description:
-    return Description.parse(read_text(path, DataError, MAX_FILE_BYTES), path)
+def _read(path: Path) -> AxesDescription:
+    return AxesDescription.parse(read_text(path, DataError, MAX_FILE_BYTES), path)
 
 
 def _known_key(spelling: str, source: object) -> str | None:
     """Other keys are the user's own notes, unless they look like a slip for one of ours."""
     if spelling in ("format", "version"):
         return None
-    keys = {field.name.replace("_", ""): field.name for field in fields(Description)}
+    keys = {field.name.replace("_", ""): field.name for field in fields(AxesDescription)}
     word = column_name(spelling).replace("_", "").replace("color", "colour")
     if word not in keys and (close := get_close_matches(word, keys, n=1, cutoff=0.8)):
         raise DataError(f"{source} has the key {spelling!r}. Did you mean {keys[close[0]]!r}?")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from radarmotion.core.errors import DataError, suggest
 
 NAMES = ("jet", "turbo", "viridis", "parula", "parula-2014")
-MOST_MISFIT = 26.0
+MAX_MISFIT = 26.0
 """The median distance of a picture's colours from its map, in 8-bit RGB. JPEG gives about 20."""
 
 # Ten evenly spaced landmarks of MATLAB's default, before and since R2017a: enough to read it.
@@ -49,7 +49,7 @@ def _choose(codes: NDArray[np.uint32], name: str | None, source: object) -> str:
         for name in NAMES
     }
     best = min(misfits, key=misfits.__getitem__)
-    if misfits[best] > MOST_MISFIT:
+    if misfits[best] > MAX_MISFIT:
         raise DataError(
             f"Expected grey, jet, turbo, viridis or parula in {source}, but its colours fit none "
             'of them. Save it in one of those, or name it as "colour_map" in an axes.json.'

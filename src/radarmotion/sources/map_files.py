@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from radarmotion._runtime.arrays import StoredArray, find_arrays, reading
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Kind
-from radarmotion.sources.axes_file import DIM_NAMES, Description, find_description, parse_dims
+from radarmotion.sources.axes_file import DIM_NAMES, AxesDescription, find_description, parse_dims
 
 VARIABLE = "power_db"
 COORDINATES = {"time": "time_s", "velocity": "velocity_m_s", "range": "range_m"}
@@ -21,7 +21,7 @@ NPY_TRAILER = b"\nradarmotion axes "
 """Begins the description that follows the values in our .npy files. NumPy ignores it."""
 
 
-def find_map(path: Path) -> tuple[StoredArray, Description]:
+def find_map(path: Path) -> tuple[StoredArray, AxesDescription]:
     """Axes stored in the file itself win over an `axes.json`."""
     found = find_arrays(path, DataError)
     description = _npy_description(path) if path.suffix.lower() == ".npy" else None
@@ -40,7 +40,7 @@ def sibling_files(path: Path) -> list[Path]:
     return [file for kind in Kind if (file := path.with_name(f"{stem}.{kind}.nc")).is_file()]
 
 
-def from_labelled(array: Any) -> tuple[NDArray[Any], Description]:
+def from_labelled(array: Any) -> tuple[NDArray[Any], AxesDescription]:
     """The values and axes of an xarray DataArray."""
     names = [str(dim) for dim in array.dims]
     coordinates = {name: array[name].to_numpy() for name in names if name in array.coords}
@@ -66,16 +66,16 @@ def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) ->
     )
 
 
-def _npy_description(path: Path) -> Description | None:
+def _npy_description(path: Path) -> AxesDescription | None:
     with reading(path, DataError), path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
         _, marker, text = file.read().rpartition(NPY_TRAILER)
-        return Description.parse(text.decode(), path) if marker else None
+        return AxesDescription.parse(text.decode(), path) if marker else None
 
 
 def _netcdf_description(
     path: Path, variable: str, found: Mapping[str, StoredArray]
-) -> Description | None:
+) -> AxesDescription | None:
     import h5py
 
     with reading(path, DataError), h5py.File(path, "r") as file:
@@ -89,15 +89,18 @@ def _netcdf_description(
     return _describe(names, coordinates, stated, str(path))
 
 
-def _stated(attributes: Mapping[str, Any], variable: object, source: object) -> Description:
+def _stated(attributes: Mapping[str, Any], variable: object, source: object) -> AxesDescription:
     is_db = variable == VARIABLE or str(attributes.get("units", "")).lower() == "db"
-    description = Description.parse(str(attributes.get("axes", "{}")), source)
+    description = AxesDescription.parse(str(attributes.get("axes", "{}")), source)
     return replace(description, scale="db" if is_db else None)
 
 
 def _describe(
-    names: Sequence[str], coordinates: Mapping[str, NDArray[Any]], stated: Description, source: str
-) -> Description:
+    names: Sequence[str],
+    coordinates: Mapping[str, NDArray[Any]],
+    stated: AxesDescription,
+    source: str,
+) -> AxesDescription:
     steps = {
         name: _even_step(values, name, source)
         for name, values in coordinates.items()

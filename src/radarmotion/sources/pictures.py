@@ -16,7 +16,7 @@ from radarmotion.sources.overview import read_embedded
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 MAX_PIXELS = 64_000_000
-LEAST_CHROMA = 24
+MIN_CHROMA = 24
 """Between the strongest and the weakest channel. Every colour map's colours have over 40."""
 
 
@@ -34,7 +34,7 @@ def read_picture(path: Path, colour_map: str | None = None) -> StoredArray:
     if pixels.ndim == 3 and not is_named_grey:
         red, green, blue = np.moveaxis(pixels, 2, 0)
         chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-        is_coloured = chroma > LEAST_CHROMA
+        is_coloured = chroma > MIN_CHROMA
         if is_coloured.mean() > 0.01:
             box = coloured_plot(is_coloured, path)
             plot = paint_over(pixels[box], is_coloured[box])

@@ -12,34 +12,34 @@ from radarmotion.capture.recording import ARRAY_SUFFIXES, Recording, is_recordin
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Map
 from radarmotion.sources import pictures
-from radarmotion.sources.axes_file import Description, find_description
+from radarmotion.sources.axes_file import AxesDescription, find_description
 from radarmotion.sources.map_files import find_map, from_labelled, sibling_files
-from radarmotion.sources.source import RecordingSample, Sample
-from radarmotion.sources.stored import SiblingSample, StoredSample
+from radarmotion.sources.source import RecordingSource, Source
+from radarmotion.sources.stored import SiblingSource, StoredSource
 
 if TYPE_CHECKING:
     from radarmotion.dsp.scene import Scene
 
-__all__ = ["Sample", "holds_maps", "open_sample"]
+__all__ = ["Source", "holds_maps", "open_source"]
 
 
-def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -> Sample:
+def open_source(source: Any, config: Any = None, scene: "Scene | None" = None) -> Source:
     """Open a path, a `Recording`, a `Map`, an xarray DataArray or a NumPy array.
 
     `config` and `scene` are for raw recordings, which are checked as they are opened.
     """
-    if isinstance(source, Sample):
+    if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):
         return _open_path(Path(source), config, scene)
     if isinstance(source, Map):
-        values, description = source.power_db, Description.of(source.axes)
+        values, description = source.power_db, AxesDescription.of(source.axes)
     elif isinstance(source, np.ndarray) and source.dtype.kind in "biufc":
-        values, description = source, Description()
+        values, description = source, AxesDescription()
     elif hasattr(source, "coords"):
         values, description = from_labelled(source)
     elif isinstance(source, Recording):
-        return RecordingSample(source, scene)
+        return RecordingSource(source, scene)
     else:
         raise DataError(
             f"Expected a path, a recording or an array of numbers, but found a "
@@ -47,7 +47,7 @@ def open_sample(source: Any, config: Any = None, scene: "Scene | None" = None) -
         )
     keep_static = _keeps_static(scene, "the array")
     load = partial(StoredArray.of, values)
-    return StoredSample("the array", load, description, keep_static=keep_static)
+    return StoredSource("the array", load, description, keep_static=keep_static)
 
 
 def holds_maps(path: Path, config: Any = None) -> bool:
@@ -59,18 +59,18 @@ def holds_maps(path: Path, config: Any = None) -> bool:
     return is_described or not path.is_file() or not is_recording(path, config)
 
 
-def _open_path(path: Path, config: Any, scene: "Scene | None") -> Sample:
+def _open_path(path: Path, config: Any, scene: "Scene | None") -> Source:
     if not holds_maps(path, config):
         from radarmotion.sources import recordings
 
-        return RecordingSample(recordings.open(path, config), scene)
+        return RecordingSource(recordings.open(path, config), scene)
     if not path.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
     keep_static = _keeps_static(scene, path)
     if path.suffix.lower() in pictures.SUFFIXES:
         return _open_picture(path)
     parts = [_open_array(file, keep_static) for file in sibling_files(path)]
-    return SiblingSample(str(path), parts) if len(parts) > 1 else parts[0]
+    return SiblingSource(str(path), parts) if len(parts) > 1 else parts[0]
 
 
 def _keeps_static(scene: "Scene | None", source: object) -> bool:
@@ -83,17 +83,17 @@ def _keeps_static(scene: "Scene | None", source: object) -> bool:
     return bool(scene and scene.keep_static)
 
 
-def _open_picture(path: Path) -> StoredSample:
+def _open_picture(path: Path) -> StoredSource:
     if drawn := pictures.drawn_map(path):
         load = partial(StoredArray.of, drawn.power_db)
-        return StoredSample(str(path), load, Description.of(drawn.axes), files=(path,))
+        return StoredSource(str(path), load, AxesDescription.of(drawn.axes), files=(path,))
     description = find_description(path)
     load = partial(pictures.read_picture, path, description.colour_map)
-    return StoredSample(str(path), load, description, files=(path,), is_picture=True)
+    return StoredSource(str(path), load, description, files=(path,), is_picture=True)
 
 
-def _open_array(path: Path, keep_static: bool) -> StoredSample:
+def _open_array(path: Path, keep_static: bool) -> StoredSource:
     array, description = find_map(path)
-    return StoredSample(
+    return StoredSource(
         str(path), lambda: array, description, files=(path,), keep_static=keep_static
     )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Floats, Map
-from radarmotion.sources.axes_file import Description
+from radarmotion.sources.axes_file import AxesDescription
 from radarmotion.sources.map_files import COORDINATES, NPY_TRAILER, VARIABLE
 
 CHUNK_VALUES = 1 << 15
@@ -69,7 +69,7 @@ def _write_npy(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
         for block in blocks:
             file.write(np.ascontiguousarray(block, "<f4").data)
             steps += len(block)
-        file.write(NPY_TRAILER + Description.of(first.axes).to_json().encode())
+        file.write(NPY_TRAILER + AxesDescription.of(first.axes).to_json().encode())
         file.seek(0)
         file.write(header(steps))
 
@@ -107,6 +107,6 @@ def _empty_netcdf(axes: Axes, step_shape: tuple[int, ...]) -> bytes:
             names.append(name)
         chunks = (max(1, CHUNK_VALUES // math.prod(step_shape)), *step_shape)
         file.create_variable(VARIABLE, names, "f4", chunks=chunks).attrs.update(
-            long_name="power", units="dB", axes=Description.of(axes).to_json()
+            long_name="power", units="dB", axes=AxesDescription.of(axes).to_json()
         )
     return image.getvalue()

@@ -32,10 +32,10 @@ class Outline:
 def shared_kinds(outlines: Iterable[Outline]) -> tuple[Kind, ...]:
     """The kinds of map that all offer, the most useful first."""
     offers = {frozenset(outline.axes) for outline in outlines}
-    return tuple(kind for kind in RecordingSample.kinds if all(kind in offer for offer in offers))
+    return tuple(kind for kind in RecordingSource.kinds if all(kind in offer for offer in offers))
 
 
-class Sample(ABC):
+class Source(ABC):
     """A raw recording, an array or a picture. Its values are read only as they are asked for."""
 
     name: str
@@ -96,7 +96,7 @@ def _require(kinds: Sequence[Kind], offered: Sequence[Kind], name: str) -> None:
             )
 
 
-class RecordingSample(Sample):
+class RecordingSource(Source):
     """Raw samples, turned into maps by the signal chain."""
 
     kinds = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)

@@ -12,20 +12,20 @@ from radarmotion._runtime.arrays import StoredArray
 from radarmotion.core.maps import BLOCK_VALUES, Axes, Floats, Kind, Map, Maps
 from radarmotion.dsp.decibels import Decibels, guess_scale, to_magnitude
 from radarmotion.dsp.levels import NoiseFloor, StaticBackground
-from radarmotion.sources.axes_file import Description
-from radarmotion.sources.source import Sample
+from radarmotion.sources.axes_file import AxesDescription
+from radarmotion.sources.source import Source
 
 _SUMMED_AXIS = {Kind.MICRO_DOPPLER: 2, Kind.RANGE_TIME: 1}
 
 
-class StoredSample(Sample):
+class StoredSource(Source):
     """One stored map. A range-Doppler map also offers its sums over range and over velocity."""
 
     def __init__(
         self,
         name: str,
         load: Callable[[], StoredArray],
-        description: Description,
+        description: AxesDescription,
         *,
         files: tuple[Path, ...] = (),
         is_picture: bool = False,
@@ -99,13 +99,13 @@ class StoredSample(Sample):
             yield values[:, ::-1] if is_reversed else values
 
 
-class SiblingSample(Sample):
+class SiblingSource(Source):
     """A take saved as one file for each kind of map."""
 
-    def __init__(self, name: str, parts: Sequence[StoredSample]) -> None:
+    def __init__(self, name: str, parts: Sequence[StoredSource]) -> None:
         self.name, self.files = name, tuple(file for part in parts for file in part.files)
         summed = {kind: part for part in parts for kind in part.kinds}
-        self._parts: Mapping[Kind, StoredSample] = summed | {part.kind: part for part in parts}
+        self._parts: Mapping[Kind, StoredSource] = summed | {part.kind: part for part in parts}
         self.kinds = tuple(self._parts)
 
     @property

@@ -9,10 +9,10 @@ from xarray.plot.accessor import DataArrayPlotAccessor
 
 from radarmotion.core.maps import Kind, Map
 from radarmotion.dsp.scene import EmptyRoom, Scene
-from radarmotion.sources.axes_file import Description
+from radarmotion.sources.axes_file import AxesDescription
 from radarmotion.sources.map_files import COORDINATES, VARIABLE
 from radarmotion.sources.overview import COLOUR_MAP, MAX_STEPS, colour_limits
-from radarmotion.sources.readers import open_sample
+from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import coordinate
 
 Zone = tuple[float, float] | None
@@ -67,7 +67,7 @@ def _compute(
         empty_room = recordings.open(empty_room, config)
     if empty_room is not None and not isinstance(empty_room, EmptyRoom):
         empty_room = EmptyRoom.measure(empty_room)
-    return labelled(open_sample(source, config, Scene(keep_static, zone_m, empty_room)).whole(kind))
+    return labelled(open_source(source, config, Scene(keep_static, zone_m, empty_room)).whole(kind))
 
 
 def labelled(map: Map) -> xarray.DataArray:
@@ -76,7 +76,11 @@ def labelled(map: Map) -> xarray.DataArray:
         coordinate(map.axes, dim, np.arange(count) + (map.first_step if dim == "time" else 0))
         for dim, count in zip(map.axes.kind.dims, map.power_db.shape, strict=True)
     ]
-    attributes = {"long_name": "Power", "units": "dB", "axes": Description.of(map.axes).to_json()}
+    attributes = {
+        "long_name": "Power",
+        "units": "dB",
+        "axes": AxesDescription.of(map.axes).to_json(),
+    }
     return LabelledMap(map.power_db, coordinates, name=VARIABLE, attrs=attributes)
 
 

@@ -46,12 +46,12 @@ class Named(BaseModel):
     label: Label
 
 
-class Stretch(Named):
+class MarkedStretch(Named):
     start_s: Seconds
     end_s: Seconds
 
 
-class Enrolment(Stretch):
+class Enrolment(MarkedStretch):
     path: Name | None = None
     """None for the live stream."""
 
@@ -60,7 +60,7 @@ class Correction(BaseModel):
     path: Name
     version: Name | None
     """Of the label file that was edited, or None if there was none."""
-    events: list[Stretch]
+    events: list[MarkedStretch]
 
 
 def create_app(

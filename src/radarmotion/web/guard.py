@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from radarmotion.core.errors import RadarMotionError
 
 MAX_BODY_BYTES = 4 << 20
-SHORTEST_TOKEN = 16
+MIN_TOKEN = 16
 
 _SAFE_HEADERS = {
     "Content-Security-Policy": (
@@ -42,9 +42,9 @@ def _is_address(host: str) -> bool:
 
 
 def require_token(host: str, token: str | None) -> None:
-    if (token is not None or not is_loopback(host)) and len(token or "") < SHORTEST_TOKEN:
+    if (token is not None or not is_loopback(host)) and len(token or "") < MIN_TOKEN:
         raise RadarMotionError(
-            f"Serving on {host} needs a token of at least {SHORTEST_TOKEN} characters. Set "
+            f"Serving on {host} needs a token of at least {MIN_TOKEN} characters. Set "
             "RADARMOTION_TOKEN to one, or leave it unset to have one made."
         )
 

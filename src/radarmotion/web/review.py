@@ -15,7 +15,7 @@ from radarmotion.core.timeline import Event
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.labels import read_labels
 from radarmotion.sources import recordings
-from radarmotion.sources.readers import Sample, open_sample
+from radarmotion.sources.readers import Source, open_source
 from radarmotion.web.folder import Folder, version_of
 from radarmotion.web.stretches import RunUp, cut, end_to_end
 from radarmotion.web.strips import Shader
@@ -55,7 +55,7 @@ class Review:
         return {
             "path": name,
             "duration_s": recording.duration_s,
-            "strip": _overview(open_sample(recording, scene=self._scene)),
+            "strip": _overview(open_source(recording, scene=self._scene)),
             "events": _as_json(saved or ()),
             "is_saved": saved is not None,
             "note": note if version and saved is None else "",
@@ -90,7 +90,7 @@ class Review:
 
     def clip(self, name: str, start_s: float, end_s: float) -> Clip:
         rest = RunUp(self._recording(name), start_s)
-        sample = open_sample(rest, scene=self._scene)
+        sample = open_source(rest, scene=self._scene)
         preprocessing = self._teacher.recognizer_for(sample).preprocessing
         return cut(end_to_end(preprocessing.blocks(sample), rest.start_s), start_s, end_s)
 
@@ -116,7 +116,7 @@ def _as_json(events: Sequence[Event]) -> list[Json]:
     return [{"start_s": e.start_s, "end_s": e.end_s, "label": e.label} for e in events]
 
 
-def _overview(sample: Sample) -> Json:
+def _overview(sample: Source) -> Json:
     """The whole spectrogram in a bounded number of columns, each the strongest of its steps."""
     kind = Kind.MICRO_DOPPLER
     shader, steps = Shader(sample.axes(kind)), max(1, sample.steps(kind))

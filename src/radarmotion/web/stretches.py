@@ -8,8 +8,8 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.frames import Frames
 
-SHORTEST_S = 0.2
-LONGEST_S = 30.0
+MIN_STRETCH_S = 0.2
+MAX_STRETCH_S = 30.0
 RUN_UP_S = 30.0
 """By then the noise floor, the background and the range gate have forgotten where they began."""
 
@@ -37,16 +37,17 @@ def end_to_end(clips: Iterable[Clip], start_s: float) -> Iterator[tuple[float, C
 
 
 def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:
-    if not SHORTEST_S <= end_s - start_s <= LONGEST_S:
+    if not MIN_STRETCH_S <= end_s - start_s <= MAX_STRETCH_S:
         raise DataError(
-            f"Expected one motion of {SHORTEST_S:g} to {LONGEST_S:g} s, but the marked stretch "
+            f"Expected one motion of {MIN_STRETCH_S:g} to {MAX_STRETCH_S:g} s, but the "
+            "marked stretch "
             f"lasts {end_s - start_s:.2f} s. Mark it again."
         )
     pieces, covered_s, step_s = [], 0.0, 0.0
     for clip_start_s, clip in clips:
         if clip_start_s >= end_s:
             break
-        step_s = clip.step_s or 1.0
+        step_s = clip.nominal_step_s
         first, stop = (max(0, round((t - clip_start_s) / step_s)) for t in (start_s, end_s))
         if len(piece := clip[first:stop]):
             pieces.append(piece)

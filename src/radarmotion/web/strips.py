@@ -20,7 +20,7 @@ class Shader:
 
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
-        self.step_s = axes.time_step_s or 1.0
+        self.step_s = axes.nominal_step_s
         self._first_bins = np.arange(0, axes.velocity_bins, -(-axes.velocity_bins // MAX_BINS))
         self.bins = len(self._first_bins)
         self._floor_db: float | None = None

@@ -9,7 +9,7 @@ from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig
 from radarmotion.core.errors import ConfigError, Problem, suggest
 from radarmotion.waveform import Waveform
 
-_LEAST_BANDWIDTH_HZ = 10e6
+_MIN_BANDWIDTH_HZ = 10e6
 """It gives range steps of 15 m."""
 _ORDER_KEYS = {"lanes", "interleaved", "axes"}
 _CAPTURE_KEYS = {"lanes", "reordered", "offset_binary"}
@@ -48,8 +48,8 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
 def _slope_problems(waveform: Waveform) -> list[Problem]:
     """A slope typed in another unit stretches the range axis a thousandfold or more."""
     # A waveform with no rate is refused later, with its own message.
-    bandwidth_hz = waveform.bandwidth_hz if waveform.sample_rate_hz else _LEAST_BANDWIDTH_HZ
-    if _LEAST_BANDWIDTH_HZ <= bandwidth_hz <= waveform.start_frequency_hz:
+    bandwidth_hz = waveform.bandwidth_hz if waveform.sample_rate_hz else _MIN_BANDWIDTH_HZ
+    if _MIN_BANDWIDTH_HZ <= bandwidth_hz <= waveform.start_frequency_hz:
         return []
     message = f"The sampled sweep would span {bandwidth_hz:.3g} Hz, which no such radar's does."
     fix = "Check the units of the slope and the sample rate: 60 MHz/us is slope_hz_per_s = 60e12."

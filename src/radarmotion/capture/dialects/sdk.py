@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from radarmotion.capture.dialects.sdk_commands import Command, Commands
+from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
 from radarmotion.capture.dialects.sdk_low_power import parse_low_power
 from radarmotion.capture.dialects.ti import (
     Chirp,
@@ -153,7 +153,7 @@ def _advanced_frame(commands: Commands, sensor: Sensor, chosen: int) -> RadarCon
 
 
 def _subframe(
-    commands: Commands, sensor: Sensor, header: Command, line: Command, period_ms: float
+    commands: Commands, sensor: Sensor, header: CfgCommand, line: CfgCommand, period_ms: float
 ) -> RadarConfig:
     if header.whole(1):
         forced = [replace(chirp, profile=line.whole(1)) for chirp in sensor.chirps]

@@ -9,12 +9,12 @@ from radarmotion.core.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Command:
+class CfgCommand:
     name: str
     line: int
     fields: tuple[str, ...]
 
-    def require(self, *counts: int) -> "Command":
+    def require(self, *counts: int) -> "CfgCommand":
         if len(self.fields) not in counts:
             raise ConfigError(
                 f"Expected {' or '.join(map(str, counts))} values after {self.name} on line "
@@ -36,7 +36,7 @@ class Commands:
     """The commands since the last `flushCfg`, by name in any letter case."""
 
     def __init__(self, text: str) -> None:
-        self._by_name: defaultdict[str, list[Command]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[CfgCommand]] = defaultdict(list)
         words: list[str] = []
         for number, line in enumerate([*text.splitlines(), ""], 1):
             line = re.split(r"%|#|//", line.rpartition(":/>")[2], maxsplit=1)[0].strip()
@@ -44,23 +44,25 @@ class Commands:
             if words and not line.endswith("\\"):
                 if words[0].lower() == "flushcfg":
                     self._by_name.clear()
-                self._by_name[words[0].lower()].append(Command(words[0], number, tuple(words[1:])))
+                self._by_name[words[0].lower()].append(
+                    CfgCommand(words[0], number, tuple(words[1:]))
+                )
                 words = []
 
     def __contains__(self, name: str) -> bool:
         return bool(self.all(name))
 
-    def all(self, name: str) -> list[Command]:
+    def all(self, name: str) -> list[CfgCommand]:
         return self._by_name.get(name.lower(), [])
 
-    def last(self, name: str, *counts: int) -> Command:
+    def last(self, name: str, *counts: int) -> CfgCommand:
         if name not in self:
             raise ConfigError(
                 f"There is no {name} line. Use the whole .cfg that was sent to the radar."
             )
         return self.all(name)[-1].require(*counts)
 
-    def for_subframe(self, name: str, count: int, subframe: int) -> Command | None:
+    def for_subframe(self, name: str, count: int, subframe: int) -> CfgCommand | None:
         """The last command that applies to a subframe. Older SDKs leave out its number."""
         for command in reversed(self.all(name)):
             command.require(count, count + 1)

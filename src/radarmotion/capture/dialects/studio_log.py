@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from radarmotion.capture.dialects.sdk_commands import Command
+from radarmotion.capture.dialects.sdk_commands import CfgCommand
 from radarmotion.capture.dialects.ti import (
     Chirp,
     Frame,
@@ -56,7 +56,7 @@ def parse_log(text: str) -> RadarConfig:
     return config
 
 
-def _calls(text: str) -> Iterator[Command]:
+def _calls(text: str) -> Iterator[CfgCommand]:
     """The calls that succeeded, without their status. Two can share a line."""
     for number, line in enumerate(text.splitlines(), 1):
         for entry in re.split(r"API:", line, flags=re.IGNORECASE)[1:]:
@@ -66,21 +66,21 @@ def _calls(text: str) -> Iterator[Command]:
                 values.pop()
             name = name.lower()
             if name in _FIELDS and len(values) > _FIELDS[name] and values[-1] == "0":
-                yield Command(name, number, tuple(values[:-1]))
+                yield CfgCommand(name, number, tuple(values[:-1]))
 
 
-def _runs_with_new_settings(calls: list[Command]) -> list[int]:
+def _runs_with_new_settings(calls: list[CfgCommand]) -> list[int]:
     starts = [call.name == "sensorstart" for call in calls]
     return [index for index in range(1, len(calls)) if starts[index] and not starts[index - 1]]
 
 
 class _Session:
     def __init__(self) -> None:
-        self._last: dict[str, Command] = {}
-        self._profiles: dict[int, Command] = {}
-        self._chirps: dict[tuple[str, ...], Command] = {}
+        self._last: dict[str, CfgCommand] = {}
+        self._profiles: dict[int, CfgCommand] = {}
+        self._chirps: dict[tuple[str, ...], CfgCommand] = {}
 
-    def apply(self, call: Command) -> None:
+    def apply(self, call: CfgCommand) -> None:
         self._last[call.name] = call
         if call.name == "profileconfig":
             self._profiles[call.whole(0) % 16] = call
@@ -123,7 +123,7 @@ class _Session:
             is_adc_only=path is None or path.whole(1) & 0x3F == 1,
         )
 
-    def _call(self, name: str) -> Command:
+    def _call(self, name: str) -> CfgCommand:
         if name.lower() not in self._last:
             raise ConfigError(
                 f"The log has no {name} call that succeeded. Use the log of the session in which "
@@ -140,7 +140,7 @@ class _Session:
         return (2.7 if is_60_ghz else 3.6) / 2**26
 
 
-def _profile(call: Command, step_ghz: float) -> Profile:
+def _profile(call: CfgCommand, step_ghz: float) -> Profile:
     return Profile(
         start_ghz=call.number(1) * step_ghz,
         idle_us=call.number(2) / 100,
@@ -152,7 +152,7 @@ def _profile(call: Command, step_ghz: float) -> Profile:
     )
 
 
-def _chirp(call: Command, step_ghz: float) -> Chirp:
+def _chirp(call: CfgCommand, step_ghz: float) -> Chirp:
     return Chirp(
         first=call.whole(0),
         last=call.whole(1),

@@ -28,7 +28,7 @@ def command(
     from radarmotion.demo import EXAMPLES_PER_CLASS, demo_recognizer, demo_take, side_by_side
     from radarmotion.events.labels import write_labels
     from radarmotion.plot.figures import save_picture, timeline_figure
-    from radarmotion.sources.readers import open_sample
+    from radarmotion.sources.readers import open_source
 
     names = (Path("radarmotion-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
     out = out or next(name for name in names if force or not name.exists())
@@ -40,7 +40,7 @@ def command(
         write_labels(folder / "events.csv", timeline.events)
         write_labels(folder / "truth.csv", take.events, scores=False)
         title = "Simulated: five examples a motion from one person, found in a take of another"
-        figure = timeline_figure(open_sample(take), timeline, take.events, title)
+        figure = timeline_figure(open_source(take), timeline, take.events, title)
         save_picture(figure, folder / "timeline.png")
     if as_json:
         truth = [asdict(event) for event in take.events]

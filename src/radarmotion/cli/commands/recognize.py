@@ -35,7 +35,7 @@ def command(
     from radarmotion.cli.results import say_timeline, timeline_json
     from radarmotion.events.labels import write_labels
     from radarmotion.recognizer import Recognizer
-    from radarmotion.sources.readers import open_sample
+    from radarmotion.sources.readers import open_source
 
     thresholds = options.parse_thresholds(threshold)
     if out:
@@ -44,7 +44,7 @@ def command(
         from radarmotion.plot.figures import PICTURE_SUFFIXES
 
         check_file_output(picture, force, PICTURE_SUFFIXES)
-    sample = open_sample(path, config, options.parse_scene(zone, empty_room, config))
+    sample = open_source(path, config, options.parse_scene(zone, empty_room, config))
     recognizer = Recognizer.load(model, method, device)
     timeline = recognizer.recognize(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown

@@ -7,7 +7,7 @@ from radarmotion.cli import options, radar_options
 from radarmotion.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from radarmotion.live.recorder import Take
+    from radarmotion.live.recorder import RecordedTake
 
 _STUDY_TAKE_S = 4.0
 _REPEATS = 5
@@ -119,11 +119,11 @@ def command(
         raise Exit(1)
 
 
-def _as_json(take: "Take") -> dict[str, Any]:
+def _as_json(take: "RecordedTake") -> dict[str, Any]:
     return vars(take) | {"path": str(take.path)}
 
 
-def _summary(take: "Take") -> str:
+def _summary(take: "RecordedTake") -> str:
     if not take.frames:
         return "Stopped before the first frame. Nothing was written."
     ending = " Then the radar fell silent." if take.ended_by == "silence" else ""

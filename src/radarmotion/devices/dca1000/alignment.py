@@ -8,19 +8,19 @@ from collections import Counter
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
 
-SHORTEST_TELLING_REST_S = 0.002
+MIN_TELLING_REST_S = 0.002
 _AGREEING_RESTS = 10
 _RESTS_LOOKED_AT = 500
 
 
 def can_show_a_shift(rest_s: float) -> bool:
-    return rest_s > 2 * SHORTEST_TELLING_REST_S
+    return rest_s > 2 * MIN_TELLING_REST_S
 
 
 class AlignmentCheck:
     def __init__(self, frame_bytes: int, rest_s: float) -> None:
         self._frame_bytes = frame_bytes
-        self._least_pause_s = max(0.5 * rest_s, SHORTEST_TELLING_REST_S)
+        self._least_pause_s = max(0.5 * rest_s, MIN_TELLING_REST_S)
         self._is_open = can_show_a_shift(rest_s)
         self._rests_by_packet: Counter[int] = Counter()
         self._rests_at_frame_ends = 0

@@ -9,7 +9,7 @@ from serial.tools.list_ports import comports
 
 from radarmotion._runtime.files import read_text
 from radarmotion.capture.config import RadarConfig
-from radarmotion.capture.dialects.sdk_commands import Command, Commands
+from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
 from radarmotion.core.errors import ConfigError, DeviceError
 
 logger = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def read_commands(config: RadarConfig) -> list[str]:
     return ["sensorStop", *lines, "sensorStart"]
 
 
-def _as_typed(command: Command) -> str:
+def _as_typed(command: CfgCommand) -> str:
     """The firmware would read 60,25 as 60, and so run another waveform than we decode."""
     fields = (field.replace(",", ".").replace("\u2212", "-") for field in command.fields)
     return " ".join([command.name, *fields])

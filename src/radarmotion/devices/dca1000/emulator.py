@@ -30,7 +30,7 @@ _BURST_S = 0.002
 """A longer pause within a frame would pass for the rest between two."""
 _POLL_S = 0.05
 _START_UP_S = 0.1
-_MOST_CATCHING_UP_S = 0.1
+_MAX_CATCHING_UP_S = 0.1
 _VERSION = wire.pack_version(2, 9)
 SUCCESS, FAILURE = 0, 1
 
@@ -108,7 +108,7 @@ class Emulator:
                 self._serve(min(wait_s, _POLL_S))
             else:
                 # After a pause of this process, a flood would overrun the receiver.
-                start_s = max(self._due_s, time.monotonic() - _MOST_CATCHING_UP_S)
+                start_s = max(self._due_s, time.monotonic() - _MAX_CATCHING_UP_S)
                 self._due_s = start_s + next(self._run, math.inf)
                 self._serve(0.0)
 

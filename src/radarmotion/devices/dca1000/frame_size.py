@@ -9,11 +9,11 @@ from collections import defaultdict
 from statistics import mean, median
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
-from radarmotion.devices.dca1000.alignment import SHORTEST_TELLING_REST_S
+from radarmotion.devices.dca1000.alignment import MIN_TELLING_REST_S
 
-_LEAST_VOTES = 12
-_LEAST_SHARE_OF_RESTS = 0.2
-_LEAST_SHARE_OF_PERIOD = 0.7
+_MIN_VOTES = 12
+_MIN_SHARE_OF_RESTS = 0.2
+_MIN_SHARE_OF_PERIOD = 0.7
 _PAIRED_RESTS = 6
 _RESTS_LOOKED_AT = 500
 _SLACK_BYTES = 2 * PAYLOAD_BYTES
@@ -31,7 +31,7 @@ class FrameSizeCheck:
 
     def other_size(self, offset: int, pause_s: float, now_s: float) -> int | None:
         """Note a pause after the byte at `offset`. Gives the frame size if it is clearly wrong."""
-        if not (self._is_open and pause_s >= 2 * SHORTEST_TELLING_REST_S):
+        if not (self._is_open and pause_s >= 2 * MIN_TELLING_REST_S):
             return None
         since_bytes, self._latest_offset = offset - self._latest_offset, offset
         # Of a run of pauses that are only a packet or two apart, the first is enough.
@@ -56,17 +56,17 @@ class FrameSizeCheck:
         # A frame is no whole number of packets, so its votes fall on two neighbours.
         counts = {n: len(v) + len(self._votes.get(n + 1, ())) for n, v in self._votes.items()}
         most = max(counts.values(), default=0)
-        if most < max(_LEAST_VOTES, _LEAST_SHARE_OF_RESTS * len(self._rests)):
+        if most < max(_MIN_VOTES, _MIN_SHARE_OF_RESTS * len(self._rests)):
             return []
         packets = min(n for n, count in counts.items() if count >= most / 2)
-        if counts[packets] < _LEAST_VOTES:
+        if counts[packets] < _MIN_VOTES:
             return []
         return self._votes[packets] + self._votes.get(packets + 1, [])
 
     def _is_a_frame(self, size: int, votes: int, period_s: float) -> bool:
         """Bursts within a frame divide its size, and missed rests multiply it."""
         ours = self._frame_bytes
-        if self._latest_offset < _LEAST_VOTES * ours:
+        if self._latest_offset < _MIN_VOTES * ours:
             return False
         smaller, larger = sorted((size, ours))
         if 5 * size >= ours and _SLACK_BYTES < larger % smaller < smaller - _SLACK_BYTES:
@@ -76,7 +76,7 @@ class FrameSizeCheck:
         if abs(size * self._period_s - ours * period_s) <= _SLACK_OF_RATE * ours * period_s:
             return False
         # A take that is played fast has rests too short to see every time.
-        if period_s < _LEAST_SHARE_OF_PERIOD * self._period_s:
+        if period_s < _MIN_SHARE_OF_PERIOD * self._period_s:
             return False
         ratio = round(larger / smaller)
         if size > ours:

@@ -23,7 +23,7 @@ _POLL_S = 0.05
 _BURST_PACKETS = 256
 
 
-class Request(Enum):
+class ListenerRequest(Enum):
     READ = b"r"
     DRAIN = b"d"
     SKIP = b"s"
@@ -93,14 +93,14 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
     _answer(replies, {"buffer_bytes": _enlarge_buffer(data_socket)}, [])
     while code := requests.read(1):
         with collector.changed:
-            match Request(code):
-                case Request.READ:
+            match ListenerRequest(code):
+                case ListenerRequest.READ:
                     collector.changed.wait_for(collector.has_frames, 2 * _POLL_S)
-                case Request.DRAIN:
+                case ListenerRequest.DRAIN:
                     collector.drain()
-                case Request.SKIP:
+                case ListenerRequest.SKIP:
                     collector.skip()
-                case Request.BEGIN_RUN:
+                case ListenerRequest.BEGIN_RUN:
                     _discard_waiting(data_socket)
                     collector.begin_run()
             fields, data = collector.take()

@@ -14,7 +14,7 @@ from radarmotion.core.errors import ConfigError, DeviceError
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.card import Card, packet_delay_us
 from radarmotion.devices.dca1000.console import Console, read_commands
-from radarmotion.devices.dca1000.listener import Request
+from radarmotion.devices.dca1000.listener import ListenerRequest
 from radarmotion.devices.dca1000.playback import wire_config
 from radarmotion.devices.dca1000.receiver import Receiver
 from radarmotion.devices.dca1000.wire import Command
@@ -108,7 +108,7 @@ class Radar:
             self._card.command(Command.RESET_RADAR)
         self._card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
         # A run that was left over may have sent packets until the greeting ended it.
-        self._receiver.fetch(Request.BEGIN_RUN)
+        self._receiver.fetch(ListenerRequest.BEGIN_RUN)
         self._has_sent = False
 
     def close(self) -> None:
@@ -116,7 +116,7 @@ class Radar:
         self._running.close()
 
     def read(self) -> Block:
-        block = self._receiver.fetch(Request.READ)
+        block = self._receiver.fetch(ListenerRequest.READ)
         self._card.report_faults()
         self._has_sent |= block.frames > 0
         if self._has_sent:
@@ -127,7 +127,7 @@ class Radar:
         return Block()
 
     def drain(self) -> Block:
-        return self._receiver.fetch(Request.DRAIN)
+        return self._receiver.fetch(ListenerRequest.DRAIN)
 
     def pause(self) -> None:
         """Have the card send no more, so that `drain` comes to an end."""
@@ -135,7 +135,7 @@ class Radar:
 
     def skip_backlog(self) -> None:
         """Forget the frames that have come but were not read."""
-        self._receiver.fetch(Request.SKIP)
+        self._receiver.fetch(ListenerRequest.SKIP)
 
     def cue(self, label: str, seconds: float = 0.0) -> None:
         """Prompt the emulator's simulated person, if that is who moves. 0 s means get ready."""

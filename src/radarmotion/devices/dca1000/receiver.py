@@ -12,7 +12,7 @@ from radarmotion.capture.config import RadarConfig
 from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000 import listener
 from radarmotion.devices.dca1000.address import CardAddress
-from radarmotion.devices.dca1000.listener import Request
+from radarmotion.devices.dca1000.listener import ListenerRequest
 from radarmotion.devices.feed import Block
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Receiver:
         with suppress(OSError):
             self._requests.close()
 
-    def fetch(self, request: Request) -> Block:
+    def fetch(self, request: ListenerRequest) -> Block:
         fields = self._ask(request.value)
         size = fields.get("frames", 0) * self._frame_bytes
         if len(raw := self._replies.read(size)) < size:

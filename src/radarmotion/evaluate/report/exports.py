@@ -40,7 +40,7 @@ def _split_rows(plan: Plan) -> Iterator[list[object]]:
 
 def write_predictions(path: PathLike, evaluation: Evaluation, force: bool = False) -> None:
     """A row for each query; for a sequence, one for each true and each found event."""
-    header = ["method", *_CELL, "path", "piece", "label", "predicted", "enrolled", "familiarity"]
+    header = ["method", *_CELL, "path", "piece", "label", "predicted", "enrolled", "open_set_score"]
     if evaluation.sequences:
         header += ["start_s", "end_s", "score"]
     rows = ([*row, *[None] * (len(header) - len(row))] for row in _prediction_rows(evaluation))
@@ -60,9 +60,11 @@ def _prediction_rows(evaluation: Evaluation) -> Iterator[list[object]]:
         queries = result.queries
         for n, item in enumerate(plan.items[index] for index in queries.item):
             piece = item.piece if plan.request.pieces > 1 else None
-            familiarity = None if queries.familiarity is None else round(queries.familiarity[n], 4)
+            open_set_score = (
+                None if queries.open_set_score is None else round(queries.open_set_score[n], 4)
+            )
             predicted = queries.labels[queries.predicted[n]]
-            answer = [item.label, predicted, queries.is_enrolled[n], familiarity]
+            answer = [item.label, predicted, queries.is_enrolled[n], open_set_score]
             yield [*names, queries.episode[n], plan.takes[item.take].path, piece, *answer]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from radarmotion._runtime.files import PathLike, atomic_output
-from radarmotion.evaluate.tables import Table
+from radarmotion.evaluate.tables import TextTable
 
 _ESCAPES = str.maketrans(
     {
@@ -25,7 +25,7 @@ _ESCAPES = str.maketrans(
 
 
 def write_latex(
-    path: PathLike, tables: Iterable[Table], notes: Sequence[str] = (), force: bool = False
+    path: PathLike, tables: Iterable[TextTable], notes: Sequence[str] = (), force: bool = False
 ) -> None:
     """Each caption carries the notes, so that a table copied alone still states its terms."""
     text = "% Needs \\usepackage{booktabs}.\n" + "\n".join(_table(t, notes) for t in tables)
@@ -33,7 +33,7 @@ def write_latex(
         scratch.write_text(text, encoding="utf-8")
 
 
-def _table(table: Table, notes: Sequence[str]) -> str:
+def _table(table: TextTable, notes: Sequence[str]) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join(cell.translate(_ESCAPES) for cell in cells) + r" \\"
 

@@ -17,8 +17,8 @@ from radarmotion.evaluate.rows import Result, Row
 from radarmotion.evaluate.summaries import confusions, means
 from radarmotion.evaluate.tables import percent, skip_lines, tables
 
-MOST_CLASSES_DRAWN = 30
-MOST_TIMELINES = 600
+MAX_CLASSES_DRAWN = 30
+MAX_TIMELINES = 600
 
 
 def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) -> None:
@@ -79,7 +79,7 @@ def _confusion(row: Row) -> Row:
         "method": row["method"],
         "setting": _setting(row["protocol"], row["shots"]),
         "classes": classes,
-        "shares": shares.tolist() if len(classes) <= MOST_CLASSES_DRAWN else None,
+        "shares": shares.tolist() if len(classes) <= MAX_CLASSES_DRAWN else None,
         "counts": row["counts"],
         "worst": [(classes[i], classes[j], shares[i, j]) for i, j in worst if mistakes[i, j]],
     }
@@ -94,7 +94,7 @@ def _timelines(results: Sequence[Result]) -> list[Row]:
     for cell, own in by_cell.items():
         answers = own[0].outcome.takes
         pictured = [n for n, take in enumerate(answers) if take.picture]
-        stride = -(-len(pictured) * len(by_cell) // MOST_TIMELINES)
+        stride = -(-len(pictured) * len(by_cell) // MAX_TIMELINES)
         takes: list[dict[str, Any]] = [
             {
                 "first": answers[n],

@@ -13,19 +13,19 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import UNKNOWN
-from radarmotion.methods.default.description import Description, join
+from radarmotion.methods.default.description import PooledFeatures, join
 from radarmotion.methods.default.ridge import fit_ridge, predict
 from radarmotion.model.method import Scores
 
 PENALTY = 0.03
-"""For one example. It falls with their number, down to `LEAST_PENALTY`."""
-LEAST_PENALTY = 5e-4
+"""For one example. It falls with their number, down to `MIN_PENALTY`."""
+MIN_PENALTY = 5e-4
 SHARPNESS = 9.0
-MOST_DIRECTIONS = 400
+MAX_DIRECTIONS = 400
 SIGN_WEIGHTS = np.array([3.0, 4.0, 10.0], np.float32)
 BENEFIT_OF_THE_DOUBT = 0.4
 
-Takes = Sequence[Sequence[Description]]
+Takes = Sequence[Sequence[PooledFeatures]]
 """The variations of each example, the example itself first."""
 
 
@@ -68,7 +68,7 @@ class Views:
 
     @property
     def penalty(self) -> float:
-        return max(PENALTY / len(self.counts), LEAST_PENALTY)
+        return max(PENALTY / len(self.counts), MIN_PENALTY)
 
     def fit_classifier(self, classes: NDArray[np.intp]) -> Floats:
         """Each class weighs the same. A take of class -1 is to match none."""
@@ -103,7 +103,7 @@ class ClipHead:
         views = Views.of(known, says)
         variances, axes = np.linalg.eigh(views.gram)
         damping = views.penalty * variances.sum() + 1e-6
-        mixes = (axes / np.sqrt(variances + damping))[:, -MOST_DIRECTIONS:]
+        mixes = (axes / np.sqrt(variances + damping))[:, -MAX_DIRECTIONS:]
         directions = mixes.T.astype(np.float32) @ views.varied
         # A block of the inverse gives what is left of one take when it is held out. The centre
         # must be let go too, or the other takes would give the held-out one away.
@@ -111,18 +111,18 @@ class ClipHead:
         inverse = (blocks / (variances + damping)) @ blocks.transpose(0, 2, 1)
         inverse -= (1 - 1e-3) / (len(axes) * damping)
         held_out = np.linalg.inv(inverse)[:, 0, 0]
-        cut_off = np.square(blocks[:, 0, :-MOST_DIRECTIONS]) @ variances[:-MOST_DIRECTIONS]
+        cut_off = np.square(blocks[:, 0, :-MAX_DIRECTIONS]) @ variances[:-MAX_DIRECTIONS]
         usual = _usual_by_class(held_out + cut_off, classes[classes >= 0])
         exemplars = np.stack([d.embedding for take in known for d in take])
         with_unknown = views if len(known) == len(takes) else Views.of(takes, says)
         coefficients = with_unknown.fit_classifier(classes)
         return cls(coefficients, exemplars, views.centre, views.scales, directions, usual)
 
-    def judge(self, described: Sequence[Description]) -> Scores:
+    def predict(self, described: Sequence[PooledFeatures]) -> Scores:
         fits, signs = self._signs(described)
         return Scores(SHARPNESS * fits, expit(signs @ SIGN_WEIGHTS + BENEFIT_OF_THE_DOUBT))
 
-    def _signs(self, described: Sequence[Description]) -> tuple[Floats, Floats]:
+    def _signs(self, described: Sequence[PooledFeatures]) -> tuple[Floats, Floats]:
         """The fit to each class, and three signs of a known motion, each around 0 when in doubt."""
         joined = join([d.views for d in described])
         fits = predict(self.coefficients, joined)

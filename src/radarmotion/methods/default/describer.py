@@ -11,11 +11,11 @@ import numpy as np
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.methods.default.clip_head import Takes, Views, class_indices
-from radarmotion.methods.default.description import VIEWS, Description, describe
+from radarmotion.methods.default.description import VIEWS, PooledFeatures, describe
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.experience import Experience
 from radarmotion.model.method import Training
-from radarmotion.model.support import some_of_each
+from radarmotion.model.support import sample_per_class
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.segments import single_motions
 
@@ -23,7 +23,7 @@ VARIATIONS = 4
 """Of each example, itself included."""
 EXPERIENCE_TAKES = 100
 """Of each class."""
-CLIPS_AT_ONCE = 64
+CLIP_BATCH_SIZE = 64
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Describer:
     pretrained: Encoders | None = None
     """After training, the spectrogram's encoder as it was: the side head depends on it."""
 
-    def describe(self, clips: Sequence[Clip], for_side_head: bool = True) -> list[Description]:
+    def describe(self, clips: Sequence[Clip], for_side_head: bool = True) -> list[PooledFeatures]:
         described = before = _describe(self.encoders, clips)
         if for_side_head and self.pretrained:
             before = _describe(self.pretrained, clips)
@@ -42,7 +42,7 @@ class Describer:
         return [*map(self.experience.extend, described)] if self.experience else described
 
     def describe_varied(self, motions: Sequence[Example]) -> Takes:
-        takes, at_once = [], max(CLIPS_AT_ONCE // VARIATIONS, 1)
+        takes, at_once = [], max(CLIP_BATCH_SIZE // VARIATIONS, 1)
         for first in range(0, len(motions), at_once):
             some = motions[first : first + at_once]
             described = iter(self.describe([clip for each in some for clip in self._varied(each)]))
@@ -67,18 +67,18 @@ class Describer:
             pretrained = self.pretrained or Encoders(inputs[:1], self.encoders.weights)
         weights, losses = fine_tune(self.encoders, motions, training)
         tuned = type(self)(Encoders(inputs, weights))
-        motions = some_of_each(motions, EXPERIENCE_TAKES, np.random.default_rng(training.seed))
+        motions = sample_per_class(motions, EXPERIENCE_TAKES, np.random.default_rng(training.seed))
         classes, indices = class_indices(motions)
         coefficients = Views.of(tuned.describe_varied(motions)).fit_classifier(indices)
         experience = Experience(tuple(classes), coefficients)
         return replace(tuned, experience=experience, pretrained=pretrained), losses
 
 
-def _describe(encoders: Encoders, clips: Sequence[Clip]) -> list[Description]:
+def _describe(encoders: Encoders, clips: Sequence[Clip]) -> list[PooledFeatures]:
     own = [Clip({kind: c.levels[kind] for kind in encoders.inputs}, c.step_s) for c in clips]
-    described: list[Description] = []
-    for first in range(0, len(own), CLIPS_AT_ONCE):
-        some = own[first : first + CLIPS_AT_ONCE]
+    described: list[PooledFeatures] = []
+    for first in range(0, len(own), CLIP_BATCH_SIZE):
+        some = own[first : first + CLIP_BATCH_SIZE]
         described += map(describe, some, encoders.encode(some))
     return described
 

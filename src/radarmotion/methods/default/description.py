@@ -21,7 +21,7 @@ _ECHO_ROWS = 4
 """The encoder sees only the past, so its features trail the motion by about this much."""
 
 
-class Description(NamedTuple):
+class PooledFeatures(NamedTuple):
     views: list[Floats]
     """Unit vectors, from the raw levels to the deepest features."""
     embedding: Floats
@@ -35,7 +35,7 @@ def join(rows: Sequence[Sequence[Floats]]) -> Floats:
     return np.concatenate([view for views in rows for view in views]).reshape(len(rows), -1)
 
 
-def describe(clip: Clip, inputs: Sequence[Features]) -> Description:
+def describe(clip: Clip, inputs: Sequence[Features]) -> PooledFeatures:
     """Steps count by how much moves in them, so idle time around a motion hardly matters."""
     energy = motion_energy(clip)
     by_row = energy[::STRIDE]
@@ -52,7 +52,7 @@ def describe(clip: Clip, inputs: Sequence[Features]) -> Description:
         views += [root(2 * np.concatenate([(weights - late) @ deep, late @ deep]))]
         views += [_cadence(levels, np.repeat(weights, STRIDE)[: len(levels)])]
         embeddings.append(features.whole(deep[rows].mean(0), np.square(deep[rows]).mean(0)))
-    return Description([unit(view) for view in views], unit(np.concatenate(embeddings)))
+    return PooledFeatures([unit(view) for view in views], unit(np.concatenate(embeddings)))
 
 
 def _cadence(levels: Floats, weights: Floats) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radarmotion.core.maps import Floats
-from radarmotion.methods.default.description import Description
+from radarmotion.methods.default.description import PooledFeatures
 from radarmotion.methods.default.ridge import predict
 
 
@@ -20,7 +20,7 @@ class Experience:
     classes: tuple[str, ...]
     coefficients: Floats
 
-    def extend(self, description: Description) -> Description:
+    def extend(self, description: PooledFeatures) -> PooledFeatures:
         answers = predict(self.coefficients, np.concatenate(description.views))
         return description._replace(views=[*description.views, answers])
 

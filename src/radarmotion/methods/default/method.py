@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default import rear_view
 from radarmotion.methods.default.clip_head import ClipHead, Takes, class_indices
 from radarmotion.methods.default.describer import Describer
-from radarmotion.methods.default.description import VIEWS, Description
+from radarmotion.methods.default.description import VIEWS, PooledFeatures
 from radarmotion.methods.default.encoders import Encoders, shipped
 from radarmotion.methods.default.shapes import RANGE_BINS, VELOCITY_BINS
 from radarmotion.methods.default.side_head import SideHead, Turn
@@ -17,7 +17,7 @@ from radarmotion.methods.default.step_evidence import StepEvidence
 from radarmotion.methods.default.step_head import StepHead
 from radarmotion.methods.default.storage import Heads, from_state, to_state
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
-from radarmotion.model.support import labels_of
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.preprocess.segments import single_motions
 
 
@@ -46,8 +46,8 @@ class DefaultMethod(Method):
         return Turn(**shipped("turn")) if self.inputs[0] is Kind.MICRO_DOPPLER else None
 
     @property
-    def grid(self) -> Grid:
-        return Grid(
+    def grid(self) -> Preprocessing:
+        return Preprocessing(
             inputs=self.inputs,
             velocity_bins=VELOCITY_BINS,
             range_bins=RANGE_BINS,
@@ -78,40 +78,42 @@ class DefaultMethod(Method):
         return classes, Heads(ClipHead.fit(takes, indices, says), side)
 
     def score(self, clips: Sequence[Clip]) -> Floats:
-        return self.judge(clips).logits
+        return self.predict(clips).logits
 
-    def judge(self, clips: Sequence[Clip]) -> Scores:
-        return self._judge(range(len(clips)), self.describer.describe(clips), self._mirrors(clips))
+    def predict(self, clips: Sequence[Clip]) -> Scores:
+        return self._predict(
+            range(len(clips)), self.describer.describe(clips), self._mirrors(clips)
+        )
 
-    def _judge(
+    def _predict(
         self,
         chosen: Sequence[int],
-        described: Sequence[Description],
-        mirror: Callable[[int], Description],
+        described: Sequence[PooledFeatures],
+        mirror: Callable[[int], PooledFeatures],
     ) -> Scores:
         own, heads = [described[index] for index in chosen], self.heads
-        scores = heads.clip.judge(own)
+        scores = heads.clip.predict(own)
         if heads.side:
             scores = heads.side.revise(scores, own)
         if heads.side and len(self.inputs) == 1:
             scores = rear_view.revise(
-                scores, lambda some: heads.clip.judge([mirror(chosen[i]) for i in some])
+                scores, lambda some: heads.clip.predict([mirror(chosen[i]) for i in some])
             )
         return scores
 
-    def _mirrors(self, clips: Sequence[Clip]) -> Callable[[int], Description]:
+    def _mirrors(self, clips: Sequence[Clip]) -> Callable[[int], PooledFeatures]:
         """Few clips need their mirror image described, so each is made when it is asked for."""
 
         @cache
-        def mirror(index: int) -> Description:
+        def mirror(index: int) -> PooledFeatures:
             [described] = self.describer.describe([rear_view.mirrored(clips[index])], False)
             return described
 
         return mirror
 
-    def familiarity(self, clips: Sequence[Clip]) -> Floats | None:
+    def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
         described = self.describer.describe(clips, for_side_head=False)
-        return self.heads.clip.judge(described).familiarity
+        return self.heads.clip.predict(described).open_set_score
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
@@ -126,7 +128,7 @@ class DefaultMethod(Method):
         for episode in episodes:
             support = [motions[i] for i in episode.support], [varied[i] for i in episode.support]
             self.classes, self.heads = self._fit_for_clips(*support)
-            yield self._judge(episode.query, described, mirror)
+            yield self._predict(episode.query, described, mirror)
 
     def watch(self, step_s: float) -> EvidenceStream | None:
         head = self.heads.step
@@ -149,7 +151,7 @@ def _motions(examples: Sequence[Example]) -> list[Example]:
     motions = []
     for example in examples:
         if len(example.events or ()) == 1:
-            motions.append(replace(example, label=labels_of(example).pop()))
+            motions.append(replace(example, label=example.labels[0]))
         elif example.events == () and example.label:
             motions.append(example)
         else:

@@ -11,7 +11,7 @@ from radarmotion.methods.default.shapes import GLIMPSE_ROWS
 
 LOOK_AHEAD_ROWS = 4
 LOOK_BACK_ROWS = 24
-ROWS_AT_ONCE = 512
+ROW_BATCH_SIZE = 512
 
 
 class Moments:

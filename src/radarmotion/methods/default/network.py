@@ -30,7 +30,7 @@ def _velocity_warp(bins: int) -> Tensor:
     return overlap / overlap.sum(0)
 
 
-class Block(nn.Module):
+class CausalBlock(nn.Module):
     """Convolution over (time, velocity), batch norm and ReLU."""
 
     def __init__(
@@ -71,11 +71,15 @@ class MotionEncoder(nn.Module):
         self.register_buffer("warp", _velocity_warp(step_shape(kind)[0]), persistent=False)
         channels = 1 + (_RANGE_BANDS if kind is Kind.RANGE_DOPPLER else 0)
         self.texture = nn.Sequential(
-            Block(channels, 16, (4, 5), (2, 2)), Block(16, 32, stride=(1, 2))
+            CausalBlock(channels, 16, (4, 5), (2, 2)), CausalBlock(16, 32, stride=(1, 2))
         )
-        self.shape = nn.Sequential(Block(32, 48), Block(48, 64, stride=(1, 2), dilation=2))
-        self.mix = Block(self.widths[1], _WIDTH, (1, 1))
-        self.rhythm = nn.ModuleList(Block(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8))
+        self.shape = nn.Sequential(
+            CausalBlock(32, 48), CausalBlock(48, 64, stride=(1, 2), dilation=2)
+        )
+        self.mix = CausalBlock(self.widths[1], _WIDTH, (1, 1))
+        self.rhythm = nn.ModuleList(
+            CausalBlock(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8)
+        )
         self.whole, self.glimpse = self.projection(), self.projection()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -85,7 +89,7 @@ class MotionEncoder(nn.Module):
         return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, EMBEDDING, bias=False))
 
     def forward(
-        self, levels: Tensor, apply: Callable[..., Tensor] = Block.__call__
+        self, levels: Tensor, apply: Callable[..., Tensor] = CausalBlock.__call__
     ) -> tuple[Tensor, Tensor, Tensor]:
         """`apply(block, maps)` runs each block, always in the same order."""
         planes = _range_bands(levels) if self.kind is Kind.RANGE_DOPPLER else levels[:, None]

@@ -23,12 +23,12 @@ def mirrored(clip: Clip) -> Clip:
 
 def revise(scores: Scores, judge_mirrored: Callable[[Sequence[int]], Scores]) -> Scores:
     """`scores`, unchanged unless a clip is unfamiliar and its mirror image much less so."""
-    assert scores.familiarity is not None
-    if not (strange := np.flatnonzero(scores.familiarity < UNFAMILIAR[1]).tolist()):
+    assert scores.open_set_score is not None
+    if not (strange := np.flatnonzero(scores.open_set_score < UNFAMILIAR[1]).tolist()):
         return scores
-    ours, theirs = scores.familiarity[strange], judge_mirrored(strange)
-    lead = np.diff(logit(np.clip([ours, theirs.familiarity], 1e-6, 1 - 1e-6)), axis=0)[0]
+    ours, theirs = scores.open_set_score[strange], judge_mirrored(strange)
+    lead = np.diff(logit(np.clip([ours, theirs.open_set_score], 1e-6, 1 - 1e-6)), axis=0)[0]
     say = (np.interp(lead, MORE_FAMILIAR, (0, 1)) * np.interp(ours, UNFAMILIAR, (1, 0)))[:, None]
     logits = scores.logits.copy()
     logits[strange] += say * (theirs.logits - logits[strange])
-    return Scores(logits, scores.familiarity)
+    return Scores(logits, scores.open_set_score)

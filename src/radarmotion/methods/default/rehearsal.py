@@ -12,7 +12,7 @@ from radarmotion.core.timeline import IDLE, Event
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.splicing import splice
 
-LONGEST_PIECE_STEPS = 240
+MAX_PIECE_STEPS = 240
 STRENGTH = 1.5
 """Of the variations. A tall, vigorous person moves half as fast again as a short, calm one."""
 REST_SHARE = 0.3
@@ -51,11 +51,11 @@ def _shuffled_forever(
 
 def _piece(example: Example, event: Event | None, rng: np.random.Generator) -> Example:
     """One event with a random amount of what surrounds it, neighbouring events included."""
-    step_s, steps = example.clip.step_s or 1.0, len(example.clip)
+    step_s, steps = example.clip.nominal_step_s, len(example.clip)
     first, last = (event.start_s / step_s, event.end_s / step_s) if event else (0, steps)
-    if last - first > LONGEST_PIECE_STEPS:
-        first = rng.uniform(first, last - LONGEST_PIECE_STEPS)
-        last = first + LONGEST_PIECE_STEPS
+    if last - first > MAX_PIECE_STEPS:
+        first = rng.uniform(first, last - MAX_PIECE_STEPS)
+        last = first + MAX_PIECE_STEPS
     before, after = rng.choice([0, 8, 60, 60, 60], 2) * rng.uniform(0.5, 1, 2)
     start = min(max(round(first - before), 0), steps - 1)
     stop = min(max(round(last + after), start + 1), steps)

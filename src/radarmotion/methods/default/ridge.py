@@ -6,7 +6,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from radarmotion.core.maps import Floats
 
-ROWS_AT_ONCE = 2048
+ROW_BATCH_SIZE = 2048
 """Weighting all rows at once would treble the memory that many classes need."""
 
 
@@ -29,8 +29,8 @@ def fit_ridge(
     else:
         covariance = np.zeros((features.shape[1],) * 2)
         moments = np.zeros((features.shape[1], targets.shape[1]))
-        for start in range(0, len(features), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
+        for start in range(0, len(features), ROW_BATCH_SIZE):
+            rows = slice(start, start + ROW_BATCH_SIZE)
             weighted = features[rows] - centre
             weighted *= scale[rows]
             covariance += weighted.T @ weighted

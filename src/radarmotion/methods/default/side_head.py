@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from radarmotion.core.maps import Floats
 from radarmotion.methods.default.clip_head import SHARPNESS, Takes, Views
-from radarmotion.methods.default.description import Description, join
+from radarmotion.methods.default.description import PooledFeatures, join
 from radarmotion.methods.default.features import unit
 from radarmotion.methods.default.ridge import predict
 from radarmotion.model.method import Scores
@@ -34,7 +34,7 @@ class Turn:
     def _in_float32(self) -> tuple[Floats, Floats]:
         return self.to_code.astype(np.float32), self.from_code.astype(np.float32)
 
-    def __call__(self, described: Sequence[Description]) -> list[Description]:
+    def __call__(self, described: Sequence[PooledFeatures]) -> list[PooledFeatures]:
         to_code, from_code = self._in_float32
         turned = predict(from_code, predict(to_code, _joined(described)))
         edges = np.cumsum([len(view) for view in described[0].pretrained[:-1]])
@@ -57,15 +57,15 @@ class SideHead:
         both = np.concatenate([classes[known], classes[known] + classes.max() + 1])
         return cls(Views.of([*shown, *turned]).fit_classifier(both))
 
-    def revise(self, scores: Scores, described: Sequence[Description]) -> Scores:
+    def revise(self, scores: Scores, described: Sequence[PooledFeatures]) -> Scores:
         """`scores`, unchanged unless a clip is unfamiliar and more like the turned examples."""
         shown, turned = np.split(predict(self.coefficients, _joined(described)), 2, axis=1)
         say = np.interp(turned.sum(1, keepdims=True), FROM_THE_SIDE, (0, 1))
-        if scores.familiarity is not None:
-            say *= np.interp(scores.familiarity[:, None], UNFAMILIAR, (1, 0))
+        if scores.open_set_score is not None:
+            say *= np.interp(scores.open_set_score[:, None], UNFAMILIAR, (1, 0))
         logits = (1 - say) * scores.logits + say * SHARPNESS * (shown + turned)
-        return Scores(logits.astype(np.float32), scores.familiarity)
+        return Scores(logits.astype(np.float32), scores.open_set_score)
 
 
-def _joined(described: Sequence[Description]) -> Floats:
+def _joined(described: Sequence[PooledFeatures]) -> Floats:
     return join([d.pretrained for d in described])

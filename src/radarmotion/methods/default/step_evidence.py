@@ -8,7 +8,7 @@ from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.moments import (
     LOOK_AHEAD_ROWS,
     LOOK_BACK_ROWS,
-    ROWS_AT_ONCE,
+    ROW_BATCH_SIZE,
     Moments,
 )
 from radarmotion.methods.default.shapes import MEMORY, STRIDE
@@ -37,8 +37,8 @@ class StepEvidence:
         )
         whole = len(steps) - len(steps) % STRIDE
         self._held, rows = steps[whole:], [self._nothing]
-        for start in range(0, whole, STRIDE * ROWS_AT_ONCE):
-            part = steps[start : min(start + STRIDE * ROWS_AT_ONCE, whole)]
+        for start in range(0, whole, STRIDE * ROW_BATCH_SIZE):
+            part = steps[start : min(start + STRIDE * ROW_BATCH_SIZE, whole)]
             rows.append(self._head.evidence(*self._moments.push(part)))
         evidence, early = np.concatenate(rows), self._rows_before_the_start
         self._rows_before_the_start = max(early - len(evidence), 0)

@@ -12,7 +12,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import Event
 from radarmotion.methods.default.encoders import Encoders
-from radarmotion.methods.default.moments import LOOK_AHEAD_ROWS, ROWS_AT_ONCE, Moments
+from radarmotion.methods.default.moments import LOOK_AHEAD_ROWS, ROW_BATCH_SIZE, Moments
 from radarmotion.methods.default.rehearsal import rehearse
 from radarmotion.methods.default.ridge import fit_ridge, predict
 from radarmotion.methods.default.shapes import STRIDE
@@ -45,7 +45,7 @@ class StepHead:
         steps = min(max(least, each * len(classes), 150 * len(examples)), most)
         stream = rehearse([with_events(e) for e in examples], steps, np.random.default_rng(0))
         described, embeddings = _describe(encoders, stream.clip)
-        row_s = STRIDE * (stream.clip.step_s or 1.0)
+        row_s = STRIDE * stream.clip.nominal_step_s
         states = _label_rows(stream.events or (), classes, len(described), row_s)
         targets = states[:, None] == np.arange(PHASES * len(classes) + 2)
         counts = np.maximum(targets.sum(0, np.float32), 20)
@@ -81,11 +81,11 @@ def _describe(encoders: Encoders, stream: Clip) -> list[Floats]:
     """Filled in place: with many classes, these are the largest arrays of an enrolment."""
     moments, rows = Moments(encoders), -(-len(stream) // STRIDE)
     wholes: list[Floats] = []
-    for first in range(0, rows, ROWS_AT_ONCE):
-        parts = moments.push(stream[STRIDE * first : STRIDE * (first + ROWS_AT_ONCE)])
+    for first in range(0, rows, ROW_BATCH_SIZE):
+        parts = moments.push(stream[STRIDE * first : STRIDE * (first + ROW_BATCH_SIZE)])
         wholes = wholes or [np.empty((rows, part.shape[1]), np.float32) for part in parts]
         for whole, part in zip(wholes, parts, strict=True):
-            whole[first : first + ROWS_AT_ONCE] = part
+            whole[first : first + ROW_BATCH_SIZE] = part
     return wholes
 
 

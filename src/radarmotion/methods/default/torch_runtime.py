@@ -10,7 +10,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from radarmotion._runtime.thread_pools import one_torch_thread
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default.encoders import Arrays
-from radarmotion.methods.default.network import Block, MotionEncoder, load_encoder
+from radarmotion.methods.default.network import CausalBlock, MotionEncoder, load_encoder
 from radarmotion.methods.default.shapes import STRIDE, step_shape
 from radarmotion.nn.devices import pick_device
 
@@ -28,7 +28,7 @@ class ResumingEncoder(nn.Module):
         self.encoder = encoder.eval()
         self._sizes: list[int] = []
 
-        def freeze(block: Block, maps: Tensor) -> Tensor:
+        def freeze(block: CausalBlock, maps: Tensor) -> Tensor:
             self._sizes.append(block.past * maps[0, :, 0].numel())
             output: Tensor = block(maps)
             block.convolution = _frozen(block)
@@ -41,7 +41,7 @@ class ResumingEncoder(nn.Module):
     def forward(self, levels: Tensor, past: Tensor) -> list[Tensor]:
         pasts, kept = iter(past.split(self._sizes, 1)), []
 
-        def resume(block: Block, maps: Tensor) -> Tensor:
+        def resume(block: CausalBlock, maps: Tensor) -> Tensor:
             rows, before = maps.permute(0, 2, 3, 1), next(pasts)
             if block.past:
                 rows = torch.cat([before.unflatten(1, (block.past, *rows.shape[2:])), rows], 1)
@@ -55,7 +55,7 @@ class ResumingEncoder(nn.Module):
         return [*self.encoder(levels, resume), torch.cat(kept, 1)]
 
 
-def _frozen(block: Block) -> nn.Conv2d:
+def _frozen(block: CausalBlock) -> nn.Conv2d:
     """Its convolution with the norm folded in, and no padding in time.
 
     PyTorch is ten times slower on a few rows with dilation, so such taps become channels.

@@ -20,11 +20,11 @@ from radarmotion.nn.weights import seeded, to_arrays
 from radarmotion.preprocess.activity import with_events
 from radarmotion.preprocess.augment import Variation, vary
 
-USUAL_STEPS = 300
+DEFAULT_STEPS = 300
 LEARNING_RATE = 1e-3
 CLASSES_PER_BATCH = 12
 TAKES_PER_BATCH = 36
-LONGEST_CROP_STEPS = 200
+MAX_CROP_STEPS = 200
 
 
 def fine_tune(
@@ -34,7 +34,7 @@ def fine_tune(
     timed = [with_events(motion) for motion in motions]
     by_class = [[m for m in timed if m.label == c] for c in sorted({str(m.label) for m in timed})]
     usual = np.quantile([len(motion.clip) for motion in motions], 0.75)
-    steps = STRIDE * round(np.clip(usual, 16, LONGEST_CROP_STEPS) / STRIDE)
+    steps = STRIDE * round(np.clip(usual, 16, MAX_CROP_STEPS) / STRIDE)
     share = replace(training, minutes=training.minutes and training.minutes / len(encoders.inputs))
     weights: dict[str, NDArray[Any]] = {}
     losses = {}
@@ -65,7 +65,7 @@ def _fit(
         learner,
         loss,
         training,
-        usual_steps=USUAL_STEPS,
+        usual_steps=DEFAULT_STEPS,
         learning_rate=LEARNING_RATE,
         weight_decay=0.03,
         name=str(kind),
@@ -78,7 +78,7 @@ def crop(
     take: Example, kind: Kind, variation: Variation, steps: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """`steps` varied steps that hold as much of the motion as fits, and its span among them."""
-    step_s = take.clip.step_s or 1.0
+    step_s = take.clip.nominal_step_s
     span = np.array([0, len(take.clip)], np.float32)
     if take.events:
         span[:] = take.events[0].start_s / step_s, take.events[-1].end_s / step_s

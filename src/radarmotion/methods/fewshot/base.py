@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.core.errors import ModelError
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.fewshot.embedding import PICTURES_AT_ONCE, Embedded, Embedder
+from radarmotion.methods.fewshot.embedding import PICTURE_BATCH_SIZE, Embedded, Embedder
 from radarmotion.methods.fewshot.pictures import Pictures
 from radarmotion.methods.fewshot.sampling import Sampler, Task, number_classes
-from radarmotion.methods.fewshot.settings import PRESETS, Settings
+from radarmotion.methods.fewshot.settings import PRESETS, FewShotSettings
 from radarmotion.methods.fewshot.temperature import fit_sharpness
 from radarmotion.model.method import Episode, Method, Scores, State, Training
 from radarmotion.nn.conv64f import BLOCKS, SideBySide, conv64f
@@ -22,6 +22,7 @@ from radarmotion.nn.devices import device_of, pick_device
 from radarmotion.nn.first_block import CHANNELS
 from radarmotion.nn.loop import Loss, fit
 from radarmotion.nn.weights import count_parameters, load_arrays, seeded, to_arrays
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 Memory = TypeVar("Memory")
 
@@ -33,7 +34,7 @@ FINE_TUNING_RATE = 0.3
 class FewShotMethod(Method, Generic[Memory]):
     """An encoder of pictures. A subclass says how to `remember` supports and `compare` queries.
 
-    Keyword arguments change the preset's `Settings`.
+    Keyword arguments change the preset's `FewShotSettings`.
     """
 
     presets = tuple(PRESETS)
@@ -47,7 +48,7 @@ class FewShotMethod(Method, Generic[Memory]):
         self, preset: str | None = None, inputs: Sequence[Kind] | None = None, **changes: Any
     ) -> None:
         super().__init__(preset, inputs or self.preferred_inputs(preset, self.input_choices))
-        self.settings = Settings.checked(PRESETS[self.preset].model_dump() | changes)
+        self.settings = FewShotSettings.checked(PRESETS[self.preset].model_dump() | changes)
         self.network = self._new_network(0, pick_device())
         self._sharpness, self._has_learnt = 1.0, False
         self._support: tuple[Tensor, Tensor] | None = None
@@ -95,7 +96,7 @@ class FewShotMethod(Method, Generic[Memory]):
         return device_of(self.network)
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Preprocessing:
         return self.pictures.grid
 
     @property
@@ -140,8 +141,8 @@ class FewShotMethod(Method, Generic[Memory]):
         if self._memory is None:
             raise ModelError(f"{self.name} has no classes yet. Enrol some examples first.")
         logits = [np.empty((0, len(self.classes)), np.float32)]
-        for start in range(0, len(clips), PICTURES_AT_ONCE):
-            views = self._embedder.views(clips[start : start + PICTURES_AT_ONCE])
+        for start in range(0, len(clips), PICTURE_BATCH_SIZE):
+            views = self._embedder.views(clips[start : start + PICTURE_BATCH_SIZE])
             logits.append(self._logits(self._memory, views))
         return np.concatenate(logits)
 
@@ -185,7 +186,7 @@ class FewShotMethod(Method, Generic[Memory]):
         return State(self.settings.model_dump(), arrays)
 
     def restore(self, state: State) -> None:
-        self.settings = Settings.checked(dict(state.settings))
+        self.settings = FewShotSettings.checked(dict(state.settings))
         self.network = self._new_network(0, self.device)
         load_arrays(self.network, state.arrays, "network.")
         self._sharpness, self._has_learnt = float(state.arrays["sharpness"][0]), True
@@ -223,7 +224,7 @@ class FewShotMethod(Method, Generic[Memory]):
 
     @torch.no_grad()
     def _logits(self, memory: Memory, views: Sequence[Tensor]) -> Floats:
-        batches = torch.cat(list(views)).split(PICTURES_AT_ONCE)
+        batches = torch.cat(list(views)).split(PICTURE_BATCH_SIZE)
         scores = torch.cat([self.compare(memory, batch) for batch in batches])
         return self.pool_views(scores.cpu().numpy(), [len(view) for view in views])
 

@@ -11,7 +11,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.methods.fewshot.pictures import Pictures
 from radarmotion.model.method import Episode
 
-PICTURES_AT_ONCE = 32
+PICTURE_BATCH_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Embedder:
     def each(self, pictures: Iterable[Tensor]) -> list[Tensor]:
         features: list[Tensor] = []
         waiting = iter(pictures)
-        while batch := list(islice(waiting, PICTURES_AT_ONCE)):
+        while batch := list(islice(waiting, PICTURE_BATCH_SIZE)):
             features += self.embed(torch.stack(batch).to(self.device)).unbind()
         return features
 

@@ -15,12 +15,12 @@ from radarmotion.methods.fewshot.sampling import Task
 
 INNER_STEPS = 5
 INNER_RATE = 0.01
-MOST_SUPPORTS = 256
+MAX_SUPPORTS = 256
 """Each inner step takes its turn of the supports beyond this many, to bound memory."""
 
 
 @dataclass(frozen=True)
-class Learner:
+class MetaLearner:
     """The network after it has adapted to one task."""
 
     weights: dict[str, Tensor]
@@ -29,7 +29,7 @@ class Learner:
     """The supports' mean features. Left in, they would make the head's steps overshoot."""
 
 
-class MAML(FewShotMethod[Learner]):
+class MAML(FewShotMethod[MetaLearner]):
     name = "maml"
     step_cost = 3.0
 
@@ -45,12 +45,12 @@ class MAML(FewShotMethod[Learner]):
         """The pictures themselves, since the encoder changes with each task."""
         return pictures
 
-    def remember(self, features: Tensor, labels: Tensor) -> Learner:
+    def remember(self, features: Tensor, labels: Tensor) -> MetaLearner:
         encoder = self.network["encoder"]
         weights = {name: p.detach().requires_grad_() for name, p in encoder.named_parameters()}
         statistics = {name: buffer.clone() for name, buffer in encoder.named_buffers()}
         head = features.new_zeros(int(labels.max()) + 1, self.feature_count, requires_grad=True)
-        turns = -(-len(labels) // MOST_SUPPORTS)
+        turns = -(-len(labels) // MAX_SUPPORTS)
         for step in range(INNER_STEPS):
             turn = slice(step % turns, None, turns)
             with torch.enable_grad():
@@ -62,9 +62,9 @@ class MAML(FewShotMethod[Learner]):
             head = _descend(head, head_slope)
         with torch.no_grad():
             centre = self._encode(weights | statistics, features[::turns], learns=True).mean(0)
-        return Learner(weights | statistics, head.detach(), centre)
+        return MetaLearner(weights | statistics, head.detach(), centre)
 
-    def compare(self, memory: Learner, features: Tensor) -> Tensor:
+    def compare(self, memory: MetaLearner, features: Tensor) -> Tensor:
         return (
             self._encode(memory.weights, features, learns=False) - memory.centre
         ) @ memory.head.T

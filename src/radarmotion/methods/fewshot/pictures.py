@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.core.errors import DataError
-from radarmotion.core.examples import Clip, Grid
+from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 SHEET_SIDE = 4
 """A range-Doppler sequence becomes a sheet of 4 x 4 moments, in reading order."""
@@ -27,12 +28,12 @@ class Pictures:
         return self.frames > 0 and Kind.RANGE_DOPPLER in self.inputs
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Preprocessing:
         """The maps that they are made from."""
         side = self.side
         if self.reads_frames:
             # A step this short keeps the frames of any usual radar apart.
-            return Grid(
+            return Preprocessing(
                 inputs=self.inputs,
                 velocity_bins=side,
                 range_bins=side,
@@ -42,7 +43,7 @@ class Pictures:
         # A sequence of frames is large, and its sheet shows each at a quarter of the side.
         bins = side // 2 if Kind.RANGE_DOPPLER in self.inputs else side
         velocity_bins = side if Kind.MICRO_DOPPLER in self.inputs else bins
-        return Grid(inputs=self.inputs, velocity_bins=velocity_bins, range_bins=bins)
+        return Preprocessing(inputs=self.inputs, velocity_bins=velocity_bins, range_bins=bins)
 
     def count(self, clip: Clip) -> int:
         return len(clip) if self.reads_frames else 1

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.methods.fewshot.base import FewShotMethod, class_means
-from radarmotion.nn.conv64f import Block, conv64f
+from radarmotion.nn.conv64f import ConvBlock, conv64f
 from radarmotion.nn.first_block import CHANNELS, LEAK
 
 HIDDEN = 8
@@ -24,7 +24,7 @@ class Relation(nn.Module):
             nn.BatchNorm2d(CHANNELS),
             nn.MaxPool2d(2),
             nn.LeakyReLU(LEAK),
-            Block(CHANNELS, pools=True),
+            ConvBlock(CHANNELS, pools=True),
             nn.Flatten(),
             nn.Linear(CHANNELS * (side // 4) * (side * inputs // 4), HIDDEN),
             nn.LeakyReLU(LEAK),

@@ -10,7 +10,7 @@ from torch import Tensor
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.methods.fewshot.pictures import Pictures
-from radarmotion.methods.fewshot.settings import Settings
+from radarmotion.methods.fewshot.settings import FewShotSettings
 
 
 def number_classes(examples: Sequence[Example]) -> tuple[list[str], list[int]]:
@@ -41,7 +41,9 @@ class Task:
 class Sampler:
     """Makes pictures only as they are drawn, so it holds no copy of the data."""
 
-    def __init__(self, examples: Sequence[Example], pictures: Pictures, settings: Settings) -> None:
+    def __init__(
+        self, examples: Sequence[Example], pictures: Pictures, settings: FewShotSettings
+    ) -> None:
         self._pictures, self._settings = pictures, settings
         self.classes, labels = number_classes(examples)
         self._clips: list[list[Clip]] = [[] for _ in self.classes]

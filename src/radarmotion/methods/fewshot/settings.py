@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 from radarmotion.core.errors import ModelError
 
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
+class FewShotSettings(BaseModel, frozen=True, extra="forbid"):
     """A model file stores these. The defaults are the `paper` preset."""
 
     side: int = Field(default=84, ge=32, le=256)
@@ -41,7 +41,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
 
 
 PRESETS = {
-    "small": Settings(
+    "small": FewShotSettings(
         side=80,
         poolings=3,
         frames=0,
@@ -51,5 +51,5 @@ PRESETS = {
         score_scale=0.2,
         mixed_precision=True,
     ),
-    "paper": Settings(),
+    "paper": FewShotSettings(),
 }

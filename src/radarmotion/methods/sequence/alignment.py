@@ -9,12 +9,12 @@ from radarmotion.core.errors import DataError, ModelError, suggest
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import UNKNOWN, Event
-from radarmotion.events.decoder import SHORTEST_EVENT_S
+from radarmotion.events.decoder import MIN_EVENT_S
 from radarmotion.events.viterbi import Graph, Viterbi
 from radarmotion.model.method import Method
 
-MOST_ACTIONS = 1000
-LEAST_LOG_PROBABILITY = -12.0
+MAX_ACTIONS = 1000
+MIN_LOG_PROBABILITY = -12.0
 
 
 @one_blas_thread()
@@ -44,14 +44,14 @@ def align_evidence(
     for label in order:
         if label not in classes:
             raise ModelError(f"The model has no class {label!r}. {suggest(label, classes)}")
-    steps = max(1, round(SHORTEST_EVENT_S / step_s))
-    most = min((len(evidence) + 1) // (steps + 1), MOST_ACTIONS)
+    steps = max(1, round(MIN_EVENT_S / step_s))
+    most = min((len(evidence) + 1) // (steps + 1), MAX_ACTIONS)
     if len(order) > most:
         raise DataError(
             f"Expected at most {most} actions in a take of {len(evidence) * step_s:g} s, but "
             f"found {len(order)}. Check that the list is this take's, or cut the take."
         )
-    evidence = np.fmax(evidence, LEAST_LOG_PROBABILITY)
+    evidence = np.fmax(evidence, MIN_LOG_PROBABILITY)
     gains = np.column_stack([evidence[:, :-2], np.logaddexp(evidence[:, -2], evidence[:, -1])])
     shares = np.exp(gains - np.logaddexp.reduce(gains, axis=1, keepdims=True))
     search = Viterbi(_chain([classes.index(label) for label in order], steps, len(classes)))

@@ -10,23 +10,23 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from radarmotion.core.errors import DataError, ModelError
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.timeline import UNKNOWN
 from radarmotion.methods.sequence.inception import picture_rows
 from radarmotion.methods.sequence.pictures import RANGE_BINS, as_pictures
-from radarmotion.methods.sequence.settings import LONGEST_WINDOW_S, PRESETS, SLOTS
+from radarmotion.methods.sequence.settings import MAX_WINDOW_S, PRESETS, SLOTS
 from radarmotion.methods.sequence.slots import slot_symbols
 from radarmotion.methods.sequence.takes import TakeSampler, as_take, excerpt
 from radarmotion.methods.sequence.trained import TrainedMethod, share_of
 from radarmotion.model.method import State, Training
-from radarmotion.model.support import labels_of
 from radarmotion.model.windows import WindowedEvidence
 from radarmotion.nn.devices import device_of
 from radarmotion.nn.loop import fit
+from radarmotion.preprocess.preprocessing import Preprocessing
 
-MOST_SLOT_STEPS = 1000
-LONGEST_UNTIMED_WINDOWS = 10
+MAX_SLOT_STEPS = 1000
+MAX_UNTIMED_WINDOWS = 10
 NEVER = 1e-9
 
 
@@ -54,9 +54,9 @@ class SequenceMethod(TrainedMethod):
         """(picture, slot, classes + idle) probabilities."""
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Preprocessing:
         rows = picture_rows(self.settings, self.kind)
-        return Grid(
+        return Preprocessing(
             inputs=self.inputs,
             velocity_bins=min(rows, 64) if self.kind == Kind.RANGE_DOPPLER else rows,
             range_bins=RANGE_BINS,
@@ -69,14 +69,14 @@ class SequenceMethod(TrainedMethod):
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
         takes = [t for t in map(as_take, examples) if (t.events, t.order) != (None, None)]
-        self.begin_training(set().union(*map(labels_of, examples)) - {UNKNOWN}, training)
-        self._resting = sorted(set(self.classes).difference(*map(labels_of, takes)))
+        self.begin_training({name for e in examples for name in e.labels} - {UNKNOWN}, training)
+        self._resting = sorted(set(self.classes).difference(*(e.labels for e in takes)))
         self.slot_steps = _slot_steps([take.clip for take in takes])
         untimed = max((len(take.clip) for take in takes if take.events is None), default=0)
-        if untimed > LONGEST_UNTIMED_WINDOWS * self.window_steps:
+        if untimed > MAX_UNTIMED_WINDOWS * self.window_steps:
             raise DataError(
                 f"A take that gives only the order of its actions is {untimed:,} steps long, but "
-                f"{LONGEST_UNTIMED_WINDOWS * self.window_steps:,} is the most. Cut it, or give "
+                f"{MAX_UNTIMED_WINDOWS * self.window_steps:,} is the most. Cut it, or give "
                 "its actions their times."
             )
         self.learn(takes, training)
@@ -107,7 +107,7 @@ class SequenceMethod(TrainedMethod):
 
     def symbols(self, window: Example) -> NDArray[np.int64]:
         """The paper's label for each slot of a window that has events."""
-        slot_s = self.slot_steps * (window.clip.step_s or 1.0)
+        slot_s = self.slot_steps * window.clip.nominal_step_s
         slots = len(window.clip) // self.slot_steps
         return slot_symbols(window.events or (), self.classes, slot_s, slots)
 
@@ -143,7 +143,7 @@ class SequenceMethod(TrainedMethod):
             if len(clip) <= self.window_steps:
                 evidence = self._evidence_of(self.centred(clip))
             else:
-                stream = self.watch(clip.step_s or 1.0)
+                stream = self.watch(clip.nominal_step_s)
                 evidence = np.concatenate([stream.push(clip), stream.flush()])
             # Squaring keeps the faint doubts of many idle slots from adding up to an action.
             row[:] = np.logaddexp.reduce(2 * evidence[:, :-2], axis=0)
@@ -164,7 +164,7 @@ class SequenceMethod(TrainedMethod):
     def restore(self, state: State) -> None:
         slot_steps: Any = state.settings.get("slot_steps")
         resting = state.settings.get("resting")
-        if slot_steps not in range(1, MOST_SLOT_STEPS + 1) or not isinstance(resting, list):
+        if slot_steps not in range(1, MAX_SLOT_STEPS + 1) or not isinstance(resting, list):
             raise ModelError(f"The settings of this {self.name} model are damaged. Train it again.")
         self.slot_steps, self._resting = int(slot_steps), list(map(str, resting))
         super().restore(state)
@@ -173,5 +173,5 @@ class SequenceMethod(TrainedMethod):
 def _slot_steps(clips: Sequence[Clip]) -> int:
     typical = float(np.median([len(clip) for clip in clips]))
     step_s = clips[0].step_s
-    window = min(3 * typical, LONGEST_WINDOW_S / step_s if step_s else 1.25 * typical)
-    return min(max(round(window / SLOTS), 1), MOST_SLOT_STEPS)
+    window = min(3 * typical, MAX_WINDOW_S / step_s if step_s else 1.25 * typical)
+    return min(max(round(window / SLOTS), 1), MAX_SLOT_STEPS)

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence.ctc import CTCMethod, Labeller
 from radarmotion.methods.sequence.inception import InceptionEncoder
-from radarmotion.methods.sequence.settings import Settings
+from radarmotion.methods.sequence.settings import SequenceSettings
 
 
 class BiLSTM(nn.Module):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
         self.has_shortcut = settings.looks_nearby
         self.lstm = nn.LSTM(
@@ -22,7 +22,7 @@ class BiLSTM(nn.Module):
         return context + features.repeat(1, 1, 2) if self.has_shortcut else context
 
 
-def bilstm_labeller(settings: Settings, kind: Kind, classes: int) -> Labeller:
+def bilstm_labeller(settings: SequenceSettings, kind: Kind, classes: int) -> Labeller:
     head = nn.Linear(2 * settings.lstm_cells, classes + 1)
     return Labeller(InceptionEncoder(settings, kind), BiLSTM(settings), head)
 

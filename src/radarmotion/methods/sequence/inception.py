@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence.pictures import channels_of, in_colour
-from radarmotion.methods.sequence.settings import Settings, Stage
+from radarmotion.methods.sequence.settings import InceptionStage, SequenceSettings
 from radarmotion.nn.devices import precision
 
 
@@ -30,7 +30,7 @@ class InceptionBlock(nn.Module):
 class InceptionEncoder(nn.Module):
     """(clip, channel, rows, columns) to (clip, step, width): 256 x 608 x 3 to 37 x 512."""
 
-    def __init__(self, settings: Settings, kind: Kind) -> None:
+    def __init__(self, settings: SequenceSettings, kind: Kind) -> None:
         super().__init__()
         self.mixed_precision = settings.mixed_precision
         self.paints = settings.is_coloured and kind != Kind.RANGE_DOPPLER
@@ -53,7 +53,7 @@ class InceptionEncoder(nn.Module):
         return self.norm(features.float().squeeze(2).transpose(1, 2))
 
 
-def picture_rows(settings: Settings, kind: Kind) -> int:
+def picture_rows(settings: SequenceSettings, kind: Kind) -> int:
     """Range-Doppler frames are large, so they come with fewer rows and no stride across them."""
     return settings.rows // settings.stride if kind == Kind.RANGE_DOPPLER else settings.rows
 
@@ -76,6 +76,6 @@ def _reduced(inputs: int, reduced: int, outputs: int, kernel: int) -> nn.Module:
     )
 
 
-def _pooled(stage: Stage) -> list[nn.Module]:
+def _pooled(stage: InceptionStage) -> list[nn.Module]:
     # Pooling first leaves the other two a half or a quarter of the work.
     return [nn.MaxPool2d(stage.pooling), nn.BatchNorm2d(stage.channels), nn.ReLU(inplace=True)]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence.inception import InceptionEncoder, slot_times, step_times
-from radarmotion.methods.sequence.settings import SLOTS, Settings
+from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 
 HIDDEN_SHARE = 0.8
 """Of the slot decoder's inputs in training. Most slots equal the one before, so a decoder that
@@ -26,7 +26,7 @@ def nearness(asking: Tensor, offering: Tensor, reach_slots: float) -> Tensor:
     return -(asking[:, None] - offering).abs().div(reach_slots).clamp(max=12)
 
 
-def layer_options(settings: Settings) -> dict[str, Any]:
+def layer_options(settings: SequenceSettings) -> dict[str, Any]:
     return {
         "d_model": settings.width,
         "nhead": settings.heads,
@@ -44,7 +44,7 @@ def layer_options(settings: Settings) -> dict[str, Any]:
 class SelfAttention(nn.Module):
     """The Transformer's encoder, over the steps of the Inception encoder."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
         self.looks_nearby = settings.looks_nearby
         self.layers = nn.ModuleList(
@@ -68,7 +68,9 @@ class Translator(nn.Module):
     With `is_timed` output `i` describes slot `i` (strategy 2); without, action `i` (strategy 1).
     """
 
-    def __init__(self, settings: Settings, kind: Kind, symbols: int, is_timed: bool) -> None:
+    def __init__(
+        self, settings: SequenceSettings, kind: Kind, symbols: int, is_timed: bool
+    ) -> None:
         super().__init__()
         self.is_timed, self.looks_nearby = is_timed, settings.looks_nearby and is_timed
         self.encoder = InceptionEncoder(settings, kind)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 SLOTS = 40
-LONGEST_WINDOW_S = 12.0
+MAX_WINDOW_S = 12.0
 
 
 @dataclass(frozen=True)
-class Stage:
+class InceptionStage:
     """A convolution or an Inception block, and the (velocity, time) pooling after it."""
 
     channels: int
@@ -15,7 +15,7 @@ class Stage:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class SequenceSettings:
     rows: int
     columns: int
     """The picture of one window: velocity by time."""
@@ -23,8 +23,8 @@ class Settings:
     time_step_s: float
     stride: int
     """Of the first convolution."""
-    convolutions: tuple[Stage, ...]
-    blocks: tuple[Stage, ...]
+    convolutions: tuple[InceptionStage, ...]
+    blocks: tuple[InceptionStage, ...]
     width: int
     heads: int
     encoder_layers: int
@@ -44,14 +44,14 @@ class Settings:
 
 
 PRESETS = {
-    "small": Settings(
+    "small": SequenceSettings(
         rows=64,
         columns=160,
         is_coloured=False,
         time_step_s=0.05,
         stride=2,
-        convolutions=(Stage(16, (2, 1)), Stage(24, (2, 2))),
-        blocks=(Stage(48, (2, 1)), Stage(64, (2, 1))),
+        convolutions=(InceptionStage(16, (2, 1)), InceptionStage(24, (2, 2))),
+        blocks=(InceptionStage(48, (2, 1)), InceptionStage(64, (2, 1))),
         width=64,
         heads=4,
         encoder_layers=2,
@@ -63,14 +63,17 @@ PRESETS = {
         is_rate_constant=False,
         steps=4000,
     ),
-    "paper": Settings(
+    "paper": SequenceSettings(
         rows=256,
         columns=608,
         is_coloured=True,
         time_step_s=0.02,
         stride=1,
-        convolutions=(Stage(32, (2, 2)), Stage(64, (2, 2))),
-        blocks=(*[Stage(c, (2, 2)) for c in (128, 256)], *[Stage(512, (2, 1))] * 3),
+        convolutions=(InceptionStage(32, (2, 2)), InceptionStage(64, (2, 2))),
+        blocks=(
+            *[InceptionStage(c, (2, 2)) for c in (128, 256)],
+            *[InceptionStage(512, (2, 1))] * 3,
+        ),
         width=512,
         heads=8,
         encoder_layers=6,

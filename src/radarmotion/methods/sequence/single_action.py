@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from radarmotion.core.examples import Clip, Example, Grid
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.sequence.pictures import FRAME_VELOCITY_BINS, RANGE_BINS, as_pictures
 from radarmotion.methods.sequence.trained import TrainedMethod, share_of
@@ -16,6 +16,7 @@ from radarmotion.nn.devices import device_of
 from radarmotion.nn.loop import Loss, fit
 from radarmotion.preprocess.activity import active_steps
 from radarmotion.preprocess.augment import augment
+from radarmotion.preprocess.preprocessing import Preprocessing
 
 BATCH = 32
 MARGIN_SHARE = 0.2
@@ -53,8 +54,8 @@ class SingleActionMethod(TrainedMethod):
         return FRAME_VELOCITY_BINS * self.scale * (1 if self.kind == Kind.RANGE_DOPPLER else 2)
 
     @property
-    def grid(self) -> Grid:
-        return Grid(inputs=self.inputs, velocity_bins=self.rows, range_bins=RANGE_BINS)
+    def grid(self) -> Preprocessing:
+        return Preprocessing(inputs=self.inputs, velocity_bins=self.rows, range_bins=RANGE_BINS)
 
     def pictures(self, clips: Sequence[Clip]) -> Tensor:
         motions = [_motion_of(clip) for clip in clips]

@@ -14,7 +14,7 @@ from radarmotion.core.timeline import Event
 
 TRANSITION, BEGIN, END = range(3)
 """Added to the number of classes."""
-LONGEST_ERROR_SLOTS = 3
+MAX_ERROR_SLOTS = 3
 
 
 def slot_symbols(
@@ -68,7 +68,7 @@ def _errors(
         action, length = runs[index]
         is_confirmed = action in short_actions and unclaimed[action] > 0
         unclaimed[action] -= 1
-        if action != idle and length <= LONGEST_ERROR_SLOTS and not is_confirmed:
+        if action != idle and length <= MAX_ERROR_SLOTS and not is_confirmed:
             errors.append(index)
     return errors
 

@@ -12,7 +12,7 @@ from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.splicing import splice
 
 SPLICED_SHARE = 0.5
-MOST_PIECES = 4
+MAX_PIECES = 4
 UNCUT_SHARE = 0.6
 """The other windows fall anywhere, and may cut an action, as those along a recording do."""
 
@@ -29,7 +29,7 @@ def as_take(example: Example) -> Example:
 
 def excerpt(take: Example, start: int, stop: int) -> Example:
     """Steps of a take with their events. Beyond its ends lies silence."""
-    step_s = take.clip.step_s or 1.0
+    step_s = take.clip.nominal_step_s
     levels = {}
     for kind, data in take.clip.levels.items():
         levels[kind] = np.zeros((stop - start, *data.shape[1:]), np.float32)
@@ -53,7 +53,7 @@ class TakeSampler:
 
     def __init__(self, takes: Sequence[Example], window: int, unit: int) -> None:
         self._takes, self._window, self._unit = takes, window, unit
-        self._step_s = takes[0].clip.step_s or 1.0
+        self._step_s = takes[0].clip.nominal_step_s
         weights = np.array([max(len(take.clip), window) for take in takes])
         self._chances = weights / weights.sum()
         self._spans = [span for take in takes if take.clip.step_s for span in self._spans_of(take)]
@@ -90,7 +90,7 @@ class TakeSampler:
 
     def _spliced(self, rng: np.random.Generator) -> Example:
         pieces = [self._piece(rng)]
-        for _ in range(rng.integers(1, MOST_PIECES)):
+        for _ in range(rng.integers(1, MAX_PIECES)):
             piece = self._piece(rng)
             is_timed = piece.events is not None
             fits = is_timed or sum(len(p.clip) for p in (*pieces, piece)) <= self._window

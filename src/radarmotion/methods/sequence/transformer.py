@@ -13,14 +13,14 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.sequence.base import SequenceMethod
 from radarmotion.methods.sequence.networks import Translator, divergence
-from radarmotion.methods.sequence.settings import SLOTS, Settings
-from radarmotion.methods.sequence.slots import LONGEST_ERROR_SLOTS, merge_strategies, order_of
+from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
+from radarmotion.methods.sequence.slots import MAX_ERROR_SLOTS, merge_strategies, order_of
 from radarmotion.model.method import Training
-from radarmotion.model.support import durations_s, labels_of
+from radarmotion.model.support import durations_s
 
 logger = logging.getLogger(__name__)
 
-MOST_ACTIONS = 12
+MAX_ACTIONS = 12
 """That strategy 1 names in one window."""
 ORDER_SHARE = 0.4
 """Strategy 1's share of the training."""
@@ -32,7 +32,7 @@ class Strategies(nn.Module):
     is_short: Tensor
     """For each class, whether the three-slot filter could take it for an error."""
 
-    def __init__(self, settings: Settings, kind: Kind, classes: int) -> None:
+    def __init__(self, settings: SequenceSettings, kind: Kind, classes: int) -> None:
         super().__init__()
         self.order = Translator(settings, kind, classes + 1, is_timed=False)
         self.slots = Translator(settings, kind, classes + 3, is_timed=True)
@@ -54,7 +54,9 @@ class Transformer(SequenceMethod):
     def timed(self, takes: Sequence[Example]) -> list[Example]:
         """The takes that strategy 2 can learn from."""
         timed = [take for take in takes if take.events is not None]
-        if lacking := set().union(*map(labels_of, takes)).difference(*map(labels_of, timed)):
+        if lacking := {name for e in takes for name in e.labels}.difference(
+            *(e.labels for e in timed)
+        ):
             raise DataError(
                 f"{self.name} needs the times of actions, but only their order is given for "
                 f"{', '.join(sorted(lacking))}. Train transformer-ctc instead; `radarmotion "
@@ -71,7 +73,7 @@ class Transformer(SequenceMethod):
 
     def learn_strategies(self, takes: Sequence[Example], training: Training, share: float) -> None:
         network, seen_s = self.network, durations_s(takes)
-        brief_s = (LONGEST_ERROR_SLOTS + 2) * self.slot_steps * (takes[0].clip.step_s or 1.0)
+        brief_s = (MAX_ERROR_SLOTS + 2) * self.slot_steps * takes[0].clip.nominal_step_s
         is_short = [np.quantile(seen_s.get(c, [0]), 0.1) < brief_s for c in self.classes]
         network.is_short.copy_(torch.from_numpy(np.array(is_short)))
         for name, part, loss, own_share in (
@@ -82,7 +84,7 @@ class Transformer(SequenceMethod):
 
     def order_loss(self, windows: list[Example]) -> Tensor:
         end = len(self.classes)
-        orders = [[*order_of(self.symbols(w), end)[:MOST_ACTIONS], end] for w in windows]
+        orders = [[*order_of(self.symbols(w), end)[:MAX_ACTIONS], end] for w in windows]
         targets = nn.utils.rnn.pad_sequence(
             [torch.tensor(order) for order in orders], batch_first=True, padding_value=-1
         )
@@ -112,7 +114,7 @@ class Transformer(SequenceMethod):
         return orders
 
     def _orders(self, pictures: Tensor) -> list[list[int]]:
-        symbols = self.network.order.translate(pictures, MOST_ACTIONS).argmax(dim=2).tolist()
+        symbols = self.network.order.translate(pictures, MAX_ACTIONS).argmax(dim=2).tolist()
         return [list(takewhile(lambda symbol: symbol < len(self.classes), row)) for row in symbols]
 
     def read(self, pictures: Tensor) -> Floats:
