@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from timing import best_seconds
 
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.stream import stream_maps
 from radarmotion.sources.recordings import open as open_checked

@@ -19,7 +19,7 @@ import numpy as np
 import psutil
 
 from radarmotion.capture.config import RadarConfig, read_notes
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress

@@ -20,7 +20,7 @@ from timing import best_seconds
 
 from radarmotion import Waveform
 from radarmotion._runtime.parallel import thread_count
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.dsp.stream import stream_maps

@@ -14,8 +14,8 @@ from radarmotion._runtime.tables import read_table
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.config_files import parse_file, parse_text
 from radarmotion.capture.dialects.take_json import TakeNotes
+from radarmotion.capture.opening import open_recording
 from radarmotion.capture.packets import Assembler
-from radarmotion.capture.recording import open_recording
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config
 from radarmotion.checks.recording import check_recording

@@ -13,5 +13,5 @@ def test_lists_and_whole_floats_describe_the_same_waveform():
 
 def test_a_notebook_shows_what_the_radar_can_see():
     shown = VECTOR._repr_html_()
-    assert "to 12.5 m, in bins of 0.0488 m" in shown
-    assert "to 5.94 m/s each way, in bins of 0.186 m/s" in shown
+    assert "to 12.5 m, in steps of 0.0488 m" in shown
+    assert "to 5.94 m/s, in steps of 0.186 m/s" in shown

@@ -6,6 +6,9 @@ from radarmotion.core.notebook import html_table
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
 
+Row = tuple[str, str]
+"""A heading and its text, in a summary."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Waveform:
@@ -84,15 +87,19 @@ class Waveform:
         """The size of a frame of 16-bit words, without headers or unused lanes."""
         return self.loops * self.slots * self.rx * self.samples * (4 if self.is_complex else 2)
 
-    def _repr_html_(self) -> str:
-        sweep_ghz = self.centre_frequency_hz / 1e9, self.bandwidth_hz / 1e9
-        kind = "complex" if self.is_complex else "real"
-        rows = {
-            "Sweep": "{:.4g} GHz at the centre, {:.3g} GHz wide".format(*sweep_ghz),
-            "Range": f"to {self.max_range_m:.3g} m, in bins of {self.range_resolution_m:.3g} m",
-            "Velocity": f"to {self.max_velocity_m_s:.3g} m/s each way, "
-            f"in bins of {self.velocity_resolution_m_s:.3g} m/s",
-            "Frame": f"{self.loops} loops x {self.slots} slots x {self.rx} receivers x "
-            f"{self.samples} {kind} samples, every {1000 * self.frame_period_s:.4g} ms",
+    def summary(self) -> dict[str, str]:
+        """The waveform in a few lines, as `inspect` and notebooks show it."""
+        centre_ghz, bandwidth_ghz = self.centre_frequency_hz / 1e9, self.bandwidth_hz / 1e9
+        period_ms = self.frame_period_s * 1e3
+        top_m_s, step_m_s = self.max_velocity_m_s, self.velocity_resolution_m_s
+        return {
+            "sweep": f"{bandwidth_ghz:.4g} GHz sampled, around {centre_ghz:.4g} GHz",
+            "frame": f"{self.loops} loops x {self.slots} slots x {self.rx} RX x {self.samples} "
+            f"{'complex' if self.is_complex else 'real'} samples",
+            "timing": f"a frame every {period_ms:.4g} ms, duty cycle {self.duty_cycle:.1%}",
+            "range": f"up to {self.max_range_m:.3g} m, in steps of {self.range_resolution_m:.3g} m",
+            "speed": f"up to {top_m_s:.3g} m/s, in steps of {step_m_s:.3g} m/s",
         }
-        return html_table("Waveform", (), rows.items())
+
+    def _repr_html_(self) -> str:
+        return html_table("Waveform", (), self.summary().items())

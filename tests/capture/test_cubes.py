@@ -4,7 +4,8 @@ import pytest
 from scipy.io import savemat
 
 from radarmotion.capture.config_files import parse_text
-from radarmotion.capture.recording import Recording, is_recording, open_recording
+from radarmotion.capture.opening import is_recording, open_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import RecordingError
 from tests.capture import files as f
 

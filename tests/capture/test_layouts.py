@@ -3,7 +3,7 @@ import pytest
 
 from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import ConfigError, RecordingError
 from radarmotion.core.maps import Kind

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.errors import RecordingError
 from tests.capture import files as f
 

@@ -7,7 +7,8 @@ import pytest
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.recording import Recording, open_recording
+from radarmotion.capture.opening import open_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.core.errors import RadarMotionError
 from tests.capture import files as f

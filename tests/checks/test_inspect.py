@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.errors import RadarMotionError
 from tests.capture import files as f
 

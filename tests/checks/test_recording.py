@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.config_files import parse_text
-from radarmotion.capture.recording import Recording, open_recording
+from radarmotion.capture.opening import open_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.checks.recording import check_quickly, check_recording
 from radarmotion.core.errors import RecordingError

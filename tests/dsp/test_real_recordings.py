@@ -4,7 +4,7 @@ import numpy as np
 from pytest import approx
 
 import radarmotion as rm
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 
 OPENRADAR = rm.Waveform(
     start_frequency_hz=77.4201e9,

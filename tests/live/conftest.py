@@ -1,6 +1,6 @@
 import pytest
 
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from tests.live import rig
 
 

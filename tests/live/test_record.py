@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.config import read_notes
-from radarmotion.capture.recording import open_recording
-from radarmotion.checks.config import data_rate_bit_s
+from radarmotion.capture.opening import open_recording
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.feed import Block
 from radarmotion.live.recorder import record_take
@@ -33,7 +32,7 @@ def assert_readable_start_of(take, out, least_frames):
 @pytest.mark.parametrize("name", ["studio-2lane/5Frame.bin", "studio-4lane-awr2243/adc_data_1.bin"])
 def test_a_real_capture_comes_back_byte_for_byte(run, real_data, tmp_path, name):
     original, out = open_recording(real_data / "raw" / name), tmp_path / "again.bin"
-    two_megabytes_a_second = 16e6 / data_rate_bit_s(original.config)
+    two_megabytes_a_second = 16e6 / original.config.data_rate_bit_s
     with emulating(original, speed=two_megabytes_a_second) as emulator:
         limit = ("--frames", original.frames, "--json", *PATIENT)
         result = run(*record(emulator, out, *limit, config=original.config.source)).json

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.events.grammar import Grammar

@@ -6,6 +6,8 @@ from itertools import product
 
 import numpy as np
 
+from radarmotion._runtime.arrays import StoredArray
+from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import RecordingError, suggest
 from radarmotion.core.frames import WordMap
 from radarmotion.waveform import Waveform
@@ -40,6 +42,10 @@ class CubeAxes:
     def names(self) -> tuple[str, ...]:
         return tuple("*".join(axis) or "frame" for axis in self.axes)
 
+    @property
+    def is_in_usual_order(self) -> bool:
+        return self.parts == [part for part in _ORDER if part in self.parts]
+
     def word_map(self, waveform: Waveform, q_first: bool) -> WordMap:
         """The map of a C-ordered frame. Unless it has an axis, I and Q lie side by side."""
         sizes = _sizes(waveform, has_iq_axis=True)
@@ -56,10 +62,40 @@ class CubeAxes:
         return WordMap(chirps, steps["sample"] + real, steps["sample"] + imag)
 
 
-def fitting_axes(
+def choose_axes(array: StoredArray, config: RadarConfig, name: str) -> CubeAxes:
+    """The only reading that fits, or else the usual order, which MATLAB users rarely keep."""
+    fits, waveform = readings(array, config), config.waveform
+    usual = [] if name.lower().endswith(".mat") else [fit for fit in fits if fit.is_in_usual_order]
+    if len(fits) == 1 or usual:
+        return (usual or fits)[0]
+    state = "State `axes` under [layout] in a radar.toml (see docs/formats.md)."
+    if fits:
+        choices = " or ".join(str(list(fit.names)) for fit in fits[:4])
+        raise RecordingError(f"The axes of {name}, {array.shape}, could be {choices}. {state}")
+    raise RecordingError(
+        f"{name} holds an array of {array.dtype} with shape {array.shape}, but {config.name} "
+        f"makes frames of {waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers "
+        f"and {waveform.samples} {'complex' if waveform.is_complex else 'real'} samples"
+        f"{f', with the axes {list(config.layout.axes)}' if config.layout.axes else ''}. "
+        f"Pass the right config with --config. {state}"
+    )
+
+
+def readings(array: StoredArray, config: RadarConfig) -> list[CubeAxes]:
+    """Every way to read an array as frames; only the stated one, if there is one."""
+
+    def fits(is_complex: bool) -> list[CubeAxes]:
+        return _fitting_axes(array.shape, config.waveform, is_complex, config.layout.axes)
+
+    if not fits(True) and not fits(False):
+        return []
+    # The header of an older .mat file does not say whether its values are complex.
+    return fits(np.iscomplexobj(array.take((slice(1),) * len(array.shape))))
+
+
+def _fitting_axes(
     shape: tuple[int, ...], waveform: Waveform, is_complex: bool, stated: tuple[str, ...] = ()
 ) -> list[CubeAxes]:
-    """Every way to read an array of this shape; only the stated one, if there is one."""
     sizes = _sizes(waveform, has_iq_axis=not is_complex)
     if len(shape) > _MAX_AXES or 0 in shape or (is_complex and not waveform.is_complex):
         return []
@@ -82,10 +118,6 @@ def fitting_axes(
         if sorted(reading.parts) in (needed, sorted([*needed, "frame"])):
             fits.append(reading)
     return fits
-
-
-def in_usual_order(fit: CubeAxes) -> bool:
-    return fit.parts == [part for part in _ORDER if part in fit.parts]
 
 
 def _sizes(waveform: Waveform, has_iq_axis: bool) -> dict[str, int]:

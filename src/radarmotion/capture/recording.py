@@ -2,26 +2,25 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from radarmotion._runtime.arrays import StoredArray
-from radarmotion._runtime.files import PathLike
 from radarmotion.capture.byte_ranges import ByteRange
-from radarmotion.capture.config import ConfigLike, RadarConfig, config_for
-from radarmotion.capture.summary import recording_rows
-from radarmotion.core.errors import Problem, RadarMotionError, RecordingError
+from radarmotion.capture.cube_axes import choose_axes
+from radarmotion.capture.layout import Layout
+from radarmotion.capture.settings import RadarConfig
+from radarmotion.core.errors import Problem
 from radarmotion.core.frames import Frames
 from radarmotion.core.notebook import html_table
-from radarmotion.waveform import Waveform
+from radarmotion.waveform import Row, Waveform
 
 log = logging.getLogger(__name__)
 
 BLOCK_BYTES = 4 << 20
-STREAM_SUFFIXES = (".bin", ".raw")
-ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf")
 
 
 class Recording:
@@ -45,9 +44,13 @@ class Recording:
 
     @staticmethod
     def from_cube(array: ArrayLike, waveform: Waveform, name: str = "array") -> "Recording":
-        """Samples in memory, as (frame, loop, slot, rx, sample)."""
-        from radarmotion.capture.cubes import CubeRecording
+        """Make a recording of samples that are in memory.
 
+        Args:
+            array: ADC samples as (frame, loop, slot, rx, sample).
+            waveform: What the radar sent and sampled.
+            name: What messages call the recording.
+        """
         stored = StoredArray.of(np.asarray(array))
         return CubeRecording(stored, RadarConfig.for_waveform(waveform), name)
 
@@ -66,7 +69,13 @@ class Recording:
     def blocks(
         self, frames_per_block: int | None = None, start: int = 0, stop: int | None = None
     ) -> Iterator[Frames]:
-        """The frames in order, a few megabytes at a time unless told otherwise."""
+        """Read the frames in order, a block at a time.
+
+        Args:
+            frames_per_block: The length of a block. By default it holds a few megabytes.
+            start: The first frame.
+            stop: The frame before which to stop. By default, all are read.
+        """
         step = frames_per_block or max(1, BLOCK_BYTES // self.config.frame_bytes)
         start, stop, _ = slice(start, stop).indices(self.frames)
         lost_chirps = 0
@@ -77,69 +86,81 @@ class Recording:
         if lost_chirps:
             log.warning("%s: %d chirps had lost bytes, and were left out.", self.name, lost_chirps)
 
+    def summary(self) -> Iterator[Row]:
+        """The recording in a few lines, as `inspect` and notebooks show it."""
+        config, frames, files = self.config, self.frames, len(self.files)
+        parts = f", in {files} parts" if files > 1 else ""
+        yield "length", f"{frames:,} frame{'s' * (frames != 1)}, {self.duration_s:.4g} s{parts}"
+        if config.source:
+            yield "config", f"{config.source} ({config.dialect})"
+        yield from config.radar_summary()
+
     def __repr__(self) -> str:
         return f"<Recording {self.name}: {self.frames} frames, {self.duration_s:.4g} s>"
 
     def _repr_html_(self) -> str:
         problems = (("problem", str(problem)) for problem in self.problems)
-        return html_table(self.name, (), [*recording_rows(self), *problems])
+        return html_table(self.name, (), [*self.summary(), *problems])
 
 
-def open_recording(path: PathLike, config: ConfigLike = None) -> Recording:
-    """Open a stream of words, a raw cube or an Infineon folder, without judging its samples."""
-    from radarmotion.capture.streams import open_stream
+class CubeRecording(Recording):
+    """Frames along one axis of an array, whose other axes may be in any order."""
 
-    given = Path(path)
-    path = _samples_file(given)
-    if not path.exists():
-        raise RecordingError(f"There is no file {path}. Check the path.")
-    if not path.is_file():
-        raise RecordingError(
-            f"Expected a file, but {path} is a folder. Name the files in it, as in {path / '*'}. "
-            "Of folders, only an Infineon recording (with RadarIfxAvian_00/radar.npy) is one take."
+    def __init__(self, array: StoredArray, config: RadarConfig, name: str) -> None:
+        self._array, self._axes = array, choose_axes(array, config, name)
+        # Lanes, headers and the like belong to a radar's wire, not to an array made from it.
+        wire = config.layout
+        layout = Layout(
+            lanes=1,
+            axes=self._axes.names,
+            variable=wire.variable,
+            bits=wire.bits,
+            unsigned=wire.unsigned,
+            q_first=wire.q_first and "iq-order" in config.ignored,
+            offset_binary=wire.offset_binary and not config.takes_capture_json,
         )
-    if path.suffix.lower() in (".onnx", ".safetensors"):
-        raise RecordingError(
-            f"Expected a recording, but {path} is a model. Name the model first, then the take."
-        )
-    if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return open_stream(path, config)
-    from radarmotion.capture.cubes import open_cube
+        super().__init__(replace(config, layout=layout), self._axes.frames, name)
+        self._word_map = self._axes.word_map(self.waveform, layout.q_first)
 
-    recording = open_cube(path, config_for(path, config))
-    recording.name = given.name or recording.name
-    return recording
+    def read(self, start: int, stop: int) -> Frames:
+        axis = self._axes.frame_axis
+        if axis is None:
+            values = self._array.read(0, 0, self._array.shape[0])[None][start:stop]
+        else:
+            step = self._array.shape[axis] // self.frames
+            values = self._array.read(axis, start * step, stop * step)
+            shape = (*values.shape[:axis], stop - start, step, *values.shape[axis + 1 :])
+            values = np.moveaxis(values.reshape(shape), axis, 0)
+        words = self._words(values)
+        lost = self._lost(words)
+        if lost is not None and words.dtype == np.float32:
+            words = np.nan_to_num(words, nan=0, posinf=0, neginf=0)
+        return Frames(words, self._word_map, start, lost)
 
+    def _words(self, values: NDArray) -> NDArray:
+        layout, shape = self.config.layout, (len(values), self.waveform.frame_bytes // 2)
+        if values.dtype.kind in "iu" and values.dtype.itemsize == 2:
+            words = np.ascontiguousarray(values, values.dtype.newbyteorder("=")).view(np.int16)
+            return layout.signed(words).reshape(shape)
+        kind = np.complex64 if values.dtype.kind == "c" else np.float32
+        with np.errstate(over="ignore", invalid="ignore"):
+            floats = np.ascontiguousarray(values, kind).view(np.float32).reshape(shape)
+            half = np.float32(1 << (layout.bits - 1))
+            if layout.unsigned:
+                return floats - (floats >= half) * (2 * half)
+            return floats - half if layout.offset_binary else floats
 
-def is_recording(path: PathLike, config: ConfigLike = None) -> bool:
-    """Whether `path` holds raw samples. An array does if it has the shape that a config gives."""
-    path = Path(path)
-    if path.is_dir():
-        return bool(_infineon_arrays(path))
-    if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return path.suffix.lower() in STREAM_SUFFIXES
-    from radarmotion.capture.cubes import holds_samples
-
-    try:
-        found = config_for(path, config, quietly=True)
-    except (RadarMotionError, OSError):
-        found = None
-    return holds_samples(path, found)
-
-
-def _samples_file(path: Path) -> Path:
-    """The array inside an Infineon recording, or else `path` itself."""
-    if not path.is_dir():
-        return path
-    arrays = _infineon_arrays(path)
-    if len(arrays) > 1:
-        raise RecordingError(
-            f"{path} holds the recordings of {len(arrays)} radars. Name one, such as "
-            f"{min(arrays).parent}."
-        )
-    return arrays[0] if arrays else path
-
-
-def _infineon_arrays(folder: Path) -> list[Path]:
-    arrays = [*folder.glob("radar.npy"), *folder.glob("RadarIfx*/radar.npy")]
-    return [array for array in arrays if array.with_name("config.json").exists()]
+    def _lost(self, words: NDArray) -> NDArray[np.bool_] | None:
+        """Chirps that hold a value that is no number, or zeros from every receiver."""
+        word_map, layout = self._word_map, self.config.layout
+        zero = -(1 << (layout.bits - 1)) if layout.offset_binary else 0
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_finite = words.dtype == np.int16 or np.isfinite(np.vdot(words, words))
+        probes = words[:, word_map.chirps + word_map.real[len(word_map.real) // 2]]
+        if is_finite and not (probes == zero).all(axis=3).any():
+            return None
+        starts = word_map.chirps[..., None]
+        offsets = np.concatenate([o for o in (word_map.real, word_map.imag) if o is not None])
+        chirps = words[:, starts + offsets]
+        lost = (chirps == zero).all(axis=(3, 4)) | ~np.isfinite(chirps).all(axis=(3, 4))
+        return lost if lost.any() else None

@@ -1,14 +1,14 @@
 """What a config says, whichever dialect it was written in, and the limits on it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.summary import config_rows
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.core.notebook import html_table
-from radarmotion.waveform import Waveform
+from radarmotion.waveform import Row, Waveform
 
 MAX_FRAME_BYTES = 1 << 30
 MAX_SLOTS = 4096
@@ -68,9 +68,24 @@ class RadarConfig:
     def __post_init__(self) -> None:
         check_waveform(self.waveform)
 
+    def summary(self) -> Iterator[Row]:
+        """The config in a few lines, as `inspect` and notebooks show it."""
+        yield "dialect", self.dialect
+        yield from self.radar_summary(all(p.code != "unknown-layout" for p in self.problems))
+
+    def radar_summary(self, is_layout_known: bool = True) -> Iterator[Row]:
+        """The lines that the summaries of a config and of its recordings share."""
+        yield from self.waveform.summary().items()
+        rate_mbit_s = self.data_rate_bit_s / 1e6
+        yield "data", f"{self.frame_bytes:,} bytes a frame, {rate_mbit_s:.4g} Mbit/s"
+        yield "layout", self.layout.describe(self.waveform) if is_layout_known else "unknown"
+        for number, subframe in enumerate(self.subframes):
+            texts = map(subframe.waveform.summary().__getitem__, ("frame", "range", "speed"))
+            yield f"subframe {number}", "; ".join(texts)
+
     def _repr_html_(self) -> str:
         problems = (("problem", str(problem)) for problem in self.problems)
-        return html_table(self.name, (), [*config_rows(self), *problems])
+        return html_table(self.name, (), [*self.summary(), *problems])
 
     @classmethod
     def for_waveform(cls, waveform: Waveform) -> Self:
@@ -85,6 +100,10 @@ class RadarConfig:
     @property
     def frame_bytes(self) -> int:
         return self.layout.frame_bytes(self.waveform)
+
+    @property
+    def data_rate_bit_s(self) -> float:
+        return 8 * self.frame_bytes / self.waveform.frame_period_s
 
     def with_layout(self, **changes: object) -> Self:
         return replace(self, layout=replace(self.layout, **changes))  # type: ignore[arg-type]

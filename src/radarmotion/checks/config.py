@@ -13,10 +13,6 @@ CARD_RATE_BIT_S = 325e6
 CARD_TOP_RATE_BIT_S = 706e6
 
 
-def data_rate_bit_s(config: RadarConfig) -> float:
-    return 8 * config.frame_bytes / config.waveform.frame_period_s
-
-
 def check_config(config: RadarConfig) -> list[Problem]:
     """What the parser noticed, and what will make motion hard to see or to record."""
     try:
@@ -70,7 +66,7 @@ def _coverage(config: RadarConfig) -> list[Problem]:
 
 
 def _data_rate(config: RadarConfig) -> list[Problem]:
-    rate = data_rate_bit_s(config)
+    rate = config.data_rate_bit_s
     if rate <= CARD_RATE_BIT_S or config.layout.axes:
         return []
     fix = "Use fewer loops, samples or receivers, or a longer frame period."

@@ -5,7 +5,6 @@ from typing import Any
 
 from radarmotion.capture.config import RadarConfig, read_notes
 from radarmotion.capture.recording import Recording
-from radarmotion.checks.config import data_rate_bit_s
 from radarmotion.waveform import Waveform
 
 _WAVEFORM_FACTS = (
@@ -20,7 +19,7 @@ def describe_config(config: RadarConfig) -> dict[str, Any]:
         "config": str(config.source) if config.source else None,
         "dialect": config.dialect,
         **_describe_waveform(config.waveform),
-        "data_rate_bit_s": data_rate_bit_s(config),
+        "data_rate_bit_s": config.data_rate_bit_s,
         "layout": asdict(config.layout),
     }
     if config.subframes:

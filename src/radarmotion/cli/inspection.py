@@ -9,14 +9,14 @@ from radarmotion._runtime.files import check_output
 from radarmotion.capture.config import ENDINGS
 from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
-from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.settings import NotAConfigError
 from radarmotion.capture.shipped import or_shipped
-from radarmotion.capture.summary import Row, config_rows, recording_rows
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import Problem, RadarMotionError
+from radarmotion.waveform import Row
 
 _INDEX_SUFFIXES = (".csv", ".tsv")
 
@@ -90,7 +90,7 @@ def _config(path: Path) -> Findings:
     if isinstance(parsed, CaptureSettings):
         return Findings("capture settings", path, asdict(parsed))
     config = radar_config(parsed, path)
-    rows = list(config_rows(config))
+    rows = list(config.summary())
     return Findings("config", path, describe_config(config), check_config(config), rows)
 
 
@@ -103,7 +103,7 @@ def _recording(path: Path, config: Path | None) -> Findings:
         if problem.code != "streaming-off" and not problem.spoils_results
     ]
     problems = [*check_recording(recording), *advice]
-    rows = list(recording_rows(recording))
+    rows = list(recording.summary())
     return Findings("recording", path, describe_recording(recording), problems, rows)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from radarmotion.capture.summary import Row
 from radarmotion.cli.inspection import Findings
 from radarmotion.cli.output import say, say_table
+from radarmotion.waveform import Row
 
 
 def say_findings(findings: Findings) -> None:

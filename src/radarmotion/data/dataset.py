@@ -11,7 +11,7 @@ from typing import Any, Self, overload
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number, write_table
-from radarmotion.capture.recording import STREAM_SUFFIXES
+from radarmotion.capture.opening import STREAM_SUFFIXES
 from radarmotion.core.annotations import Annotations
 from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Kind

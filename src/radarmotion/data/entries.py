@@ -12,7 +12,7 @@ from radarmotion._runtime.arrays import reading
 from radarmotion._runtime.files import until_changed
 from radarmotion._runtime.tables import column_name, read_table
 from radarmotion.capture.config import read_notes
-from radarmotion.capture.recording import (
+from radarmotion.capture.opening import (
     ARRAY_SUFFIXES,
     STREAM_SUFFIXES,
     is_recording,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.core.timeline import IDLE
 from radarmotion.devices.dca1000 import wire

@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from radarmotion._runtime.tables import parse_number
-from radarmotion.capture.recording import open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.capture.take import TakeWriter
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import DataError, DeviceError, Problem, suggest

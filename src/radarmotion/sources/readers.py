@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from radarmotion._runtime.arrays import StoredArray
-from radarmotion.capture.recording import ARRAY_SUFFIXES, Recording, is_recording
+from radarmotion.capture.opening import ARRAY_SUFFIXES, is_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Map
 from radarmotion.sources import pictures

@@ -4,7 +4,8 @@ import logging
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import ConfigLike
-from radarmotion.capture.recording import Recording, open_recording
+from radarmotion.capture.opening import open_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import RecordingError
 

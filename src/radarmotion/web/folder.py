@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Lock
 
 from radarmotion._runtime.files import PathLike, atomic_output
-from radarmotion.capture.recording import is_recording
+from radarmotion.capture.opening import is_recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import Event
 from radarmotion.data import entries

@@ -7,9 +7,9 @@ from typing import Self
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig, read_config
-from radarmotion.capture.recording import is_recording, open_recording
+from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
-from radarmotion.checks.config import check_config, data_rate_bit_s
+from radarmotion.checks.config import check_config
 from radarmotion.core.errors import ConfigError, DeviceError
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.card import Card, packet_delay_us
@@ -68,7 +68,7 @@ class Radar:
             # The packet delay is chosen here to suit the rate.
             if problem.code != "data-rate":
                 logger.warning("%s", problem)
-        self._delay_us = packet_delay_us(data_rate_bit_s(self.config))
+        self._delay_us = packet_delay_us(self.config.data_rate_bit_s)
         self._wait_s, self._max_delay_s = wait_s, max_delay_s
         self._running = ExitStack()
         self._has_sent = False
