@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -11,6 +10,7 @@ from safetensors.numpy import load, save
 from radarmotion._runtime.arrays import reading
 from radarmotion._runtime.disk_cache import DiskCache, key_of
 from radarmotion._runtime.files import change_stamp
+from radarmotion._runtime.source_digest import source_digest
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -30,7 +30,7 @@ class FeatureCache:
     def clip(self, sample: Source, preprocessing: Preprocessing) -> Clip:
         if not sample.files or not self._disk.is_on:
             return preprocessing.clip(sample)
-        code = _code_digest(_RECORDING_CODE if sample.recording else _MAP_CODE)
+        code = source_digest(*(_RECORDING_CODE if sample.recording else _MAP_CODE))
         contents = map(self._file_digest, sample.files)
         key = key_of([code, *contents, sample.settings, repr(preprocessing)])
         if content := self._disk.read(key):
@@ -54,11 +54,3 @@ class FeatureCache:
                 if stamp:
                     self._disk.write(key, bytes.fromhex(digest))
             return digest
-
-
-@cache
-def _code_digest(patterns: tuple[str, ...]) -> str:
-    """Any change to the code that makes features retires them, with no version to remember."""
-    package = Path(__file__).parents[1]
-    sources = sorted(source for pattern in patterns for source in package.glob(pattern))
-    return key_of(hashlib.sha256(source.read_bytes()).hexdigest() for source in sources)

@@ -6,28 +6,25 @@ and threads that share a plan would contend for them at every call.
 
 from collections.abc import Callable
 from functools import partial
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 from numba import njit
+
+from radarmotion._runtime.source_digest import source_digest
 
 # Inside a kernel, Numba checks the types.
 _Function = Callable[..., Any]
 _Decorator = Callable[[_Function], _Function]
 _compile = partial(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_EDITION = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
-
 
 def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls, and cache it.
 
     Numba notices a change only in the function's own file, and its cache outlives an upgrade. So
-    the name that it files the code under also tells the edition of all that the function may call.
+    the name that it files the code under also holds a digest of all that the function may call.
     """
-    function.__qualname__ += f"_{_EDITION}"
+    function.__qualname__ += f"_{source_digest('dsp/**/*.py')[:12]}"
     compiled: _Function = _compile(function, cache=True, **options)
     return compiled
 
