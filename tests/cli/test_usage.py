@@ -1,18 +1,22 @@
 """Wrong usage, help, missing extras and completion."""
 
+import inspect
 import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from radarmotion.cli import commands
+from radarmotion.cli import build_app, commands
 from radarmotion.core.errors import RadarMotionError, require_extra
 
+PROGRAM = get_command(build_app())
 COMMANDS = sorted(path.stem for path in Path(commands.__file__).parent.glob("[a-z]*.py"))
 
 
@@ -57,7 +61,35 @@ def test_every_command_has_the_shared_options_that_concern_it(run, name):
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "radarmotion", "--help"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "typer" in imported and not re.search(r"\| +(numpy|torch|pydantic)$", imported, re.M)
+    assert "typer" in imported
+    assert not re.search(r"\| +(numpy|torch|pydantic|rich)$", imported, re.M)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_each_option_once_and_in_short_groups(run, name):
+    text, command = run(name, "--help").out, PROGRAM.commands[name]
+    sections = [re.findall(r"^  (--[a-z-]+)", part, re.M) for part in text.split("\n\n")]
+    flags = [p.opts[0] for p in command.params if p.param_type_name == "option"]
+    assert sorted(flag for section in sections for flag in section) == sorted(flags)
+    assert max(map(len, sections)) <= 12
+    own = getattr(inspect.getmodule(command.callback), "HEADINGS", {})
+    assert set(" ".join(own.values()).split()) <= set(flags)
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "typed", "offered"),
+    [
+        ("features", "--format", "sv", "svg"),
+        ("features", "--kind", "micro-doppler,range-t", "micro-doppler,range-time"),
+        ("classify", "--device", "mp", "mps"),
+        ("simulate", "sources", "squ", "squat"),
+    ],
+)
+def test_values_are_offered_to_a_shell(name, flag, typed, offered):
+    command = PROGRAM.commands[name]
+    [parameter] = [p for p in command.params if flag in p.opts]
+    items = parameter.shell_complete(command.context_class(command), typed)
+    assert [item.value for item in items] == [offered]
 
 
 def test_a_missing_extra_names_a_command_for_this_very_python(monkeypatch):
@@ -81,7 +113,7 @@ TYPED_AND_COMPLETED = {
     "inspect my": "inspect my-radar.cfg",
 }
 SHELLS = {
-    "bash": (["--norc", "-i"], ""),
+    "bash": (["--norc", "-i"], ":"),
     "zsh": (["-f", "-i"], "autoload -Uz compinit; compinit -u -D; bindkey -e"),
 }
 
@@ -91,6 +123,8 @@ SHELLS = {
 def test_tab_completes_in_a_real_shell(shell, tmp_path):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not on PATH")
+    import termios
+
     (tmp_path / "my-radar.cfg").touch()
     program = tmp_path / "radarmotion"
     program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m radarmotion "$@"\n')
@@ -109,18 +143,22 @@ def test_tab_completes_in_a_real_shell(shell, tmp_path):
         subprocess.Popen(
             [shell, *flags],
             cwd=tmp_path,
-            env=os.environ | {"PATH": path, "HOME": str(tmp_path), "TERM": "xterm", "PS1": "@@ "},
+            env=os.environ | {"PATH": path, "HOME": str(tmp_path), "TERM": "xterm", "PS1": "@0@"},
             start_new_session=True,
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
         ),
         os.fdopen(ours, "r+b", buffering=0) as terminal,
     ):
         os.close(theirs)
-        for line in keys:
-            shown = b""
-            while b"@@ " not in shown:
+        shown = b""
+        for number, line in enumerate(keys):
+            # Tab redraws the prompt, so each has its own number. Keys sent before the line editor
+            # takes the terminal would lose their meaning.
+            while b"@%d@" % number not in shown:
                 shown += terminal.read(4096)
-            terminal.write(f"{line}\n".encode())
+            while termios.tcgetattr(terminal)[3] & termios.ICANON:
+                time.sleep(0.01)
+            terminal.write(f"{line}; PS1=@{number + 1}''@\n".encode())
         with suppress(OSError):
             terminal.readall()
     lines = (tmp_path / "lines").read_text().splitlines()

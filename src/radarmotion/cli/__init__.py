@@ -8,45 +8,43 @@ from typing import Annotated
 import typer
 
 from radarmotion.cli import commands
+from radarmotion.cli.headings import GroupedCommand
+from radarmotion.cli.output import fail, reporting, say
+from radarmotion.cli.values import option
 from radarmotion.core.errors import RadarMotionError
 
 
-def _say_version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
+def _say_version(_: bool) -> None:
+    from importlib.metadata import version
 
-        typer.echo(f"radarmotion {version('radarmotion')}")
-        raise typer.Exit
+    say(f"radarmotion {version('radarmotion')}")
+    raise typer.Exit
 
 
 def _common_options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_say_version, help="Show the version and exit.")
-    ] = False,
+    version: Annotated[bool, option("--version", "Show the version.", _say_version)] = False,
 ) -> None:
-    pass
+    """Recognise human motion with an FMCW radar. Start with `radarmotion demo`."""
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Recognise human motion with an FMCW radar. Start with `radarmotion demo`.",
+        callback=_common_options,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_common_options)
     for module in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{module.name}").command
         # Left to itself, the list of commands cuts each summary off at the end of the line.
-        app.command(module.name, short_help=command.__doc__.partition("\n")[0])(command)
+        summary = command.__doc__.partition("\n")[0]
+        app.command(module.name, cls=GroupedCommand, short_help=summary)(command)
     return app
 
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. Exits with 0 when done, 1 on bad input or a failed run, 2 on wrong usage."""
-    from radarmotion.cli.output import fail, reporting
-
     try:
         with reporting():
             build_app()(args, prog_name="radarmotion")

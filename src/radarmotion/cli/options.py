@@ -1,179 +1,103 @@
 """Arguments and options that mean the same in every command."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter
 
 from radarmotion.cli import values
-from radarmotion.cli.values import offering, offering_besides_files, split_list
+from radarmotion.cli.values import offering, option, split_list
 
 if TYPE_CHECKING:
     from radarmotion.core.maps import Kind
     from radarmotion.dsp.scene import Scene
 
-_METHODS = offering("model.registry:METHODS")
-KINDS = offering("maps:Kind")
-CONFIGS = offering_besides_files("capture.shipped:SHIPPED_CONFIGS")
-GRAMMARS = offering_besides_files("events.grammar:BUILT_IN")
+KINDS = offering("core.maps:Kind")
+CONFIGS = offering("capture.shipped:SHIPPED_CONFIGS", besides_files=True)
+GRAMMARS = offering("events.grammar:BUILT_IN", besides_files=True)
+KIND_NAMES = "micro-doppler, range-doppler or range-time."
+
+# The types of options that may be left out.
+Text = str | None
+Texts = list[str] | None
+File = Path | None
+Count = int | None
+Number = float | None
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A model from `enroll` or `train`.")]
+ModelOut = Annotated[Path, option("--out MODEL", "The .safetensors file to write.")]
+Json = Annotated[bool, option("--json", "Print the result as one JSON object.")]
+Force = Annotated[bool, option("--force", "Overwrite the output if it exists.")]
+Seed = Annotated[int, option("--seed N", "The same seed gives the same result.", min=0)]
 
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A folder with one subfolder a class, or an index.csv.")
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model from `enroll` or `train`.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Force = Annotated[bool, Option("--force", help="Overwrite the output if it exists.")]
-Seed = Annotated[
-    int, Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")
-]
-Config = Annotated[
-    Path | None,
-    Option(
-        "--config",
-        metavar="FILE",
-        autocompletion=CONFIGS,
-        help="The radar's config, if it is not beside the recording.",
-    ),
-]
-Where = Annotated[
-    list[str] | None,
-    Option(
-        "--where",
-        metavar="COLUMN=VALUE[,VALUE]",
-        callback=values.check_conditions,
-        help="Use only these rows. Repeatable.",
-    ),
-]
-Pattern = Annotated[
-    str | None,
-    Option(
-        "--pattern",
-        metavar="FORM",
-        callback=values.check_pattern,
-        help="Read columns from file names, as in {label}_{take}_{person}.",
-    ),
-]
-Idle = Annotated[
-    list[str] | None,
-    Option("--idle", metavar="LABEL", help="A class to learn but never report. Repeatable."),
-]
+_CONFIG = "The radar's config, if it is not beside the recording."
+Config = Annotated[File, option("--config FILE", _CONFIG, offers=CONFIGS)]
+_WHERE = "Use only these rows. Repeatable."
+Where = Annotated[Texts, option("--where COLUMN=VALUE[,VALUE]", _WHERE, values.check_conditions)]
+_PATTERN = "Read columns from file names, as in {label}_{take}_{person}."
+Pattern = Annotated[Text, option("--pattern FORM", _PATTERN, values.check_pattern)]
+Idle = Annotated[Texts, option("--idle LABEL", "A class to learn but never report. Repeatable.")]
+Zone = Annotated[Text, option("--zone NEAR,FAR", "Watch only this range, in metres.")]
+_EMPTY_ROOM = "A take of the room alone, to ignore a fan."
+EmptyRoomTake = Annotated[File, option("--empty-room TAKE", _EMPTY_ROOM)]
+
+_METHOD = "default, channel-dn4, transformer, ... or your own package.module:Class."
 # Eager, because --preset is checked against it.
-Method = Annotated[
-    str | None,
-    Option(
-        "--method",
-        metavar="NAME",
-        is_eager=True,
-        callback=values.check_methods,
-        autocompletion=_METHODS,
-        help="default, channel-dn4, transformer, ... or your own package.module:Class.",
-    ),
-]
-Methods = Annotated[
-    str | None,
-    Option(
-        "--method",
-        metavar="NAME,...",
-        is_eager=True,
-        callback=values.check_methods,
-        autocompletion=_METHODS,
-        help="default, channel-dn4, transformer, ... or your own package.module:Class.",
-    ),
-]
-Protocols = Annotated[
-    str | None,
-    Option(
-        "--protocol",
-        metavar="NAME,...",
-        callback=values.check_protocols,
-        autocompletion=offering(values.PROTOCOLS),
-        help="adapt (the default), cross, paper or supervised.",
-    ),
-]
-MapFormat = Annotated[
-    str | None,
-    Option(
-        "--format",
-        metavar="FORMAT",
-        callback=values.check_format,
-        autocompletion=offering("report.features:FORMATS"),
-        help="For a folder: nc (the default), npy, png, pdf or svg.",
-    ),
-]
+_method = partial(
+    option, check=values.check_methods, offers=offering("model.registry:METHODS"), is_eager=True
+)
+Method = Annotated[Text, _method("--method NAME", _METHOD)]
+Methods = Annotated[Text, _method("--method NAME,...", _METHOD)]
+_OWN_METHOD = "Trust this method of yours in the model."
+OwnMethod = Annotated[Text, option("--method MODULE:CLASS", _OWN_METHOD, values.check_methods)]
+_PRESET, _PRESETS = "`small` for a laptop, or `paper`.", offering(values.PRESETS)
 Preset = Annotated[
-    str | None,
-    Option(
-        "--preset",
-        metavar="NAME",
-        callback=values.check_preset,
-        autocompletion=offering(values.PRESETS),
-        help="`small` for a laptop, or `paper`.",
-    ),
+    Text, option("--preset NAME", _PRESET, offers=_PRESETS, callback=values.check_preset)
 ]
-Input = Annotated[
-    str | None,
-    Option(
-        "--input",
-        metavar="KIND[,KIND]",
-        autocompletion=KINDS,
-        help="micro-doppler, range-doppler or range-time.",
-    ),
+Input = Annotated[Text, option("--input KIND[,KIND]", KIND_NAMES, offers=KINDS)]
+Base = Annotated[File, option("--base MODEL", "Start from this model.")]
+Steps = Annotated[Count, option("--steps N", "Train for this many steps.", min=0)]
+Minutes = Annotated[Number, option("--minutes M", "Train for this long.", min=0)]
+_PROTOCOL = "adapt (the default), cross, paper or supervised."
+_PROTOCOLS = offering(values.PROTOCOLS)
+Protocols = Annotated[
+    Text, option("--protocol NAME,...", _PROTOCOL, values.check_protocols, _PROTOCOLS)
 ]
-Base = Annotated[Path | None, Option("--base", metavar="MODEL", help="Start from this model.")]
-OwnMethod = Annotated[
-    str | None,
-    Option(
-        "--method",
-        metavar="MODULE:CLASS",
-        callback=values.check_methods,
-        help="Trust this method of yours in the model.",
-    ),
-]
-GrammarFile = Annotated[
-    str | None,
-    Option(
-        "--grammar",
-        metavar="FILE",
-        autocompletion=GRAMMARS,
-        help="The allowed transitions: a file, or `paper`.",
-    ),
-]
-ModelOut = Annotated[Path, Option("--out", metavar="MODEL", help="The .safetensors file to write.")]
-Threshold = Annotated[
-    list[str] | None,
-    Option("--threshold", metavar="LABEL=SCORE", help="The lowest score to report. Repeatable."),
-]
-ReportUnknown = Annotated[
-    bool, Option("--report-unknown", help="Also report motion that was not enrolled.")
-]
-Zone = Annotated[
-    str | None, Option("--zone", metavar="NEAR,FAR", help="Watch only this range, in metres.")
-]
-EmptyRoomTake = Annotated[
-    Path | None,
-    Option("--empty-room", metavar="TAKE", help="A take of the room alone, to ignore a fan."),
-]
-Steps = Annotated[
-    int | None, Option("--steps", metavar="N", min=0, help="Train for this many steps.")
-]
-Minutes = Annotated[
-    float | None, Option("--minutes", metavar="M", min=0, help="Train for this long.")
-]
-Scheduler = Annotated[
-    str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
-]
-Device = Annotated[
-    str,
-    Option(
-        "--device",
-        metavar="DEVICE",
-        callback=values.check_device,
-        autocompletion=offering(values.DEVICES),
-        help="auto, cpu, cuda, cuda:N, mps or xpu.",
-    ),
-]
+
+_GRAMMAR = "The allowed transitions: a file, or `paper`."
+GrammarFile = Annotated[Text, option("--grammar FILE", _GRAMMAR, offers=GRAMMARS)]
+_THRESHOLD = "The lowest score to report. Repeatable."
+Threshold = Annotated[Texts, option("--threshold LABEL=SCORE", _THRESHOLD)]
+_REPORT_UNKNOWN = "Also report motion that was not enrolled."
+ReportUnknown = Annotated[bool, option("--report-unknown", _REPORT_UNKNOWN)]
+
+_SCHEDULER = "Run on the workers of this Dask scheduler."
+Scheduler = Annotated[Text, option("--scheduler ADDRESS", _SCHEDULER)]
+_DEVICE, _DEVICES = "auto, cpu, cuda, cuda:N, mps or xpu.", offering(values.DEVICES)
+Device = Annotated[str, option("--device DEVICE", _DEVICE, values.check_device, _DEVICES)]
+
+_CARD = option(
+    "--card ADDRESS",
+    "The DCA1000, as HOST or HOST:COMMAND_PORT:DATA_PORT. From the factory it is at "
+    "192.168.33.180, and sends to this computer at 192.168.33.30.",
+    values.check_card,
+)
+Card = Annotated[str, _CARD]
+OptionalCard = Annotated[Text, _CARD]
+_RADAR_CONFIG = "The radar's config, a take made with it, whole-body-60ghz or whole-body-77ghz."
+RadarConfig = Annotated[Path, option("--config FILE", _RADAR_CONFIG, offers=CONFIGS)]
+_SERIAL = (
+    "Configure and start the radar on this port, as COM4 or /dev/ttyACM0. Without it, "
+    "start the radar yourself once the card is armed."
+)
+Serial = Annotated[Text, option("--serial PORT", _SERIAL)]
+Wait = Annotated[float, option("--wait S", "Give up on a radar that is silent this long.", min=0)]
+Stall = Annotated[float, option("--stall S", "Seconds of silence that count as a stall.", min=0)]
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:

@@ -6,10 +6,12 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from radarmotion._runtime import progress
 from radarmotion._runtime.launch import is_first_process
+from radarmotion.core.errors import RadarMotionError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -71,6 +73,28 @@ def note(message: str) -> None:
 
 def fail(message: str) -> None:
     note(f"error: {message}")
+
+
+@contextmanager
+def going_on(
+    outcomes: Iterable[dict[str, Any]], total: int, complaint: str
+) -> Iterator[tuple[list[dict[str, Any]], ...]]:
+    """Report each outcome that has an `error` as it comes, so that one bad file loses no other.
+
+    Yields the good outcomes and the bad ones. If any is bad, the command fails after the block.
+    """
+    good, bad = [], []
+    for outcome in outcomes:
+        if not (error := outcome.get("error")):
+            good.append(outcome)
+        elif total == 1:
+            raise RadarMotionError(error)
+        else:
+            bad.append(outcome)
+            fail(error if Path(outcome["path"]).name in error else f"{outcome['path']}: {error}")
+    yield good, bad
+    if bad:
+        raise RadarMotionError(f"{len(bad)} of {total} {complaint}.")
 
 
 class _Notes(logging.Handler):

@@ -1,19 +1,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json
+from radarmotion.cli.values import option
 
 
 def command(
     model: options.Model,
     data: options.Data,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for label files and an index.")],
-    again: Annotated[
-        bool, Option("--again", help="Also align the takes that already have times.")
-    ] = False,
+    out: Annotated[Path, option("--out DIR", "The folder for label files and an index.")],
+    again: Annotated[bool, option("--again", "Also align takes that already have times.")] = False,
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,

@@ -1,28 +1,23 @@
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json, say_table
+from radarmotion.cli.values import option
 
 if TYPE_CHECKING:
     from radarmotion.core.timeline import Event
 
 
 def command(
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Where to write. [default: a new radarmotion-demo folder]"),
-    ] = None,
+    out: Annotated[Path | None, option("--out DIR", "By default a new radarmotion-demo.")] = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Run the whole job on simulated data, with no hardware and no download."""
-    from itertools import count
-
     from radarmotion._runtime.files import atomic_output
     from radarmotion.cli.results import timeline_json
     from radarmotion.demo import EXAMPLES_PER_CLASS, demo_recognizer, demo_take, side_by_side

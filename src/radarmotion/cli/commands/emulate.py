@@ -1,59 +1,36 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter
 
 from radarmotion.cli import options
+from radarmotion.cli.options import Count, Number
 from radarmotion.cli.output import note, say, say_json
-from radarmotion.cli.values import check_card
+from radarmotion.cli.values import check_card, option
+
+HEADINGS = {"Faults": "--drop --repeat --reorder --stall-at --stall-for"}
+
+_TAKE = (
+    "The recording to play. Or a config, such as whole-body-60ghz, for a simulated person who "
+    "follows the prompts of a study."
+)
+_AT = "A loopback address: HOST or HOST:COMMAND_PORT:DATA_PORT."
+_CONSOLE = "Offer a serial console as socket://HOST:PORT, and wait for its sensorStart."
+_STALL_FOR = "Go on after this many seconds, not at the next start."
 
 
 def command(
-    source: Annotated[
-        Path,
-        Argument(
-            metavar="TAKE",
-            autocompletion=options.CONFIGS,
-            help="The recording to play. Or a config, such as whole-body-60ghz, for a simulated "
-            "person who follows the prompts of a study.",
-        ),
-    ],
-    at: Annotated[
-        str,
-        Option(
-            metavar="ADDRESS",
-            callback=check_card,
-            help="A loopback address: HOST or HOST:COMMAND_PORT:DATA_PORT.",
-        ),
-    ] = "127.0.0.2",
+    source: Annotated[Path, Argument(metavar="TAKE", autocompletion=options.CONFIGS, help=_TAKE)],
+    at: Annotated[str, option("--at ADDRESS", _AT, check_card)] = "127.0.0.2",
     config: options.Config = None,
-    speed: Annotated[float, Option(metavar="X", help="1 is the take's own pace.")] = 1.0,
-    loop: Annotated[bool, Option("--loop", help="Play the take over and over.")] = False,
-    console: Annotated[
-        int | None,
-        Option(
-            metavar="PORT",
-            min=0,
-            max=65535,
-            help="Offer a serial console as socket://HOST:PORT, and wait for its sensorStart.",
-        ),
-    ] = None,
-    drop: Annotated[
-        float, Option(metavar="SHARE", min=0, max=1, help="The share of packets to lose.")
-    ] = 0.0,
-    repeat: Annotated[
-        float, Option(metavar="SHARE", min=0, max=1, help="The share to send twice.")
-    ] = 0.0,
-    reorder: Annotated[
-        float, Option(metavar="SHARE", min=0, max=1, help="The share to send late.")
-    ] = 0.0,
-    stall_at: Annotated[
-        float | None, Option(metavar="S", min=0, help="Fall silent at this second of the take.")
-    ] = None,
-    stall_for: Annotated[
-        float | None,
-        Option(metavar="S", min=0, help="Go on after this many seconds, not at the next start."),
-    ] = None,
+    speed: Annotated[float, option("--speed X", "1 is the take's own pace.")] = 1.0,
+    loop: Annotated[bool, option("--loop", "Play the take over and over.")] = False,
+    console: Annotated[Count, option("--console PORT", _CONSOLE, min=0, max=65535)] = None,
+    drop: Annotated[float, option("--drop SHARE", "Packets to lose.", min=0, max=1)] = 0.0,
+    repeat: Annotated[float, option("--repeat SHARE", "Those to send twice.", min=0, max=1)] = 0.0,
+    reorder: Annotated[float, option("--reorder SHARE", "Those to send late.", min=0, max=1)] = 0.0,
+    stall_at: Annotated[Number, option("--stall-at S", "Fall silent at this time.", min=0)] = None,
+    stall_for: Annotated[Number, option("--stall-for S", _STALL_FOR, min=0)] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:

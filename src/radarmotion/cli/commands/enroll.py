@@ -1,32 +1,24 @@
 from typing import Annotated
 
-from typer import Option
+from radarmotion.cli import options
+from radarmotion.cli.options import Text, Texts
+from radarmotion.cli.values import check_methods, option
 
-from radarmotion.cli import options, values
+_METHOD = "A method of yours that needs no training, or the one to trust in --base."
 
 
 def command(
     data: options.Data,
     out: options.ModelOut,
     base: options.Base = None,
-    remove: Annotated[
-        list[str] | None,
-        Option("--remove", metavar="LABEL", help="Drop this class of the base model first."),
-    ] = None,
+    remove: Annotated[Texts, option("--remove LABEL", "Drop this class of --base first.")] = None,
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
     idle: options.Idle = None,
     inputs: options.Input = None,
     grammar: options.GrammarFile = None,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="MODULE:CLASS",
-            callback=values.check_methods,
-            help="A method of yours that needs no training, or the one to trust in --base.",
-        ),
-    ] = None,
+    method: Annotated[Text, option("--method MODULE:CLASS", _METHOD, check_methods)] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:

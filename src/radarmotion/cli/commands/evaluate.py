@@ -5,6 +5,12 @@ from typer import BadParameter, Option
 
 from radarmotion.cli import options, output
 
+HEADINGS = {
+    "Episodes": "--hold-out --protocol --ways --shots --queries --episodes --unenrolled --control",
+    "Pieces and sequences": "--pieces --piece-seconds --splice --inner-seams --grammar",
+    "Output": "--report --csv --latex --splits --predictions",
+}
+
 _File = Path | None
 
 

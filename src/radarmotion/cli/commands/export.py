@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from radarmotion.cli import options
+from radarmotion.cli.values import option
 
 
 def command(
     model: options.Model,
-    out: Annotated[Path, Option(metavar="F.onnx", help="The file to write.")],
+    out: Annotated[Path, option("--out F.onnx", "The file to write.")],
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:

@@ -5,25 +5,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from radarmotion.cli import options
+from radarmotion.cli.options import GRAMMARS
 from radarmotion.cli.output import say, say_json
+
+_GRAMMAR = "A grammar file, or `paper` for the built-in one."
+_ACTIONS = "Actions in order, or one label file."
+_PICTURE = "Draw the diagram (.png, .pdf or .svg)."
 
 
 def command(
-    source: Annotated[
-        str,
-        Argument(
-            metavar="GRAMMAR",
-            autocompletion=options.GRAMMARS,
-            help="A grammar file, or `paper` for the built-in one.",
-        ),
-    ],
-    actions: Annotated[
-        list[str] | None,
-        Argument(metavar="ACTION", help="Actions in order, or one label file."),
-    ] = None,
-    picture: Annotated[
-        Path | None, Option("--picture", "--out", help="Draw the diagram (.png, .pdf or .svg).")
-    ] = None,
+    source: Annotated[str, Argument(metavar="GRAMMAR", autocompletion=GRAMMARS, help=_GRAMMAR)],
+    actions: Annotated[list[str] | None, Argument(metavar="ACTION", help=_ACTIONS)] = None,
+    picture: Annotated[Path | None, Option("--picture", "--out", help=_PICTURE)] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:

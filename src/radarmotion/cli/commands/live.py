@@ -1,33 +1,31 @@
 import sys
 from typing import Annotated
 
-from typer import Option
-
-from radarmotion.cli import options, radar_options
+from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json
+from radarmotion.cli.values import option
+
+_SECONDS = "End after this many seconds of stream."
+_MAX_DELAY = "Skip frames that have waited this many seconds."
 
 
 def command(
     model: options.Model,
-    card: radar_options.Card,
-    config: radar_options.RadarConfig,
-    serial: radar_options.Serial = None,
-    seconds: Annotated[
-        float | None, Option(metavar="S", min=0, help="End after this many seconds of stream.")
-    ] = None,
+    card: options.Card,
+    config: options.RadarConfig,
+    serial: options.Serial = None,
+    seconds: Annotated[float | None, option("--seconds S", _SECONDS, min=0)] = None,
     grammar: options.GrammarFile = None,
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
-    wait: radar_options.Wait = 15.0,
-    stall: radar_options.Stall = 2.0,
-    max_delay: Annotated[
-        float, Option(metavar="S", min=0, help="Skip frames that have waited this many seconds.")
-    ] = 5.0,
+    wait: options.Wait = 15.0,
+    stall: options.Stall = 2.0,
+    max_delay: Annotated[float, option("--max-delay S", _MAX_DELAY, min=0)] = 5.0,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
-    as_json: Annotated[bool, Option("--json", help="Print JSON lines on a terminal too.")] = False,
+    as_json: Annotated[bool, option("--json", "Print JSON lines on a terminal too.")] = False,
 ) -> None:
     """Recognise motions as they happen, one a line.
 

@@ -1,25 +1,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from radarmotion.cli import options
+from radarmotion.cli.options import File
 from radarmotion.cli.output import say_json
+from radarmotion.cli.values import option
 
 
 def command(
     model: options.Model,
     path: Annotated[Path, Argument(metavar="PATH", help="A recording or a map, of any length.")],
-    out: Annotated[
-        Path | None, Option(help="Write the events to a .csv file, or a .txt track for Audacity.")
-    ] = None,
-    picture: Annotated[
-        Path | None, Option(help="Draw the spectrogram with its timeline (.png or .pdf).")
-    ] = None,
+    out: Annotated[File, option("--out FILE", "The events: .csv, or .txt for Audacity.")] = None,
+    picture: Annotated[File, option("--picture FILE", "Draw the timeline: .png or .pdf.")] = None,
     grammar: options.GrammarFile = None,
-    causal: Annotated[
-        bool, Option("--causal", help="Decide each event within a fixed lag, as `live` does.")
-    ] = False,
+    causal: Annotated[bool, option("--causal", "Decide within a fixed lag, like `live`.")] = False,
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,
     zone: options.Zone = None,

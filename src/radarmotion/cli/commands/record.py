@@ -1,60 +1,46 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Exit, Option
+from typer import BadParameter, Exit
 
-from radarmotion.cli import options, radar_options
+from radarmotion.cli import options
+from radarmotion.cli.options import Count, Number, Text, Texts
 from radarmotion.cli.output import say, say_json
+from radarmotion.cli.values import option
 
 if TYPE_CHECKING:
     from radarmotion.live.recorder import RecordedTake
 
+HEADINGS = {
+    "Length": "--frames --seconds",
+    "Study": "--classes --repeats --countdown --confirm --redo",
+    "Noted with each take": "--person --aspect --distance --room --session",
+}
+
 _STUDY_TAKE_S = 4.0
 _REPEATS = 5
+_SECONDS = "Its length in seconds. Default: until Ctrl-C; 4 in a study."
 
 
 def command(
-    card: radar_options.Card,
-    config: radar_options.RadarConfig,
-    out: Annotated[
-        Path, Option(metavar="PATH", help="The .bin file of a take, or the folder of a study.")
-    ],
-    serial: radar_options.Serial = None,
-    frames: Annotated[
-        int | None, Option(metavar="N", min=1, help="The length of a take in frames.")
-    ] = None,
-    seconds: Annotated[
-        float | None,
-        Option(
-            metavar="S", min=0, help="Its length in seconds. Default: until Ctrl-C; 4 in a study."
-        ),
-    ] = None,
-    classes: Annotated[
-        str | None, Option(metavar="LABEL,...", help="Record a study of these motions.")
-    ] = None,
-    repeats: Annotated[
-        int, Option(metavar="N", min=1, max=1000, help="Takes of each motion.")
-    ] = _REPEATS,
-    countdown: Annotated[
-        int, Option(metavar="S", min=0, help="Seconds before each take of a study.")
-    ] = 3,
-    confirm: Annotated[
-        bool, Option("--confirm", help="Ask after each take whether to keep it.")
-    ] = False,
-    redo: Annotated[
-        list[str] | None, Option(metavar="TAKE", help="Record this take again. Repeatable.")
-    ] = None,
-    person: Annotated[str | None, Option(metavar="NAME", help="Who moves.")] = None,
-    aspect: Annotated[
-        float | None, Option(metavar="DEG", help="Degrees; 0 faces the radar.")
-    ] = None,
-    distance: Annotated[
-        float | None, Option(metavar="M", min=0, help="Metres from the radar.")
-    ] = None,
-    room: Annotated[str | None, Option(metavar="NAME", help="Where.")] = None,
-    session: Annotated[str | None, Option(metavar="NAME", help="A name for this sitting.")] = None,
-    wait: radar_options.Wait = 15.0,
-    stall: radar_options.Stall = 2.0,
+    card: options.Card,
+    config: options.RadarConfig,
+    out: Annotated[Path, option("--out PATH", "A take's .bin file, or the folder of a study.")],
+    serial: options.Serial = None,
+    frames: Annotated[Count, option("--frames N", "The length of a take in frames.", min=1)] = None,
+    seconds: Annotated[Number, option("--seconds S", _SECONDS, min=0)] = None,
+    classes: Annotated[Text, option("--classes LABEL,...", "The motions to record.")] = None,
+    repeats: Annotated[int, option("--repeats N", "Takes of each.", min=1, max=1000)] = _REPEATS,
+    countdown: Annotated[int, option("--countdown S", "Seconds before each take.", min=0)] = 3,
+    confirm: Annotated[bool, option("--confirm", "Ask whether to keep each take.")] = False,
+    redo: Annotated[Texts, option("--redo TAKE", "Record this take again. Repeatable.")] = None,
+    person: Annotated[Text, option("--person NAME", "Who moves.")] = None,
+    aspect: Annotated[Number, option("--aspect DEG", "Degrees; 0 faces the radar.")] = None,
+    distance: Annotated[Number, option("--distance M", "Metres from the radar.", min=0)] = None,
+    room: Annotated[Text, option("--room NAME", "Where.")] = None,
+    session: Annotated[Text, option("--session NAME", "A name for this sitting.")] = None,
+    wait: options.Wait = 15.0,
+    stall: options.Stall = 2.0,
     seed: options.Seed = 0,
     force: options.Force = False,
     as_json: options.Json = False,

@@ -2,43 +2,30 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter
 
-from radarmotion.cli import options, radar_options
+from radarmotion.cli import options
+from radarmotion.cli.options import File
 from radarmotion.cli.output import say, say_json
+from radarmotion.cli.values import option
+
+HEADINGS = {"Server": "--host --port", "Live view": "--card --config --serial --replay --demo"}
+
+_FOLDER = "The only folder that the page reads and writes."
+_CONFIG = "With --card, the radar's config; else that of the recordings."
+_HOST = "Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one."
 
 
 def command(
-    folder: Annotated[
-        Path, Argument(metavar="FOLDER", help="The only folder that the page reads and writes.")
-    ] = Path(),
-    model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Start with this model's motions.")
-    ] = None,
-    card: radar_options.OptionalCard = None,
-    config: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            autocompletion=options.CONFIGS,
-            help="With --card, the radar's config; else that of the recordings.",
-        ),
-    ] = None,
-    serial: radar_options.Serial = None,
-    replay: Annotated[
-        Path | None, Option(metavar="TAKE", help="Play this recording in the live view.")
-    ] = None,
-    demo: Annotated[bool, Option("--demo", help="Watch a simulated person.")] = False,
-    host: Annotated[
-        str,
-        Option(
-            metavar="ADDRESS",
-            help="Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one.",
-        ),
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
-    ] = 8000,
+    folder: Annotated[Path, Argument(metavar="FOLDER", help=_FOLDER)] = Path(),
+    model: Annotated[File, option("--model MODEL", "Start with this model's motions.")] = None,
+    card: options.OptionalCard = None,
+    config: Annotated[File, option("--config FILE", _CONFIG, offers=options.CONFIGS)] = None,
+    serial: options.Serial = None,
+    replay: Annotated[File, option("--replay TAKE", "Play this recording.")] = None,
+    demo: Annotated[bool, option("--demo", "Watch a simulated person.")] = False,
+    host: Annotated[str, option("--host ADDRESS", _HOST)] = "127.0.0.1",
+    port: Annotated[int, option("--port N", "0 takes any free port.", min=0, max=65535)] = 8000,
     grammar: options.GrammarFile = None,
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,

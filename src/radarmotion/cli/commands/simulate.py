@@ -2,63 +2,47 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter
 
-from radarmotion.cli import options, values
+from radarmotion.cli import options
+from radarmotion.cli.options import CONFIGS, KINDS, Count, File, Number, Text
 from radarmotion.cli.output import say, say_json
+from radarmotion.cli.values import offering, option
 
-_SOURCES = (
-    "A motion (walk, run, squat, stand_up, jump, sit_down, fall, idle, ...), a script such as "
+HEADINGS = {
+    "Takes": "--people --takes --seconds --aspect --distance --where",
+    "Room and radar": "--fan --second-person --snr-db --radar-height --config",
+}
+
+_SOURCES = Argument(
+    metavar="SOURCE",
+    autocompletion=offering("simulate.motions:MOTIONS", besides_files=True),
+    help="A motion (walk, run, squat, stand_up, jump, sit_down, fall, idle, ...), a script such as "
     "walk:3+squat+stand_up, a study (multi-aspect or continuous), empty-room, a BVH file, or an "
-    "index.csv of BVH files."
+    "index.csv of BVH files.",
 )
+_TAKES = "Of each motion by each person; in `continuous`, a person."
+_FEATURES = "Write these maps instead of raw samples."
+_SNR = "Of 1 square metre at 2 m after both FFTs; 65 unless given."
+_CONFIG = "The radar to simulate; a paper's unless given."
 
 
 def command(
-    sources: Annotated[
-        list[str],
-        Argument(
-            metavar="SOURCE",
-            autocompletion=values.offering_besides_files("simulate.motions:MOTIONS"),
-            help=_SOURCES,
-        ),
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the takes and index.csv.")],
-    aspect: Annotated[
-        str | None, Option(metavar="DEG,...", help="0 faces the radar; a view from each.")
-    ] = None,
-    distance: Annotated[
-        str | None, Option(metavar="M,...", help="The nearest that the performer comes.")
-    ] = None,
-    people: Annotated[int | None, Option(min=1, help="How many people perform.")] = None,
-    takes: Annotated[
-        int | None, Option(min=1, help="Of each motion by each person; in `continuous`, a person.")
-    ] = None,
-    seconds: Annotated[float | None, Option(min=0.2, help="The length of every take.")] = None,
-    features: Annotated[
-        str | None,
-        Option(
-            metavar="KIND[,KIND]",
-            autocompletion=options.KINDS,
-            help="Write these maps instead of raw samples.",
-        ),
-    ] = None,
-    fan: Annotated[bool, Option("--fan", help="Put a running fan in the room.")] = False,
-    second_person: Annotated[
-        bool, Option("--second-person", help="Have someone pace behind the performer.")
-    ] = False,
-    snr_db: Annotated[
-        float | None, Option(help="Of 1 square metre at 2 m after both FFTs; 65 unless given.")
-    ] = None,
-    radar_height: Annotated[float | None, Option(metavar="M", help="Above the floor.")] = None,
-    config: Annotated[
-        Path | None,
-        Option(
-            autocompletion=options.CONFIGS, help="The radar to simulate; a paper's unless given."
-        ),
-    ] = None,
+    sources: Annotated[list[str], _SOURCES],
+    out: Annotated[Path, option("--out DIR", "The folder for the takes and index.csv.")],
+    aspect: Annotated[Text, option("--aspect DEG,...", "Views; 0 faces the radar.")] = None,
+    distance: Annotated[Text, option("--distance M,...", "How near the performer comes.")] = None,
+    people: Annotated[Count, option("--people N", "How many people perform.", min=1)] = None,
+    takes: Annotated[Count, option("--takes N", _TAKES, min=1)] = None,
+    seconds: Annotated[Number, option("--seconds S", "The length of every take.", min=0.2)] = None,
+    features: Annotated[Text, option("--features KIND[,KIND]", _FEATURES, offers=KINDS)] = None,
+    fan: Annotated[bool, option("--fan", "Put a running fan in the room.")] = False,
+    second_person: Annotated[bool, option("--second-person", "Someone paces behind.")] = False,
+    snr_db: Annotated[Number, option("--snr-db DB", _SNR)] = None,
+    radar_height: Annotated[Number, option("--radar-height M", "Above the floor.")] = None,
+    config: Annotated[File, option("--config FILE", _CONFIG, offers=CONFIGS)] = None,
     where: options.Where = None,
-    workers: Annotated[int | None, Option(min=1, help="Takes at once; one a core.")] = None,
+    workers: Annotated[Count, option("--workers N", "Takes at once; one a core.", min=1)] = None,
     scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
     force: options.Force = False,
@@ -103,8 +87,8 @@ def command(
         )
 
 
-def _numbers(option: str, text: str | None) -> list[float]:
+def _numbers(flag: str, text: str | None) -> list[float]:
     try:
         return [float(item) for item in options.split_list(text)]
     except ValueError:
-        raise BadParameter(f"Expected numbers such as 0,45.5 for {option}, not {text!r}.") from None
+        raise BadParameter(f"Expected numbers such as 0,45.5 for {flag}, not {text!r}.") from None

@@ -1,8 +1,11 @@
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import BadParameter
 
 from radarmotion.cli import options
+from radarmotion.cli.values import option
+
+_BATCHES = "Average this many batches a step; at least one a process."
 
 
 def command(
@@ -21,9 +24,7 @@ def command(
     grammar: options.GrammarFile = None,
     seed: options.Seed = 0,
     device: options.Device = "auto",
-    batches: Annotated[
-        int, Option(min=1, help="Average this many batches a step; at least one a process.")
-    ] = 1,
+    batches: Annotated[int, option("--batches N", _BATCHES, min=1)] = 1,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
