@@ -14,7 +14,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.dsp.levels import FULL_SCALE_DB
 from radarmotion.methods.default.objective import Batch
 from radarmotion.methods.default.tuning import crop
-from radarmotion.preprocess.augment import Variation
+from radarmotion.preprocess.augment import Augmentation
 
 STEPS = 112
 MIRRORINGS = 4
@@ -50,7 +50,7 @@ def draw_batch(
 def _crop(
     example: Example, kind: Kind, tempo: float, speed: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    own = Variation.draw(rng, 0.6)
+    own = Augmentation.draw(rng, 0.6)
     scales = {"tempo": own.tempo * tempo, "aspect_scale": own.aspect_scale * speed / tempo}
     variation = replace(own, **scales, noise=0.0)
     levels = example.clip.levels[kind] * np.float32(1 / 255)

@@ -14,7 +14,8 @@ from radarmotion.capture.shipped import or_shipped
 from radarmotion.core.errors import RadarMotionError, suggest
 from radarmotion.core.maps import Kind, Map
 from radarmotion.dsp.scene import Scene
-from radarmotion.sources.readers import Source, open_source
+from radarmotion.sources.readers import open_source
+from radarmotion.sources.saving import write_map
 
 ARRAY_FORMATS = ("nc", "npy")
 FORMATS = (*ARRAY_FORMATS, "png", "pdf", "svg")
@@ -44,9 +45,7 @@ def plan_jobs(
     is_new_folder = named_format not in FORMATS and (count > 1 or file_format or not named_format)
     if out.is_dir() or is_new_folder:
         return [
-            FeatureJob(
-                source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", is_in_folder=True
-            )
+            FeatureJob(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", True)
             for source, stem in zip(sources, _distinct_stems(sources), strict=True)
             for kind in kinds
         ]
@@ -86,20 +85,13 @@ def write_all(
     if not jobs:
         return
     refusals = [_error_of(_check_place, job, force) for job in jobs]
+    config = config and or_shipped(config).absolute()
     nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
     with scratch_folder(nearest) as scratch:
         drafts = [FeatureJob(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
-        errors = map_jobs(
-            partial(
-                _error_of,
-                _write_draft,
-                config=config and or_shipped(config).absolute(),
-                scene=scene,
-            ),
-            (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal),
-            scheduler=scheduler,
-            if_lost=str,
-        )
+        allowed = (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal)
+        write = partial(_error_of, _write_draft, config=config, scene=scene)
+        errors = map_jobs(write, allowed, scheduler=scheduler, if_lost=str)
         with closing(errors):
             tracked = progress.track(jobs, "Writing maps")
             for job, draft, refusal in zip(tracked, drafts, refusals, strict=True):
@@ -124,25 +116,23 @@ def _check_place(job: FeatureJob, force: bool) -> None:
 def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
     """Stream one map to its file, in flat memory."""
     require_shared(job.out.parent)
-    blocks = _tracked_blocks(open_source(job.source, config, scene), job.kind)
-    if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
-        from radarmotion.sources.saving import write_map
+    source = open_source(job.source, config, scene)
+    with progress.task(source.name, source.steps(job.kind)) as advance:
 
-        write_map(job.out, blocks, force=True)
-    else:
-        from radarmotion.plot.figures import save_map_picture
+        def blocks() -> Iterator[Map]:
+            for block in source.maps(job.kind):
+                yield block
+                advance(len(block.power_db))
 
-        save_map_picture(blocks, job.out, force=True)
+        if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
+            write_map(job.out, blocks(), force=True)
+        else:
+            from radarmotion.plot.figures import save_map_picture
+
+            save_map_picture(blocks(), job.out, force=True)
 
 
 def _publish(draft: Path, job: FeatureJob, force: bool) -> None:
     job.out.parent.mkdir(parents=True, exist_ok=True)
     check_output(job.out, force)
     draft.replace(job.out)
-
-
-def _tracked_blocks(sample: Source, kind: Kind) -> Iterator[Map]:
-    with progress.task(sample.name, sample.steps(kind)) as advance:
-        for maps in sample.blocks([kind]):
-            yield maps[kind]
-            advance(len(maps[kind].power_db))

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,9 +31,10 @@ def computed(monkeypatch):
     """The names of the files that were really preprocessed."""
     names, clip = [], Preprocessing.clip
 
-    def noting(self, sample):
-        names.append(sample.files[0].name)
-        return clip(self, sample)
+    def noting(self, source):
+        made = clip(self, source)
+        names.append(source.files[0].name)
+        return made
 
     monkeypatch.setattr(Preprocessing, "clip", noting)
     return names
@@ -155,3 +157,14 @@ def test_bad_takes_are_reported_together_and_the_rest_are_kept(folder, computed)
         load_examples(dataset, preprocessing)
     load_examples(dataset.subset([1, 2, 4, 5]), preprocessing)
     assert computed == ["1.npy", "2.npy", "4.npy", "5.npy"]
+
+
+def test_a_data_set_keeps_no_values_and_notices_axes_that_change(folder):
+    np.save(folder / "walk/0.npy", noise_db(2000, 100))
+    dataset = Dataset.open(folder)
+    assert len(pickle.dumps(dataset[0].source)) < 5000
+    assert dataset.fingerprints() == dataset.fingerprints()
+    assert dataset.fingerprints() == [entry.open().fingerprint() for entry in dataset]
+    describe(folder, dims=["time", "velocity"], time_step_s=0.1, scale="db")
+    with pytest.raises(DataError, match="Open the data set again"):
+        dataset[0].source.whole(MICRO)

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from radarmotion.core.errors import RadarMotionError
 
-SUFFIXES = frozenset({".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nc"})
 MAX_LOADED_BYTES = 2 << 30
 """For .npz and for .mat before version 7.3, which can only be read whole."""
 MAX_ARRAYS = 1000
@@ -60,19 +59,18 @@ class StoredArray:
 
 def find_arrays(path: Path, error: Error = RadarMotionError) -> dict[str, StoredArray]:
     """The numeric arrays of a file by name, shaped as the program that saved them saw them."""
-    with reading(path, error):
-        with path.open("rb") as file:
-            start, size = file.read(520), file.seek(0, io.SEEK_END)
-            if start.startswith(npy.MAGIC_PREFIX):
-                return _npy_arrays(path, file, size, error)
-        if start.startswith(b"PK"):
-            found = _npz_arrays(path, error)
+    with reading(path, error), path.open("rb") as file:
+        start, size = file.read(520), file.seek(0, io.SEEK_END)
+        if start.startswith(npy.MAGIC_PREFIX):
+            found = _npy_arrays(path, file, size, error)
+        elif start.startswith(b"PK"):
+            found = _npz_arrays(path)
         elif b"\x89HDF" in (start[:4], start[512:516]):
             found = _hdf5_arrays(path, is_matlab=start.startswith(b"MATLAB"))
         elif start.startswith(b"CDF"):
             raise error(f'{path} is netCDF 3. Save it as netCDF 4, with engine="h5netcdf".')
         elif start and path.suffix.lower() == ".mat":
-            found = _matlab_arrays(path, error)
+            found = _matlab_arrays(path)
         else:
             contents = f"begins with {start[:8]!r}" if start else "is empty"
             raise error(f"Expected a saved array in {path}, but it {contents}. Save it again.")
@@ -135,19 +133,18 @@ def _npy_arrays(path: Path, file: IO[bytes], size: int, error: Error) -> dict[st
         return {path.stem: StoredArray(shape, dtype, lambda index: np.array(values[index]))}
 
     def take(index: Index) -> NDArray[Any]:
-        with reading(path, error):
-            mapped = np.memmap(path, dtype, "r", offset, shape, order)
-            part = mapped[index]
-            if not (part.size and part.flags.c_contiguous):
-                return np.array(part)
-            # One read is quicker than a page fault for every 4 KiB.
-            first = offset + part.ctypes.data - mapped.ctypes.data
-            return np.fromfile(path, dtype, part.size, offset=first).reshape(part.shape)
+        mapped = np.memmap(path, dtype, "r", offset, shape, order)
+        part = mapped[index]
+        if not (part.size and part.flags.c_contiguous):
+            return np.array(part)
+        # One read is quicker than a page fault for every 4 KiB.
+        first = offset + part.ctypes.data - mapped.ctypes.data
+        return np.fromfile(path, dtype, part.size, offset=first).reshape(part.shape)
 
     return {path.stem: StoredArray(shape, dtype, take)}
 
 
-def _npz_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
+def _npz_arrays(path: Path) -> dict[str, StoredArray]:
     def load(name: str) -> NDArray[Any]:
         with np.load(path) as archive:
             return archive[name]
@@ -157,37 +154,33 @@ def _npz_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
         for member in [m for m in archive.namelist() if m.endswith(".npy")][:MAX_ARRAYS]:
             with archive.open(member) as file:
                 shape, _, dtype = _npy_header(file)
-            found[member[:-4]] = _loaded_once(shape, dtype, partial(load, member), path, error)
+            found[member[:-4]] = _loaded_once(shape, dtype, partial(load, member))
     return found
 
 
-def _matlab_arrays(path: Path, error: Error) -> dict[str, StoredArray]:
+def _matlab_arrays(path: Path) -> dict[str, StoredArray]:
     from scipy.io import loadmat, whosmat
 
     def load(name: str) -> NDArray[Any]:
         return loadmat(path, appendmat=False, variable_names=[name])[name]
 
     return {
-        name: _loaded_once(shape, np.dtype(kind), partial(load, name), path, error)
+        name: _loaded_once(shape, np.dtype(kind), partial(load, name))
         for name, shape, kind in whosmat(path, appendmat=False)[:MAX_ARRAYS]
         if kind in {"double", "single"} or kind.lstrip("u").startswith("int")
     }
 
 
 def _loaded_once(
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    load: Callable[[], NDArray[Any]],
-    path: Path,
-    error: Error,
+    shape: tuple[int, ...], dtype: np.dtype[Any], load: Callable[[], NDArray[Any]]
 ) -> StoredArray:
     values = cache(load)
 
     def take(index: Index) -> NDArray[Any]:
         if math.prod(shape) * dtype.itemsize > MAX_LOADED_BYTES:
-            raise error(
-                f"{path} holds an array of shape {shape}, over the {MAX_LOADED_BYTES >> 30} GiB "
-                "limit for its format. Save it as .npy, HDF5 or MATLAB -v7.3, which are streamed."
+            raise ValueError(
+                f"an array of shape {shape} is over the {MAX_LOADED_BYTES >> 30} GiB limit for its "
+                "format, whereas .npy, HDF5 and MATLAB -v7.3 are streamed"
             )
         return values()[index]
 

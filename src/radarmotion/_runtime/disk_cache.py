@@ -9,6 +9,7 @@ import logging
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -30,14 +31,27 @@ def key_of(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
+def digest_file(path: Path) -> str:
+    if path.stat().st_size < 1 << 20:  # Sooner than `file_digest` has cleared its buffer.
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def digest_own_code() -> str:
+    """Any change to radarmotion retires what it has cached, with no version to remember."""
+    return key_of(map(digest_file, sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
 class DiskCache:
     """One folder of the user's cache. Past the limit, which all share, the longest unused go."""
 
     def __init__(self, name: str, is_on: bool = True) -> None:
         self._root = Path(os.environ.get("RADARMOTION_CACHE") or user_cache_path("radarmotion"))
         self.folder = self._root / name
-        self._most_blocks = _limit_bytes() / BLOCK_BYTES
-        self.is_on = is_on and self._most_blocks > 0
+        self._max_blocks = _limit_bytes() / BLOCK_BYTES
+        self.is_on = is_on and self._max_blocks > 0
         # It grows by a byte for each block written, so its size tells the cache's at a glance.
         self._tally = self._root / "tally"
 
@@ -56,7 +70,7 @@ class DiskCache:
 
     def write(self, key: str, content: bytes) -> None:
         blocks = _blocks(len(content))
-        if not self.is_on or blocks > KEPT_SHARE * self._most_blocks:
+        if not self.is_on or blocks > KEPT_SHARE * self._max_blocks:
             return
         scratch = self.path(os.urandom(32).hex())
         try:
@@ -74,13 +88,13 @@ class DiskCache:
         with self._tally.open("ab", buffering=0) as tally:
             is_new = not tally.tell()
             tally.write(bytes(blocks))
-            if not is_new and tally.tell() <= self._most_blocks:
+            if not is_new and tally.tell() <= self._max_blocks:
                 return
         from filelock import FileLock
 
         with FileLock(self._root / "tally.lock"):
             before = self._tally.stat().st_size
-            if is_new or before > self._most_blocks:  # Unless another process has just trimmed.
+            if is_new or before > self._max_blocks:  # Unless another process has just trimmed.
                 kept = self._trim()
                 os.truncate(self._tally, kept + self._tally.stat().st_size - before)
 
@@ -93,7 +107,7 @@ class DiskCache:
                 files.append((status.st_mtime_ns, _blocks(status.st_size), path))
         kept = 0
         for _, blocks, path in sorted(files, reverse=True):
-            if kept + blocks <= KEPT_SHARE * self._most_blocks:
+            if kept + blocks <= KEPT_SHARE * self._max_blocks:
                 kept += blocks
             else:
                 with suppress(OSError):  # Windows keeps a file that another process is reading.

@@ -1,21 +1,23 @@
-"""Telling what a path holds, and gathering its facts and problems for `inspect`."""
+"""Telling what a path holds, and its facts and problems as `inspect` prints them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from radarmotion._runtime.files import check_output
 from radarmotion.capture.config import ENDINGS
 from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
-from radarmotion.capture.opening import is_recording, open_recording
+from radarmotion.capture.opening import open_recording
 from radarmotion.capture.settings import NotAConfigError
 from radarmotion.capture.shipped import or_shipped
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
+from radarmotion.cli.output import say, say_table
 from radarmotion.core.errors import Problem, RadarMotionError
+from radarmotion.sources.readers import open_source, reader_for
 from radarmotion.waveform import Row
 
 _INDEX_SUFFIXES = (".csv", ".tsv")
@@ -35,26 +37,22 @@ class Findings:
         return {"kind": self.kind, "path": str(self.path), **self.facts, "problems": problems}
 
 
-@dataclass(frozen=True)
-class DatasetOptions:
+class DatasetOptions(NamedTuple):
     where: Sequence[str] = ()
     pattern: str | None = None
     idle: Sequence[str] = ()
     sheet: Path | None = None
-    force: bool = False
-
-    def __bool__(self) -> bool:
-        return bool(self.where or self.pattern or self.idle or self.sheet)
 
 
-def inspect_path(path: Path, config: Path | None, options: DatasetOptions) -> Findings:
+def inspect_path(path: Path, config: Path | None, options: DatasetOptions, force: bool) -> Findings:
     path = or_shipped(path)
     if not path.exists():
         raise RadarMotionError(f"There is no file or folder {path}. Check the path.")
     suffix = path.suffix.lower()
-    if suffix in _INDEX_SUFFIXES or (path.is_dir() and not is_recording(path)):
-        return _dataset(path, config, options)
-    if options:
+    reader = reader_for(path, config)
+    if not reader and (suffix in _INDEX_SUFFIXES or path.is_dir()):
+        return _dataset(path, config, options, force)
+    if any(options):
         raise RadarMotionError(
             f"--where, --pattern, --idle and --sheet are for a data set, but {path} is a single "
             "file. Name a folder or an index.csv."
@@ -63,14 +61,12 @@ def inspect_path(path: Path, config: Path | None, options: DatasetOptions) -> Fi
         from radarmotion.model.file import describe_model
 
         return Findings("model", path, describe_model(path))
-    if suffix in (*ENDINGS, ".txt"):
+    if reader and reader.holds != "recording":
+        return _maps(reader.holds, path, config)
+    if not reader and suffix in (*ENDINGS, ".txt"):
         return _config(path)
-    if config or is_recording(path):
+    if reader or config:
         return _recording(path, config)
-    from radarmotion.sources.readers import holds_maps
-
-    if holds_maps(path):
-        return _map(path)
     try:
         return _config(path)  # Configs and streams are also saved under other names.
     except NotAConfigError:
@@ -107,34 +103,64 @@ def _recording(path: Path, config: Path | None) -> Findings:
     return Findings("recording", path, describe_recording(recording), problems, rows)
 
 
-def _map(path: Path) -> Findings:
-    from radarmotion.sources.readers import open_source
-
-    sample = open_source(path)
-    maps = [{**asdict(sample.axes(kind)), "steps": sample.steps(kind)} for kind in sample.kinds]
+def _maps(holds: str, path: Path, config: Path | None) -> Findings:
+    source = open_source(path, config)
+    maps = [{**asdict(source.axes(kind)), "steps": source.steps(kind)} for kind in source.kinds]
     problems = []
     if any(facts["time_step_s"] is None for facts in maps):
         message = "Its time scale is unknown, so it can be classified but not searched for events."
         fix = "Give `time_step_s` or `duration_s` in an axes.json in or above its folder."
         problems.append(Problem("no-time-scale", message, fix))
-    return Findings("map", path, {"maps": maps}, problems)
+    return Findings(holds, path, {"maps": maps}, problems)
 
 
-def _dataset(path: Path, config: Path | None, options: DatasetOptions) -> Findings:
+def _dataset(path: Path, config: Path | None, options: DatasetOptions, force: bool) -> Findings:
     from radarmotion.data.dataset import Dataset
     from radarmotion.data.dataset_checks import check_dataset, describe_dataset
 
     if sheet := options.sheet:
-        check_output(sheet, options.force)
+        check_output(sheet, force)
     dataset = Dataset.open(path, options.where, config, options.pattern)
     is_lone_take = path.is_dir() and len(dataset) == 1 and not dataset.classes
-    if is_lone_take and not options:  # A capture's own folder.
-        return inspect_path(dataset[0].path, dataset[0].config, options)
+    if is_lone_take and not any(options):  # A capture's own folder.
+        return inspect_path(dataset[0].path, dataset[0].config, options, force)
     facts, problems = describe_dataset(dataset, options.idle), check_dataset(dataset, options.idle)
     if sheet:
         from radarmotion.plot.contact_sheet import contact_sheet
         from radarmotion.plot.figures import save_picture
 
-        save_picture(contact_sheet(dataset), sheet, options.force)
+        save_picture(contact_sheet(dataset), sheet, force)
         facts["sheet"] = str(sheet)
     return Findings("data set", path, facts, problems)
+
+
+def say_findings(findings: Findings) -> None:
+    plain_facts = findings.facts.get("details", {}) if findings.rows else findings.facts
+    say_table((findings.kind, str(findings.path)), [*findings.rows, *_plain_rows(plain_facts)])
+    count = len(findings.problems)
+    say(f"\n{count} problem{'s' * (count > 1)}:" if count else "\nNo problems found.")
+    for problem in findings.problems:
+        say(f"- {'Results would be wrong. ' * problem.spoils_results}{problem.message}")
+        say(f"  Fix: {problem.fix}")
+
+
+def _plain_rows(facts: Mapping[str, Any]) -> Iterator[Row]:
+    """A row for each fact, and for each member of one that holds tables."""
+    for key, value in facts.items():
+        name = key.replace("_", " ")
+        if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
+            yield from ((f"{name}: {inner}", _text(item)) for inner, item in value.items())
+        elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+            yield from ((name, _text(item)) for item in value)
+        elif value not in (None, {}, [], ""):
+            yield name, _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    if value is None:
+        return "unknown"
+    return f"{value:.4g}" if isinstance(value, float) else "; ".join(str(value).splitlines())

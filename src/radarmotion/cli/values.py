@@ -99,7 +99,7 @@ def check_conditions(conditions: list[str]) -> None:
 
 
 def check_pattern(pattern: str) -> None:
-    from radarmotion.data.entries import compile_pattern
+    from radarmotion.data.patterns import compile_pattern
 
     compile_pattern(pattern)
 

@@ -44,8 +44,8 @@ def two_levels(root: Path, rows: Sequence[Columns]) -> Iterator[Problem]:
         "ambiguous-folders",
         f"Each folder in {root} ({tops}) holds the same subfolders ({names}), so either could be "
         "the classes.",
-        f'If the subfolders are, pass --pattern "{{{other}}}/{{label}}/{{}}". If the top folders '
-        'are, pass --pattern "{label}/{person}/{}".',
+        f'If the subfolders are, pass `pattern="{{{other}}}/{{label}}/{{}}"`. If the top folders '
+        'are, pass `pattern="{label}/{person}/{}"`.',
         spoils_results=True,
     )
 

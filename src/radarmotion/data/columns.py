@@ -20,17 +20,15 @@ def names_people(column: str) -> bool:
     return bool(_PEOPLE.fullmatch(column))
 
 
-def add_person(rows: Sequence[Columns]) -> None:
-    """Where people stand under another heading, such as `subject`, make it `person` as well."""
-    names = sorted(filter(names_people, {name for row in rows for name in row}))
-    if names and "person" not in names:
-        for row in rows:
-            row["person"] = row.get(names[0], "")
-
-
 def tidy(rows: Sequence[Columns]) -> None:
-    """One spelling for each group, or a person held out as `P1` would be trained on as `p1`."""
-    for name in _GROUP_COLUMNS:
+    """One spelling for each group, or a person held out as `P1` would be trained on as `p1`.
+
+    Where people stand under another heading, such as `subject`, it serves as `person` as well.
+    """
+    people = sorted(filter(names_people, {name for row in rows for name in row}))
+    for row in rows if people and "person" not in people else ():
+        row["person"] = row.get(people[0], "")
+    for name in {*_GROUP_COLUMNS, *people}:
         usual = usual_spellings(row[name] for row in rows if name in row)
         for row in rows:
             if name in row:

@@ -1,10 +1,10 @@
 """A data set: takes with their labels and their columns."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -14,15 +14,17 @@ from radarmotion._runtime.tables import parse_number, write_table
 from radarmotion.capture.opening import STREAM_SUFFIXES
 from radarmotion.core.annotations import Annotations
 from radarmotion.core.errors import DataError, Problem
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import Kind, Maps
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
 from radarmotion.data import arrangement, entries
-from radarmotion.data.columns import add_person, select, tidy, usual_spellings
+from radarmotion.data.cache import FeatureCache
+from radarmotion.data.columns import select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
+from radarmotion.data.patterns import add_pattern_columns
 from radarmotion.events.labels import read_labels, split_order
 from radarmotion.sources.readers import open_source
-from radarmotion.sources.source import Outline, Source, shared_kinds
+from radarmotion.sources.source import Source, shared_kinds
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +45,23 @@ class Entry(Annotations):
         return open_source(self.path, self.config)
 
     @cached_property
-    def outline(self) -> Outline:
-        return self.open().outline()
+    def source(self) -> Source:
+        """The take as it was first opened, in the light form that every take may keep."""
+        return self.without_values(self.open())
+
+    def without_values(self, opened: Source) -> Source:
+        """The opened take, but one that opens its files again whenever it is read."""
+        read = partial(self._read_again, (opened.settings, opened.all_axes, opened.all_steps))
+        return replace(opened, read=read, recording=None, digest=self._fingerprint)
+
+    def _read_again(self, as_before: object, kinds: Sequence[Kind]) -> Iterator[Maps]:
+        opened = self.open()
+        if (opened.settings, opened.all_axes, opened.all_steps) != as_before:
+            raise DataError(f"{self.path} or its axes have changed. Open the data set again.")
+        return opened.blocks(kinds)
+
+    def _fingerprint(self) -> str:
+        return self.open().fingerprint()
 
 
 class Dataset(Sequence[Entry]):
@@ -69,8 +86,11 @@ class Dataset(Sequence[Entry]):
     ) -> Self:
         """Open an index, a folder with an `index.csv`, or a folder with one subfolder a class.
 
-        `where` holds conditions such as `person=p10,p14`, and `pattern` reads columns from file
-        names, as in `{label}_{take}_{person}`. `config` wins over the takes' own.
+        Args:
+            path: The index or the folder.
+            where: Conditions that takes must meet, such as `person=p10,p14`.
+            config: The radar's config. It wins over the takes' own.
+            pattern: Reads columns from file names, as in `{label}_{take}_{person}`.
         """
         path = Path(path)
         if not path.exists():
@@ -80,14 +100,14 @@ class Dataset(Sequence[Entry]):
         is_by_folder = not index and "{label}" not in (pattern or "").lower()
         if is_by_folder:
             rows = _drop_strays(rows)
-        rows = _add_pattern(rows, pattern) if pattern else rows
+        if pattern:
+            add_pattern_columns(rows, pattern)
         if not rows:
             raise DataError(
                 f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
                 "folder with one subfolder a class, or an index.csv with a path column."
             )
         every_row = [columns for columns, _ in rows]
-        add_person(every_row)
         tidy(every_row)
         every_label = [columns.get("label") for columns, _ in rows]
         for condition in [where] if isinstance(where, str) else where:
@@ -125,9 +145,6 @@ class Dataset(Sequence[Entry]):
             return self.subset(range(len(self))[index])
         return self._entries[index]
 
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self._entries)
-
     def __len__(self) -> int:
         return len(self._entries)
 
@@ -136,34 +153,40 @@ class Dataset(Sequence[Entry]):
 
     def _repr_html_(self) -> str:
         examples = Counter(label for entry in self for label in entry.labels)
-        people = defaultdict(set)
-        for entry in self:
-            for label in entry.labels if entry.columns.get("person") else ():
-                people[label].add(entry.columns["person"])
+        pairs = {(label, entry.columns.get("person")) for entry in self for label in entry.labels}
+        people = Counter(label for label, person in pairs if person)
         caption = f"{self.name}: {len(self)} takes, with the columns {', '.join(self.columns)}"
-        rows = ((name, examples[name], len(people[name]) or "") for name in self.classes)
+        rows = ((name, examples[name], people[name] or "") for name in self.classes)
         return html_table(caption, ("class", "examples", "people"), rows)
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """The kinds of map that every take offers."""
         others = [entry for entry in self if entry.path.suffix.lower() not in STREAM_SUFFIXES]
-        return shared_kinds(entry.outline for entry in track(others, "Opening takes"))
+        return shared_kinds(entry.source for entry in track(others, "Opening takes"))
 
     @cached_property
     def classes(self) -> list[str]:
+        """Every label of its takes, sorted."""
         return sorted({label for entry in self for label in entry.labels})
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
+        """The names of its takes' columns, such as `person`."""
         return tuple(dict.fromkeys(name for entry in self for name in entry.columns))
 
     def subset(self, indices: Iterable[int]) -> Self:
+        """A data set of some of its takes.
+
+        Args:
+            indices: The positions of the takes, in the order wanted.
+        """
         return type(self)((self._entries[index] for index in indices), self.name)
 
     def fingerprints(self) -> list[str]:
         """One for each take, equal for takes with the same values."""
-        return [entry.open().fingerprint() for entry in track(self, "Comparing takes")]
+        cache = FeatureCache()
+        return [cache.fingerprint(entry.source) for entry in track(self, "Comparing takes")]
 
 
 def write_index(path: PathLike, rows: Iterable[Mapping[str, object]], force: bool = False) -> None:
@@ -173,28 +196,13 @@ def write_index(path: PathLike, rows: Iterable[Mapping[str, object]], force: boo
     write_table(path, header, ([row.get(name) for name in header] for row in rows), force)
 
 
-def _add_pattern(rows: Rows, pattern: str) -> Rows:
-    compiled = entries.compile_pattern(pattern)
-    for columns, place in rows:
-        found = entries.pattern_columns(compiled, columns["path"])
-        if found is None:
-            raise DataError(
-                f"{place}: the name {columns['path']!r} does not fit the pattern {pattern!r}. "
-                f"{entries.pattern_misfit(pattern, columns['path'])}"
-                "Change the pattern, or rename or move the file."
-            )
-        columns.update(found)
-    return rows
-
-
 def _drop_strays(rows: Rows) -> Rows:
     """A file that lies beside the class folders belongs to no class."""
+    kept = [row for row in rows if row[0].keys() & {"label", "events"}]
     strays = [place for columns, place in rows if not columns.keys() & {"label", "events"}]
-    if len(strays) == len(rows):
-        return rows
-    if strays:
+    if kept and strays:
         log.warning("Left out %d file(s) in no class folder, such as %s.", len(strays), strays[0])
-    return [row for row in rows if row[0].keys() & {"label", "events"}]
+    return kept or rows
 
 
 def _respell(

@@ -13,9 +13,9 @@ from radarmotion._runtime.tables import parse_number
 from radarmotion.core.errors import DataError, Problem, RadarMotionError, suggest
 from radarmotion.data.arrangement import unlisted_takes
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.loading import require_events_within
+from radarmotion.data.loading import events_within
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.sources.source import Outline, shared_kinds
+from radarmotion.sources.source import Source, shared_kinds
 
 MIN_EXAMPLES = 5
 OVERLAP_TOLERANCE_S = 0.01
@@ -49,18 +49,18 @@ def check_dataset(dataset: Dataset, idle: Collection[str] = ()) -> list[Problem]
     problems, twins, readable = list(dataset.problems), defaultdict(list), []
     for entry in track(dataset, "Checking takes"):
         try:
-            sample = entry.open()
-            twins[sample.fingerprint()].append(entry)
-            kind = sample.kinds[0]
-            require_events_within(entry, sample.steps(kind), sample.axes(kind).time_step_s)
-            readable.append(sample.outline())
+            source = entry.open()
+            twins[source.fingerprint()].append(entry)
+            kind = source.kinds[0]
+            events_within(entry, source.steps(kind), source.axes(kind).time_step_s)
+            readable.append(entry.without_values(source))
         except RadarMotionError as failure:
             fix = "Until then, leave the take out."
             problems.append(Problem("unusable-take", str(failure), fix, spoils_results=True))
     index = dataset.index_file
     return [
         *problems,
-        *_mixed_samples(readable),
+        *_mixed_sources(readable),
         *(_duplicates(group) for group in twins.values() if len(group) > 1),
         *(problem for entry in dataset for problem in _overlaps(entry)),
         *(unlisted_takes(index, (entry.path for entry in dataset)) if index else ()),
@@ -81,14 +81,14 @@ def _some(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:MAX_NAMED])) + more
 
 
-def _mixed_samples(outlines: Sequence[Outline]) -> Iterator[Problem]:
+def _mixed_sources(sources: Sequence[Source]) -> Iterator[Problem]:
     fix = "Or keep the two sorts of take in separate data sets."
-    if not (kinds := shared_kinds(outlines)):
+    if not (kinds := shared_kinds(sources)):
         message = "No kind of map is offered by every take. Save them all as the same kind."
         yield Problem("mixed-samples", message, fix, spoils_results=True)
-    elif outlines:
+    elif sources:
         try:
-            Preprocessing(inputs=kinds[:1]).fit(outlines)
+            Preprocessing(inputs=kinds[:1]).fit(sources)
         except RadarMotionError as failure:
             yield Problem("mixed-samples", str(failure), fix, spoils_results=True)
 
@@ -119,8 +119,8 @@ def _overlaps(entry: Entry) -> Iterator[Problem]:
 
 
 def _unlabelled(dataset: Dataset) -> Iterator[Problem]:
-    if paths := [entry.path for entry in dataset if not entry.labels and entry.events is None]:
-        fix = "Put each in a folder named after its class, label it in an index, or use --pattern."
+    if paths := [entry.path for entry in dataset if not entry.is_labelled]:
+        fix = "Put each in a folder named after its class, label it in an index, or use `pattern=`."
         yield Problem("unlabelled-takes", f"No label is given for {_some(paths)}.", fix)
 
 

@@ -13,14 +13,12 @@ from radarmotion._runtime.files import until_changed
 from radarmotion._runtime.tables import column_name, read_table
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.opening import (
-    ARRAY_SUFFIXES,
     STREAM_SUFFIXES,
-    is_recording,
     open_recording,
 )
 from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
-from radarmotion.sources import pictures
+from radarmotion.sources.readers import SUFFIXES, reader_for
 
 INDEX_NAME = "index.csv"
 FILE_COLUMNS = ("path", "events", "config")
@@ -28,15 +26,11 @@ MAX_FILES = 1_000_000
 
 HIDDEN = (".", "__", "~$", "@")
 """How the files and folders begin that systems, archivers and office programs leave behind."""
-_ALIASES = LABEL_ALIASES | dict.fromkeys(
-    ("file", "filename", "file_name", "filepath", "file_path"), "path"
-)
-_ALIASES |= {"aspect": "aspect_deg", "distance": "distance_m", "labels": "label"}
-_SAMPLE_SUFFIXES = (*STREAM_SUFFIXES, ".nc", *ARRAY_SUFFIXES, *sorted(pictures.SUFFIXES))
-"""Rawest first."""
+ALIASES = LABEL_ALIASES | {"aspect": "aspect_deg", "distance": "distance_m"}
+ALIASES |= dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path")
 
 _KIND_ENDING = re.compile(r"\.(micro-doppler|range-doppler|range-time)$")
-_TOOL_ENDINGS = re.compile(rf"_Raw(_\d+)?$|{_KIND_ENDING.pattern}")
+TOOL_ENDINGS = re.compile(rf"_Raw(_\d+)?$|{_KIND_ENDING.pattern}")
 
 Columns = dict[str, str]
 Rows = list[tuple[Columns, str]]
@@ -49,7 +43,7 @@ def find_index(path: Path) -> Path | None:
 
 def index_rows(index: Path) -> Iterator[tuple[Columns, str]]:
     """Each row's cells, and where it stands."""
-    for row in read_table(index, ["path"], _ALIASES).rows:
+    for row in read_table(index, ["path"], ALIASES).rows:
         place = f"{index}, line {row.line}"
         if not row.cells["path"]:
             raise DataError(f"{place}: the row has no path. Fill it in, or delete the row.")
@@ -73,48 +67,6 @@ def _saved_details(take: Path) -> Columns:
     notes = read_notes(take) if take.suffix.lower() in STREAM_SUFFIXES else None
     details = {column_name(k): v for k, v in notes.details.items()} if notes else {}
     return {k: str(v) for k, v in details.items() if v is not None and k not in FILE_COLUMNS}
-
-
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """Match the end of a path, less its suffix, against a form such as `{label}_{take}`."""
-    pieces = re.split(r"\{([^{}]*)\}", _without_suffix(pattern.replace("\\", "/")))
-    names = [column_name(name) for name in pieces[1::2]]
-    names = [_ALIASES.get(name, name) for name in names]
-    named = [name for name in names if name]
-    is_valid = all(name.isidentifier() and name != "path" for name in named)
-    if not named or not is_valid or len(set(named)) < len(named) or not all(pieces[2:-1:2]):
-        raise DataError(
-            f"Expected a pattern such as {{label}}_{{take}}_{{person}}, but found {pattern!r}. "
-            "Name each column once, with some text between one and the next."
-        )
-    regex = re.escape(pieces[0])
-    for name, after in zip(names, pieces[2::2], strict=True):
-        # Only the label may hold the separator, as `stand_up` does; so no name reads two ways.
-        stop = "" if name == "label" else re.escape(after[:1] or pieces[-3][-1:])
-        regex += f"({f'?P<{name}>' if name else ''}[^/{stop}]+){re.escape(after)}"
-    return re.compile(f"(?:^|/){regex}$", re.IGNORECASE)
-
-
-def pattern_columns(pattern: re.Pattern[str], path: str) -> Mapping[str, str] | None:
-    stem = _without_suffix(unicodedata.normalize("NFC", path).replace("\\", "/"))
-    match = pattern.search(_TOOL_ENDINGS.sub("", stem)) or pattern.search(stem)
-    return match.groupdict() if match else None
-
-
-def pattern_misfit(pattern: str, path: str) -> str:
-    """A sentence on the likeliest cause: the file's name has more or fewer fields."""
-    form, name = (_without_suffix(re.split(r"[/\\]", text)[-1]) for text in (pattern, path))
-    for separator in re.sub(r"\{[^{}]*\}|[^\W_]", "", form)[:1]:
-        found, expected = (
-            len(name.split(separator)),
-            len(re.sub(r"\{[^{}]*\}", "", form).split(separator)),
-        )
-        if found != expected:
-            return (
-                f"The name has {found} fields between {separator!r}, and the pattern {expected}; "
-                "{} skips one. "
-            )
-    return ""
 
 
 def locate(text: str, folder: Path) -> Path | None:
@@ -141,9 +93,7 @@ def _exists(path: Path) -> bool:
 def _child(folder: Path, name: str) -> Path | None:
     if _exists(folder / name):
         return folder / name
-    if not folder.is_dir():
-        return None
-    matches = _names_by_spelling(folder).get(_spelling(name), [])
+    matches = _names_by_spelling(folder).get(_spelling(name), []) if folder.is_dir() else []
     return folder / matches[0] if len(matches) == 1 else None
 
 
@@ -169,30 +119,25 @@ def visible(folder: Path) -> list[Path]:
     return [child for child in _children(folder) if not child.name.startswith(HIDDEN)]
 
 
-def _without_suffix(name: str) -> str:
-    stem, dot, suffix = name.rpartition(".")
-    return stem if dot and f".{suffix.lower()}" in _SAMPLE_SUFFIXES else name
-
-
 def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:  # A link back to a folder above.
         return
     seen.add(folder.resolve())
     children = visible(folder)
-    files = [c for c in children if c.suffix.lower() in _SAMPLE_SUFFIXES and c.is_file()]
+    files = [c for c in children if c.suffix.lower() in SUFFIXES and c.is_file()]
     if len(files) > MAX_FILES:
-        raise DataError(f"{folder} holds over {MAX_FILES:,} samples, the limit for a folder.")
+        raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
     yield from _one_file_a_take(files, config)
     for child in children:
         if child.is_dir():
-            yield from [child] if is_recording(child) else _takes_under(child, config, seen)
+            yield from [child] if reader_for(child) else _takes_under(child, config, seen)
 
 
 def _one_file_a_take(files: list[Path], config: Any) -> list[Path]:
     """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
     later_parts = {part for file in files for part in _later_parts(file, config)}
     takes: dict[str, Path] = {}
-    for file in sorted(files, key=lambda f: _SAMPLE_SUFFIXES.index(f.suffix.lower())):
+    for file in sorted(files, key=lambda f: SUFFIXES.index(f.suffix.lower())):
         namesake = takes.get(take_name(file))
         is_made_from_it = namesake and namesake.suffix.lower() in STREAM_SUFFIXES
         if file not in later_parts and not is_made_from_it:
@@ -217,7 +162,7 @@ def take_key(file: Path) -> str:
 
 def take_name(file: Path) -> str:
     """A file's name without its suffix, and without the endings that tools add."""
-    return _TOOL_ENDINGS.sub("", file.stem)
+    return TOOL_ENDINGS.sub("", file.stem)
 
 
 def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path | None:

@@ -21,19 +21,17 @@ log = logging.getLogger(__name__)
 class Decibels:
     """Converts consecutive blocks of one map. A step is either all finite or all NaN."""
 
-    def __init__(self, scale: str, dynamic_range_db: float, is_picture: bool, name: str) -> None:
+    def __init__(self, scale: str, dynamic_range_db: float, name: str) -> None:
         self._scale, self._dynamic_range_db, self._name = scale, dynamic_range_db, name
-        self._is_picture = is_picture
         self._least_db = np.float32(np.nan)
 
     def push(self, values: NDArray[Any]) -> Floats:
         if np.iscomplexobj(values):
             return self._fill_holes(self._logarithm(np.abs(values), 20))
         levels = np.ascontiguousarray(values, np.float32)
-        if self._scale == "levels" or (self._is_picture and self._scale == "db"):
+        if self._scale == "levels":
             top = 255 if values.dtype == np.uint8 else 1
-            levels = levels * np.float32(self._dynamic_range_db / top)
-            return levels if self._is_picture else self._fill_holes(levels)
+            return self._fill_holes(levels * np.float32(self._dynamic_range_db / top))
         if self._scale != "db":
             return self._fill_holes(self._logarithm(levels, _DB_PER_DECADE[self._scale]))
         if (peak := np.fmax.reduce(levels, axis=None)) > LIMIT_DB:

@@ -31,7 +31,7 @@ class NoiseFloor:
         self._recent = np.full(min(max(steps, 1), _MAX_FLOOR_STEPS), np.nan, np.float32)
 
     def push(self, magnitude: Floats) -> Floats:
-        """(step,) magnitudes of noise."""
+        """The magnitude of the noise at each step, shaped to divide the steps by."""
         cells = magnitude.reshape(len(magnitude), -1)
         quartile = np.partition(cells, cells.shape[1] // 4, axis=1)[:, cells.shape[1] // 4]
         history = np.concatenate([self._recent, quartile])
@@ -39,28 +39,30 @@ class NoiseFloor:
         steps = np.arange(len(quartile))
         windows = np.sort(history[steps[:, None] + np.arange(1, len(self._recent) + 1)], axis=1)
         rank = (np.isfinite(windows).sum(axis=1) * FLOOR_QUIET_SHARE).astype(np.intp)
-        return windows[steps, rank]
+        return windows[steps, rank].reshape(-1, *[1] * (magnitude.ndim - 1))
 
 
-class StaticBackground:
+class Background:
     """What each range-Doppler cell usually holds: a running mean of its logarithm.
 
     Passing motion hardly moves that mean. The first step is its own background, and so is blank.
     """
 
     def __init__(self, step_s: float | None) -> None:
+        self._floor = NoiseFloor(step_s)
         self._least_rate = min((step_s or _DEFAULT_STEP_S) / BACKGROUND_MEMORY_S, 0.1)
         self._mean: Floats | float = 0.0
         self._steps = 0
 
-    def remove(self, magnitude: Floats) -> Floats:
-        means = np.log(magnitude)
+    def remove(self, magnitude: Floats) -> tuple[Floats, Floats]:
+        """What moves, but never less than the noise floor; and that floor."""
+        floor, means = self._floor.push(magnitude), np.log(magnitude)
         for step in means:
             if not np.isnan(step.flat[0]):
                 self._steps += 1
                 rate = max(1 / self._steps, self._least_rate)
                 step[...] = self._mean = self._mean + (step - self._mean) * rate
-        return np.maximum(magnitude - BACKGROUND_MARGIN * np.exp(means), 0)
+        return np.maximum(magnitude - BACKGROUND_MARGIN * np.exp(means), floor), floor
 
 
 def above_floor(ratio: Floats) -> Floats:

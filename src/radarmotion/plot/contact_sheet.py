@@ -16,6 +16,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.overview import COLOUR_MAP
+from radarmotion.sources.source import Source
 
 MAX_CLASSES = 40
 MAX_STEPS = 600
@@ -85,7 +86,7 @@ def _draw_take(panel: Panel, entry: Entry, label: str) -> None:
     caption = (f"{_tail(person, 8)}: " if person else "") + _tail(entry.path.name, 26)
     panel.set_title(caption, size=6, pad=2, y=1, parse_math=False)
     try:
-        clip = _opening_clip(entry)
+        clip = _opening_clip(entry.open())
     except RadarMotionError as failure:
         log.debug("Not drawn: %s", failure)
         panel.text(0.5, 0.5, "cannot be read", ha="center", va="center", color="firebrick", size=8)
@@ -99,11 +100,10 @@ def _draw_take(panel: Panel, entry: Entry, label: str) -> None:
     panel.set(xlim=(0, duration), ylim=(0, 1))
 
 
-def _opening_clip(entry: Entry) -> Clip:
-    sample = entry.open()
-    kind = Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in sample.kinds else Kind.RANGE_TIME
+def _opening_clip(source: Source) -> Clip:
+    kind = Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in source.kinds else Kind.RANGE_TIME
     blocks = []
-    for block in Preprocessing(inputs=(kind,)).fit([sample]).blocks(sample):
+    for block in Preprocessing(inputs=(kind,)).fit([source]).blocks(source):
         blocks.append(block)
         if sum(map(len, blocks)) >= MAX_STEPS:
             break

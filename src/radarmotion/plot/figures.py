@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes as Panel
@@ -13,20 +13,12 @@ from matplotlib.patches import Patch
 from PIL.PngImagePlugin import PngInfo
 
 from radarmotion._runtime.files import PathLike, atomic_output, check_file_output
-from radarmotion.core.errors import DataError
+from radarmotion.core.examples import require_time_scale
 from radarmotion.core.maps import Kind, Map
 from radarmotion.core.timeline import UNKNOWN, Event
-from radarmotion.sources.overview import (
-    COLOUR_MAP,
-    PNG_CHUNK,
-    VELOCITY_SIGN,
-    colour_limits,
-    embed,
-    overview,
-)
-
-if TYPE_CHECKING:
-    from radarmotion.sources.readers import Source
+from radarmotion.sources.overview import COLOUR_MAP, PNG_CHUNK, colour_limits, embed, overview
+from radarmotion.sources.saving import coordinate
+from radarmotion.sources.source import Source, shared_kinds
 
 PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
@@ -60,11 +52,8 @@ def map_figure(
     given = {"found": timeline, "truth": truth}
     strips = {name: list(events) for name, events in given.items() if events is not None}
     shown = overview([map] if isinstance(map, Map) else map, over_time=bool(strips))
-    if any(strips.values()) and shown.axes.time_step_s is None:
-        raise DataError(
-            "Events are in seconds, but this map has no time scale. "
-            "Give time_step_s or duration_s in an axes.json beside it."
-        )
+    if any(strips.values()):
+        require_time_scale(shown.axes.time_step_s)
     heights = [_STRIP_IN] * len(strips) + [_MAP_IN - 0.6]
     figure = _Figure((_WIDTH_IN, sum(heights) + 0.6), dpi=_DPI, layout="constrained")
     panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
@@ -76,31 +65,28 @@ def map_figure(
 
 
 def timeline_figure(
-    sample: "Source",
+    source: Source,
     timeline: Iterable[Event] | None,
     truth: Iterable[Event] | None = None,
     title: str | None = None,
 ) -> Figure:
-    """Events over the most telling map that a sample of any length offers."""
-    kind = next(kind for kind in (Kind.MICRO_DOPPLER, *Kind) if kind in sample.kinds)
-    return map_figure((maps[kind] for maps in sample.blocks([kind])), timeline, truth, title)
-
-
-def save_picture(figure: Figure, path: PathLike, force: bool = False) -> None:
-    """Write a figure as PNG, PDF, SVG or JPEG."""
-    _save(figure, path, force)
+    """Events over the most telling map that a take of any length offers."""
+    return map_figure(source.maps(shared_kinds([source])[0]), timeline, truth, title)
 
 
 def save_map_picture(blocks: Iterable[Map], path: PathLike, force: bool = False) -> None:
-    """Draw a map. A PNG also holds the numbers that it shows, so it opens again as a sample."""
+    """Draw a map. A PNG also holds the numbers that it shows, so it opens again as a take."""
     shown, chunks = overview(blocks), PngInfo()
     chunks.add(PNG_CHUNK, embed(shown))
     # Noise hardly shrinks with more effort.
     png = {"pil_kwargs": {"pnginfo": chunks, "compress_level": 3}}
-    _save(map_figure(shown), path, force, **(png if Path(path).suffix.lower() == ".png" else {}))
+    save_picture(
+        map_figure(shown), path, force, **(png if Path(path).suffix.lower() == ".png" else {})
+    )
 
 
-def _save(figure: Figure, path: PathLike, force: bool, **options: Any) -> None:
+def save_picture(figure: Figure, path: PathLike, force: bool = False, **options: Any) -> None:
+    """Write a figure as PNG, PDF, SVG or JPEG. `options` go to Matplotlib."""
     check_file_output(path, force, PICTURE_SUFFIXES)
     # Publishers refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
     with atomic_output(path, force) as scratch, mpl.rc_context({"pdf.fonttype": 42}):
@@ -136,18 +122,12 @@ def _draw_map(figure: Figure, panel: Panel, shown: Map) -> None:
 
 def _describe(shown: Map, dim: str) -> tuple[str, tuple[float, float]]:
     """The label of an axis and its two ends."""
-    axes, count = shown.axes, shown.power_db.shape[shown.axes.kind.dims.index(dim)]
-    if dim == "time":
-        step = axes.time_step_s
-        label, first = f"Time ({'s' if step else 'steps'})", shown.first_step * (step or 1.0)
-    elif dim == "velocity":
-        step = axes.velocity_step_m_s
-        label = f"Velocity ({'m/s' if step else 'bins'}), {VELOCITY_SIGN}"
-        first = (-0.5 - axes.zero_velocity_index) * (step or 1)
-    else:
-        step = axes.range_step_m
-        label, first = f"Range ({'m' if step else 'bins'})", axes.first_range_m - (step or 1) / 2
-    return label, (first, first + count * (step or 1))
+    first = shown.first_step if dim == "time" else -0.5
+    count = shown.power_db.shape[shown.dims.index(dim)]
+    _, (start, end), attributes = coordinate(shown.axes, dim, [first, first + count])
+    sign = ", positive is away" if dim == "velocity" else ""
+    unit = "steps" if dim == "time" and not shown.axes.time_step_s else attributes["units"]
+    return f"{dim.title()} ({unit}){sign}", (start, end)
 
 
 def _draw_strips(figure: Figure, panels: Sequence[Panel], strips: dict[str, list[Event]]) -> None:

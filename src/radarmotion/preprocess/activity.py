@@ -18,10 +18,9 @@ LULL_WEIGHT = 0.4
 
 def motion_energy(clip: Clip) -> Floats:
     """For each step, how far echoes stand above the noise, away from zero velocity."""
-    kind, levels = min(clip.levels.items(), key=lambda item: "velocity" not in item[0].dims)
+    kind, levels = clip.overview
     echoes = np.maximum(levels - NOISE_LEVEL, 0)
     if "velocity" in kind.dims:
-        echoes = echoes.max(axis=2) if echoes.ndim == 3 else echoes
         speed = np.abs(np.linspace(-1, 1, echoes.shape[1], dtype=np.float32))
         echoes = echoes * np.clip((speed - 0.02) / 0.06, 0, 1)
     width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)

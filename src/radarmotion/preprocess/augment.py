@@ -14,7 +14,7 @@ from radarmotion.core.maps import Floats, Kind
 
 
 @dataclass(frozen=True, kw_only=True)
-class Variation:
+class Augmentation:
     """How one take differs from another of the same motion."""
 
     tempo: float = 1.0
@@ -47,59 +47,61 @@ class Variation:
 def augment(
     example: Example, rng: np.random.Generator, strength: float = 1.0, *, keep_length: bool = True
 ) -> Example:
-    """A random variation of `example`, with its events moved along.
+    """A random variant of `example`, with its events moved along.
 
     With `keep_length` the take is also shifted in time inside its own length, and no event is
     cut. Without it, the take grows or shrinks with the tempo.
     """
-    variation = Variation.draw(rng, strength)
+    change = Augmentation.draw(rng, strength)
     steps, step_s = len(example.clip), example.clip.nominal_step_s
     if keep_length:
         first, last = 0.1 * steps, 0.9 * steps
         if example.events:
             first = example.events[0].start_s / step_s
             last = min(max(event.end_s for event in example.events) / step_s, steps)
-        variation = replace(variation, tempo=max(variation.tempo, (last - first) / steps))
-        centred = steps * (1 - variation.tempo) / 2 + strength * steps * rng.uniform(-0.15, 0.15)
-        start = min(max(centred, last - steps * variation.tempo), first)
+        change = replace(change, tempo=max(change.tempo, (last - first) / steps))
+        centred = steps * (1 - change.tempo) / 2 + strength * steps * rng.uniform(-0.15, 0.15)
+        start = min(max(centred, last - steps * change.tempo), first)
     else:
-        start, steps = 0.0, max(round(steps / variation.tempo), 1)
+        start, steps = 0.0, max(round(steps / change.tempo), 1)
 
     def moved(time_s: float) -> float:
-        return min(max((time_s - start * step_s) / variation.tempo, 0.0), steps * step_s)
+        return min(max((time_s - start * step_s) / change.tempo, 0.0), steps * step_s)
 
     events = example.events and tuple(
         replace(event, start_s=moved(event.start_s), end_s=moved(event.end_s))
         for event in example.events
     )
-    return replace(example, clip=vary(example.clip, variation, rng, start, steps), events=events)
+    return replace(example, clip=transform(example.clip, change, rng, start, steps), events=events)
 
 
-def vary(
-    clip: Clip, variation: Variation, rng: np.random.Generator, start: float, steps: int
+def transform(
+    clip: Clip, change: Augmentation, rng: np.random.Generator, start: float, steps: int
 ) -> Clip:
-    """`steps` steps of the varied take, from step `start` of `clip`. Its ends are held."""
-    kept = np.where(rng.random(steps) < variation.dropped, 0, np.arange(steps))
-    times = start + (np.maximum.accumulate(kept) + 0.5) * variation.tempo - 0.5
+    """`steps` steps of the changed take, from step `start` of `clip`. Its ends are held."""
+    kept = np.where(rng.random(steps) < change.dropped, 0, np.arange(steps))
+    times = start + (np.maximum.accumulate(kept) + 0.5) * change.tempo - 0.5
     levels = {
-        kind: _vary_map(_interpolate(data, times, 0), kind, variation, rng)
+        kind: _transform_map(_interpolate(data, times, 0), kind, change, rng)
         for kind, data in clip.levels.items()
     }
     return Clip(levels, clip.step_s)
 
 
-def _vary_map(levels: Floats, kind: Kind, variation: Variation, rng: np.random.Generator) -> Floats:
+def _transform_map(
+    levels: Floats, kind: Kind, change: Augmentation, rng: np.random.Generator
+) -> Floats:
     for axis, dim in enumerate(kind.dims):
         bins = levels.shape[axis]
         if dim == "velocity":
-            zero, scale = (bins - 1) / 2, variation.tempo * variation.aspect_scale
+            zero, scale = (bins - 1) / 2, change.tempo * change.aspect_scale
             levels = _interpolate(levels, zero + (np.arange(bins) - zero) / scale, axis)
         elif dim == "range":
-            levels = _interpolate(levels, np.arange(bins) - variation.range_shift * bins, axis)
+            levels = _interpolate(levels, np.arange(bins) - change.range_shift * bins, axis)
     # Noise stays at the floor whatever the gain, so the gain fades out towards level 0.
-    levels += np.float32(variation.gain) * np.minimum(levels * 5, 1)
-    if variation.noise:
-        np.maximum(levels, rng.random(levels.shape, np.float32) * 3 * variation.noise, out=levels)
+    levels += np.float32(change.gain) * np.minimum(levels * 5, 1)
+    if change.noise:
+        np.maximum(levels, rng.random(levels.shape, np.float32) * 3 * change.noise, out=levels)
     return np.clip(levels, 0, 1, out=levels)
 
 

@@ -1,7 +1,8 @@
 """How maps become a model's input, in physical units, so that it holds for any radar."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,9 +11,12 @@ from pydantic.dataclasses import dataclass
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Axes, Floats, Kind, Maps
-from radarmotion.preprocess.regridding import Regridder, RegridTarget
-from radarmotion.sources.source import Outline, Source
+from radarmotion.core.maps import Axes, Kind
+from radarmotion.dsp.levels import Background, NoiseFloor, above_floor, as_in_paper
+from radarmotion.preprocess.range_window import RangeWindow
+from radarmotion.preprocess.regridding import Preprocessor, Regridder
+from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
+from radarmotion.sources.source import Source
 
 FASTEST_LIMB_M_S = 6.0
 RANGE_WINDOW_M = 2.5
@@ -29,28 +33,6 @@ _SCALE_KEYS = {
 }
 Bins = Annotated[int, Field(ge=1, le=4096)]
 Span = Annotated[float, Field(ge=1e-4, le=1e4)]
-
-
-class Preprocessor:
-    """Turns consecutive blocks of one take into clips, the same however the blocks are cut."""
-
-    def __init__(self, regridders: Mapping[Kind, Regridder], step_s: float | None) -> None:
-        self._regridders, self._step_s = regridders, step_s
-        self._waiting = {kind: regridder.no_steps for kind, regridder in regridders.items()}
-
-    def push(self, maps: Maps) -> Clip:
-        present = [kind for kind in self._regridders if kind in maps]
-        return self._emit({k: self._regridders[k].push(maps[k].power_db) for k in present})
-
-    def flush(self) -> Clip:
-        return self._emit({kind: r.flush() for kind, r in self._regridders.items()})
-
-    def _emit(self, fresh: Mapping[Kind, Floats]) -> Clip:
-        """The steps that every kind has reached."""
-        ready = self._waiting | {k: np.concatenate([self._waiting[k], fresh[k]]) for k in fresh}
-        steps = min(map(len, ready.values()))
-        self._waiting = {kind: levels[steps:] for kind, levels in ready.items()}
-        return Clip({kind: levels[:steps] for kind, levels in ready.items()}, self._step_s)
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -76,10 +58,9 @@ class Preprocessing:
     scaling: Literal["above-floor", "paper"] = "above-floor"
     """Decibels above the noise floor, or (X - min) / max of each step's magnitudes."""
 
-    def fit(self, samples: Iterable[Source | Outline]) -> Self:
-        """The finest form of this grid that every one of the samples can fill."""
-        surveyed = _survey(samples, self.inputs)
-        every = [axes for _, by_kind in surveyed for axes in by_kind.values()]
+    def fit(self, sources: Iterable[Source]) -> Self:
+        """The finest form of this grid that every one of the sources can fill."""
+        every = _survey(sources, self.inputs)
         steps_s = [max(a.time_step_s, self.time_step_s or 0) for a in every if a.time_step_s]
         speeds = [min(speed, FASTEST_LIMB_M_S) for a in every if (speed := _top_speed_m_s(a))]
         reaches_m = [a.range_bins * a.range_step_m for a in every if a.range_step_m]
@@ -96,21 +77,16 @@ class Preprocessing:
             time_step_s=min(steps_s, default=None),
             max_velocity_m_s=max(speeds, default=None),
         )
-        for name, axes in surveyed:
-            demanding.check(axes, name, "the rest of the data")
+        for axes, name in every.items():
+            demanding._check(axes, name, "the rest of the data")
         return common
 
-    def check(self, axes: Mapping[Kind, Axes], name: str, user: str = "the model") -> None:
+    def check(self, axes: Mapping[Kind, Axes], name: str) -> None:
         """Say why maps with these axes cannot be put on this grid, if they cannot."""
         for kind in self.inputs:
             if kind not in axes:
-                raise DataError(f"Expected {kind} maps for {user}, but {name} offers none.")
-            self._check_scales(axes[kind], name, user)
-            if shortfall := self._shortfall(axes[kind], user):
-                raise DataError(
-                    f"{name} {shortfall}. Record with a config nearer to that of {user}, or "
-                    "enrol examples that were recorded like this one."
-                )
+                raise DataError(f"Expected {kind} maps for the model, but {name} offers none.")
+            self._check(axes[kind], name, "the model")
 
     def stream(
         self, axes: Mapping[Kind, Axes], name: str, steps: Mapping[Kind, int] | None = None
@@ -129,31 +105,42 @@ class Preprocessing:
                     "axes.json, and enrol or train again."
                 )
             is_still = steps is not None and steps[kind] == 1
-            regridders[kind] = Regridder(axes[kind], self._target(), time_ratio, is_still)
+            regridders[kind] = self._regridder(axes[kind], time_ratio, is_still)
         return Preprocessor(regridders, self.time_step_s)
 
-    def stream_for(self, sample: Source) -> Preprocessor:
-        axes = {kind: sample.axes(kind) for kind in self.inputs}
-        return self.stream(axes, sample.name, {kind: sample.steps(kind) for kind in self.inputs})
+    def stream_for(self, source: Source) -> Preprocessor:
+        source.require(self.inputs)
+        return self.stream(source.all_axes, source.name, source.all_steps)
 
-    def blocks(self, sample: Source) -> Iterator[Clip]:
-        preprocessor = self.stream_for(sample)
-        for maps in sample.blocks(self.inputs):
+    def blocks(self, source: Source) -> Iterator[Clip]:
+        preprocessor = self.stream_for(source)
+        for maps in source.blocks(self.inputs):
             yield preprocessor.push(maps)
         yield preprocessor.flush()
 
-    def clip(self, sample: Source) -> Clip:
-        clip = Clip.join(list(self.blocks(sample)))
+    def clip(self, source: Source) -> Clip:
+        clip = Clip.join(list(self.blocks(source)))
         if not len(clip):
-            raise DataError(f"{sample.name} holds no time steps. Record it again.")
+            raise DataError(f"{source.name} holds no time steps. Record it again.")
         return clip
 
-    def _target(self) -> RegridTarget:
-        return RegridTarget(
-            **{field.name: getattr(self, field.name) for field in fields(RegridTarget)}
+    def _regridder(self, axes: Axes, time_ratio: float, is_still: bool) -> Regridder:
+        """`is_still`: the take is a single frame, from which no background can be told."""
+        step_s, dims = self.time_step_s, axes.kind.dims[1:]
+        bins = {"velocity": self.velocity_bins, "range": self.range_bins}
+        window = self.range_bins, self.range_span_m, self.follows_person, step_s
+        has_background = axes.kind is Kind.RANGE_DOPPLER and not is_still
+        return Regridder(
+            Bridge(axes.time_step_s),
+            TimeResampler(time_ratio),
+            _velocity_taps(axes, self) if "velocity" in dims else None,
+            Background(step_s) if has_background else NoiseFloor(step_s),
+            RangeWindow(axes, *window) if "range" in dims else None,
+            as_in_paper if self.scaling == "paper" else above_floor,
+            np.empty((0, *(bins[dim] for dim in dims)), np.float32),
         )
 
-    def _check_scales(self, axes: Axes, name: str, user: str) -> None:
+    def _check(self, axes: Axes, name: str, user: str) -> None:
         scales = {
             "time": (self.time_step_s, axes.time_step_s),
             "velocity": (self.max_velocity_m_s, axes.velocity_step_m_s),
@@ -168,10 +155,15 @@ class Preprocessing:
                 )
             if theirs and not ours:
                 raise DataError(
-                    f"{name} has a {dim} scale, but {user} was made from samples without one, "
+                    f"{name} has a {dim} scale, but {user} was made from takes without one, "
                     f"and the two cannot be mixed. Give {_SCALE_KEYS[dim]} in the axes.json of "
-                    "those samples, and enrol or train again."
+                    "those takes, and enrol or train again."
                 )
+        if shortfall := self._shortfall(axes, user):
+            raise DataError(
+                f"{name} {shortfall}. Record with a config nearer to that of {user}, or "
+                "enrol examples that were recorded like this one."
+            )
 
     def _shortfall(self, axes: Axes, user: str) -> str | None:
         step_s, speed = axes.time_step_s, _top_speed_m_s(axes)
@@ -195,21 +187,28 @@ def _top_speed_m_s(axes: Axes) -> float | None:
     return (axes.half_span_bins - 0.5) * step_m_s if step_m_s else None
 
 
-def _survey(
-    samples: Iterable[Source | Outline], kinds: Sequence[Kind]
-) -> list[tuple[str, dict[Kind, Axes]]]:
-    """Each different set of axes, with the name of the first sample that has it."""
-    names: dict[tuple[Axes, ...], str] = {}
+@lru_cache(maxsize=64)
+def _velocity_taps(axes: Axes, grid: Preprocessing) -> Taps:
+    half_span = axes.half_span_bins
+    if axes.velocity_step_m_s and grid.max_velocity_m_s:
+        half_span = grid.max_velocity_m_s / axes.velocity_step_m_s
+    width = 2 * half_span / grid.velocity_bins
+    offsets = (np.arange(grid.velocity_bins) + 0.5) * width - half_span
+    return Taps.at(axes.zero_velocity_index + 0.5 + offsets, width, axes.velocity_bins)
+
+
+def _survey(sources: Iterable[Source], kinds: Sequence[Kind]) -> dict[Axes, str]:
+    """Each different set of axes, with the name of the first source that has it."""
+    names: dict[Axes, str] = {}
     guesses: dict[str, str] = {}
-    for sample in samples:
-        sample.require(kinds)
-        outline = sample.outline() if isinstance(sample, Source) else sample
-        names.setdefault(tuple(outline.axes[kind] for kind in kinds), sample.name)
-        if sample.assumed_scale:
-            guesses.setdefault(sample.assumed_scale, sample.name)
+    for source in sources:
+        for kind in kinds:
+            names.setdefault(source.axes(kind), source.name)
+        if source.assumed_scale:
+            guesses.setdefault(source.assumed_scale, source.name)
     if not names:
-        raise DataError("Expected at least one sample, but found none.")
+        raise DataError("Expected at least one take, but found none.")
     if len(guesses) > 1:
         looks = ", but ".join(f"{name} looks like {scale}" for scale, name in guesses.items())
         raise DataError(f'{looks}. Set "scale" to "db", "magnitude" or "power" in axes.json.')
-    return [(name, dict(zip(kinds, axes, strict=True))) for axes, name in names.items()]
+    return names

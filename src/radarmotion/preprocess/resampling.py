@@ -62,9 +62,9 @@ class Taps:
 class TimeResampler:
     """Resamples a stream of steps. A new step is `ratio` old ones long."""
 
-    def __init__(self, ratio: float, step_shape: tuple[int, ...]) -> None:
+    def __init__(self, ratio: float) -> None:
         self._ratio, self._made, self._first_held = ratio, 0, 0
-        self._held: Floats = np.empty((0, *step_shape), np.float32)
+        self._held: Floats = np.empty(0, np.float32)
 
     def push(self, values: Floats) -> Floats:
         if self._ratio == 1:

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from radarmotion.core.annotations import is_idle
 from radarmotion.core.errors import DataError
-from radarmotion.core.examples import Clip, Example
+from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.timeline import IDLE, Event
 from radarmotion.events.grammar import Grammar
 from radarmotion.preprocess.segments import single_motions
@@ -25,18 +26,14 @@ def splice(examples: Sequence[Example]) -> Example:
     """The examples end to end. One with only a label is an event from its start to its end."""
     if not examples:
         raise DataError("Expected at least one example to splice, but found none.")
-    step_s = examples[0].clip.step_s
-    if step_s is None or any(example.clip.step_s != step_s for example in examples):
-        raise DataError(
-            "Splicing needs one time scale for all takes. Give time_step_s or duration_s in "
-            "axes.json."
-        )
+    steps_s = {example.clip.step_s for example in examples}
+    step_s = require_time_scale(steps_s.pop() if len(steps_s) == 1 else None, "Splicing needs")
     events, steps = [], 0
     for example in examples:
         offset_s, steps = steps * step_s, steps + len(example.clip)
         events += [
             replace(e, start_s=round(offset_s + e.start_s, 9), end_s=round(offset_s + e.end_s, 9))
-            for e in _events(example, step_s)
+            for e in _events(example)
         ]
     is_timed = all(e.events is not None or (e.label and not e.order) for e in examples)
     shared = set.intersection(*(set(example.columns.items()) for example in examples))
@@ -68,7 +65,7 @@ def splice_takes(
     if not by_label:
         raise DataError("Expected labelled motions to splice, but found none.")
     if not legal and grammar is None:
-        raise DataError("An illegal take needs a grammar to break. Give one with --grammar.")
+        raise DataError("An illegal take needs a grammar to break. Give one with `grammar=`.")
     takes = []
     for _ in range(count):
         length = int(rng.integers(min(actions), max(actions) + 1))
@@ -82,18 +79,13 @@ def splice_takes(
     return takes
 
 
-def _events(example: Example, step_s: float) -> Sequence[Event]:
-    if example.events is not None:
-        return example.events
-    return [Event(0.0, len(example.clip) * step_s, label) for label in _order(example)]
+def _events(example: Example) -> Sequence[Event]:
+    return example.events or [Event(0.0, example.clip.duration_s, name) for name in _order(example)]
 
 
 def _order(example: Example) -> Sequence[str]:
-    if example.events is not None:
-        names = [event.label for event in example.events]
-    else:
-        names = list(example.order or filter(None, [example.label]))
-    return [name for name in names if name != IDLE]
+    """Its labels but for idle ones. Unknown motion stays, or its time would count as idle."""
+    return [] if example.events == () else [name for name in example.labels if not is_idle(name)]
 
 
 def _draw_order(

@@ -27,11 +27,8 @@ DIM_NAMES = {
 }
 _WORDS = {
     "approach": {"first": "first", "top": "first", "last": "last", "bottom": "last"},
-    "scale": {
-        **dict.fromkeys(("db", "decibel", "decibels"), "db"),
-        **dict.fromkeys(("magnitude", "amplitude"), "magnitude"),
-        "power": "power",
-    },
+    "scale": dict.fromkeys(("db", "decibel", "decibels"), "db")
+    | {"magnitude": "magnitude", "amplitude": "magnitude", "power": "power"},
 }
 _LIMITS = {
     "time_step_s": (1e-6, 60.0),
@@ -86,15 +83,8 @@ class AxesDescription:
     @classmethod
     def of(cls, axes: Axes) -> Self:
         """The description of decibels shaped as `axes.kind.dims`."""
-        return cls(
-            dims=axes.kind.dims,
-            time_step_s=axes.time_step_s,
-            velocity_step_m_s=axes.velocity_step_m_s,
-            range_step_m=axes.range_step_m,
-            first_range_m=axes.first_range_m,
-            zero_velocity_index=axes.zero_velocity_index,
-            scale="db",
-        )
+        scales = {key: value for key, value in vars(axes).items() if key in _LIMITS}
+        return cls(dims=axes.kind.dims, scale="db", **scales)
 
     def to_json(self) -> str:
         known = {key: value for key, value in vars(self).items() if value is not None}
@@ -111,9 +101,10 @@ class AxesDescription:
             )
         return dims
 
-    def axes(self, shape: tuple[int, ...], name: str, is_picture: bool = False) -> Axes:
-        """The axes of an array of this shape, once its velocity has been turned to grow."""
-        sizes = dict(zip(self.dims_of(shape, name), shape, strict=True))
+    def axes(self, shape: tuple[int, ...], name: str, kind: Kind | None = None) -> Axes:
+        """The axes of an array, or of its sum as `kind`, once velocity has been turned to grow."""
+        stored = zip(self.dims_of(shape, name), shape, strict=True)
+        sizes = {dim: size for dim, size in stored if kind is None or dim in kind.dims}
         if sizes.get("velocity", 1) * sizes.get("range", 1) > MAX_STEP_VALUES:
             raise DataError(
                 f"One time step of {name} (shape {shape}) is over the limit of "
@@ -125,7 +116,7 @@ class AxesDescription:
             time_step_s=self._time_step_s(sizes["time"], name),
             velocity_bins=bins,
             velocity_step_m_s=self.velocity_step_m_s if bins else None,
-            zero_velocity_index=self._zero_index(bins, name, is_picture) if bins else 0.0,
+            zero_velocity_index=self._zero_index(bins, name) if bins else 0.0,
             range_bins=sizes.get("range", 0),
             range_step_m=self.range_step_m if "range" in sizes else None,
             first_range_m=self.first_range_m if "range" in sizes else 0.0,
@@ -143,11 +134,9 @@ class AxesDescription:
             )
         return self.time_step_s
 
-    def _zero_index(self, bins: int, name: str, is_picture: bool) -> float:
-        index = self.zero_velocity_index
-        if index is None:
-            # A shifted FFT puts zero at bins // 2; a picture has been scaled since.
-            index = (bins - 1) / 2 if is_picture else bins // 2
+    def _zero_index(self, bins: int, name: str) -> float:
+        # A shifted FFT puts zero at bins // 2.
+        index = bins // 2 if self.zero_velocity_index is None else self.zero_velocity_index
         if index > bins - 1:
             raise DataError(
                 f"zero_velocity_index is {index:g}, but {name} has {bins} velocity bins. "
@@ -156,11 +145,11 @@ class AxesDescription:
         return float(bins - 1 - index if self.approach == "last" else index)
 
 
-def find_description(sample: Path) -> AxesDescription:
-    """From the nearest `axes.json` in or above the sample's folder."""
-    # A linked sample lies in two places: beside the link, and beside its target.
+def find_description(take: Path) -> AxesDescription:
+    """From the nearest `axes.json` in or above the take's folder."""
+    # A linked take lies in two places: beside the link, and beside its target.
     for locate in (Path.absolute, Path.resolve):
-        for path in _places(locate(sample).parent):
+        for path in _places(locate(take).parent):
             if path.is_file():
                 return _read(path)
     return AxesDescription()
@@ -168,7 +157,7 @@ def find_description(sample: Path) -> AxesDescription:
 
 @lru_cache(maxsize=256)
 def _places(start: Path) -> list[Path]:
-    # The folders named before a `..` are not above the sample.
+    # The folders named before a `..` are not above the take.
     folders = takewhile(lambda folder: folder.name != "..", (start, *start.parents))
     spellings = FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()
     return [folder / spelling for folder in folders for spelling in spellings]
@@ -177,11 +166,8 @@ def _places(start: Path) -> list[Path]:
 def parse_dims(value: object, source: object) -> tuple[str, ...]:
     names = value.replace(",", " ").split() if isinstance(value, str) else value
     meanings = {word: dim for dim, words in DIM_NAMES.items() for word in words}
-    dims = (
-        [meanings.get(column_name(str(name)), "") for name in names]
-        if isinstance(names, list | tuple)
-        else []
-    )
+    listed = names if isinstance(names, list | tuple) else []
+    dims = [meanings.get(column_name(str(name)), "") for name in listed]
     if sorted(dims) not in [["range", "velocity"], *(sorted(kind.dims) for kind in Kind)]:
         raise DataError(
             f"Expected the dims of {source} to be two or all of time, velocity and range, as in "

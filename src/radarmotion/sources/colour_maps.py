@@ -16,7 +16,6 @@ _LANDMARKS = {
     "parula": "3e26a8 4747eb 3e6fff 2797eb 08b5d0 31c69f 81cc59 dcbd29 fccf30 f9fb15",
     "parula-2014": "352a87 0f5cdd 127dd8 079ccf 15b1b4 59bd8c a5be6b e1b952 fec832 f9fb0e",
 }
-_CHUNK = 8192
 
 Bytes = NDArray[np.uint8]
 
@@ -27,12 +26,9 @@ def to_levels(rgb: Bytes, name: str | None, source: object) -> Bytes:
     for channel in range(3):
         codes <<= 8
         codes |= rgb[..., channel]
-    palette = _palette(_choose(codes, name, source))
     levels = np.zeros(1 << 24, np.uint8)  # Only the pages that are written take memory.
     present = _distinct(codes)
-    for start in range(0, len(present), _CHUNK):
-        chunk = present[start : start + _CHUNK]
-        levels[chunk] = _squared_distances(chunk, palette).argmin(axis=1)
+    levels[present] = _nearest(present, _choose(codes, name, source))[0]
     return levels[codes]
 
 
@@ -44,10 +40,7 @@ def _choose(codes: NDArray[np.uint32], name: str | None, source: object) -> str:
     # Each colour counts once, or the background alone would decide.
     colours = _distinct(codes.ravel()[:: codes.size // 20_000 | 1])
     colours = colours[:: len(colours) // 1000 + 1]
-    misfits = {
-        name: np.median(np.sqrt(_squared_distances(colours, _palette(name)).min(axis=1)))
-        for name in NAMES
-    }
+    misfits = {name: np.median(_nearest(colours, name)[1]) for name in NAMES}
     best = min(misfits, key=misfits.__getitem__)
     if misfits[best] > MAX_MISFIT:
         raise DataError(
@@ -62,12 +55,11 @@ def _distinct(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
     return ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
 
 
-def _squared_distances(
-    codes: NDArray[np.uint32], palette: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    colours = ((codes[:, None] >> np.array([16, 8, 0])) & 255).astype(np.float64)
-    squares = np.square(colours).sum(axis=1)[:, None] + np.square(palette).sum(axis=1)
-    return np.maximum(squares - 2 * colours @ palette.T, 0)
+def _nearest(codes: NDArray[np.uint32], name: str) -> tuple[NDArray[np.intc], NDArray[np.float64]]:
+    """For each colour, the nearest level of a colour map, and the distance to it."""
+    from scipy.cluster.vq import vq
+
+    return vq(((codes[:, None] >> np.array([16, 8, 0])) & 255).astype(float), _palette(name))
 
 
 @cache

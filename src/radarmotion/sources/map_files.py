@@ -1,7 +1,8 @@
 """Finding the map in an array file, and the axes that came with it."""
 
+import heapq
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from numpy.typing import NDArray
 
 from radarmotion._runtime.arrays import StoredArray, find_arrays, reading
 from radarmotion.core.errors import DataError, suggest
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import Kind, Maps
+from radarmotion.dsp.scene import Scene
 from radarmotion.sources.axes_file import DIM_NAMES, AxesDescription, find_description, parse_dims
+from radarmotion.sources.source import Source
+from radarmotion.sources.stored import stored_source
 
 VARIABLE = "power_db"
 COORDINATES = {"time": "time_s", "velocity": "velocity_m_s", "range": "range_m"}
@@ -21,7 +25,27 @@ NPY_TRAILER = b"\nradarmotion axes "
 """Begins the description that follows the values in our .npy files. NumPy ignores it."""
 
 
-def find_map(path: Path) -> tuple[StoredArray, AxesDescription]:
+def open_map(path: Path, config: object, scene: Scene) -> Source:
+    """The map in an array file. All the files `STEM.KIND.nc` of one take are one source."""
+    stem, _, ending = path.stem.rpartition(".")
+    if path.suffix != ".nc" or ending not in list(Kind):
+        return _open_file(path, scene)
+    files = tuple(file for k in Kind if (file := path.with_name(f"{stem}.{k}.nc")).is_file())
+    parts = [_open_file(file, scene) for file in files]
+    # A kind that has its own file is not summed from another.
+    part_for = {k: part for part in parts for k in part.kinds} | {p.kinds[0]: p for p in parts}
+    steps = {kind: part.steps(kind) for kind, part in part_for.items()}
+
+    def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
+        # Reading whichever kind lags keeps them level, so nobody downstream buffers a whole map.
+        streams = (part_for[kind].blocks([kind]) for kind in kinds)
+        yield from heapq.merge(*streams, key=lambda b: min(b[k].first_step / steps[k] for k in b))
+
+    axes = {kind: part.axes(kind) for kind, part in part_for.items()}
+    return Source(str(path), axes, steps, read, files, repr([part.settings for part in parts]))
+
+
+def _open_file(path: Path, scene: Scene) -> Source:
     """Axes stored in the file itself win over an `axes.json`."""
     found = find_arrays(path, DataError)
     description = _npy_description(path) if path.suffix.lower() == ".npy" else None
@@ -29,15 +53,7 @@ def find_map(path: Path) -> tuple[StoredArray, AxesDescription]:
     name = _choose(found, description.variable, path)
     if path.suffix.lower() == ".nc":
         description = _netcdf_description(path, name, found) or description
-    return found[name], description
-
-
-def sibling_files(path: Path) -> list[Path]:
-    """All the files `STEM.KIND.nc` of the take that `path` is one of."""
-    stem, _, kind = path.stem.rpartition(".")
-    if path.suffix != ".nc" or kind not in list(Kind):
-        return [path]
-    return [file for kind in Kind if (file := path.with_name(f"{stem}.{kind}.nc")).is_file()]
+    return stored_source(path, found[name], description, scene)
 
 
 def from_labelled(array: Any) -> tuple[NDArray[Any], AxesDescription]:

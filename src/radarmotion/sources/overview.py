@@ -13,7 +13,6 @@ from radarmotion.core.maps import Axes, Floats, Kind, Map
 MAX_STEPS = 4096
 COLOUR_MAP = "viridis"
 MIN_SPAN_DB, MAX_SPAN_DB = 20.0, 60.0
-VELOCITY_SIGN = "positive is away"
 
 PNG_CHUNK = b"rmAP"
 """By its letter case a private chunk, which editors must drop when they change the pixels."""
@@ -28,16 +27,14 @@ def overview(blocks: Iterable[Map], over_time: bool = False) -> Map:
     kept: list[Floats] = []
     first, steps, merged = None, 0, 1
     for block in blocks:
-        power = block.power_db
-        if not len(power):
+        if not len(power := block.power_db):
             continue
-        if power.ndim == 3 and over_time:
+        if block.axes.kind is Kind.RANGE_DOPPLER and over_time:
             axes = replace(block.axes, kind=Kind.MICRO_DOPPLER, range_bins=0, range_step_m=None)
-            power = np.fmax.reduce(power, axis=2)
-            block = Map(power, axes, block.first_step)
+            block = Map(power := block.axes.kind.over_time(power), axes, block.first_step)
         first = first or Map(power[:0].copy(), block.axes, block.first_step)
         before, steps = steps, steps + len(power)
-        if power.ndim == 3:
+        if block.axes.kind is Kind.RANGE_DOPPLER:
             kept, merged = [np.fmax.reduce([*kept, np.fmax.reduce(power)])], steps
             continue
         while steps > merged * MAX_STEPS:
@@ -75,16 +72,11 @@ def embed(shown: Map) -> bytes:
     )
 
 
-def read_embedded(path: PathLike) -> Map | None:
-    """The map inside a picture that `features` drew, or None for any other picture."""
-    from PIL import Image
+def unpack(chunk: bytes, path: PathLike) -> Map:
+    """The map that `embed` put into a picture."""
     from pydantic import TypeAdapter
 
-    with Image.open(path) as picture:
-        chunks = [c[1] for c in getattr(picture, "private_chunks", ()) if c[0] == PNG_CHUNK]
-    if not chunks:
-        return None
-    text, _, values = chunks[0].partition(b"\n")
+    text, _, values = chunk.partition(b"\n")
     try:
         header = json.loads(text)
         axes = TypeAdapter(Axes).validate_python(header["axes"])

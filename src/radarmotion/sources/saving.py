@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.core.errors import DataError
@@ -39,21 +39,18 @@ def write_map(path: PathLike, blocks: Iterable[Map], force: bool = False) -> Non
 
 
 def coordinate(
-    axes: Axes, dim: str, indices: NDArray[np.intp]
+    axes: Axes, dim: str, indices: ArrayLike
 ) -> tuple[str, NDArray[np.float64], dict[str, str]]:
     """An axis's name, values and attributes. A relative axis has the bare name, and counts bins."""
-    step, bins, first = {
-        "time": (axes.time_step_s, indices + 0.0, 0.0),
-        "velocity": (axes.velocity_step_m_s, indices - axes.zero_velocity_index, 0.0),
-        "range": (axes.range_step_m, indices + 0.0, axes.first_range_m),
+    step, zero, first = {
+        "time": (axes.time_step_s, 0.0, 0.0),
+        "velocity": (axes.velocity_step_m_s, axes.zero_velocity_index, 0.0),
+        "range": (axes.range_step_m, 0.0, axes.first_range_m),
     }[dim]
+    bins = np.subtract(indices, zero, dtype=np.float64)
     if step is None:
-        return (
-            dim,
-            np.asarray(bins, np.float64),
-            {"long_name": _ATTRIBUTES[dim]["long_name"], "units": "bins"},
-        )
-    return COORDINATES[dim], np.asarray(first + bins * step, np.float64), _ATTRIBUTES[dim]
+        return dim, bins, _ATTRIBUTES[dim] | {"units": "bins"}
+    return COORDINATES[dim], first + bins * step, _ATTRIBUTES[dim]
 
 
 def _write_npy(path: Path, first: Map, blocks: Iterator[Floats]) -> None:

@@ -9,6 +9,7 @@ from xarray.plot.accessor import DataArrayPlotAccessor
 
 from radarmotion.core.maps import Kind, Map
 from radarmotion.dsp.scene import EmptyRoom, Scene
+from radarmotion.sources import recordings
 from radarmotion.sources.axes_file import AxesDescription
 from radarmotion.sources.map_files import COORDINATES, VARIABLE
 from radarmotion.sources.overview import COLOUR_MAP, MAX_STEPS, colour_limits
@@ -28,8 +29,12 @@ def micro_doppler(
 ) -> xarray.DataArray:
     """The person's spectrogram: dB over `time_s` and `velocity_m_s`, which is positive away.
 
-    `source` is a recording, its path, or a saved map. `zone_m` is the nearest and farthest range
-    to watch, and `empty_room` a take with nobody in view, whose fans and such are left out.
+    Args:
+        source: A recording, its path, or a saved map.
+        config: The radar's config, if it is not beside the recording.
+        keep_static: Keep the echoes of things that do not move.
+        zone_m: The nearest and farthest range to watch.
+        empty_room: A take with nobody in view, whose fans and such are left out.
     """
     return _compute(Kind.MICRO_DOPPLER, source, config, keep_static, zone_m, empty_room)
 
@@ -62,8 +67,6 @@ def _compute(
     kind: Kind, source: Any, config: Any, keep_static: bool, zone_m: Zone, empty_room: Any
 ) -> xarray.DataArray:
     if isinstance(empty_room, str | os.PathLike):
-        from radarmotion.sources import recordings
-
         empty_room = recordings.open(empty_room, config)
     if empty_room is not None and not isinstance(empty_room, EmptyRoom):
         empty_room = EmptyRoom.measure(empty_room)
@@ -76,11 +79,8 @@ def labelled(map: Map) -> xarray.DataArray:
         coordinate(map.axes, dim, np.arange(count) + (map.first_step if dim == "time" else 0))
         for dim, count in zip(map.axes.kind.dims, map.power_db.shape, strict=True)
     ]
-    attributes = {
-        "long_name": "Power",
-        "units": "dB",
-        "axes": AxesDescription.of(map.axes).to_json(),
-    }
+    attributes = {"long_name": "Power", "units": "dB"}
+    attributes["axes"] = AxesDescription.of(map.axes).to_json()
     return LabelledMap(map.power_db, coordinates, name=VARIABLE, attrs=attributes)
 
 
@@ -100,18 +100,14 @@ class _Plotter(DataArrayPlotAccessor):
     def __call__(self, **options: Any) -> Any:
         """xarray's `plot` with other defaults. Range-Doppler maps show their peak over time."""
         shown = self._da.squeeze()
-        time, velocity, distance = (
-            next((name for name in names if name in shown.dims), None)
-            for names in COORDINATES.items()
-        )
-        is_map = shown.ndim == sum(map(bool, (time, velocity, distance))) > 1
-        if not is_map or options.keys() & {"x", "y", "row", "col", "hue"}:
+        names = {dim: name for dim, name in COORDINATES.items() if name in shown.dims}
+        names |= {dim: dim for dim in COORDINATES if dim in shown.dims}
+        time, velocity, distance = map(names.get, COORDINATES)
+        if not shown.ndim == len(names) > 1 or options.keys() & {"x", "y", "row", "col", "hue"}:
             return super().__call__(**options)
-        if time and shown.ndim == 3:
-            shown, time = (
-                shown.max(time, keep_attrs=True).assign_attrs(long_name="Peak power"),
-                None,
-            )
+        if time and velocity and distance:
+            shown = shown.max(time, keep_attrs=True).assign_attrs(long_name="Peak power")
+            time = None
         elif time and (merged := -(-shown.sizes[time] // MAX_STEPS)) > 1:
             shown = shown.coarsen({time: merged}, boundary="pad").reduce(np.fmax.reduce)
         defaults: dict[str, Any] = {"x": time or distance, "y": velocity or distance}

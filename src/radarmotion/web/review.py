@@ -15,7 +15,8 @@ from radarmotion.core.timeline import Event
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.labels import read_labels
 from radarmotion.sources import recordings
-from radarmotion.sources.readers import Source, open_source
+from radarmotion.sources.readers import open_source
+from radarmotion.sources.source import Source
 from radarmotion.web.folder import Folder, version_of
 from radarmotion.web.stretches import RunUp, cut, end_to_end
 from radarmotion.web.strips import Shader

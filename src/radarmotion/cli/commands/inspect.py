@@ -22,11 +22,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Describe a file or a data set, and say what is wrong with it and how to mend it."""
-    from radarmotion.cli.inspection import DatasetOptions, inspect_path
-    from radarmotion.cli.inspection_text import say_findings
+    from radarmotion.cli.inspection import DatasetOptions, inspect_path, say_findings
 
-    wishes = DatasetOptions(where or (), pattern, idle or (), sheet, force)
-    findings = inspect_path(path, config, wishes)
+    wishes = DatasetOptions(where or (), pattern, idle or (), sheet)
+    findings = inspect_path(path, config, wishes, force)
     if as_json:
         say_json(findings.to_json())
     else:

@@ -18,7 +18,7 @@ from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
 from radarmotion.nn.weights import seeded, to_arrays
 from radarmotion.preprocess.activity import with_events
-from radarmotion.preprocess.augment import Variation, vary
+from radarmotion.preprocess.augment import Augmentation, transform
 
 DEFAULT_STEPS = 300
 LEARNING_RATE = 1e-3
@@ -54,7 +54,7 @@ def _fit(
         chosen = rng.permutation(len(by_class))[:CLASSES_PER_BATCH]
         classes = np.repeat(chosen, TAKES_PER_BATCH // len(chosen))
         takes = [by_class[index][rng.integers(len(by_class[index]))] for index in classes]
-        crops = [crop(take, kind, Variation.draw(rng), steps, rng) for take in takes]
+        crops = [crop(take, kind, Augmentation.draw(rng), steps, rng) for take in takes]
         levels, spans = zip(*crops, strict=True)
         names = torch.from_numpy(classes)
         batch = Batch(torch.from_numpy(np.stack(levels)), np.array(spans), names, names)
@@ -75,7 +75,7 @@ def _fit(
 
 
 def crop(
-    take: Example, kind: Kind, variation: Variation, steps: int, rng: np.random.Generator
+    take: Example, kind: Kind, variation: Augmentation, steps: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """`steps` varied steps that hold as much of the motion as fits, and its span among them."""
     step_s = take.clip.nominal_step_s
@@ -84,5 +84,5 @@ def crop(
         span[:] = take.events[0].start_s / step_s, take.events[-1].end_s / step_s
     start = rng.uniform(*sorted([span[0] - 4, span[1] + 12 - steps * variation.tempo]))
     clip = Clip({kind: take.clip.levels[kind]}, take.clip.step_s)
-    levels = vary(clip, variation, rng, start, steps).levels[kind]
+    levels = transform(clip, variation, rng, start, steps).levels[kind]
     return levels, np.clip((span - start) / variation.tempo, 0, steps)

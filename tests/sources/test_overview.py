@@ -7,7 +7,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Kind, Map
-from radarmotion.sources.overview import MAX_STEPS, PNG_CHUNK, embed, overview, read_embedded
+from radarmotion.sources.overview import MAX_STEPS, PNG_CHUNK, embed, overview
+from radarmotion.sources.readers import open_source
 
 AXES = Axes(kind=Kind.MICRO_DOPPLER, time_step_s=0.5, velocity_bins=3)
 
@@ -47,4 +48,4 @@ def test_a_damaged_map_inside_a_picture_is_refused(tmp_path, damage):
     chunks.add(PNG_CHUNK, damage(embed(Map(np.zeros((4, 3), np.float32), AXES))))
     Image.new("L", (8, 8)).save(tmp_path / "map.png", pnginfo=chunks)
     with pytest.raises(DataError, match="damaged"):
-        read_embedded(tmp_path / "map.png")
+        open_source(tmp_path / "map.png")

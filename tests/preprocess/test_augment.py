@@ -5,7 +5,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
 from radarmotion.preprocess.activity import with_events
-from radarmotion.preprocess.augment import Variation, augment, vary
+from radarmotion.preprocess.augment import Augmentation, augment, transform
 
 MICRO = Kind.MICRO_DOPPLER
 
@@ -23,13 +23,13 @@ def centre_bin(clip):
 
 
 def test_a_quicker_take_is_shorter_and_faster():
-    clip = vary(blob().clip, Variation(tempo=1.25), np.random.default_rng(0), 0, 80)
+    clip = transform(blob().clip, Augmentation(tempo=1.25), np.random.default_rng(0), 0, 80)
     assert (clip.levels[MICRO].max(1) > 0.4).sum() == 16
     assert centre_bin(clip) == pytest.approx(20, abs=0.2)
 
 
 def test_turning_away_scales_velocity_but_not_time():
-    clip = vary(blob().clip, Variation(aspect_scale=0.5), np.random.default_rng(0), 0, 100)
+    clip = transform(blob().clip, Augmentation(aspect_scale=0.5), np.random.default_rng(0), 0, 100)
     assert (clip.levels[MICRO].max(1) > 0.4).sum() == 20
     assert centre_bin(clip) == pytest.approx(8, abs=0.2)
 
