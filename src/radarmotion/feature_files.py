@@ -1,6 +1,6 @@
 """Writing the maps of recordings to files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -76,7 +76,7 @@ def write_all(
     scene: Scene,
     force: bool = False,
     scheduler: str | None = None,
-) -> Iterator[tuple[FeatureJob, str | None]]:
+) -> Generator[tuple[FeatureJob, str | None], None, None]:
     """Yield each job with its error, or None, so that one bad file does not lose the rest.
 
     Maps are drafted in a scratch folder, and only this process moves them into place. So a worker

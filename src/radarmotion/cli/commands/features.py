@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -35,13 +36,16 @@ def command(
     jobs = plan_jobs(paths, kinds, out, file_format)
     scene = replace(options.parse_scene(zone, empty_room, config), keep_static=keep_static)
 
+    results = write_all(jobs, config, scene, force, scheduler)
+
     def outcomes() -> Iterator[dict[str, str]]:
-        for job, error in write_all(jobs, config, scene, force, scheduler):
+        for job, error in results:
             if not (error or as_json):
                 say(f"Wrote {job.out}")
             result = {"error": error} if error else {"out": str(job.out)}
             yield {"path": str(job.source), "kind": job.kind, **result}
 
-    with going_on(outcomes(), len(jobs), "maps could not be written") as (written, failed):
+    complaint = "maps could not be written"
+    with closing(results), going_on(outcomes(), len(jobs), complaint) as (written, failed):
         if as_json:
             say_json({"written": written, "failed": failed})
