@@ -26,7 +26,13 @@ ConfigLike = PathLike | RadarConfig | Waveform | None
 ENDINGS = (".toml", "_logfile.txt", ".mmwave.json", ".cfg", ".config.json", ".json", ".xml")
 """Where configs agree, the earlier kind is taken, as it says more."""
 
-_FRAME_SHAPE = ("rx", "slots", "loops", "samples", "is_complex")
+_MUST_BE_EQUAL = {
+    "waveform": ("rx", "slots", "loops", "samples", "is_complex"),
+    "layout": (
+        *("lanes", "q_first", "bits", "chirps_per_block", "reordered", "offset_binary"),
+        *("unsigned", "axes", "interleaved", "leading_bytes", "trailing_bytes", "variable"),
+    ),
+}
 
 
 def read_config(path: PathLike) -> RadarConfig:
@@ -79,7 +85,7 @@ def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, 
     problem = Problem(
         "other-config",
         f"The take's own {saved.name} and {config.name} disagree on {difference}.",
-        "Leave out --config to use the take's own. If that is wrong, pass a radar.toml that "
+        "Leave out `config=` to use the take's own. If that is wrong, pass a radar.toml that "
         f"corrects it (see docs/formats.md), or delete {saved.name}.",
         spoils_results=True,
     )
@@ -102,12 +108,12 @@ def _search(recording: Path) -> RadarConfig:
                 if difference := _difference(configs[0], other):
                     raise ConfigError(
                         f"{configs[0].name} and {other.name}, beside {recording}, disagree on "
-                        f"{difference}. Name the right one with --config."
+                        f"{difference}. Name the right one with `config=`."
                     )
             return configs[0]
     raise ConfigError(
         f"Found no radar config beside {recording}. Put its .cfg, _LogFile.txt, .mmwave.json, .xml "
-        "or radar.toml there, or name one with --config (config= in Python)."
+        "or radar.toml there, or name one with `config=`."
     )
 
 
@@ -123,7 +129,7 @@ def _corrections(configs: list[RadarConfig], recording: Path) -> list[RadarConfi
 
 
 def _capture_settings(recording: Path) -> CaptureSettings | None:
-    for paths in _candidates(recording, (".json",)):
+    for paths in _candidates(recording, (".config.json", ".json")):
         found = {
             path: parsed
             for path in paths
@@ -143,14 +149,10 @@ def _capture_settings(recording: Path) -> CaptureSettings | None:
 
 def _candidates(recording: Path, endings: tuple[str, ...]) -> Iterable[list[Path]]:
     """The files that may be configs: those with the recording's stem, then all in its folder."""
-
-    def fits(path: Path) -> bool:
-        return path.name.lower().endswith(endings)
-
     by_name, shared = _config_files(recording.parent)
     for stem in stems(recording):
-        yield [path for ending in ENDINGS for path in by_name.get(stem + ending, ()) if fits(path)]
-    yield list(filter(fits, shared))
+        yield [path for ending in endings for path in by_name.get(stem + ending, ())]
+    yield [path for path in shared if path.name.lower().endswith(endings)]
 
 
 @until_changed
@@ -174,17 +176,11 @@ def _parse_if_config(path: Path) -> Parsed | None:
 
 def _difference(first: RadarConfig, second: RadarConfig) -> str | None:
     """The first thing that two configs disagree on. Chips round frequencies and times."""
-    exact = [
-        *((name, "waveform") for name in _FRAME_SHAPE),
-        *((name, "layout") for name in ("lanes", "q_first", "bits", "chirps_per_block")),
-        *((name, "layout") for name in ("reordered", "offset_binary", "unsigned", "axes")),
-        *((name, "layout") for name in ("interleaved", "leading_bytes", "trailing_bytes")),
-        ("variable", "layout"),
-    ]
-    for name, part in exact:
-        a, b = (getattr(getattr(config, part), name) for config in (first, second))
-        if a != b:
-            return f"{name} ({a} and {b})"
+    for part, names in _MUST_BE_EQUAL.items():
+        for name in names:
+            a, b = (getattr(getattr(config, part), name) for config in (first, second))
+            if a != b:
+                return f"{name} ({a} and {b})"
     for name in ("range_resolution_m", "max_velocity_m_s", "frame_period_s"):
         a, b = getattr(first.waveform, name), getattr(second.waveform, name)
         if not math.isclose(a, b, rel_tol=0.005):

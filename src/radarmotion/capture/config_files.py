@@ -4,8 +4,7 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from radarmotion.capture.dialects.sdk import parse_cfg
 from radarmotion.capture.dialects.studio_json import parse_studio_json
 from radarmotion.capture.dialects.studio_log import parse_log
 from radarmotion.capture.dialects.studio_xml import parse_studio_xml
-from radarmotion.capture.dialects.take_json import TakeNotes
+from radarmotion.capture.dialects.take_json import TAKE_FORMAT, TakeNotes
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.core.errors import ConfigError, RadarMotionError
 
@@ -47,8 +46,10 @@ def parse_file(path: Path, subframe: int = 0, may_have_base: bool = True) -> Par
         except NotAConfigError as error:
             raise ConfigError(str(error)) from None
 
-    with _naming(path):
+    try:
         parsed = parse_text(text, subframe, read_base)
+    except RadarMotionError as error:
+        raise type(error)(f"{path}: {error}") from None
     if isinstance(parsed, TakeNotes):
         return replace(parsed, config=replace(parsed.config, source=path))
     return replace(parsed, source=path) if isinstance(parsed, RadarConfig) else parsed
@@ -101,11 +102,12 @@ def _parse_json(text: str) -> Parsed:
         keys = r"mmWaveDevices|DCA1000Config|device_config|radarmotion-take|repetition_time_s"
         kind = ConfigError if re.search(keys, text) else NotAConfigError
         raise kind(f"The JSON is damaged ({error}). Correct it, or save it again.") from None
-    if TakeNotes.matches(document):
+    if document.get("format", "") == TAKE_FORMAT:
         return TakeNotes.from_json(document)
     if "mmWaveDevices" in document:
         return parse_studio_json(document)
-    if CaptureSettings.matches(document):
+    # Studio's .setup.json has a table of the same name, with other keys.
+    if "DCA1000Config" in document and "captureHardware" not in document:
         return CaptureSettings.from_json(document)
     if "device_config" in document:
         return infineon.parse_single_shape(document)
@@ -134,11 +136,3 @@ def _not_a_config(found: str) -> NotAConfigError:
         f"Expected a radar config, but found {found}. Use an SDK .cfg; a Studio .mmwave.json, .xml "
         "or _LogFile.txt; an Infineon config.json; or a radar.toml (see docs/formats.md)."
     )
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except RadarMotionError as error:
-        raise type(error)(f"{path}: {error}") from None

@@ -77,7 +77,7 @@ def choose_axes(array: StoredArray, config: RadarConfig, name: str) -> CubeAxes:
         f"makes frames of {waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers "
         f"and {waveform.samples} {'complex' if waveform.is_complex else 'real'} samples"
         f"{f', with the axes {list(config.layout.axes)}' if config.layout.axes else ''}. "
-        f"Pass the right config with --config. {state}"
+        f"Pass the right config with `config=`. {state}"
     )
 
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import ANOTHER_CONFIG, RadarConfig
 from radarmotion.core.errors import RecordingError
 
 FIRST_WORD = 0x0ADC
@@ -57,16 +57,20 @@ def with_headers(config: RadarConfig, head: bytes, name: str) -> RadarConfig:
     if stated != expected:
         refuse(
             f"which describe {_records(*stated)}, but {config.name} makes {_records(*expected)}",
-            "Was it recorded with another config? Pass that with --config.",
+            ANOTHER_CONFIG,
         )
     return replace(found, has_hsi_headers=True)
 
 
-def misplaced_headers(words: NDArray[np.int16], config: RadarConfig) -> NDArray[np.intp]:
-    """The byte offsets in whole frames at which a header is due, but other data lies."""
+def check_headers(words: NDArray, config: RadarConfig, first_byte: int, name: str) -> None:
+    """Refuse whole frames in which other data lies where a header is due."""
     step = config.layout.block_bytes(config.waveform) // 2
     firsts = words[::step]
-    return np.flatnonzero((firsts != FIRST_WORD) & (firsts != 0)) * 2 * step
+    if len(misplaced := np.flatnonzero((firsts != FIRST_WORD) & (firsts != 0))):
+        raise RecordingError(
+            f"{name} has no HSI header at byte {first_byte + 2 * step * misplaced[0]:,}, where one "
+            f"is due. Bytes were dropped there, or a software stream is mixed in. {_RECORD_WITHOUT}"
+        )
 
 
 def _records(rx: int, is_complex: bool, size: int) -> str:

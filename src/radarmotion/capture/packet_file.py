@@ -32,17 +32,13 @@ def _header(data: NDArray[np.uint8], position: int) -> tuple[int, int] | None:
     return (offset, length) if is_plausible and sequence <= offset + 1 else None
 
 
-def _starts_packets(data: NDArray[np.uint8], position: int) -> bool:
+def starts_packets(data: NDArray[np.uint8], position: int = 0) -> bool:
     """Whether three headers, or as many as there is room for, follow from `position`."""
     for count in range(3):
         if (header := _header(data, position)) is None:
             return count > 0 and position + _HEADER.size > len(data)
         position += _HEADER.size + header[1]
     return True
-
-
-def has_packet_headers(head: NDArray[np.uint8]) -> bool:
-    return _starts_packets(head, 0)
 
 
 class PacketFile:
@@ -105,7 +101,7 @@ class PacketFile:
         position -= position % self._record_bytes
         data, _ = self._files.read(position, position + 7 * _MAX_RECORD_BYTES)
         for start in range(_MAX_RECORD_BYTES):
-            if _starts_packets(data, start):
+            if starts_packets(data, start):
                 at, offsets = start, list[int]()
                 while len(offsets) < 5 and (header := _header(data, at)):
                     offsets.append(header[0])

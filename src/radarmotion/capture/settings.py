@@ -31,6 +31,7 @@ LIMITS = {
 INFERRED_FAULTS = frozenset({"word-order", "iq-order", "frame-size"})
 """The problems that are inferred from how the scene looks, which an odd scene can mimic."""
 
+ANOTHER_CONFIG = "Was it recorded with another config? Pass that with `config=`."
 STATE_THE_LAYOUT = "If you know the layout, state it in a radar.toml (see docs/formats.md)."
 
 
@@ -66,7 +67,7 @@ class RadarConfig:
     """Those of `INFERRED_FAULTS` that do not stop a command, as the user vouches for the config."""
 
     def __post_init__(self) -> None:
-        check_waveform(self.waveform)
+        _check_waveform(self.waveform)
 
     def summary(self) -> Iterator[Row]:
         """The config in a few lines, as `inspect` and notebooks show it."""
@@ -108,14 +109,16 @@ class RadarConfig:
     def with_layout(self, **changes: object) -> Self:
         return replace(self, layout=replace(self.layout, **changes))  # type: ignore[arg-type]
 
+    def with_problems(self, *problems: Problem) -> Self:
+        return replace(self, problems=(*self.problems, *problems))
+
     def require_decodable(self) -> None:
         """Refuse a stream of bytes that could only be decoded by guessing."""
         for problem in self.problems:
             if problem.spoils_results:
                 raise ConfigError(f"{self.name}: {problem}")
         self.layout.check(self.waveform)
-        if self.frame_bytes > MAX_FRAME_BYTES:
-            raise ConfigError(_too_large(self.frame_bytes))
+        _check_frame_size(self.frame_bytes)
 
     def on_the_wire(self) -> Self:
         """The config of the card's packets, which no capture tool has reordered."""
@@ -133,7 +136,7 @@ def undecodable(message: str, fix: str = STATE_THE_LAYOUT, code: str = "unknown-
     return Problem(code, message, fix, spoils_results=True)
 
 
-def check_waveform(waveform: Waveform) -> None:
+def _check_waveform(waveform: Waveform) -> None:
     """Refuse a waveform that is impossible, or far larger than any radar's."""
     if waveform.slope_hz_per_s < 0:
         raise ConfigError("Falling chirps (a negative slope) are not supported. Use a rising one.")
@@ -143,8 +146,7 @@ def check_waveform(waveform: Waveform) -> None:
                 f"Expected {name} from {lowest:g} to {highest:g}, but found {value:g}. "
                 "Check the value and its unit."
             )
-    if waveform.frame_bytes > MAX_FRAME_BYTES:
-        raise ConfigError(_too_large(waveform.frame_bytes))
+    _check_frame_size(waveform.frame_bytes)
     if (chirps := waveform.loops * waveform.slots * waveform.rx) > MAX_CHANNEL_CHIRPS:
         raise ConfigError(
             f"A frame holds {chirps:,} chirps over all receivers; the limit is "
@@ -158,8 +160,9 @@ def check_waveform(waveform: Waveform) -> None:
         )
 
 
-def _too_large(size: int) -> str:
-    return (
-        f"A frame would hold {size:,} bytes; the limit is {MAX_FRAME_BYTES:,}. "
-        "Check the numbers of samples, loops and receivers."
-    )
+def _check_frame_size(size: int) -> None:
+    if size > MAX_FRAME_BYTES:
+        raise ConfigError(
+            f"A frame would hold {size:,} bytes; the limit is {MAX_FRAME_BYTES:,}. "
+            "Check the numbers of samples, loops and receivers."
+        )

@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import ANOTHER_CONFIG, RadarConfig
 from radarmotion.core.errors import Problem, RecordingError
-
-ANOTHER_CONFIG = "Was it recorded with another config? Pass that with --config."
 
 
 def count_frames(size: int, config: RadarConfig, name: str) -> tuple[int, list[Problem]]:
@@ -37,21 +35,14 @@ def count_frames(size: int, config: RadarConfig, name: str) -> tuple[int, list[P
 def _other_fit(size: int, config: RadarConfig, frames: int | None = None) -> str:
     """A sentence on the one change to the config that would explain the size, if there is one."""
     waveform = config.waveform
-    changes = [
-        *(
-            (f"{rx} receivers instead of {waveform.rx}", replace(waveform, rx=rx))
-            for rx in (4, 3, 2, 1)
-        ),
-        *(
-            (
-                f"{slots} transmit slots instead of {waveform.slots}",
-                replace(waveform, tx_masks=(1,) * slots),
-            )
-            for slots in (3, 2, 1)
-        ),
-        ("real samples instead of complex ones", replace(waveform, is_complex=False)),
-    ]
-    for change, other in changes:
+    changes = {
+        f"{rx} receivers instead of {waveform.rx}": replace(waveform, rx=rx) for rx in (4, 3, 2, 1)
+    }
+    for slots in (3, 2, 1):
+        other = replace(waveform, tx_masks=(1,) * slots)
+        changes[f"{slots} transmit slots instead of {waveform.slots}"] = other
+    changes["real samples instead of complex ones"] = replace(waveform, is_complex=False)
+    for change, other in changes.items():
         frame_bytes = config.layout.frame_bytes(other)
         if frame_bytes and size % frame_bytes == 0 and frames in (None, size // frame_bytes):
             return f" The size fits {change}."

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -13,8 +14,7 @@ from radarmotion.capture import hsi, loss
 from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_file
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, beside_saved, config_for, read_notes
-from radarmotion.capture.dialects.take_json import TakeNotes
-from radarmotion.capture.packet_file import PacketFile, has_packet_headers
+from radarmotion.capture.packet_file import PacketFile, starts_packets
 from radarmotion.capture.parts import JoinedFiles, find_parts
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.sizes import count_frames
@@ -66,7 +66,7 @@ class StreamRecording(Recording):
         lost += map(tuple, (known[(known[:, 1] > first) & (known[:, 0] < last)] - first).tolist())
         frames = self.config.layout.decode(raw, self.waveform, start, lost)
         if self.config.has_hsi_headers:
-            self._check_headers(raw.view("<i2"), first)
+            hsi.check_headers(raw.view("<i2"), self.config, first, self.name)
         return self._without_fill(frames, data[: len(data) // 2 * 2].view("<i2"), before)
 
     def _without_fill(self, frames: Frames, words: NDArray[np.int16], before: int) -> Frames:
@@ -81,18 +81,13 @@ class StreamRecording(Recording):
                     frames = replace(frames, lost=lost)
         return frames
 
-    def _check_headers(self, words: NDArray[np.int16], first_byte: int) -> None:
-        if len(misplaced := hsi.misplaced_headers(words, self.config)):
-            raise RecordingError(
-                f"{self.name} has no HSI header at byte {first_byte + misplaced[0]:,}, where one "
-                "is due. Bytes were dropped there, or a software stream is mixed in. Record it "
-                "again with `lvdsStreamCfg -1 0 1 0`."
-            )
-
 
 def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
-    head, notes = _head(path), _notes(path, given)
+    head, notes = _head(path), None
     try:
+        # A config may be given in place of damaged notes. Zeros still show the loss.
+        with suppress(ConfigError):
+            notes = read_notes(path)
         config = config_for(path, given, notes)
     except ConfigError as error:
         if looks_offset_binary(head[: len(head) // 2 * 2].view("<i2")):
@@ -106,7 +101,7 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     if len(files.paths) > 1:
         log.info("Joining %d parts, from %s on.", len(files.paths), files.paths[0].name)
     name = files.paths[0].name
-    if has_packet_headers(head if files.paths[0] == path else files.read(0, _HEAD_BYTES)[0]):
+    if starts_packets(head if files.paths[0] == path else files.read(0, _HEAD_BYTES)[0]):
         # The capture tool saves packets as they came, whatever its settings ask for.
         if config.takes_capture_json:
             config = config.with_layout(reordered=False, offset_binary=False)
@@ -117,15 +112,6 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     recording = StreamRecording(files, config, name, notes.lost_bytes)
     recording.problems = (*conflicts, *recording.problems)
     return recording
-
-
-def _notes(path: Path, given: ConfigLike) -> TakeNotes | None:
-    try:
-        return read_notes(path)
-    except ConfigError:
-        if given is None:
-            raise
-        return None  # A config was given in place of the damaged notes. Zeros still show the loss.
 
 
 def _head(path: Path) -> NDArray[np.uint8]:

@@ -1,24 +1,32 @@
 """Whether words stand for the numbers that the layout takes them for."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
 
 from radarmotion.capture.appearance import looks_offset_binary
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.checks.excerpt import Excerpt
 from radarmotion.core.errors import Problem
 
+OTHER_CONFIG = "Use the config that it was recorded with"
 
-def state(settings: str) -> str:
-    return (
-        f"state `{settings}` under [layout] in a radar.toml whose `base` names the config, and "
-        "pass that with --config (see docs/formats.md)"
+
+def misread(
+    code: str, message: str, fix: str = OTHER_CONFIG, is_certain: bool = True, **changes: Any
+) -> Problem:
+    """A problem that these changes to the layout should mend."""
+    settings = "` and `".join(f"{key} = {str(value).lower()}" for key, value in changes.items())
+    fix += (
+        f", or state `{settings}` under [layout] in a radar.toml whose `base` names the config, "
+        "and pass that with `config=` (see docs/formats.md)."
     )
+    return Problem(code, message, fix, is_certain)
 
 
 def check_coding(excerpt: Excerpt) -> Problem | None:
     """The first sign that the values are not the ADC's. Any of them spoils every result."""
-    return _offset_binary(excerpt) or _unsigned(excerpt) or _too_wide(excerpt) or _junk(excerpt)
+    return _offset_binary(excerpt) or _unsigned(excerpt) or _too_wide(excerpt) or _lanes(excerpt)
 
 
 def _offset_binary(excerpt: Excerpt) -> Problem | None:
@@ -26,14 +34,12 @@ def _offset_binary(excerpt: Excerpt) -> Problem | None:
         return None
     if excerpt.recording.config.layout.offset_binary:
         message = "The layout says offset binary, but the words look like signed ones."
-        return Problem(
-            "offset-binary", message, f"To mend it, {state('offset_binary = false')}.", True
-        )
+        return misread("offset-binary", message, offset_binary=False)
     message = (
         "The words look like offset binary, as a TSW1400 card or MSBToggle writes them. Read as "
         "signed, they are full-scale noise."
     )
-    return Problem("offset-binary", message, f"To mend it, {state('offset_binary = true')}.", True)
+    return misread("offset-binary", message, offset_binary=True)
 
 
 def _unsigned(excerpt: Excerpt) -> Problem | None:
@@ -46,10 +52,11 @@ def _unsigned(excerpt: Excerpt) -> Problem | None:
     on_rails = np.mean((values == values.max()) | (values == 0))
     if min(low, high) < 0.1 or low + high < 0.9 or on_rails > 0.6 * (low + high):
         return None
-    settings = [f"bits = {bits}"] * (bits < 16)
-    settings += ["unsigned = true"] * (excerpt.usable[0].words.dtype != np.int16)
+    changes: dict[str, Any] = {"bits": bits} if bits < 16 else {}
+    if excerpt.usable[0].words.dtype != np.int16:
+        changes["unsigned"] = True
     message = f"The values look like signed {bits}-bit words that were read as unsigned."
-    return Problem("unsigned", message, f"To mend it, {state('` and `'.join(settings))}.", True)
+    return misread("unsigned", message, **changes)
 
 
 def _too_wide(excerpt: Excerpt) -> Problem | None:
@@ -57,21 +64,17 @@ def _too_wide(excerpt: Excerpt) -> Problem | None:
     layout = recording.config.layout
     if not isinstance(recording, StreamRecording) or layout.bits == 16 or layout.scrambled:
         return None
-    words = _stored_words(recording, excerpt.usable[0].first_frame).astype(np.int32)
+    frame, size = excerpt.usable[0], recording.config.frame_bytes
+    data, _ = recording.stream.read(frame.first_frame * size, (frame.first_frame + 1) * size)
+    places = frame.word_map.chirps[:16, :1, :, None] + frame.word_map.real
+    words = data.view("<i2")[places].astype(np.int32)
     if np.mean((words >= 2**layout.bits) | (words < -(2 ** (layout.bits - 1)))) < 0.01:
         return None
     message = f"The config says {layout.bits} bits, but the words are wider."
-    return Problem("word-width", message, f"Use the right config, or {state('bits = 16')}.", True)
+    return misread("word-width", message, bits=16)
 
 
-def _stored_words(recording: StreamRecording, frame: int) -> NDArray[np.int16]:
-    layout, size = recording.config.layout, recording.config.frame_bytes
-    data, _ = recording.stream.read(frame * size, (frame + 1) * size)
-    word_map = layout.word_map(recording.waveform)
-    return data.view("<i2")[word_map.chirps[:16, :1, :, None] + word_map.real]
-
-
-def _junk(excerpt: Excerpt) -> Problem | None:
+def _lanes(excerpt: Excerpt) -> Problem | None:
     """A card that listens on four lanes to a radar with two stores two words of junk in four."""
     recording = excerpt.recording
     layout = recording.config.layout
@@ -86,11 +89,9 @@ def _junk(excerpt: Excerpt) -> Problem | None:
     # Were the halves I and Q, or neighbouring samples, their spreads would be alike.
     if spreads.max(axis=1).min() * 20 >= spreads.min(axis=1).max():
         return None
-    return Problem(
-        "lane-mismatch",
+    message = (
         "Only half of the words hold a signal, as when the card is set to four lanes and the radar "
-        "sends on two (a lane mismatch).",
-        "Set the card to two lanes (lvdsMode 2, or its switch) and record again. If the radar has "
-        f"four lanes, {state('lanes = 4')}.",
-        spoils_results=True,
+        "sends on two (a lane mismatch)."
     )
+    fix = "Set the card to two lanes (lvdsMode 2, or its switch) and record again"
+    return misread("lane-mismatch", message, fix, lanes=4)

@@ -1,7 +1,10 @@
 """What is wrong with a config, for recording people."""
 
-from radarmotion.capture.config import RadarConfig
+from collections.abc import Iterator
+
+from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, Problem
+from radarmotion.waveform import Waveform
 
 LIMB_SPEED_M_S = 3.0
 """About what a walker's feet reach. Kicks and falls are faster."""
@@ -15,65 +18,44 @@ CARD_TOP_RATE_BIT_S = 706e6
 
 def check_config(config: RadarConfig) -> list[Problem]:
     """What the parser noticed, and what will make motion hard to see or to record."""
+    return [*config.problems, *_transport(config), *_coverage(config.waveform)]
+
+
+def _transport(config: RadarConfig) -> Iterator[Problem]:
     try:
         config.layout.check(config.waveform)
     except ConfigError as error:
-        fault = [Problem("impossible-layout", str(error), "See docs/formats.md.", True)]
-    else:
-        fault = _data_rate(config)
-    return [*config.problems, *fault, *_coverage(config)]
+        yield Problem("impossible-layout", str(error), "See docs/formats.md.", True)
+        return
+    if (rate := config.data_rate_bit_s) > CARD_RATE_BIT_S and not config.layout.axes:
+        fix = "Use fewer loops, samples or receivers, or a longer frame period."
+        if rate < CARD_TOP_RATE_BIT_S:
+            fix = f"Set the card's packet delay to 5 us. If packets are still lost: {fix.lower()}"
+        message = (
+            f"The radar sends {rate / 1e6:.0f} Mbit/s, and a DCA1000 passes on "
+            f"{CARD_RATE_BIT_S / 1e6:.0f} by default and {CARD_TOP_RATE_BIT_S / 1e6:.0f} at most."
+        )
+        yield Problem("data-rate", message, fix)
 
 
-def _coverage(config: RadarConfig) -> list[Problem]:
-    waveform, problems = config.waveform, []
+def _coverage(waveform: Waveform) -> Iterator[Problem]:
     if waveform.max_velocity_m_s < LIMB_SPEED_M_S:
         period_us = waveform.wavelength_m / (4 * LIMB_SPEED_M_S) * 1e6
-        problems.append(
-            Problem(
-                "limbs-alias",
-                f"Speeds above {waveform.max_velocity_m_s:.2f} m/s alias, and a walker's limbs "
-                f"reach about {LIMB_SPEED_M_S:g} m/s.",
-                f"For whole-body motion, cut a loop from {waveform.loop_period_s * 1e6:.0f} us to "
-                f"{int(period_us)} us or less: shorten the idle time, or use fewer transmitters.",
-            )
+        yield Problem(
+            "limbs-alias",
+            f"Speeds above {waveform.max_velocity_m_s:.2f} m/s alias, and a walker's limbs reach "
+            f"about {LIMB_SPEED_M_S:g} m/s.",
+            f"For whole-body motion, cut a loop from {waveform.loop_period_s * 1e6:.0f} us to "
+            f"{int(period_us)} us or less: shorten the idle time, or use fewer transmitters.",
         )
     if waveform.loops < MIN_LOOPS:
-        problems.append(
-            Problem(
-                "few-loops",
-                f"A frame has {waveform.loops} loops, which tell too few speeds apart.",
-                "Use 64 loops or more.",
-            )
-        )
+        message = f"A frame has {waveform.loops} loops, which tell too few speeds apart."
+        yield Problem("few-loops", message, "Use 64 loops or more.")
     if waveform.frame_period_s > MAX_FRAME_PERIOD_S:
-        problems.append(
-            Problem(
-                "slow-frames",
-                f"A frame comes every {waveform.frame_period_s * 1e3:.0f} ms, which is too seldom "
-                "to follow a limb.",
-                "Use a frame period of 50 ms or less.",
-            )
-        )
+        period_ms = waveform.frame_period_s * 1e3
+        message = f"A frame comes every {period_ms:.0f} ms, which is too seldom to follow a limb."
+        yield Problem("slow-frames", message, "Use a frame period of 50 ms or less.")
     if waveform.max_range_m < ROOM_RANGE_M:
-        problems.append(
-            Problem(
-                "short-range",
-                f"The largest range is {waveform.max_range_m:.2f} m, which suits only hands.",
-                "For whole-body motion, take more samples or sweep less bandwidth.",
-            )
-        )
-    return problems
-
-
-def _data_rate(config: RadarConfig) -> list[Problem]:
-    rate = config.data_rate_bit_s
-    if rate <= CARD_RATE_BIT_S or config.layout.axes:
-        return []
-    fix = "Use fewer loops, samples or receivers, or a longer frame period."
-    if rate < CARD_TOP_RATE_BIT_S:
-        fix = f"Set the card's packet delay to 5 us. If packets are still lost: {fix.lower()}"
-    message = (
-        f"The radar sends {rate / 1e6:.0f} Mbit/s, and a DCA1000 passes on "
-        f"{CARD_RATE_BIT_S / 1e6:.0f} by default and {CARD_TOP_RATE_BIT_S / 1e6:.0f} at most."
-    )
-    return [Problem("data-rate", message, fix)]
+        message = f"The largest range is {waveform.max_range_m:.2f} m, which suits only hands."
+        fix = "For whole-body motion, take more samples or sweep less bandwidth."
+        yield Problem("short-range", message, fix)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import INFERRED_FAULTS
 from radarmotion.core.frames import Frames, WordMap
+from radarmotion.dsp.framing import hann
 
 MIN_SAMPLES = 4096
 """That the checks of order and size can judge by."""
@@ -17,9 +18,9 @@ _MAX_LOOPS = 16
 _MAX_SLOTS = 4
 
 
-def spread_frames(recording: Recording, count: int, most_bytes: int) -> Iterator[Frames]:
+def spread_frames(recording: Recording, count: int, max_bytes: int) -> Iterator[Frames]:
     """Up to `count` single frames, evenly spread from the first to the last."""
-    count = max(min(count, recording.frames, most_bytes // recording.config.frame_bytes), 1)
+    count = max(min(count, recording.frames, max_bytes // recording.config.frame_bytes), 1)
     for frame in np.linspace(0, recording.frames - 1, count).astype(int).tolist():
         yield recording.read(frame, frame + 1)
 
@@ -39,7 +40,7 @@ def range_spectra(cube: NDArray) -> NDArray:
 def spectrum(values: NDArray, axis: int) -> NDArray:
     """The windowed FFT, scaled to keep power. Unscaled, NumPy's works in slow double precision."""
     size = values.shape[axis]
-    weights = _window(size).reshape(size, *[1] * (values.ndim - 1 - axis % values.ndim))
+    weights = (hann(size) * (size / 2)).reshape(size, *[1] * (values.ndim - 1 - axis % values.ndim))
     return np.fft.fft(values * weights, axis=axis, norm="ortho")
 
 
@@ -49,11 +50,6 @@ def echo_bins(profile: NDArray[np.float64]) -> NDArray[np.intp]:
     is_peak = (profile == around.max(axis=0)) & (profile > 2 * around.min(axis=0))
     is_peak[[-1, 0, 1]] = False  # Taking each chirp's mean away leaves a peak here.
     return np.flatnonzero(is_peak & (profile > max(10 * profile.min(), 1e-4 * profile.max())))
-
-
-def _window(size: int) -> NDArray[np.float32]:
-    """A Hann window that keeps a constant within one bin of zero."""
-    return (np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2).astype(np.float32)
 
 
 def power(values: NDArray) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.checks.excerpt import first_chirps, power, range_spectra, spectrum, spread_frames
 from radarmotion.core.errors import Problem
 from radarmotion.core.frames import Frames
+from radarmotion.dsp.framing import noise_floor
 
 _MIN_LOOPS = 8
 _MAX_LOOPS = 256
@@ -32,14 +33,11 @@ def check_motion(recording: Recording) -> list[Problem]:
     wrapped = moving[:, middle - 1 : middle + 2].all(axis=1)
     if wrapped.sum() <= _ALIASED_SHARE * moving.any(axis=1).sum():
         return []
-    return [
-        Problem(
-            "aliasing",
-            f"In {wrapped.sum()} of {len(frames)} frames, motion passes the largest speed, "
-            f"{waveform.max_velocity_m_s:.2f} m/s, and wraps round to the other sign.",
-            "Shorten the idle time, or use fewer transmitters.",
-        )
-    ]
+    message = (
+        f"In {wrapped.sum()} of {len(frames)} frames, motion passes the largest speed, "
+        f"{waveform.max_velocity_m_s:.2f} m/s, and wraps round to the other sign."
+    )
+    return [Problem("aliasing", message, "Shorten the idle time, or use fewer transmitters.")]
 
 
 def _moving_cells(frame: Frames, range_bins: int) -> NDArray[np.bool_]:
@@ -52,8 +50,7 @@ def _moving_cells(frame: Frames, range_bins: int) -> NDArray[np.bool_]:
         return np.zeros(len(cells), bool)
     # A strong static echo brings its own noise, from the jitter of its phase.
     jitter = power(static).mean(axis=(0, 1)) * 1e-5
-    quartile = np.partition(cells, cells.size // 4, axis=None)[cells.size // 4]
-    noise = quartile * (1 + 1 / spectra[0, ..., 0].size) + jitter
+    noise = noise_floor(cells.ravel()) * (1 + 1 / spectra[0, ..., 0].size) + jitter
     # A still scene drifts a little, which shows beside zero Doppler.
     cells[[-1, 0, 1]] /= _MOVING_RATIO
     return (cells > _MOVING_RATIO * noise).any(axis=1)

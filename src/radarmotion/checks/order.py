@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.checks.coding import state
+from radarmotion.checks.coding import OTHER_CONFIG, misread
 from radarmotion.checks.excerpt import Excerpt, echo_bins, power, spectrum
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.core.frames import WordMap
+from radarmotion.dsp.framing import noise_floor
 
 _DOUBTFUL_GAIN_DB = 0.5
 _CERTAIN_GAIN_DB = 2.0
@@ -75,20 +76,13 @@ def check_word_order(excerpt: Excerpt) -> Problem | None:
             best_gain_db, best = (gains_db - chance_db).max(), changes
     if best is None:
         return None
-    settings = "` and `".join(
-        f"{name} = {str(value).lower()}"
-        for name, value in best.items()
-        if value != getattr(config.layout, name)
+    changes = {key: value for key, value in best.items() if value != getattr(config.layout, key)}
+    message = (
+        f"Read as the config says ({config.layout.describe(config.waveform)}), the scene is full "
+        f"of ghosts. In another order of the words it is {best_gain_db:.1f} dB cleaner."
     )
-    described = config.layout.describe(config.waveform)
-    json_hint = "put the capture JSON beside it, or " if "reordered" in settings else ""
-    return Problem(
-        "word-order",
-        f"Read as the config says ({described}), the scene is full of ghosts. With "
-        f"`{settings}` it is {best_gain_db:.1f} dB cleaner.",
-        f"Use the config that it was recorded with, or {json_hint}{state(settings)}.",
-        spoils_results=bool(best_gain_db > _CERTAIN_GAIN_DB),
-    )
+    fix = OTHER_CONFIG + ", or put the capture JSON beside it" * ("reordered" in changes)
+    return misread("word-order", message, fix, bool(best_gain_db > _CERTAIN_GAIN_DB), **changes)
 
 
 def check_iq_order(excerpt: Excerpt) -> Problem | None:
@@ -102,7 +96,7 @@ def check_iq_order(excerpt: Excerpt) -> Problem | None:
         return None
     profile, echoes = excerpt.profile, echo_bins(excerpt.profile)
     first, last = profile[1 : _LEAKAGE_BINS + 1].sum(), profile[-_LEAKAGE_BINS:].sum()
-    noise = _LEAKAGE_BINS * np.sort(profile)[len(profile) // 4]
+    noise = _LEAKAGE_BINS * noise_floor(profile)
     has_leakage = max(first, last) > max(20 * noise, 1e-3 * profile.max())
     if has_leakage and first > _LEAKAGE_RATIO * last:
         return None
@@ -119,10 +113,5 @@ def check_iq_order(excerpt: Excerpt) -> Problem | None:
         is_certain = False
     else:
         return None
-    swapped = f"q_first = {str(not config.layout.q_first).lower()}"
-    return Problem(
-        "iq-order",
-        f"{sign}, as when I and Q are exchanged. That mirrors both range and velocity.",
-        f"Use the config that it was recorded with, or {state(swapped)}.",
-        spoils_results=is_certain,
-    )
+    message = f"{sign}, as when I and Q are exchanged. That mirrors both range and velocity."
+    return misread("iq-order", message, is_certain=is_certain, q_first=not config.layout.q_first)

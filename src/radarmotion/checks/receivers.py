@@ -10,11 +10,7 @@ _DEAD_RATIO = 0.05
 _CLIPPED_SHARE = 0.001
 
 
-def check_receivers(excerpt: Excerpt) -> list[Problem]:
-    return [problem for problem in (_dead(excerpt), _clipping(excerpt)) if problem]
-
-
-def _dead(excerpt: Excerpt) -> Problem | None:
+def check_dead_receivers(excerpt: Excerpt) -> Problem | None:
     amplitudes = excerpt.cube.std(axis=-1).mean(axis=(0, 1, 2))
     if not amplitudes.any():
         message = "Every receiver gives a constant value, so there is no signal."
@@ -30,7 +26,7 @@ def _dead(excerpt: Excerpt) -> Problem | None:
     )
 
 
-def _clipping(excerpt: Excerpt) -> Problem | None:
+def check_clipping(excerpt: Excerpt) -> Problem | None:
     """The level at which a chip clips is not published, so look for a pile-up at the extremes."""
     levels, counts = np.unique(excerpt.values, return_counts=True)
     if len(levels) < 64:

@@ -11,7 +11,7 @@ from radarmotion.checks.excerpt import MIN_SAMPLES, Excerpt, spread_frames
 from radarmotion.checks.losses import check_capture_log, check_losses
 from radarmotion.checks.motion import check_motion
 from radarmotion.checks.order import check_iq_order, check_word_order
-from radarmotion.checks.receivers import check_receivers
+from radarmotion.checks.receivers import check_clipping, check_dead_receivers
 from radarmotion.checks.repeats import check_loop_size
 from radarmotion.core.errors import Problem
 from radarmotion.core.frames import Frames
@@ -49,7 +49,7 @@ def _samples(excerpt: Excerpt) -> list[Problem]:
     problem = _misreading(excerpt)
     if problem and problem.code in _MISREAD:
         return [problem]
-    return [*filter(None, [problem]), *check_receivers(excerpt)]
+    return list(filter(None, [problem, check_dead_receivers(excerpt), check_clipping(excerpt)]))
 
 
 def _misreading(excerpt: Excerpt) -> Problem | None:

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.settings import RadarConfig
-from radarmotion.capture.sizes import ANOTHER_CONFIG
+from radarmotion.capture.settings import ANOTHER_CONFIG, RadarConfig
 from radarmotion.checks.excerpt import Excerpt, echo_bins, power, range_spectra
 from radarmotion.core.errors import Problem
 
@@ -44,13 +43,13 @@ def _fills_part_of_a_loop(excerpt: Excerpt) -> Problem | None:
     for parts in (2, 3):
         if loops.shape[2] % parts or not _parts_should_differ(config, parts):
             continue
-        turned = np.roll(loops, loops.shape[2] // parts, axis=2).reshape(stored.shape)
-        turned = turned.swapaxes(3, 4) if is_interleaved else turned
-        if power(turned[0, 0] - cube[0, 0]).sum() > power(cube[0, 0]).sum():
+        rolled = np.roll(loops, loops.shape[2] // parts, axis=2).reshape(stored.shape)
+        rolled = rolled.swapaxes(3, 4) if is_interleaved else rolled
+        if power(rolled[0, 0] - cube[0, 0]).sum() > power(cube[0, 0]).sum():
             continue
         next_loop = _change(spectra[:, 1:], spectra[:, :-1])
         steady = _steady_echoes(excerpt, next_loop)
-        are_copies = _change(range_spectra(turned), spectra)[steady] < 3 * next_loop[steady]
+        are_copies = _change(range_spectra(rolled), spectra)[steady] < 3 * next_loop[steady]
         if len(steady) >= _MIN_ECHOES and are_copies.mean() > 0.9:
             # Made-up samples may give every receiver the same echo.
             is_made_up = np.median(_change(spectra[..., :1, :], spectra)[steady]) < _SAME / 10

@@ -23,7 +23,7 @@ class Cells:
             raise RecordingError(
                 "Telling motion from static clutter takes at least 2 loops a frame, but the "
                 "config has 1. Record with more loops (64 or more suit human motion), or draw a "
-                "range-time map with --keep-static."
+                "range-time map with `keep_static=True`."
             )
         self._waveform, self._framing, self._keep_static = waveform, framing, keep_static
 

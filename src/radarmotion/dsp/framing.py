@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radarmotion.core.maps import Axes, Floats, Kind
 from radarmotion.waveform import Waveform
@@ -60,6 +61,11 @@ def hann(length: int) -> Floats:
     """A Hann window that sums to one. It is sampled between its zeros, so two points suffice."""
     window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
     return (window / window.sum()).astype(np.float32)
+
+
+def noise_floor(power: NDArray) -> NDArray:
+    """The lower quartile along the last axis. Echoes only add power, and to few of the cells."""
+    return np.partition(power, power.shape[-1] // 4)[..., power.shape[-1] // 4]
 
 
 def spread_bins(length: int) -> float:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from radarmotion.capture.dialects.fields import Table
-from radarmotion.capture.dialects.ti import with_problems
 from radarmotion.capture.settings import RadarConfig, undecodable
 from radarmotion.core.errors import ConfigError
 
@@ -17,11 +16,6 @@ class CaptureSettings:
     reordered: bool
     msb_toggled: bool
     file_prefix: str = field(compare=False)
-
-    @staticmethod
-    def matches(document: Table) -> bool:
-        # Studio's .setup.json has a table of the same name, with other keys.
-        return "DCA1000Config" in document and "captureHardware" not in document
 
     @classmethod
     def from_json(cls, document: Table) -> Self:
@@ -48,12 +42,12 @@ class CaptureSettings:
                 "belongs to another recording, move it out of the folder.",
                 "lane-mismatch",
             )
-            return with_problems(config, problem)
+            return config.with_problems(problem)
         if (self.reordered and layout.scrambled) or (self.msb_toggled and layout.bits != 16):
             message = (
                 "The capture JSON reorders scrambled words or toggles the top bit of short ones, "
                 "which is not decoded."
             )
             fix = "Record with reorderEnable 0 and MSBToggle 0."
-            return with_problems(config, undecodable(message, fix))
+            return config.with_problems(undecodable(message, fix))
         return config.with_layout(reordered=self.reordered, offset_binary=self.msb_toggled)

@@ -10,7 +10,7 @@ from radarmotion.core.errors import ConfigError
 _DECIMAL = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]{1,12}")
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_LARGEST = 1e18
+_LIMIT = 1e18
 _REQUIRED: Any = object()
 
 
@@ -18,7 +18,7 @@ def shown(value: object) -> str:
     """A value as an error message quotes it."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a table"
-    return "a huge number" if isinstance(value, int) and abs(value) > _LARGEST else repr(value)[:60]
+    return "a huge number" if isinstance(value, int) and abs(value) > _LIMIT else repr(value)[:60]
 
 
 def to_number(value: object, name: str) -> float:
@@ -31,7 +31,7 @@ def to_number(value: object, name: str) -> float:
             number = float(text.replace(",", "."))
     elif isinstance(value, int | float) and not isinstance(value, bool):
         number = value
-    if not abs(number) <= _LARGEST:
+    if not abs(number) <= _LIMIT:
         raise ConfigError(f"Expected a number for {name}, but found {shown(value)}. Correct it.")
     return float(number)
 

@@ -1,12 +1,13 @@
 """The two JSON schemas of Infineon's Radar Development Kit."""
 
+from typing import Any
+
 from radarmotion.capture.dialects.fields import Table
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError
 from radarmotion.waveform import Waveform
 
-DIALECT = "Infineon JSON"
 _LAYOUT = Layout(lanes=1, bits=12, offset_binary=True, axes=("frame", "rx", "chirp", "sample"))
 
 
@@ -20,12 +21,12 @@ def parse_single_shape(document: Table) -> RadarConfig:
     transmitters = set(shape.wholes("tx_antennas", [1]))
     return _config(
         shape,
-        samples=shape.whole("num_samples_per_chirp"),
+        shape.whole("num_samples_per_chirp"),
         loops=shape.whole("num_chirps_per_frame"),
         loop_period_s=shape.number("chirp_repetition_time_s"),
         frame_period_s=shape.number("frame_repetition_time_s"),
         rx=len(set(shape.wholes("rx_antennas"))),
-        tx_mask=sum(1 << (number - 1) for number in transmitters if 1 <= number <= 8),
+        tx_masks=(sum(1 << (number - 1) for number in transmitters if 1 <= number <= 8),),
     )
 
 
@@ -35,12 +36,12 @@ def parse_sequence(document: Table) -> RadarConfig:
     chirp = _only_step(burst, "chirp")
     return _config(
         chirp,
-        samples=chirp.whole("num_samples"),
+        chirp.whole("num_samples"),
         loops=burst.whole("num_repetitions"),
         loop_period_s=burst.number("repetition_time_s"),
         frame_period_s=frame.number("repetition_time_s"),
         rx=max(chirp.whole("rx_mask"), 0).bit_count(),
-        tx_mask=chirp.whole("tx_mask", 1),
+        tx_masks=(chirp.whole("tx_mask", 1),),
     )
 
 
@@ -54,16 +55,8 @@ def _only_step(parent: Table, kind: str) -> Table:
     return steps[0]
 
 
-def _config(
-    chirp: Table,
-    *,
-    samples: int,
-    loops: int,
-    loop_period_s: float,
-    frame_period_s: float,
-    rx: int,
-    tx_mask: int,
-) -> RadarConfig:
+def _config(chirp: Table, samples: int, **frame: Any) -> RadarConfig:
+    """The config of a chirp, given the fields of `Waveform` that describe its frame."""
     start_hz, rate_hz = chirp.number("start_frequency_Hz"), chirp.number("sample_rate_Hz")
     # The two frequencies are taken to bound the sampled part of the sweep.
     bandwidth_hz = chirp.number("end_frequency_Hz") - start_hz
@@ -72,11 +65,7 @@ def _config(
         slope_hz_per_s=bandwidth_hz * rate_hz / max(samples, 1),
         sample_rate_hz=rate_hz,
         samples=samples,
-        loops=loops,
-        loop_period_s=loop_period_s,
-        frame_period_s=frame_period_s,
-        rx=rx,
-        tx_masks=(tx_mask,),
         is_complex=False,
+        **frame,
     )
-    return RadarConfig(waveform, _LAYOUT, dialect=DIALECT)
+    return RadarConfig(waveform, _LAYOUT, dialect="Infineon JSON")

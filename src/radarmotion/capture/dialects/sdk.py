@@ -4,14 +4,7 @@ from dataclasses import replace
 
 from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
 from radarmotion.capture.dialects.sdk_low_power import parse_low_power
-from radarmotion.capture.dialects.ti import (
-    Chirp,
-    Frame,
-    Profile,
-    Sensor,
-    with_data_path,
-    with_problems,
-)
+from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, Units, with_data_path
 from radarmotion.capture.settings import RadarConfig, Subframe, undecodable
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
@@ -52,37 +45,15 @@ def parse_cfg(text: str, subframe: int = 0) -> RadarConfig:
 
 
 def _sensor(commands: Commands) -> Sensor:
-    adc = commands.last("adcCfg", 2, 3)
-    sensor = Sensor(
+    adc, units = commands.last("adcCfg", 2, 3), Units()
+    profiles = [line.require(14) for line in commands.all("profileCfg")]
+    return Sensor(
         rx_mask=commands.last("channelCfg", 2, 3, 4, 5).whole(0),
         width_code=adc.whole(0),
         format_code=adc.whole(1),
+        profiles={line.whole(0): Profile.from_command(line, units) for line in profiles},
+        chirps=[Chirp.from_command(line.require(8), units) for line in commands.all("chirpCfg")],
     )
-    for line in commands.all("profileCfg"):
-        line.require(14)
-        sensor.profiles[line.whole(0)] = Profile(
-            start_ghz=line.number(1),
-            idle_us=line.number(2),
-            adc_start_us=line.number(3),
-            ramp_end_us=line.number(4),
-            slope_mhz_per_us=line.number(7),
-            samples=line.whole(9),
-            rate_ksps=line.whole(10),
-        )
-    sensor.chirps = [
-        Chirp(
-            first=line.require(8).whole(0),
-            last=line.whole(1),
-            profile=line.whole(2),
-            start_mhz=line.number(3) / 1e6,
-            slope_khz_per_us=line.number(4),
-            idle_us=line.number(5),
-            adc_start_us=line.number(6),
-            tx_mask=line.whole(7),
-        )
-        for line in commands.all("chirpCfg")
-    ]
-    return sensor
 
 
 def _with_stream(config: RadarConfig, commands: Commands, subframe: int) -> RadarConfig:
@@ -90,18 +61,18 @@ def _with_stream(config: RadarConfig, commands: Commands, subframe: int) -> Rada
     stream = commands.for_subframe("lvdsStreamCfg", 3, subframe)
     content = stream.whole(-2) if stream else 0
     if content == 0:
-        config = with_problems(config, _STREAMING_OFF)
+        config = config.with_problems(_STREAMING_OFF)
     config = replace(config, has_hsi_headers=stream is not None and stream.whole(-3) != 0)
     if "ddmPhaseShiftAntOrder" in commands:
         message = "All transmitters fire together with phase codes (DDM), which copies each speed."
-        config = with_problems(config, undecodable(message, "Record with the TDM demo.", "ddm"))
+        config = config.with_problems(undecodable(message, "Record with the TDM demo.", "ddm"))
     buffer = commands.for_subframe("adcbufCfg", 4, subframe)
     if buffer is None:
         message = "There is no adcbufCfg line, so the lanes and the I/Q order are unknown."
-        return with_problems(config, undecodable(message))
+        return config.with_problems(undecodable(message))
     if (buffer.whole(-4) == 0) != config.waveform.is_complex:
         message = "adcCfg and adcbufCfg disagree on whether samples are real or complex."
-        config = with_problems(config, undecodable(message, "Correct one of them.", "adc-format"))
+        config = config.with_problems(undecodable(message, "Correct one of them.", "adc-format"))
     config = with_data_path(
         config,
         q_first=buffer.whole(-3) != 0,
@@ -116,8 +87,8 @@ def _chirps_per_block(waveform: Waveform, threshold: int) -> int:
     if threshold:
         return threshold
     chirps = waveform.loops * waveform.slots
-    most = min(_ADC_BUFFER_BYTES * chirps // waveform.frame_bytes, _MAX_CHIRPS_PER_BLOCK)
-    return max((count for count in range(1, most + 1) if chirps % count == 0), default=1)
+    limit = min(_ADC_BUFFER_BYTES * chirps // waveform.frame_bytes, _MAX_CHIRPS_PER_BLOCK)
+    return max((count for count in range(1, limit + 1) if chirps % count == 0), default=1)
 
 
 def _advanced_frame(commands: Commands, sensor: Sensor, chosen: int) -> RadarConfig:
@@ -149,7 +120,7 @@ def _advanced_frame(commands: Commands, sensor: Sensor, chosen: int) -> RadarCon
             for part, line in zip(parts, lines, strict=True)
         ),
     )
-    return with_problems(config, *_subframe_problems(parts, chosen, sizes))
+    return config.with_problems(*_subframe_problems(parts, chosen, sizes))
 
 
 def _subframe(
@@ -169,7 +140,7 @@ def _subframe(
     config.layout.check(config.waveform)
     if (line.whole(7), line.whole(8)) != (1, 1):
         message = f"Subframe {line.whole(0)} has several bursts, so its chirps are unevenly spaced."
-        return with_problems(config, undecodable(message, "Record with one burst.", "bursts"))
+        return config.with_problems(undecodable(message, "Record with one burst.", "bursts"))
     return config
 
 

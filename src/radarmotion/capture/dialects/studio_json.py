@@ -1,8 +1,7 @@
 """mmWave Studio's `*.mmwave.json`."""
 
 from radarmotion.capture.dialects.fields import Table
-from radarmotion.capture.dialects.studio_fields import read_chirp, read_profile
-from radarmotion.capture.dialects.ti import Chirp, Frame, Sensor, with_data_path
+from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, with_data_path
 from radarmotion.capture.settings import NotAConfigError, RadarConfig
 from radarmotion.core.errors import ConfigError
 
@@ -27,12 +26,13 @@ def parse_studio_json(document: Table) -> RadarConfig:
             "State the waveform in a radar.toml (see docs/formats.md)."
         )
     adc, frame = radio.table("rlAdcOutCfg_t").table("fmt"), radio.table("rlFrameCfg_t")
+    chirps = [entry.table("rlChirpCfg_t") for entry in radio.tables("rlChirps")]
     sensor = Sensor(
         rx_mask=radio.table("rlChanCfg_t").whole("rxChannelEn"),
         width_code=adc.whole("b2AdcBits"),
         format_code=adc.whole("b2AdcOutFmt"),
-        profiles={profile.whole("profileId"): read_profile(profile) for profile in profiles},
-        chirps=[_chirp(entry.table("rlChirpCfg_t")) for entry in radio.tables("rlChirps")],
+        profiles={profile.whole("profileId"): Profile.from_table(profile) for profile in profiles},
+        chirps=[Chirp.from_table(c, c.whole("profileId"), c.whole("txEnable")) for c in chirps],
     )
     timing = Frame(
         first_chirp=frame.whole("chirpStartIdx"),
@@ -50,7 +50,3 @@ def parse_studio_json(document: Table) -> RadarConfig:
         lane_mask=capture.table("rlDevLaneEnable_t").whole("laneEn"),
         is_adc_only=capture.table("rlDevDataPathCfg_t", {}).whole("transferFmtPkt0", 1) == 1,
     )
-
-
-def _chirp(table: Table) -> Chirp:
-    return read_chirp(table, table.whole("profileId"), table.whole("txEnable"))

@@ -2,16 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from radarmotion.capture.dialects.sdk_commands import CfgCommand
-from radarmotion.capture.dialects.ti import (
-    Chirp,
-    Frame,
-    Profile,
-    Sensor,
-    with_data_path,
-    with_problems,
-)
+from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, Units, with_data_path
 from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
 from radarmotion.core.errors import ConfigError, Problem
 
@@ -36,15 +30,15 @@ def parse_log(text: str) -> RadarConfig:
     """The last waveform of the session."""
     session = _Session()
     calls = list(_calls(text))
-    runs = _runs_with_new_settings(calls)[-_MAX_RUNS_COMPARED:]
+    starts = {index for index, call in enumerate(calls) if call.name == "sensorstart"}
+    # A start that directly follows another has no new settings.
+    runs = sorted(index for index in starts if index - 1 not in starts)[-_MAX_RUNS_COMPARED:]
     earlier = set()
     for index, call in enumerate(calls):
         session.apply(call)
         if index in runs:
-            try:
+            with suppress(ConfigError):  # The radar would not have started either.
                 earlier.add(session.config().waveform)
-            except ConfigError:
-                continue  # The radar would not have started either.
     config = session.config()
     if others := earlier - {config.waveform}:
         problem = Problem(
@@ -52,7 +46,7 @@ def parse_log(text: str) -> RadarConfig:
             f"The log holds {len(others) + 1} waveforms, and the last was taken.",
             "If the recording was made with an earlier one, pass a copy of the log cut after it.",
         )
-        return with_problems(config, problem)
+        return config.with_problems(problem)
     return config
 
 
@@ -67,11 +61,6 @@ def _calls(text: str) -> Iterator[CfgCommand]:
             name = name.lower()
             if name in _FIELDS and len(values) > _FIELDS[name] and values[-1] == "0":
                 yield CfgCommand(name, number, tuple(values[:-1]))
-
-
-def _runs_with_new_settings(calls: list[CfgCommand]) -> list[int]:
-    starts = [call.name == "sensorstart" for call in calls]
-    return [index for index in range(1, len(calls)) if starts[index] and not starts[index - 1]]
 
 
 class _Session:
@@ -97,14 +86,14 @@ class _Session:
                 "The log ends with an advanced frame of several subframes, which is read only "
                 "from an SDK .cfg. State the waveform in a radar.toml (see docs/formats.md)."
             )
-        step_ghz = self._frequency_step_ghz()
+        units, chirps = self._units(), [*self._chirps.values()][-MAX_SLOTS:]
         adc, line = self._call("AdcOutConfig"), self._call("FrameConfig")
         sensor = Sensor(
             rx_mask=self._call("ChannelConfig").whole(1),
             width_code=adc.whole(0),
             format_code=adc.whole(1),
-            profiles={key: _profile(call, step_ghz) for key, call in self._profiles.items()},
-            chirps=[_chirp(call, step_ghz) for call in [*self._chirps.values()][-MAX_SLOTS:]],
+            profiles={n: Profile.from_command(call, units) for n, call in self._profiles.items()},
+            chirps=[Chirp.from_command(call, units) for call in chirps],
         )
         frame = Frame(
             first_chirp=line.whole(0),
@@ -131,35 +120,15 @@ class _Session:
             )
         return self._last[name.lower()]
 
-    def _frequency_step_ghz(self) -> float:
+    def _units(self) -> Units:
         """Codes count smaller steps on 60 GHz parts, which the log does not always name."""
         chip = self._last.get("select_chip_version")
-        as_77_ghz = _profile(self._call("ProfileConfig"), 3.6 / 2**26)
+        as_77_ghz = Profile.from_command(self._call("ProfileConfig"), _chip_units(3.6))
         top_ghz = as_77_ghz.start_ghz + as_77_ghz.slope_mhz_per_us * as_77_ghz.ramp_end_us / 1e3
         is_60_ghz = top_ghz > _TOP_OF_BAND_GHZ or (chip and re.search(r"6\d43", chip.fields[0]))
-        return (2.7 if is_60_ghz else 3.6) / 2**26
+        return _chip_units(2.7 if is_60_ghz else 3.6)
 
 
-def _profile(call: CfgCommand, step_ghz: float) -> Profile:
-    return Profile(
-        start_ghz=call.number(1) * step_ghz,
-        idle_us=call.number(2) / 100,
-        adc_start_us=call.number(3) / 100,
-        ramp_end_us=call.number(4) / 100,
-        slope_mhz_per_us=call.number(7) * step_ghz * 900e3,
-        samples=call.whole(9),
-        rate_ksps=call.number(10),
-    )
-
-
-def _chirp(call: CfgCommand, step_ghz: float) -> Chirp:
-    return Chirp(
-        first=call.whole(0),
-        last=call.whole(1),
-        profile=call.whole(2),
-        start_mhz=call.number(3) * step_ghz * 1e3,
-        slope_khz_per_us=call.number(4) * step_ghz * 900e6,
-        idle_us=call.number(5) / 100,
-        adc_start_us=call.number(6) / 100,
-        tx_mask=call.whole(7),
-    )
+def _chip_units(scale_ghz: float) -> Units:
+    step_ghz = scale_ghz / 2**26
+    return Units(step_ghz, step_ghz * 900e3, step_ghz * 1e3, step_ghz * 900e6, ticks_per_us=100)

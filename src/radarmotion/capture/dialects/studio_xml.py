@@ -3,14 +3,7 @@
 from xml.etree import ElementTree
 
 from radarmotion.capture.dialects.fields import Table
-from radarmotion.capture.dialects.studio_fields import read_chirp, read_profile
-from radarmotion.capture.dialects.ti import (
-    Chirp,
-    Frame,
-    Sensor,
-    with_data_path,
-    with_problems,
-)
+from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, with_data_path
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, Problem
 
@@ -26,13 +19,13 @@ def parse_studio_xml(text: str) -> RadarConfig:
         period_ms=settings.number("periodicity"),
     )
     chirp = document.table("apiname_chirp_cfg")
-    shown = read_chirp(chirp, 0, _mask(chirp, "tx{}Enable", range(1, 4)))
+    shown = Chirp.from_table(chirp, 0, _mask(chirp, "tx{}Enable", range(1, 4)))
     unknown = Chirp(first=frame.first_chirp, last=frame.last_chirp, profile=0, tx_mask=0)
     sensor = Sensor(
         rx_mask=_mask(document.table("apiname_channel_cfg"), "rx{}En", range(4)),
         width_code=adc.whole("bitsVal"),
         format_code=adc.whole("formatVal"),
-        profiles={0: read_profile(document.table("apiname_profile_cfg"))},
+        profiles={0: Profile.from_table(document.table("apiname_profile_cfg"))},
         chirps=[unknown, shown],
     )
     lane_mask = _mask(document.table("apiname_lvdslane_cfg"), "lane{}En", range(1, 5))
@@ -51,7 +44,7 @@ def parse_studio_xml(text: str) -> RadarConfig:
         "profile, and their transmitters are unknown (mask 0).",
         "The session's _LogFile.txt or .mmwave.json describes them all.",
     )
-    return with_problems(config, problem)
+    return config.with_problems(problem)
 
 
 def _sections(text: str) -> Table:

@@ -12,7 +12,7 @@ from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RecordingError
 
-FORMAT = "radarmotion-take"
+TAKE_FORMAT = "radarmotion-take"
 VERSION = 1
 
 
@@ -29,7 +29,7 @@ class TakeNotes:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
+            "format": TAKE_FORMAT,
             "version": VERSION,
             "waveform": asdict(self.config.waveform),
             "layout": asdict(self.config.layout),
@@ -39,13 +39,9 @@ class TakeNotes:
             "details": self.details,
         }
 
-    @staticmethod
-    def matches(document: Table) -> bool:
-        return document.get("format", "") == FORMAT
-
     @classmethod
     def from_json(cls, document: Table) -> Self:
-        # No ConfigError, which --config would get past: the samples may be stored differently too.
+        # No ConfigError, which `config=` would get past: the samples may be stored differently too.
         require_known_version(document.whole("version"), VERSION, "The take", RecordingError)
         config = RadarConfig(
             parse_waveform(document.table("waveform")),

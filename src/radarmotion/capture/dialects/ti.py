@@ -1,8 +1,11 @@
 """What TI's dialects share: profiles, chirps and frames, and the layout of the data path."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
+from radarmotion.capture.dialects.fields import Table
+from radarmotion.capture.dialects.sdk_commands import CfgCommand
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import MAX_SLOTS, RadarConfig, undecodable
 from radarmotion.core.errors import ConfigError, Problem
@@ -10,6 +13,16 @@ from radarmotion.waveform import Waveform
 
 _BITS = {0: 12, 1: 14, 2: 16}
 _REAL, _COMPLEX, _COMPLEX_2X, _PSEUDO_REAL = range(4)
+
+
+class Units(NamedTuple):
+    """What the numbers of a command count. These are a .cfg file's; a log has the chip's own."""
+
+    start_ghz: float = 1.0
+    slope_mhz_per_us: float = 1.0
+    offset_mhz: float = 1e-6
+    offset_khz_per_us: float = 1.0
+    ticks_per_us: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +34,30 @@ class Profile:
     slope_mhz_per_us: float
     samples: int
     rate_ksps: float
+
+    @classmethod
+    def from_command(cls, line: CfgCommand, units: Units) -> Self:
+        return cls(
+            start_ghz=line.number(1) * units.start_ghz,
+            idle_us=line.number(2) / units.ticks_per_us,
+            adc_start_us=line.number(3) / units.ticks_per_us,
+            ramp_end_us=line.number(4) / units.ticks_per_us,
+            slope_mhz_per_us=line.number(7) * units.slope_mhz_per_us,
+            samples=line.whole(9),
+            rate_ksps=line.whole(10),
+        )
+
+    @classmethod
+    def from_table(cls, table: Table) -> Self:
+        return cls(
+            start_ghz=table.number(_key(table, "startFreqConst_GHz")),
+            idle_us=table.number(_key(table, "idleTimeConst_usec")),
+            adc_start_us=table.number(_key(table, "adcStartTimeConst_usec")),
+            ramp_end_us=table.number(_key(table, "rampEndTime_usec")),
+            slope_mhz_per_us=table.number(_key(table, "freqSlopeConst_MHz_usec")),
+            samples=table.whole("numAdcSamples"),
+            rate_ksps=table.whole("digOutSampleRate"),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +72,32 @@ class Chirp:
     slope_khz_per_us: float = 0.0
     idle_us: float = 0.0
     adc_start_us: float = 0.0
+
+    @classmethod
+    def from_command(cls, line: CfgCommand, units: Units) -> Self:
+        return cls(
+            first=line.whole(0),
+            last=line.whole(1),
+            profile=line.whole(2),
+            start_mhz=line.number(3) * units.offset_mhz,
+            slope_khz_per_us=line.number(4) * units.offset_khz_per_us,
+            idle_us=line.number(5) / units.ticks_per_us,
+            adc_start_us=line.number(6) / units.ticks_per_us,
+            tx_mask=line.whole(7),
+        )
+
+    @classmethod
+    def from_table(cls, table: Table, profile: int, tx_mask: int) -> Self:
+        return cls(
+            first=table.whole("chirpStartIdx"),
+            last=table.whole("chirpEndIdx"),
+            profile=profile,
+            start_mhz=table.number(_key(table, "startFreqVar_MHz"), 0),
+            slope_khz_per_us=table.number(_key(table, "freqSlopeVar_KHz_usec"), 0),
+            idle_us=table.number(_key(table, "idleTimeVar_usec"), 0),
+            adc_start_us=table.number(_key(table, "adcStartTimeVar_usec"), 0),
+            tx_mask=tx_mask,
+        )
 
     def applied_to(self, profile: Profile) -> Profile:
         return replace(
@@ -55,19 +118,15 @@ class Frame:
     count: int = 0
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Sensor:
     """The state of the chip after its commands, where a later one overrides an earlier one."""
 
     rx_mask: int
     width_code: int
     format_code: int
-    profiles: dict[int, Profile] = field(default_factory=dict)
-    chirps: list[Chirp] = field(default_factory=list)
-
-    @property
-    def rx(self) -> int:
-        return self.rx_mask.bit_count() if self.rx_mask > 0 else 0
+    profiles: dict[int, Profile]
+    chirps: list[Chirp]
 
     def config(self, frame: Frame, dialect: str) -> RadarConfig:
         """The waveform of a frame, in the default layout."""
@@ -87,7 +146,7 @@ class Sensor:
             loops=frame.loops,
             loop_period_s=sum(slot.idle_us + slot.ramp_end_us for slot in slots) / 1e6,
             frame_period_s=frame.period_ms / 1e3,
-            rx=self.rx,
+            rx=max(self.rx_mask, 0).bit_count(),
             tx_masks=tuple(chirp.tx_mask for chirp in chirps),
             adc_start_s=first.adc_start_us / 1e6,
             is_complex=self.format_code in (_COMPLEX, _COMPLEX_2X),
@@ -100,7 +159,7 @@ class Sensor:
             takes_capture_json=True,
             planned_frames=frame.count if frame.count > 0 else None,
         )
-        return with_problems(config, *_chirp_problems(slots))
+        return config.with_problems(*_chirp_problems(slots))
 
     def _slots(self, frame: Frame) -> list[Chirp]:
         if not 0 <= frame.first_chirp <= frame.last_chirp < MAX_SLOTS:
@@ -123,10 +182,6 @@ class Sensor:
                 )
             chosen.append(slot)
         return chosen
-
-
-def with_problems(config: RadarConfig, *problems: Problem) -> RadarConfig:
-    return replace(config, problems=(*config.problems, *problems))
 
 
 def with_data_path(
@@ -152,33 +207,33 @@ def with_data_path(
     config = config.with_layout(**changes)
     if unknown:
         message = f"{unknown}, and no source describes that layout well enough to decode it."
-        return with_problems(config, undecodable(message))
+        return config.with_problems(undecodable(message))
     return config
 
 
-def _chirp_problems(slots: list[Profile]) -> list[Problem]:
-    first, problems = slots[0], []
+def _key(table: Table, with_unit: str) -> str:
+    """Studio's JSON has mmWaveLink's names, and its XML has the same without their units."""
+    return with_unit.partition("_")[0] if table.name.startswith("apiname_") else with_unit
+
+
+def _chirp_problems(slots: list[Profile]) -> Iterator[Problem]:
+    first = slots[0]
     if any(
         (slot.samples, slot.rate_ksps) != (first.samples, first.rate_ksps)
         or abs(slot.slope_mhz_per_us / first.slope_mhz_per_us - 1) > 0.002
         for slot in slots
     ):
-        problems.append(
-            undecodable(
-                "The chirps of a loop differ in slope, rate or samples, so they share no range "
-                "axis. The figures are those of the first.",
-                "Record with one profile for all chirps.",
-                "mixed-chirps",
-            )
+        yield undecodable(
+            "The chirps of a loop differ in slope, rate or samples, so they share no range axis. "
+            "The figures are those of the first.",
+            "Record with one profile for all chirps.",
+            "mixed-chirps",
         )
     sampling_end_us = first.adc_start_us + first.samples / first.rate_ksps * 1e3
     if sampling_end_us > 1.01 * first.ramp_end_us:
-        problems.append(
-            Problem(
-                "sampling-past-ramp",
-                f"Sampling ends at {sampling_end_us:.1f} us, after the ramp ends at "
-                f"{first.ramp_end_us:g} us, so the radar will reject this profile.",
-                "Lengthen the ramp, raise the sample rate or take fewer samples.",
-            )
+        yield Problem(
+            "sampling-past-ramp",
+            f"Sampling ends at {sampling_end_us:.1f} us, after the ramp ends at "
+            f"{first.ramp_end_us:g} us, so the radar will reject this profile.",
+            "Lengthen the ramp, raise the sample rate or take fewer samples.",
         )
-    return problems
