@@ -24,7 +24,7 @@ from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.emulator import Emulator
-from radarmotion.devices.dca1000.radar import choose_config
+from radarmotion.devices.device import choose_config
 
 RATE_BIT_S = 325e6
 WHOLE_BODY = choose_config("whole-body-77ghz")

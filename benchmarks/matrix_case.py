@@ -8,8 +8,8 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 import radarmotion as rm
+from radarmotion.web.app import create_app
 from radarmotion.web.folder import Folder
-from radarmotion.web.site import build_site
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def page(folder: Path, model: Path | None, method: str, route: str, **request) -
     """One request, and the start of the server before it. No browser draws the answer."""
 
     def visit() -> object:
-        site = build_site(Folder(folder), model and rm.Recognizer.load(model))
+        site = create_app(Folder(folder), model and rm.Recognizer.load(model))
         client = TestClient(site, base_url="http://127.0.0.1")
         return client.request(method, f"/api/{route}", **request).raise_for_status().json()
 

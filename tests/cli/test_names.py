@@ -12,8 +12,8 @@ from radarmotion.cli import main
 from radarmotion.data.dataset import Dataset
 from radarmotion.events.labels import read_labels
 from radarmotion.recognizer import Recognizer
+from radarmotion.web.app import create_app
 from radarmotion.web.folder import Folder
-from radarmotion.web.site import build_site
 from tests.live import rig
 
 MOTIONS = {"aux": "walk", "sit/stand": "squat", "a:b": "jump", "走る": "run", "Мах.": "rotate"}  # noqa: RUF001
@@ -68,7 +68,7 @@ def test_names_come_back_from_written_events(study, tmp_path, suffix):
 
 def test_names_come_back_from_the_page(tmp_path):
     rig.save_performance(tmp_path / "走る.bin")
-    client = TestClient(build_site(Folder(tmp_path)), base_url="http://127.0.0.1")
+    client = TestClient(create_app(Folder(tmp_path)), base_url="http://127.0.0.1")
     (path,) = client.get("/api/recordings").json()["paths"]
     events = [{"start_s": n + 1, "end_s": n + 2, "label": name} for n, name in enumerate(MOTIONS)]
     client.put("/api/labels", json={"path": path, "version": None, "events": events})

@@ -17,7 +17,7 @@ from radarmotion.capture.take import write_take
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.dca1000.playback import Faults
-from radarmotion.live.performer import Performer
+from radarmotion.simulate.performer import Performer
 from radarmotion.simulate.takes import simulate_take
 
 CFG = Path(__file__).with_name("small.cfg")

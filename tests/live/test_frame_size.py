@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from radarmotion.devices.dca1000.collector import Collector
-from radarmotion.devices.dca1000.frame_size import FrameSizeCheck
+from radarmotion.devices.dca1000.framing import FrameSizeCheck
 
 FRAME_BYTES, PERIOD_S = 100_000, 0.04
 
@@ -54,5 +54,5 @@ def test_a_wrong_config_ends_the_stream_and_names_the_fix():
             collector.note_pause(0.02)
     fields, frames = collector.take()
     assert "100,000 bytes" in fields["failure"]
-    assert "--config" in fields["failure"]
+    assert "`config=`" in fields["failure"]
     assert not frames

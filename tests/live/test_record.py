@@ -2,6 +2,8 @@ import shutil
 import signal
 import sys
 import time
+from itertools import repeat
+from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,8 +11,9 @@ import pytest
 
 from radarmotion.capture.config import read_notes
 from radarmotion.capture.opening import open_recording
+from radarmotion.capture.take import TakeWriter
 from radarmotion.devices.dca1000.emulator import Emulator
-from radarmotion.devices.feed import Block
+from radarmotion.devices.device import Delivery, Device
 from radarmotion.live.recorder import record_take
 from radarmotion.sources import recordings as opening
 from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating
@@ -49,6 +52,17 @@ def test_a_recording_of_another_maker_is_played_too(run, real_data, tmp_path):
     np.testing.assert_allclose(open_recording(out).read(0, 3).cube(), expected, atol=0.5)
 
 
+def test_words_of_12_bits_are_stored_as_they_came(run, tmp_path):
+    config, out = CONFIG.with_layout(bits=12), tmp_path / "a.bin"
+    sent = np.random.default_rng(0).integers(1, 4096, 2 * FRAME_BYTES, "<i2").tobytes()
+    with TakeWriter(tmp_path / "sent.bin", config) as writer:
+        writer.write(sent)
+    with emulating(open_recording(writer.path), loop=True) as emulator:
+        emulator._frames = repeat(sent[:FRAME_BYTES])
+        assert run(*record(emulator, out, "--frames", 3, *PATIENT, config=writer.path)).status == 0
+    assert out.read_bytes() == 3 * sent[:FRAME_BYTES]
+
+
 def test_repeated_and_reordered_packets_change_nothing(run, take, tmp_path):
     assert FRAME_BYTES % 1456
     out = tmp_path / "a.bin"
@@ -64,11 +78,11 @@ def test_lost_bytes_are_counted_exactly_and_frames_stay_aligned(run, take, tmp_p
     out = tmp_path / "a.bin"
     with emulating(take, drop=0.01, repeat=0.02, reorder=0.02) as emulator:
         result = run(*record(emulator, out, "--frames", take.frames, "--json", *PATIENT)).json
-    assert result["lost_bytes"] == emulator.dropped_bytes > 10 * 1456
+    assert result["lost_bytes"] == emulator.packetizer.dropped_bytes > 10 * 1456
     expected, lost = bytearray(take.path.read_bytes()), read_notes(out).lost_bytes
     for start, stop in lost:
         expected[start:stop] = bytes(stop - start)
-    assert sum(stop - start for start, stop in lost) == emulator.dropped_bytes
+    assert sum(stop - start for start, stop in lost) == emulator.packetizer.dropped_bytes
     assert out.read_bytes() == expected
 
 
@@ -83,10 +97,10 @@ def test_a_take_that_ends_short_is_kept_and_fails(run, take, tmp_path):
 def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
     class ArmedLate(Emulator):
         def _play(self):
-            self._packetizer.push(bytes(FRAME_BYTES // 2))
+            self.packetizer.push(bytes(FRAME_BYTES // 2))
             yield 0.1
             while True:
-                self._send(self._packetizer.push(bytes(FRAME_BYTES)))
+                self._send(self.packetizer.push(bytes(FRAME_BYTES)))
                 yield 0.04
 
     with emulating(take, kind=ArmedLate, speed=1) as emulator:
@@ -113,13 +127,14 @@ def test_an_existing_take_and_a_small_disk_are_refused_first(run, take, tmp_path
 
 
 def test_frames_skipped_for_a_slow_disk_keep_their_place(tmp_path):
-    class Skipping:
-        config = CONFIG
-        blocks = iter([Block(n, 1, bytes([n + 1]) * FRAME_BYTES) for n in (0, 3)])
-        __enter__ = __exit__ = lambda *_: None
-        read = blocks.__next__
+    class Skipping(Device):
+        config, blank = CONFIG, CONFIG.layout.decode(bytes(FRAME_BYTES), CONFIG.waveform)
+        stored = ((n, bytes([n + 1]) * FRAME_BYTES) for n in (0, 3))
+        read = (
+            Delivery(CONFIG.layout.decode(raw, CONFIG.waveform, n), raw) for n, raw in stored
+        ).__next__
 
-    take = record_take(Skipping(), tmp_path / "a.bin", 4)
+    take = record_take(Skipping(), TakeWriter(tmp_path / "a.bin", CONFIG), 4, Event())
     assert take.lost_bytes == 2 * FRAME_BYTES
     assert take.path.read_bytes()[::FRAME_BYTES] == bytes([1, 0, 0, 4])
 

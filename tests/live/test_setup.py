@@ -12,8 +12,9 @@ from radarmotion.devices.dca1000 import card, console, wire
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.console import read_commands
 from radarmotion.devices.dca1000.emulator import Emulator
-from radarmotion.devices.dca1000.radar import Radar, choose_config
+from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.devices.dca1000.wire import Command, Status
+from radarmotion.devices.device import choose_config
 from tests.live.rig import CFG, FRAME_BYTES, emulating, free_address
 
 
@@ -27,7 +28,7 @@ def answering(command, status):
 
 def first_frames(radar):
     with radar:
-        while not (block := radar.read()).frames:
+        while not (block := radar.read()):
             pass
         return block
 
@@ -90,14 +91,14 @@ def test_a_refused_second_command_leaves_the_running_capture_alone(
             result = run(*second, "--out", tmp_path / "two.bin", *serial)
             assert result.status == 1 and "Cannot use UDP port" in result.err
         assert not emulator.codes_received and not opened
-        first.skip_backlog()
-        while not first.read().frames:
+        first.cue("walk", 1)
+        while not first.read():
             pass
 
 
 def test_the_card_is_sent_nothing_if_the_serial_port_is_refused(take, tmp_path):
     with emulating(take) as emulator, pytest.raises(DeviceError, match="Cannot open the serial"):
-        Radar(emulator.address, CFG, str(tmp_path / "no-such-port")).start()
+        first_frames(Radar(emulator.address, CFG, str(tmp_path / "no-such-port")))
     assert not emulator.codes_received
 
 
@@ -106,12 +107,12 @@ def test_packets_of_a_run_that_was_left_over_are_dropped(take):
         def _obey(self, code, body, client_host):
             if code == Command.PING:
                 self._client_host = client_host
-                self._send(self._packetizer.push(b"\xff" * FRAME_BYTES))
+                self._send(self.packetizer.push(b"\xff" * FRAME_BYTES))
             return super()._obey(code, body, client_host)
 
     with emulating(take, kind=LeftRunning) as emulator:
         block = first_frames(Radar(emulator.address, CFG, wait_s=120))
-    assert block.first_frame == 0 and take.path.read_bytes().startswith(block.raw)
+    assert block.frames.first_frame == 0 and take.path.read_bytes().startswith(block.stored)
 
 
 def test_a_status_report_does_not_pass_for_a_reply(take, caplog):
@@ -123,7 +124,7 @@ def test_a_status_report_does_not_pass_for_a_reply(take, caplog):
 
     with emulating(take, kind=Chatty) as emulator:
         radar = Radar(emulator.address, CFG)
-        assert first_frames(radar).first_frame == 0
+        assert first_frames(radar).frames.first_frame == 0
     assert "The card reports full memory" in caplog.text
 
 
@@ -131,7 +132,7 @@ def test_the_console_starts_and_stops_the_radar(take):
     with emulating(take, console=True, speed=1) as emulator:
         block = first_frames(Radar(emulator.address, CFG, emulator.console.url))
         assert not emulator.console.is_started
-    assert take.path.read_bytes().startswith(block.raw)
+    assert take.path.read_bytes().startswith(block.stored)
     assert emulator.codes_received == {0x02, 0x03, 0x05, 0x06, 0x09, 0x0B, 0x0E}
 
 

@@ -13,8 +13,8 @@ from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.devices.dca1000.wire import Command
-from radarmotion.live.performer import Performer, emulator_for
 from radarmotion.live.study import Study, record_study
+from radarmotion.simulate.performer import Performer, emulator_for
 from tests.live.rig import (
     CFG,
     CONFIG,
@@ -59,8 +59,8 @@ def test_a_study_is_stopped_resumed_redone_and_extended(run, take, tmp_path):
         folder=tmp_path, classes=CLASSES, repeats=2, frames=10, details=details, countdown_s=0
     )
     with emulating(take, loop=True) as emulator:
-        radar, rng = Radar(emulator.address, CFG), np.random.default_rng(0)
-        for done, _ in enumerate(record_study(radar, plan, Listener(), rng, stop, 60), 1):
+        radar, rng = Radar(emulator.address, CFG, wait_s=120, stall_s=60), np.random.default_rng(0)
+        for done, _ in enumerate(record_study(radar, plan, Listener(), rng, stop), 1):
             assert len(Dataset.open(tmp_path)) == done
             if done == 2:
                 stop.set()

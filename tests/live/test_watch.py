@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -13,12 +14,11 @@ import pytest
 import radarmotion as rm
 from radarmotion.core.errors import DeviceError
 from radarmotion.core.examples import Clip
-from radarmotion.devices.feed import Block
+from radarmotion.devices.device import Delivery
 from radarmotion.devices.replay import Replay
-from radarmotion.live import reporter
 from radarmotion.live.watch import Watcher, watch
 from radarmotion.sources.readers import open_source
-from tests.live.rig import CFG, FRAME_BYTES, PATIENT, command_line, emulating, recognizer
+from tests.live.rig import CFG, PATIENT, command_line, emulating, recognizer
 
 PATIENT_LIVE = (*PATIENT, "--max-delay", 600)
 PATIENT_OPTIONS = {"wait_s": 120, "stall_s": 60, "max_delay_s": 600}
@@ -78,7 +78,7 @@ def test_events_still_match_with_one_packet_in_a_hundred_lost(take):
         options = {"seconds": take.duration_s, **PATIENT_OPTIONS}
         messages = list(watch(recognizer(), emulator.address, CFG, **options))
     events = of_type(messages, "event")
-    assert messages[-1].lost_bytes == emulator.dropped_bytes > 0
+    assert messages[-1].lost_bytes == emulator.packetizer.dropped_bytes > 0
     assert [event.label for event in events] == [event.label for event in expected] != []
     for event, clean in zip(events, expected, strict=True):
         assert (event.start_s, event.end_s) == pytest.approx((clean.start_s, clean.end_s), abs=0.25)
@@ -125,7 +125,7 @@ def test_the_stream_goes_on_after_a_stall(take, has_serial):
 
 
 def test_a_slow_reader_is_told_and_frames_are_skipped(take, monkeypatch):
-    monkeypatch.setattr(reporter, "BEHIND_S", 0.0)
+    monkeypatch.setattr("radarmotion.live.watch.BEHIND_S", 0.0)
     messages, options = [], PATIENT_OPTIONS | {"max_delay_s": 0.05}
     with (
         emulating(take, loop=True) as emulator,
@@ -142,10 +142,10 @@ def test_a_slow_reader_is_told_and_frames_are_skipped(take, monkeypatch):
 def test_frames_that_were_lost_whole_are_a_gap(take):
     class Outage(Replay):
         def read(self):
-            block = super().read()
-            if block.first_frame in (10, 11):
-                return Block(block.first_frame, 1, bytes(FRAME_BYTES), ((0, FRAME_BYTES),))
-            return block
+            frames = super().read().frames
+            if frames.first_frame in (10, 11):
+                frames = replace(frames, lost=np.ones((1, *frames.word_map.chirps.shape[:2]), bool))
+            return Delivery(frames)
 
     messages = list(Watcher(recognizer(), Outage([take], speed=1000), seconds=2.5).messages())
     gaps = of_type(messages, "gap")

@@ -19,8 +19,8 @@ from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_point
 from radarmotion.sources.readers import open_source
 from radarmotion.web import review
+from radarmotion.web.app import create_app
 from radarmotion.web.folder import Folder
-from radarmotion.web.site import build_site
 from radarmotion.web.stretches import cut
 from radarmotion.web.teacher import Teacher
 from tests.live import rig
@@ -30,7 +30,7 @@ WALK = {"start_s": 1.0, "end_s": 2.5, "label": "walk"}
 
 
 def client_of(folder, recognizer=None):
-    return TestClient(build_site(Folder(folder), recognizer), base_url="http://127.0.0.1")
+    return TestClient(create_app(Folder(folder), recognizer), base_url="http://127.0.0.1")
 
 
 def opened(client, path="take.bin"):
@@ -177,7 +177,7 @@ def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, mo
     )
     # At a whole second, frames and the model's steps begin together.
     start_s = round(4 * take.duration_s + 1) + 0.001
-    shown = review.Review(served, Teacher(served, rig.recognizer()), extras={"long": whole})
+    shown = review.Review(served, Teacher(served, rig.recognizer()), None, {"long": whole})
     clip = shown.clip("long", start_s, start_s + 2)
     first = round(start_s / clip.step_s)
     assert min(starts) > 0

@@ -5,10 +5,9 @@ from starlette.websockets import WebSocketDisconnect
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.devices.replay import Replay
 from radarmotion.web import server
+from radarmotion.web.app import create_app
 from radarmotion.web.folder import Folder
 from radarmotion.web.guard import MAX_BODY_BYTES
-from radarmotion.web.site import build_site
-from radarmotion.web.sources import Source
 from tests.live import rig
 
 # The test client calls the app directly: no address here is bound or sent to.
@@ -17,9 +16,9 @@ TOKEN = "a-token-of-some-length"
 
 
 def client_of(folder, address, token=None):
-    source = Source(Replay([rig.performance()]), "test")
+    source = Replay([rig.performance()])
     host = address.partition(":")[0]
-    app = build_site(Folder(folder), rig.recognizer(), source, host=host, token=token)
+    app = create_app(Folder(folder), rig.recognizer(), source, host=host, token=token)
     return TestClient(app, base_url=f"http://{address}")
 
 
@@ -84,4 +83,4 @@ def test_a_token_is_made_unless_the_address_is_loopback(tmp_path):
     assert len(server.choose_token("192.0.2.7", None)) >= 32
     for weak in (None, "short"):
         with pytest.raises(RadarMotionError, match="needs a token"):
-            build_site(Folder(tmp_path), host="192.0.2.7", token=weak)
+            create_app(Folder(tmp_path), host="192.0.2.7", token=weak)

@@ -10,14 +10,12 @@ import pytest
 from radarmotion.capture.take import write_take
 from radarmotion.data.dataset import write_index
 from radarmotion.devices.dca1000.radar import Radar
-from radarmotion.devices.feed import Block
 from radarmotion.devices.replay import Replay
 from radarmotion.events.labels import read_labels
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_take
+from radarmotion.web.app import create_app
 from radarmotion.web.folder import Folder
-from radarmotion.web.site import build_site
-from radarmotion.web.sources import Source
 from tests.live import rig
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -45,7 +43,7 @@ def mark(page, chart, start_share, end_share, name, button):
 def test_labels_are_corrected_by_dragging_saved_and_taught(folder, serve, visit):
     (folder / "take.csv").write_text("start_s,end_s,label\n1,3,walk\n")
     length_s = rig.performance().duration_s
-    url = serve(build_site(Folder(folder), rig.recognizer()))
+    url = serve(create_app(Folder(folder), rig.recognizer()))
     page, other_tab = visit(url), visit(url)
     for tab in (page, other_tab):
         expect(tab.locator("#editor-chart .event")).to_have_text(["walk"])
@@ -91,7 +89,7 @@ def test_labels_are_corrected_by_dragging_saved_and_taught(folder, serve, visit)
 def test_the_proposal_follows_the_spectrogram_and_spares_edits(folder, serve, visit, is_edited):
     recognizer, may_answer = copy.copy(rig.recognizer()), Event()
     recognizer.recognize = lambda *a, **k: may_answer.wait(300) and rig.recognizer().recognize(*a)
-    page = visit(serve(build_site(Folder(folder), recognizer)))
+    page = visit(serve(create_app(Folder(folder), recognizer)))
     expect(page.locator("#editor-hint")).to_contain_text("Looking for motions")
     expect(page.get_by_role("button", name="Save labels")).to_be_disabled()
     if is_edited:
@@ -110,7 +108,7 @@ def test_the_proposal_follows_the_spectrogram_and_spares_edits(folder, serve, vi
 def test_an_error_blocks_no_button_and_an_omitted_take_is_pointed_out(folder, serve, visit):
     (folder / "take.csv").write_text("start_s,end_s,label\n1,3,walk\n")
     (folder / "index.csv").write_text("path,label\nother.bin,walk\n")
-    page = visit(serve(build_site(Folder(folder), rig.recognizer())))
+    page = visit(serve(create_app(Folder(folder), rig.recognizer())))
     page.set_viewport_size({"width": 1280, "height": 800})
     expect(page.locator("#editor-warning")).to_contain_text("index.csv does not list")
     page.get_by_role("button", name="Delete event").click()
@@ -142,12 +140,12 @@ def test_a_motion_is_taught_live_and_then_recognised(folder, serve, visit):
         def read(self):
             if self.played == take.frames * (1 + len(again)):
                 time.sleep(0.05)
-                return Block()
+                return None
             self.played += 1
             return super().read()
 
     feed = Held(takes(), speed=20)
-    page = visit(serve(build_site(Folder(folder), None, Source(feed, "test"))))
+    page = visit(serve(create_app(Folder(folder), None, feed)))
     expect(page.locator("#current")).to_have_text("Nothing taught yet")
     expect(page.locator("#live-chart")).to_have_attribute("data-end-s", f"{take.duration_s:.2f}")
 
@@ -163,7 +161,7 @@ def test_a_motion_is_taught_live_and_then_recognised(folder, serve, visit):
 def test_the_page_follows_a_card_and_shows_when_it_dies(folder, serve, visit):
     with rig.emulating(rig.performance()) as emulator:
         radar = Radar(emulator.address, rig.CFG, wait_s=600)
-        page = visit(serve(build_site(Folder(folder), rig.recognizer(), Source(radar, "card"))))
+        page = visit(serve(create_app(Folder(folder), rig.recognizer(), radar)))
         expect(page.locator("#recent .name").first).to_have_text(re.compile("|".join(rig.CLASSES)))
         expect(page.locator("#current")).to_have_text("No signal")
     shades = page.locator("#live-chart canvas").evaluate(

@@ -1,45 +1,33 @@
-"""Recordings played at their own pace in place of a radar, with no network."""
+"""Recordings or simulated takes, played at their own pace in place of a radar."""
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 
 from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DeviceError
-from radarmotion.devices.dca1000.playback import wire_config, wire_frames
-from radarmotion.devices.feed import Block
+from radarmotion.devices.device import Delivery, Device
 
 _MAX_CATCHING_UP_S = 0.5
 
 
-class Replay:
-    """A `Feed` of takes that share one config. It waits for a slow reader."""
+class Replay(Device):
+    """Plays takes that share one config. It waits for a slow reader."""
 
-    def __init__(self, takes: Iterable[Recording], speed: float = 1.0) -> None:
-        later = iter(takes)
-        first = next(later)
-        self.config = wire_config(first.config)
-        self._frames = enumerate(chain.from_iterable(map(wire_frames, chain([first], later))))
-        self._period_s = first.waveform.frame_period_s / speed
-        self._due_s = 0.0
+    def __init__(self, takes: Iterable[Recording], title: str = "replay", speed: float = 1) -> None:
+        first = next(later := iter(takes))
+        self.config, self.title, frame = first.config, title, first.read(0, 1)
+        self.blank = replace(frame, words=0 * frame.words, lost=None)
+        self._frames = enumerate(each for take in chain([first], later) for each in take.blocks(1))
+        self._period_s, self._due_s = first.waveform.frame_period_s / speed, 0.0
 
-    def start(self) -> None:
-        self._due_s = time.monotonic()
-
-    def read(self) -> Block:
-        index, raw = next(self._frames, (0, b""))
-        if not raw:
+    def read(self) -> Delivery:
+        number, frames = next(self._frames, (0, None))
+        if frames is None:
             raise DeviceError("The recording has been played to its end.")
         now_s = time.monotonic()
-        self._due_s = max(self._due_s + self._period_s, now_s - _MAX_CATCHING_UP_S)
+        due_s = max(self._due_s + self._period_s, now_s - _MAX_CATCHING_UP_S)
+        self._due_s = due_s if number else now_s
         time.sleep(max(0.0, self._due_s - now_s))
-        return Block(index, 1, raw)
-
-    def drain(self) -> Block:
-        return Block()
-
-    def recover(self, silent_s: float) -> bool:
-        return False
-
-    def close(self) -> None:
-        """Nothing is held open."""
+        return Delivery(replace(frames, first_frame=number))

@@ -1,7 +1,7 @@
 """What live recognition reports. Seconds count from the first frame, gaps included."""
 
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
 from radarmotion.model.session import Update
@@ -9,10 +9,14 @@ from radarmotion.model.session import Update
 Reason = Literal["stall", "lost", "behind"]
 
 
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Message:
     type: ClassVar[str]
-    time: datetime
+    time: datetime = field(default_factory=now)
     """When it was reported, in UTC."""
 
     def to_json(self) -> dict[str, Any]:
@@ -120,5 +124,6 @@ class Steps(Message):
     type: ClassVar[str] = "steps"
     time_s: float
     origin_s: float
-    """The time of step 0 of the maps."""
+    clip_s: float
+    """The times of step 0 of the maps, and of the first step of the update's clip."""
     update: Update = field(repr=False)

@@ -3,20 +3,18 @@
 import logging
 import math
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
-from typing import Any, Literal
+from typing import Literal
 
 from radarmotion._runtime import progress
-from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.take import TakeWriter
 from radarmotion.core.errors import DeviceError, RecordingError
-from radarmotion.devices.dca1000.radar import STALL_S, Radar, stall_limit_s
-from radarmotion.devices.feed import Block
+from radarmotion.devices.device import Delivery, Device
 
 logger = logging.getLogger(__name__)
 
@@ -56,39 +54,27 @@ def require_space(folder: Path, frames: int | None, config: RadarConfig) -> None
 
 
 def record_take(
-    radar: Radar,
-    path: PathLike,
-    frames: int | None = None,
-    details: Mapping[str, Any] | None = None,
-    *,
-    force: bool = False,
-    stop: Event | None = None,
-    stall_s: float = STALL_S,
+    device: Device, writer: TakeWriter, frames: int | None, stop: Event
 ) -> RecordedTake:
-    """Start the radar, record until `frames`, `stop` or silence, and stop it."""
-    if Path(path).is_dir():
-        raise RecordingError(f"{path} is a folder. Name a .bin file, or --classes for a study.")
-    writer = TakeWriter(path, radar.config, details, force)
-    require_space(writer.path.absolute().parent, frames, radar.config)
-    with radar:
-        return capture(radar, writer, frames, stop or Event(), stall_s)
+    """Start the device, record until `frames`, `stop` or silence, and stop it."""
+    require_space(writer.path.absolute().parent, frames, device.config)
+    with device:
+        return capture(device, writer, frames, stop)
 
 
-def capture(
-    radar: Radar, writer: TakeWriter, frames: int | None, stop: Event, stall_s: float
-) -> RecordedTake:
-    """Write the next frames of a running radar."""
+def capture(device: Device, writer: TakeWriter, frames: int | None, stop: Event) -> RecordedTake:
+    """Write the next frames of a running device."""
     lost_bytes, limit = 0, math.inf if frames is None else frames
     try:
         with writer, progress.task("Recording", frames) as advance:
-            for block in _unbroken(radar, stop, stall_limit_s(radar.config, stall_s)):
-                if frames is not None and block.frames > frames - writer.frames:
-                    block = block.part(0, frames - writer.frames)
+            for delivery in _unbroken(device, stop):
+                if frames is not None and len(delivery.frames) > frames - writer.frames:
+                    delivery = delivery.head(frames - writer.frames)
                 if not writer.frames:
                     writer.details["time"] = datetime.now(UTC).isoformat(timespec="seconds")
-                writer.write(block.raw, block.lost)
-                lost_bytes += block.lost_bytes
-                advance(block.frames)
+                writer.write(delivery.stored, delivery.lost)
+                lost_bytes += delivery.lost_bytes
+                advance(len(delivery.frames))
                 if writer.frames >= limit:
                     break
     except OSError as failure:
@@ -99,34 +85,32 @@ def capture(
     return RecordedTake(
         writer.path,
         writer.frames,
-        writer.frames * radar.config.waveform.frame_period_s,
+        writer.frames * device.config.waveform.frame_period_s,
         lost_bytes,
         lost_bytes / max(1, writer.bytes_written),
         "length" if writer.frames >= limit else "stop" if stop.is_set() else "silence",
     )
 
 
-def _unbroken(radar: Radar, stop: Event, stall_s: float) -> Iterator[Block]:
+def _unbroken(device: Device, stop: Event) -> Iterator[Delivery]:
     """Every frame from now on. One that was skipped is all zeros, so that time stays true."""
-    size, expected = radar.config.frame_bytes, None
-    for block in _until_the_end(radar, stop, stall_s):
-        missing = range(block.first_frame if expected is None else expected, block.first_frame)
-        if len(missing) > frames_in(MAX_FILLED_GAP_S, radar.config):
+    size, expected = device.config.frame_bytes, math.inf
+    for delivery in _until_the_end(device, stop):
+        missing = int(max(delivery.frames.first_frame - expected, 0))
+        if missing > frames_in(MAX_FILLED_GAP_S, device.config):
             raise DeviceError(
-                f"The card's stream jumped over {len(missing):,} frames, so the take ends before "
-                "that. Check the cable and the speed of the disk."
+                f"The radar's stream jumped over {missing:,} frames, so the take ends before that. "
+                "Check the cable and the speed of the disk."
             )
-        yield from (Block(number, 1, bytes(size), ((0, size),)) for number in missing)
-        yield block
-        expected = block.first_frame + block.frames
+        yield from (Delivery(device.blank, bytes(size), [(0, size)]) for _ in range(missing))
+        yield delivery
+        expected = delivery.frames.first_frame + len(delivery.frames)
 
 
-def _until_the_end(radar: Radar, stop: Event, stall_s: float) -> Iterator[Block]:
-    while not stop.is_set() and (block := radar.read()).silent_s < stall_s:
-        if block.frames:
-            yield block
-    # After a stop, the frame under way is unfinished, and its missing end is no loss.
-    if stop.is_set():
-        radar.pause()
-    while (block := radar.read() if stop.is_set() else radar.drain()).frames:
-        yield block
+def _until_the_end(device: Device, stop: Event) -> Iterator[Delivery]:
+    while not stop.is_set():
+        if delivery := device.read():
+            yield delivery
+        elif device.stalled_s:
+            break
+    yield from device.drain(stop.is_set())

@@ -20,7 +20,7 @@ from radarmotion.core.errors import DataError, DeviceError, Problem, suggest
 from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME, index_rows, locate
-from radarmotion.devices.dca1000.radar import STALL_S, Radar
+from radarmotion.devices.device import Device
 from radarmotion.live.recorder import RecordedTake, capture, require_space
 
 logger = logging.getLogger(__name__)
@@ -89,10 +89,8 @@ class Study:
             elif name not in again:
                 # Another person must not stand in for it.
                 logger.warning(
-                    "%s lists %s, which is missing and is not of this sitting. Record it with "
-                    "--redo, or delete its row.",
-                    self.index,
-                    name,
+                    f"{self.index} lists {name}, which is missing and is not of this sitting. "
+                    "Record it with `redo=`, or delete its row."
                 )
         rounds = (
             (n, classes[i]) for n in range(self.repeats) for i in rng.permutation(len(classes))
@@ -127,15 +125,9 @@ def _meaning(cell: str) -> str | float:
 
 
 def record_study(
-    radar: Radar,
-    study: Study,
-    prompter: Prompter,
-    rng: np.random.Generator,
-    stop: Event | None = None,
-    stall_s: float = STALL_S,
+    device: Device, study: Study, prompter: Prompter, rng: np.random.Generator, stop: Event
 ) -> Iterator[RecordedTake]:
     """Record what the study still lacks, and yield each take once it is in the index."""
-    stop = stop or Event()
     if study.folder.is_file():
         raise DataError(f"A study needs a folder, but {study.folder} is a file. Name a folder.")
     study.folder.mkdir(parents=True, exist_ok=True)
@@ -151,15 +143,13 @@ def record_study(
     with lock:
         if not (remaining := study.remaining(rng)):
             return
-        require_space(study.folder, len(remaining) * study.frames, radar.config)
+        require_space(study.folder, len(remaining) * study.frames, device.config)
         # The radar runs throughout: one that is started by hand cannot be lined up again.
-        with radar:
-            while not (stop.is_set() or radar.read().frames):
+        with device:
+            while not (stop.is_set() or device.read()):
                 pass
             for number, row in enumerate(remaining, 1):
-                take = _good_take(
-                    radar, study, row, prompter, (number, len(remaining)), stop, stall_s
-                )
+                take = _good_take(device, study, row, prompter, (number, len(remaining)), stop)
                 if take is None:
                     return
                 _enter(study, row, take)
@@ -167,29 +157,22 @@ def record_study(
 
 
 def _good_take(
-    radar: Radar,
-    study: Study,
-    row: Row,
-    prompter: Prompter,
-    place: tuple[int, int],
-    stop: Event,
-    stall_s: float,
+    device: Device, study: Study, row: Row, prompter: Prompter, place: tuple[int, int], stop: Event
 ) -> RecordedTake | None:
     """Record until a take passes its checks and is accepted. None if the study was stopped."""
     failures, label = 0, row.get("label", "")
     details = {name: row[name] for name in ("label", *SITTING_COLUMNS) if row.get(name)}
     while not stop.is_set():
-        radar.cue(label)
+        device.cue(label)
         prompter.announce(label, *place)
         for seconds_left in range(study.countdown_s, 0, -1):
             prompter.count(seconds_left)
             if stop.wait(1.0):
                 return None
-        writer = TakeWriter(_free_path(study, label), radar.config, details)
-        radar.skip_backlog()
-        radar.cue(label, study.frames * radar.config.waveform.frame_period_s)
+        writer = TakeWriter(_free_path(study, label), device.config, details)
+        device.cue(label, study.frames * device.config.waveform.frame_period_s)
         prompter.count(0)
-        take = capture(radar, writer, study.frames, stop, stall_s)
+        take = capture(device, writer, study.frames, stop)
         if take.ended_by == "stop":
             break
         if take.ended_by == "silence":

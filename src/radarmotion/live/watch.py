@@ -1,21 +1,30 @@
-"""Recognition as it happens: the offline pipeline, fed by a radar."""
+"""Recognition as it happens: the offline pipeline, fed by a device."""
 
 import gc
+import math
+import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
 from threading import Event
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig
 from radarmotion.core.errors import DeviceError
-from radarmotion.devices.dca1000.radar import STALL_S, WAIT_S, Radar, stall_limit_s
-from radarmotion.devices.feed import Feed
-from radarmotion.live.messages import Message
-from radarmotion.live.reporter import Reporter
+from radarmotion.devices.device import MAX_DELAY_S, STALL_S, WAIT_S, Delivery, Device
+from radarmotion.devices.table import connect
+from radarmotion.live import messages
+from radarmotion.live.messages import Gap, Message, Reason, now
+from radarmotion.model.session import Session, Update
 from radarmotion.recognizer import Recognizer
 
-MAX_DELAY_S = 5.0
+BEHIND_S = 1.0
+HEARTBEAT_S = 1.0
+_WARM_UP_S = 1.0
 
 
 def watch(
@@ -25,79 +34,195 @@ def watch(
     serial: str | None = None,
     *,
     wait_s: float = WAIT_S,
+    stall_s: float = STALL_S,
     max_delay_s: float = MAX_DELAY_S,
     **options: Any,
 ) -> Generator[Message, None, None]:
-    """What the radar behind the card at `card` sees, by a recognizer or a model file.
-
-    The options are those of `Watcher`.
+    """Start a radar and report the motions that it sees. Leaving the loop stops it.
 
     >>> for message in watch("home.safetensors", "127.0.0.2", "radar.cfg"):
     ...     if message.type == "event":
     ...         print(message.label, message.start_time)
+
+    Args:
+        recognizer: A recognizer, or its model file.
+        card: The DCA1000, as `HOST` or `HOST:COMMAND_PORT:DATA_PORT`.
+        config: The radar's config, a take made with it, or the name of a shipped one.
+        serial: The port on which to configure and start the radar. Without it, start the radar
+            yourself once the card is armed.
+        wait_s: A radar that is silent for this long raises `DeviceError`.
+        stall_s: The silence that is reported as a gap.
+        max_delay_s: Frames that have waited this long to be read are skipped.
+        **options: `seconds` of stream, or a `threading.Event` as `stop`, to end after; and those
+            of `Recognizer.follow`.
     """
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer.load(recognizer)
-    radar = Radar(card, config, serial, wait_s=wait_s, max_delay_s=max_delay_s)
-    return Watcher(recognizer, radar, **options).messages()
+    limits = {"wait_s": wait_s, "stall_s": stall_s, "max_delay_s": max_delay_s}
+    device = connect(config, card=card, serial=serial, **limits)
+    return Watcher(recognizer, device, **options).messages()
 
 
 class Watcher:
-    """Starts a feed, reads it through its stalls, and stops it.
+    """Turns a device's frames into messages, on one clock that runs on through gaps.
 
-    It ends when `stop` is set or the `Reporter`, which gets the other options, has had its seconds.
-    It raises `DeviceError` if the radar stays silent.
+    `recognizer` may be replaced at any time. `with_steps` adds the maps, for a display.
     """
 
     def __init__(
         self,
         recognizer: Recognizer,
-        feed: Feed,
+        device: Device,
         *,
-        stall_s: float = STALL_S,
+        seconds: float | None = None,
         stop: Event | None = None,
+        with_steps: bool = False,
         **options: Any,
     ) -> None:
-        self.reporter = Reporter(recognizer, feed.config, **options)
-        self._feed, self._stop = feed, stop or Event()
-        self._stall_s = stall_limit_s(feed.config, stall_s)
+        self.recognizer = self._session_recognizer = recognizer
+        self._device, self._stop, self._with_steps = device, stop or Event(), with_steps
+        self._waveform, self._options = device.config.waveform, options
+        self._period_s = self._waveform.frame_period_s
+        self._limit_s = math.inf if seconds is None else seconds
+        # A session covers one unbroken stretch, and counts its own time from `_origin_s`.
+        self._session: Session | None = None
+        self._origin_s, self._session_frames, self._session_clips_s = 0.0, 0, 0.0
+        self._frames = self._lost_bytes = self._next_frame = 0
+        self._label: str | None = None
+        self._next_heartbeat_s, self._latest_arrival = 0.0, now()
+        self._silent_since_s: float | None = None
 
     def messages(self) -> Generator[Message, None, None]:
-        """Start the feed and report on it. Closing the generator stops the feed."""
-        self.reporter.warm_up()
-        self.reporter.begin_run()
-        with closing(self._feed), _short_collections():
-            self._feed.start()
-            try:
+        """Start the device and report on it. Closing the generator stops the device."""
+        self._warm_up()
+        # Keep what is loaded out of garbage collection: a pass over PyTorch takes over 100 ms.
+        gc.freeze()
+        try:
+            with self._device:
                 yield from self._follow()
-            except DeviceError:
-                if self.reporter.is_following:
-                    yield from self.reporter.fall_silent(0.0)
-                raise
-        yield from self.reporter.end()
+        except DeviceError:
+            if self._session:
+                yield from self._fall_silent(0.0)
+            raise
+        finally:
+            gc.unfreeze()
+        yield from self._finish_session()
+        yield messages.End(time_s=self._time_s, frames=self._frames, lost_bytes=self._lost_bytes)
+
+    @property
+    def _time_s(self) -> float:
+        return self._origin_s + self._session_frames * self._period_s
+
+    def _frames_left(self, after_s: float = 0.0) -> float:
+        return (self._limit_s - self._time_s - after_s) / self._period_s - 1e-6
+
+    def _warm_up(self) -> None:
+        """Compile the kernels, and learn of a model that does not suit, before frames queue up."""
+        session = self.recognizer.follow(self._waveform, **self._options)
+        for number in range(math.ceil(_WARM_UP_S / self._period_s)):
+            session.push(replace(self._device.blank, first_frame=number))
+        session.finish()
+        self._pools = ThreadpoolController().select(user_api="openmp")  # The session limits BLAS.
 
     def _follow(self) -> Iterator[Message]:
-        reporter = self.reporter
-        while not self._stop.is_set() and reporter.frames_left() > 0:
-            block = self._feed.read()
-            if block.frames:
-                yield from reporter.take(block)
-            elif block.silent_s >= self._stall_s:
-                if not reporter.is_silent:
-                    while (rest := self._feed.drain()).frames:
-                        yield from reporter.take(rest)
-                    yield from reporter.fall_silent(block.silent_s)
-                if reporter.frames_left(after_s=block.silent_s) <= 0:
+        device, self._next_frame = self._device, 0
+        while not self._stop.is_set() and self._frames_left() > 0:
+            if delivery := device.read():
+                yield from self._take(delivery)
+            elif device.stalled_s:
+                if self._silent_since_s is None:
+                    for rest in device.drain():
+                        yield from self._take(rest)
+                    yield from self._fall_silent(device.stalled_s)
+                if self._frames_left(after_s=device.stalled_s) <= 0:
                     return
-                if self._feed.recover(block.silent_s):
-                    reporter.begin_run()
+                if device.recover():
+                    self._next_frame = 0
 
+    def _fall_silent(self, silent_s: float) -> Iterator[Message]:
+        self._silent_since_s = time.monotonic() - silent_s
+        yield from self._finish_session()
+        if self._frames_left() > 0:
+            yield Gap(reason="stall", start_s=self._time_s, end_s=None)
 
-@contextmanager
-def _short_collections() -> Iterator[None]:
-    """Keep what is loaded out of garbage collection: a pass over PyTorch takes over 100 ms."""
-    gc.freeze()
-    try:
-        yield
-    finally:
-        gc.unfreeze()
+    def _take(self, delivery: Delivery) -> Iterator[Message]:
+        yield from self._bridge(delivery)
+        self._next_frame = delivery.frames.first_frame + len(delivery.frames)
+        if self._frames_left() <= 0:
+            return
+        if self._frames_left() < len(delivery.frames):
+            delivery = delivery.head(math.ceil(self._frames_left()))
+        if self.recognizer is not self._session_recognizer:
+            yield from self._finish_session()
+        if self._session is None:
+            self._session_recognizer = self.recognizer
+            self._session = self._session_recognizer.follow(self._waveform, **self._options)
+        self._latest_arrival = now() - timedelta(seconds=delivery.waited_s)
+        frames, start_s = replace(delivery.frames, first_frame=self._session_frames), self._time_s
+        mostly_lost = () if frames.lost is None else frames.lost.mean(axis=(1, 2)) > 0.5
+        for is_lost, run in groupby(mostly_lost):
+            end_s = start_s + len(list(run)) * self._period_s
+            if is_lost:
+                yield Gap(reason="lost", start_s=start_s, end_s=end_s)
+            start_s = end_s
+        self._session_frames += len(frames)
+        self._frames += len(frames)
+        self._lost_bytes += delivery.lost_bytes
+        # One frame is too little work to share: waking other threads takes longer than it saves.
+        with self._pools.limit(limits=1):
+            update = self._session.push(frames)
+        yield from self._report(update)
+        yield from self._beat()
+
+    def _bridge(self, delivery: Delivery) -> Iterator[Message]:
+        """Move the clock over any time between the previous frames and these."""
+        gap_s = (delivery.frames.first_frame - self._next_frame) * self._period_s
+        reason: Reason = "behind" if delivery.follows_skip else "lost"
+        if self._silent_since_s is not None:
+            began_s = time.monotonic() - delivery.waited_s - len(delivery.frames) * self._period_s
+            gap_s = max(gap_s, began_s - self._silent_since_s, 0.0)
+            reason, self._silent_since_s = "stall", None
+        elif not gap_s:
+            return
+        yield from self._finish_session()
+        start_s, self._origin_s = self._origin_s, self._origin_s + gap_s
+        yield Gap(reason=reason, start_s=start_s, end_s=self._origin_s)
+
+    def _finish_session(self) -> Iterator[Message]:
+        if self._session:
+            session, self._session = self._session, None
+            yield from self._report(session.finish())
+            self._origin_s, self._session_frames, self._session_clips_s = self._time_s, 0, 0.0
+
+    def _report(self, update: Update) -> Iterator[Message]:
+        time_s, origin_s = self._time_s, self._origin_s
+        for event in update.events:
+            start_s, end_s = origin_s + event.start_s, origin_s + event.end_s
+            yield messages.FinalEvent(
+                start_s=start_s,
+                end_s=end_s,
+                label=event.label,
+                score=float(event.score),
+                several_people=event.several_people,
+                start_time=self._latest_arrival - timedelta(seconds=time_s - start_s),
+                end_time=self._latest_arrival - timedelta(seconds=time_s - end_s),
+            )
+        label, score = update.current if self._session else (None, 0.0)
+        if label != self._label:
+            self._label = label
+            yield messages.Provisional(time_s=time_s, label=label, score=float(score))
+        if self._with_steps:
+            clip_s = origin_s + self._session_clips_s
+            self._session_clips_s += update.clip.duration_s
+            yield messages.Steps(time_s=time_s, origin_s=origin_s, clip_s=clip_s, update=update)
+
+    def _beat(self) -> Iterator[Message]:
+        if self._time_s < self._next_heartbeat_s:
+            return
+        self._next_heartbeat_s = (self._time_s // HEARTBEAT_S + 1) * HEARTBEAT_S
+        delay_s = (now() - self._latest_arrival).total_seconds()
+        if delay_s > BEHIND_S:
+            yield messages.Behind(delay_s=delay_s)
+        yield messages.Heartbeat(
+            time_s=self._time_s, frames=self._frames, lost_bytes=self._lost_bytes, delay_s=delay_s
+        )

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +12,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field, StringConstraints
 
+from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.core.timeline import Event
+from radarmotion.devices.device import Device
+from radarmotion.recognizer import Recognizer
 from radarmotion.web.broadcast import Broadcast
-from radarmotion.web.folder import ChangedMeanwhile
+from radarmotion.web.folder import ChangedMeanwhile, Folder
 from radarmotion.web.guard import Guard, require_token
 from radarmotion.web.review import Review
 from radarmotion.web.teacher import Teacher
@@ -64,13 +67,25 @@ class Correction(BaseModel):
 
 
 def create_app(
-    review: Review,
-    teacher: Teacher,
-    broadcast: Broadcast | None = None,
+    folder: Folder,
+    recognizer: Recognizer | None = None,
+    device: Device | None = None,
+    *,
+    extras: Mapping[str, Recording] | None = None,
+    as_onnx: bool = False,
+    config: Any = None,
     host: str = "127.0.0.1",
     token: str | None = None,
+    **options: Any,
 ) -> FastAPI:
+    """The page for a folder, with a live view if there is a device.
+
+    `as_onnx` is how what is taught is saved. The options are those of `Recognizer.recognize`.
+    """
     require_token(host, token)
+    teacher = Teacher(folder, recognizer, as_onnx)
+    review = Review(folder, teacher, config, extras or {}, **options)
+    broadcast = Broadcast(teacher, device, **options) if device else None
 
     @asynccontextmanager
     async def streaming(_: FastAPI) -> AsyncIterator[None]:
@@ -124,7 +139,7 @@ def _add_model_routes(
 ) -> None:
     @app.get("/api/state")
     def state() -> dict[str, Any]:
-        return {"model": teacher.describe(), "source": broadcast and broadcast.source.title}
+        return {"model": teacher.describe(), "source": broadcast and broadcast.device.title}
 
     @app.post("/api/enrol")
     def enrol(marked: Enrolment) -> dict[str, Any]:

@@ -7,15 +7,13 @@ from itertools import islice
 from threading import Event, Lock, Thread
 from typing import Any
 
-import numpy as np
-
 from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
+from radarmotion.devices.device import Device
 from radarmotion.live.messages import Message, Provisional, Steps
 from radarmotion.live.watch import Watcher
-from radarmotion.web.sources import Source
 from radarmotion.web.stretches import cut
 from radarmotion.web.strips import Shader
 from radarmotion.web.teacher import Teacher
@@ -30,22 +28,17 @@ Json = dict[str, Any]
 
 
 class Broadcast:
-    def __init__(self, teacher: Teacher, source: Source, **options: Any) -> None:
-        self.source, self._teacher, feed = source, teacher, source.feed
-        waveform = feed.config.waveform
-        shape = (1, waveform.loops, waveform.slots, waveform.rx, waveform.samples)
-        silence = np.zeros(shape, np.complex64 if waveform.is_complex else np.float32)
-        recognizer = teacher.recognizer_for(Recording.from_cube(silence, waveform))
-        axes = recognizer.follow(waveform, **options).axes
-        self._shader = Shader(axes[Kind.MICRO_DOPPLER])
+    def __init__(self, teacher: Teacher, device: Device, **options: Any) -> None:
+        self.device, self._teacher, waveform = device, teacher, device.config.waveform
+        recognizer = teacher.recognizer_for(Recording.from_cube(device.blank.cube(), waveform))
+        self._shader = Shader(recognizer.follow(waveform, **options).axes[Kind.MICRO_DOPPLER])
         self._stop = Event()
-        self._watcher = Watcher(recognizer, feed, stop=self._stop, with_steps=True, **options)
+        self._watcher = Watcher(recognizer, device, stop=self._stop, with_steps=True, **options)
         self._thread = Thread(target=self._run, name="live stream", daemon=True)
         self._lock = Lock()
         self._messages: deque[Json] = deque(maxlen=KEPT_MESSAGES)
         self._published = 0
         self._clips: deque[tuple[float, Clip]] = deque()
-        self._session_origin_s, self._session_steps = 0.0, 0
 
     def start(self) -> None:
         self._thread.start()
@@ -69,22 +62,20 @@ class Broadcast:
         return cut(clips, start_s, end_s)
 
     def _run(self) -> None:
-        reporter = self._watcher.reporter
+        watcher = self._watcher
         while not self._stop.is_set():
             try:
-                with closing(self._watcher.messages()) as messages:
+                with closing(watcher.messages()) as messages:
                     for message in messages:
                         self._relay(message)
-                        reporter.recognizer = self._teacher.recognizer or reporter.recognizer
+                        watcher.recognizer = self._teacher.recognizer or watcher.recognizer
             except RadarMotionError as failure:
                 logger.warning("%s", failure)
                 self._publish({"type": "failure", "message": str(failure)})
             except BaseException:
-                self._publish(
-                    {"type": "failure", "message": "Recognition failed. See the terminal."}
-                )
+                self._publish({"type": "failure", "message": "Recognition failed. See the log."})
                 raise
-            if not self.source.can_restart:
+            if not self.device.can_restart:
                 return
             self._stop.wait(RETRY_S)
 
@@ -105,16 +96,10 @@ class Broadcast:
         self._publish({"type": "strip", "strip": strip, "label": label, "score": float(score)})
 
     def _keep(self, steps: Steps) -> None:
-        clip = steps.update.clip
-        if steps.origin_s != self._session_origin_s:
-            self._session_origin_s, self._session_steps = steps.origin_s, 0
-        if not len(clip):
-            return
         with self._lock:
-            self._clips.append((steps.origin_s + self._session_steps * (clip.step_s or 0.0), clip))
-            while self._clips[0][0] < self._clips[-1][0] - KEPT_S:
+            self._clips.append((steps.clip_s, steps.update.clip))
+            while self._clips[0][0] < steps.clip_s - KEPT_S:
                 self._clips.popleft()
-        self._session_steps += len(clip)
 
     def _publish(self, message: Json) -> None:
         with self._lock:

@@ -2,7 +2,8 @@
 
 import hmac
 import socket
-from ipaddress import ip_address
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -26,19 +27,14 @@ _SAFE_HEADERS = {
 }
 
 
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        return ip_address("127.0.0.1" if host.lower() == "localhost" else host)
+    return None
+
+
 def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def _is_address(host: str) -> bool:
-    try:
-        ip_address(host)
-    except ValueError:
-        return False
-    return True
+    return bool((address := _address(host)) and address.is_loopback)
 
 
 def require_token(host: str, token: str | None) -> None:
@@ -96,7 +92,7 @@ class Guard:
         if is_loopback(self._host) or is_loopback(name):
             return is_loopback(name)
         machine = socket.gethostname().lower()
-        return _is_address(name) or name in {self._host, machine, f"{machine}.local"}
+        return bool(_address(name)) or name in {self._host, machine, f"{machine}.local"}
 
     def _check_token(self, request: HTTPConnection, token: str) -> Response | None:
         def is_right(offered: str) -> bool:

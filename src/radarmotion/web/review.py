@@ -35,13 +35,13 @@ class Review:
         self,
         folder: Folder,
         teacher: Teacher,
-        config: Any = None,
-        extras: Mapping[str, Recording] | None = None,
+        config: Any,
+        extras: Mapping[str, Recording],
         scene: Scene | None = None,
         **options: Any,
     ) -> None:
         self._folder, self._teacher, self._config = folder, teacher, config
-        self._extras, self._scene, self._options = dict(extras or {}), scene, options
+        self._extras, self._scene, self._options = extras, scene, options
 
     def names(self) -> tuple[list[str], bool]:
         names, is_complete = self._folder.recordings()

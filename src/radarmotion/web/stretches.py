@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
@@ -30,29 +31,24 @@ class RunUp(Recording):
 
 def end_to_end(clips: Iterable[Clip], start_s: float) -> Iterator[tuple[float, Clip]]:
     """Each clip with the time at which it starts."""
-    steps = 0
     for clip in clips:
-        yield start_s + steps * (clip.step_s or 0.0), clip
-        steps += len(clip)
+        yield start_s, clip
+        start_s += clip.duration_s
 
 
 def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:
     if not MIN_STRETCH_S <= end_s - start_s <= MAX_STRETCH_S:
         raise DataError(
-            f"Expected one motion of {MIN_STRETCH_S:g} to {MAX_STRETCH_S:g} s, but the "
-            "marked stretch "
-            f"lasts {end_s - start_s:.2f} s. Mark it again."
+            f"Expected one motion of {MIN_STRETCH_S:g} to {MAX_STRETCH_S:g} s, but the marked "
+            f"stretch lasts {end_s - start_s:.2f} s. Mark it again."
         )
-    pieces, covered_s, step_s = [], 0.0, 0.0
-    for clip_start_s, clip in clips:
-        if clip_start_s >= end_s:
-            break
-        step_s = clip.nominal_step_s
-        first, stop = (max(0, round((t - clip_start_s) / step_s)) for t in (start_s, end_s))
-        if len(piece := clip[first:stop]):
-            pieces.append(piece)
-            covered_s += len(piece) * step_s
-    if not pieces or covered_s < end_s - start_s - 4 * step_s:
+    pieces = [
+        clip.crop(start_s - at_s, end_s - at_s)
+        for at_s, clip in takewhile(lambda timed: timed[0] < end_s, clips)
+        if min(at_s + clip.duration_s, end_s) - max(at_s, start_s) > clip.nominal_step_s / 2
+    ]
+    covered_s = sum(piece.duration_s for piece in pieces)
+    if not pieces or covered_s < end_s - start_s - 4 * pieces[0].nominal_step_s:
         raise DataError(
             f"Only {covered_s:.1f} s of the marked {end_s - start_s:.1f} s is there: the rest is a "
             "gap, or is no longer kept. Mark a stretch that shows in full."

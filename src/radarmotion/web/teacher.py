@@ -7,9 +7,9 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.timeline import UNKNOWN
 from radarmotion.model.support import count_examples
 from radarmotion.recognizer import Recognizer
 from radarmotion.web.folder import Folder, version_of
@@ -43,10 +43,8 @@ class Teacher:
             return self.recognizer
 
     def teach(self, label: str, clip: Clip) -> None:
-        if label.lower() == UNKNOWN:
-            raise DataError(
-                f"{label!r} stands for motion that was not taught. Choose another name."
-            )
+        if is_unknown(label):
+            raise DataError(f"{label!r} stands for motion that was not taught. Use another name.")
         self._change(lambda recognizer: recognizer.add_examples([Example(clip, label)]))
 
     def forget(self, label: str) -> None:

@@ -42,8 +42,8 @@ def command(
     import numpy as np
 
     from radarmotion.devices.dca1000.playback import Faults
-    from radarmotion.live.performer import emulator_for
     from radarmotion.live.signals import stop_on_signals
+    from radarmotion.simulate.performer import emulator_for
 
     faults = Faults(
         drop=drop, repeat=repeat, reorder=reorder, stall_at_s=stall_at, stall_s=stall_for
@@ -58,7 +58,8 @@ def command(
         serial = f" --serial {emulator.console.url}" if emulator.console else ""
         note(f"Ready. Connect with --card {emulator.address} --config {config or source}{serial}")
         emulator.run(stop)
+    dropped = emulator.packetizer.dropped_bytes
     if as_json:
-        say_json({"frames": emulator.frames_played, "dropped_bytes": emulator.dropped_bytes})
+        say_json({"frames": emulator.frames_played, "dropped_bytes": dropped})
     else:
-        say(f"Played {emulator.frames_played:,} frames; dropped {emulator.dropped_bytes:,} bytes.")
+        say(f"Played {emulator.frames_played:,} frames; dropped {dropped:,} bytes.")

@@ -33,12 +33,13 @@ def command(
     """
     from contextlib import closing
 
-    from radarmotion.devices.dca1000.radar import Radar
+    from radarmotion.devices.table import connect
     from radarmotion.live.signals import stop_on_signals
 
     thresholds = options.parse_thresholds(threshold)
     with stop_on_signals() as stop:
-        radar = Radar(card, config, serial, wait_s=wait, max_delay_s=max_delay)
+        limits = {"wait_s": wait, "stall_s": stall, "max_delay_s": max_delay}
+        radar = connect(config, card=card, serial=serial, **limits)
         from radarmotion.live.watch import Watcher
         from radarmotion.recognizer import Recognizer
 
@@ -46,7 +47,6 @@ def command(
             Recognizer.load(model, method, device),
             radar,
             seconds=seconds,
-            stall_s=stall,
             stop=stop,
             scene=options.parse_scene(zone, empty_room, None),
             grammar=grammar,

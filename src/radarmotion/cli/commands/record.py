@@ -50,14 +50,15 @@ def command(
         raise BadParameter("Give --frames or --seconds, not both.")
     if classes is not None and not options.split_list(classes):
         raise BadParameter("Expected --classes LABEL,..., but it names none.")
-    if not (classes or redo or out.suffix):
+    if not (classes or redo or (out.suffix and not out.is_dir())):
         raise BadParameter("Give --out a .bin file for one take, or add --classes for a study.")
     if not (classes or redo) and (confirm or repeats != _REPEATS):
         raise BadParameter("--repeats and --confirm are for a study. Add --classes LABEL,...")
     import numpy as np
 
+    from radarmotion.capture.take import TakeWriter
     from radarmotion.core.errors import DeviceError
-    from radarmotion.devices.dca1000.radar import Radar
+    from radarmotion.devices.table import connect
     from radarmotion.live.recorder import frames_in, record_take
     from radarmotion.live.signals import stop_on_signals
 
@@ -65,11 +66,11 @@ def command(
     given = {"person": person, "room": room, "session": session}
     given |= {name: f"{value:g}" for name, value in numbers.items() if value is not None}
     details = {name: text for name, text in given.items() if text}
-    radar = Radar(card, config, serial, wait_s=wait)
+    radar = connect(config, card=card, serial=serial, wait_s=wait, stall_s=stall)
     frames = frames if seconds is None else frames_in(seconds, radar.config)
     if not (classes or redo):
         with stop_on_signals() as stop:
-            take = record_take(radar, out, frames, details, force=force, stop=stop, stall_s=stall)
+            take = record_take(radar, TakeWriter(out, radar.config, details, force), frames, stop)
         if take.ended_by == "silence" and frames:
             raise DeviceError(
                 f"The radar fell silent after {take.frames:,} of {frames:,} frames, which are in "
@@ -92,7 +93,7 @@ def command(
     )
     with stop_on_signals() as stop:
         prompter, rng = TerminalPrompter(confirm), np.random.default_rng(seed)
-        takes = list(record_study(radar, study, prompter, rng, stop, stall))
+        takes = list(record_study(radar, study, prompter, rng, stop))
     if stop.is_set():
         prompter.end_line()
     if as_json:

@@ -1,4 +1,5 @@
 import os
+from itertools import count, repeat
 from pathlib import Path
 from typing import Annotated
 
@@ -48,25 +49,32 @@ def command(
     served = Folder(folder)
     token = server.choose_token(host, os.environ.get("RADARMOTION_TOKEN"))
     with server.listen(host, port) as listener:
+        from radarmotion.devices.device import MAX_DELAY_S
+        from radarmotion.devices.replay import Replay
+        from radarmotion.devices.table import connect
         from radarmotion.model.onnx_file import is_onnx
         from radarmotion.recognizer import Recognizer
         from radarmotion.sources.recordings import open as open_recording
-        from radarmotion.web import sources
-        from radarmotion.web.site import build_site
+        from radarmotion.web.app import create_app
 
-        recognizer, source = Recognizer.load(model, method, device) if model else None, None
-        if card:
-            source, config = sources.radar_source(card, config, serial), None
+        recognizer = Recognizer.load(model, method, device) if model else None
+        radar, extras = None, {}
+        if card and config:
+            limits = {"max_delay_s": MAX_DELAY_S, "unattended": True}
+            radar, config = connect(config, card=card, serial=serial, **limits), None
         elif replay:
-            source = sources.replay_source(open_recording(replay, config))
+            radar = Replay(repeat(open_recording(replay, config)), "replay of a recording")
         elif demo:
-            from radarmotion.demo import demo_recognizer
+            from radarmotion.demo import demo_recognizer, demo_take
 
-            recognizer, source = recognizer or demo_recognizer(seed), sources.demo_source(seed)
-        app = build_site(
+            recognizer = recognizer or demo_recognizer(seed)
+            extras = {f"simulated-{seed}": demo_take(seed)}
+            radar = Replay(map(demo_take, count(seed)), "simulated")
+        app = create_app(
             served,
             recognizer,
-            source,
+            radar,
+            extras=extras,
             as_onnx=model is not None and is_onnx(model),
             config=config,
             host=host,

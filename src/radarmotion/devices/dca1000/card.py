@@ -60,7 +60,7 @@ class Card:
         # port, and answers to whichever port asked.
         port = 0 if self.local_host == address.host else address.command_port
         self._socket = bind_udp(self.local_host, port)
-        self._takes_cues = False
+        self._takes_cues, self._reply_body = False, b""
 
     def close(self) -> None:
         self._socket.close()
@@ -92,10 +92,8 @@ class Card:
 
     def cue(self, label: str, seconds: float) -> None:
         if self._takes_cues and self._ask(Command.CUE, wire.pack_cue(label, seconds)):
-            raise DeviceError(
-                f"The emulator's simulated person cannot do {label!r}. "
-                "`radarmotion simulate --help` lists the motions."
-            )
+            reason = self._reply_body.decode(errors="replace")
+            raise DeviceError(f"The emulator's simulated person cannot do {label!r}. {reason}")
 
     def stop(self) -> None:
         """End the run without waiting long, since the card may be gone."""
@@ -139,8 +137,9 @@ class Card:
                 continue
             if sender != self.address.host or (answer := wire.parse(datagram)) is None:
                 continue
-            code, status, _body = answer
+            code, status, body = answer
             if code == command:
+                self._reply_body = body
                 return status
             if code == Command.STATUS:
                 for fault in (text for bit, text in _FAULTS.items() if status & bit):

@@ -1,13 +1,13 @@
 """The card's packets as a queue of whole frames, for as long as the frames can be trusted."""
 
+import math
 import time
 from collections import deque
 from threading import Condition
 from typing import Any
 
 from radarmotion.capture.packets import PAYLOAD_BYTES, Assembler, RawFrame
-from radarmotion.devices.dca1000.alignment import AlignmentCheck
-from radarmotion.devices.dca1000.frame_size import FrameSizeCheck
+from radarmotion.devices.dca1000.framing import AlignmentCheck, FrameSizeCheck
 
 MAX_BACKLOG_BYTES = 256 << 20
 MAX_BLOCK_BYTES = 4 << 20
@@ -24,13 +24,13 @@ class Collector:
     def __init__(
         self,
         frame_bytes: int,
-        rest_s: float = 0.0,
-        max_delay_s: float | None = None,
-        period_s: float = 0.0,
+        rest_s: float = 0,
+        max_delay_s: float = math.inf,
+        period_s: float = 0,
     ) -> None:
         self._frame_bytes, self._max_delay_s = frame_bytes, max_delay_s
         self._rest_s, self._period_s = rest_s, period_s
-        self._most_frames = max(2, MAX_BACKLOG_BYTES // frame_bytes)
+        self._max_frames = max(2, MAX_BACKLOG_BYTES // frame_bytes)
         self.changed = Condition()
         self.begin_run()
 
@@ -39,7 +39,7 @@ class Collector:
         self._alignment = AlignmentCheck(self._frame_bytes, self._rest_s)
         self._frame_size = FrameSizeCheck(self._frame_bytes, self._period_s)
         self._assembler = Assembler(self._frame_bytes)
-        self._backlog: deque[tuple[float, RawFrame]] = deque()
+        self.backlog: deque[tuple[float, RawFrame]] = deque()
         self._end = self._strays = 0
         self._has_skipped = False
         self.silent_s = 0.0
@@ -57,18 +57,18 @@ class Collector:
 
     def note_pause(self, pause_s: float) -> None:
         if size := self._frame_size.other_size(self._end, pause_s, time.perf_counter()):
-            self._backlog.clear()
+            self.backlog.clear()
             self.failure = (
                 f"The config describes frames of {self._frame_bytes:,} bytes, but the radar sends "
-                f"about {size:,}, so every frame so far is of no use. Give --config the config "
+                f"about {size:,}, so every frame so far is of no use. Give `config=` the config "
                 "that the radar runs."
             )
         elif self._alignment.is_shifted(self._end, pause_s):
-            self._backlog.clear()
+            self.backlog.clear()
             self.failure = (
                 "The radar was already running when the card was armed, so every frame so far is "
                 "shifted and of no use. Stop the radar, run this again, and start the radar only "
-                "then; or pass --serial PORT."
+                "then; or pass `serial=PORT`."
             )
 
     def _follow_jump(self, offset: int) -> bool:
@@ -92,37 +92,27 @@ class Collector:
             self._keep(self._assembler.push((frames + 1) * self._frame_bytes, b""))
         self._keep(self._assembler.flush())
 
-    def skip(self) -> None:
-        self._backlog.clear()
-
-    def has_frames(self) -> bool:
-        return bool(self._backlog)
-
     def _keep(self, frames: list[RawFrame]) -> None:
         now_s = time.monotonic()
-        self._backlog.extend((now_s, frame) for frame in frames)
-        while len(self._backlog) > self._most_frames:
-            self._backlog.popleft()
+        self.backlog.extend((now_s, frame) for frame in frames)
+        while len(self.backlog) > self._max_frames:
+            self.backlog.popleft()
             self._has_skipped = True
-        if (
-            self._max_delay_s is not None
-            and frames
-            and now_s - self._backlog[0][0] > self._max_delay_s
-        ):
+        if frames and now_s - self.backlog[0][0] > self._max_delay_s:
             # One long gap breaks fewer events than many short ones.
-            self._backlog = deque([self._backlog[-1]])
+            self.backlog = deque([self.backlog[-1]])
             self._has_skipped = True
         self.changed.notify()
 
     def take(self) -> tuple[dict[str, Any], list[bytearray]]:
-        """The fields of the next `Block`, and the bytes of its frames."""
-        if not self._backlog:
+        """The fields of the next delivery, and the bytes of its frames."""
+        if not self.backlog:
             return {"failure": self.failure} if self.failure else {"silent_s": self.silent_s}, []
-        first, size = self._backlog[0][1].number, self._frame_bytes
+        first, size = self.backlog[0][1].number, self._frame_bytes
         data: list[bytearray] = []
         lost: list[tuple[int, int]] = []
-        while self._backlog and self._backlog[0][1].number == first + len(data):
-            arrived_s, frame = self._backlog.popleft()
+        while self.backlog and self.backlog[0][1].number == first + len(data):
+            arrived_s, frame = self.backlog.popleft()
             lost += [(len(data) * size + a, len(data) * size + b) for a, b in frame.lost_bytes]
             data.append(frame.data)
             if (len(data) + 1) * size > MAX_BLOCK_BYTES:

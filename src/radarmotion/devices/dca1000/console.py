@@ -31,8 +31,8 @@ def read_commands(config: RadarConfig) -> list[str]:
     path = config.source
     if path is None or path.suffix.lower() != ".cfg":
         raise ConfigError(
-            f"--serial needs an SDK .cfg file to send, but the config is {config.name}. "
-            "Pass a .cfg, or leave --serial out and start the radar by other means."
+            f"`serial=` needs an SDK .cfg file to send, but the config is {config.name}. "
+            "Pass a .cfg, or leave `serial=` out and start the radar by other means."
         )
     for problem in config.problems:
         if problem.code == "streaming-off":

@@ -53,36 +53,30 @@ class Emulator:
         loop: bool = False,
     ) -> None:
         self.address = CardAddress.parse(at)
+        host = self.address.host
         if not self.address.is_loopback:
             raise DeviceError(
-                f"The emulator runs on loopback only, and {self.address.host} is not loopback. "
-                "Use --at 127.0.0.2."
+                f"The emulator runs on loopback only, which {host} is not. Use `at=127.0.0.2`."
             )
         if not speed > 0:
             raise DeviceError(f"Expected a speed above 0, but found {speed}. Real time is 1.")
         self._waveform, self._lanes = recording.waveform, recording.config.layout.lanes
-        self._rng, self._speed, self._faults = rng, speed, faults or Faults()
+        self._speed, self._faults = speed, faults or Faults()
         self._stall_at_s = self._faults.stall_at_s
         plays = repeat(recording) if loop else [recording]
         self._frames: Iterator[bytes] = chain.from_iterable(map(wire_frames, plays))
         self._frames_to_play = math.inf if loop else recording.frames
         self.frames_played = 0
         self.codes_received: set[int] = set()
-        self._packetizer = Packetizer(self._faults, rng)
-        self._dropped_in_earlier_runs = 0
+        self.packetizer = Packetizer(self._faults, rng)
         self._run: Iterator[float] | None = None
-        self._due_s = 0.0
-        self._played_out_s = math.inf
-        self._client_host = ""
+        self._due_s, self._played_out_s, self._client_host = 0.0, math.inf, ""
         with ExitStack() as stack:
-            self._socket = stack.enter_context(
-                bind_udp(self.address.host, self.address.command_port)
-            )
-            self._data_socket = stack.enter_context(bind_udp(self.address.host, 0))
+            self._socket = stack.enter_context(bind_udp(host, self.address.command_port))
+            self._data_socket = stack.enter_context(bind_udp(host, 0))
             self.console = None
             if console_port is not None:
-                console = EmulatedConsole(self.address.host, console_port)
-                self.console = stack.enter_context(closing(console))
+                self.console = stack.enter_context(closing(EmulatedConsole(host, console_port)))
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -90,10 +84,6 @@ class Emulator:
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
-
-    @property
-    def dropped_bytes(self) -> int:
-        return self._dropped_in_earlier_runs + self._packetizer.dropped_bytes
 
     def run(self, stop: Event | None = None) -> None:
         """Answer and play, until the take is over and the client has stopped the card."""
@@ -122,10 +112,10 @@ class Emulator:
             if self._stall_at_s is not None and played_s >= self._stall_at_s:
                 self._stall_at_s = None
                 yield math.inf if self._faults.stall_s is None else self._faults.stall_s
-            datagrams = self._packetizer.push(next(self._frames))
+            datagrams = self.packetizer.push(next(self._frames))
             self.frames_played += 1
             if self.frames_played == self._frames_to_play:
-                datagrams += self._packetizer.flush()
+                datagrams += self.packetizer.flush()
             size = min(max(1, int(len(datagrams) * _BURST_S / chirping_s)), _BURST_PACKETS)
             for at in range(0, len(datagrams), size):
                 burst = datagrams[at : at + size]
@@ -152,7 +142,11 @@ class Emulator:
                 if (request := wire.parse(datagram)) and CardAddress(sender[0]).is_loopback:
                     code, length, body = request
                     status = self._obey(code, body, sender[0]) if length == len(body) else FAILURE
-                    self._socket.sendto(wire.reply(code, status), sender)
+                    reason = self._why_not(body) if status and code == Command.CUE else ""
+                    self._socket.sendto(wire.reply(code, status, reason.encode()), sender)
+
+    def _why_not(self, cue: bytes) -> str:
+        return "It plays a recording."
 
     def _obey(self, code: int, body: bytes, client_host: str) -> int:
         self.codes_received.add(code)
@@ -160,8 +154,7 @@ class Emulator:
             case Command.READ_VERSION:
                 return _VERSION
             case Command.START:
-                self._dropped_in_earlier_runs = self.dropped_bytes
-                self._packetizer = Packetizer(self._faults, self._rng)
+                self.packetizer.begin_run()
                 self._client_host, self._run = client_host, self._play()
                 self._due_s = time.monotonic()
             case Command.STOP | Command.RESET_FPGA:

@@ -39,14 +39,16 @@ def wire_frames(recording: Recording) -> Iterator[bytes]:
 
 
 class Packetizer:
-    """Cuts one run of the card into datagrams. As on the card, packets straddle frames."""
+    """Cuts frames into datagrams. As on the card, packets straddle frames."""
 
     def __init__(self, faults: Faults, rng: np.random.Generator) -> None:
         self._faults, self._rng = faults, rng
-        self._unsent = b""
-        self._offset = 0
-        self._held_back: list[bytes] = []
         self.dropped_bytes = 0
+        self.begin_run()
+
+    def begin_run(self) -> None:
+        self._unsent, self._offset = b"", 0
+        self._held_back: list[bytes] = []
 
     def push(self, frame: bytes) -> list[bytes]:
         stream = self._unsent + frame

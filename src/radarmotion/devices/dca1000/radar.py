@@ -1,54 +1,34 @@
 """A radar with its capture card: set up in the right order, read, and stopped."""
 
 import logging
+import math
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Self
 
 from radarmotion._runtime.files import PathLike
-from radarmotion.capture.config import RadarConfig, read_config
-from radarmotion.capture.opening import is_recording, open_recording
-from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
+from radarmotion.capture.config import RadarConfig
 from radarmotion.checks.config import check_config
-from radarmotion.core.errors import ConfigError, DeviceError
+from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.card import Card, packet_delay_us
 from radarmotion.devices.dca1000.console import Console, read_commands
-from radarmotion.devices.dca1000.listener import ListenerRequest
+from radarmotion.devices.dca1000.framing import PROVING_FRAMES, can_show_a_shift
 from radarmotion.devices.dca1000.playback import wire_config
-from radarmotion.devices.dca1000.receiver import Receiver
+from radarmotion.devices.dca1000.receiver import Receiver, ReceiverRequest
 from radarmotion.devices.dca1000.wire import Command
-from radarmotion.devices.feed import Block
+from radarmotion.devices.device import STALL_S, WAIT_S, Delivery, Device, choose_config
 
 logger = logging.getLogger(__name__)
 
-WAIT_S = 15.0
-STALL_S = 2.0
+ARM_AGAIN_S = 10.0
 
 
-def choose_config(config: RadarConfig | PathLike) -> RadarConfig:
-    """A config file, the name of a shipped config, or a take whose config is wanted."""
-    if isinstance(config, RadarConfig):
-        return config
-    path = or_shipped(Path(config))
-    if not (path.is_file() or (path.is_dir() and is_recording(path))):
-        raise ConfigError(
-            f"There is no config file {config}. Give the path of one, a take made with it, or "
-            f"the name of a shipped one: {', '.join(SHIPPED_CONFIGS)}."
-        )
-    return open_recording(path).config if is_recording(path) else read_config(path)
+class Radar(Device):
+    """A TI radar behind a DCA1000. Its arguments are those of `watch`.
 
-
-def stall_limit_s(config: RadarConfig, stall_s: float) -> float:
-    """The silence that counts as a stall. The pause between slow frames is none."""
-    return max(stall_s, 3 * config.waveform.frame_period_s)
-
-
-class Radar:
-    """Without `serial`, the radar is started by other means, after the card.
-
-    `wait_s` is how long it may stay silent before that is an error. A frame that is not read
-    within `max_delay_s` is skipped.
+    With no `serial`, an `unattended` one outlives any outage: the card is armed again after each
+    long silence, since one that lost power has forgotten its run.
     """
 
     def __init__(
@@ -58,41 +38,45 @@ class Radar:
         serial: str | None = None,
         *,
         wait_s: float = WAIT_S,
-        max_delay_s: float | None = None,
+        stall_s: float = STALL_S,
+        max_delay_s: float = math.inf,
+        unattended: bool = False,
     ) -> None:
-        self.address, self.serial = CardAddress.parse(card), serial
-        chosen = choose_config(config)
+        self.address, self.serial, chosen = CardAddress.parse(card), serial, choose_config(config)
         self._commands = read_commands(chosen) if serial else []
-        self.config = wire_config(chosen)
+        self.config, self.title = wire_config(chosen), f"radar at {self.address.host}"
         for problem in check_config(self.config):
             # The packet delay is chosen here to suit the rate.
             if problem.code != "data-rate":
                 logger.warning("%s", problem)
         self._delay_us = packet_delay_us(self.config.data_rate_bit_s)
-        self._wait_s, self._max_delay_s = wait_s, max_delay_s
-        self._running = ExitStack()
-        self._has_sent = False
+        waveform = self.config.waveform
+        self.blank = self.config.layout.decode(bytes(self.config.frame_bytes), waveform)
+        self._period_s = waveform.frame_period_s
+        self._rest_s = self._period_s * (1 - waveform.duty_cycle)
+        # The pause between slow frames is no stall.
+        self._stall_s, self._max_delay_s = max(stall_s, 3 * self._period_s), max_delay_s
+        self._arms_again = unattended and not serial
+        if self._arms_again:
+            # Armed again under a running radar, the card would shift every frame.
+            is_safe = can_show_a_shift(self._rest_s)
+            wait_s = max(ARM_AGAIN_S, self._stall_s) if is_safe else math.inf
+        self._wait_s, self.can_restart = wait_s, wait_s < math.inf
+        self._running, self._runs, self._has_sent = ExitStack(), 0, False
 
     def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def start(self) -> None:
         """Arm the card, then start the radar: only then does byte 0 begin a frame."""
         with ExitStack() as stack:
             # Nothing is sent until every port is ours: another program may be capturing.
             self._card = card = stack.enter_context(closing(Card(self.address)))
-            receiver = Receiver(self.address, card.local_host, self.config, self._max_delay_s)
+            framing = self.config.frame_bytes, self._rest_s, self._max_delay_s, self._period_s
+            receiver = Receiver(self.address, card.local_host, *framing)
             self._receiver = stack.enter_context(closing(receiver))
             console = None
             if self.serial:
                 console = stack.enter_context(closing(Console(self.serial, self._commands)))
-            self._prepare_card()
+            self._arm()
             stack.callback(card.stop)
-            card.command(Command.START)
             if console:
                 console.start()
                 stack.callback(console.stop)
@@ -100,73 +84,80 @@ class Radar:
                 hint = "" if self.address.is_loopback else " Start the radar now."
                 logger.info("The card is armed at %s.%s", self.address, hint)
             self._running = stack.pop_all()
+        return self
 
-    def _prepare_card(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def _arm(self) -> None:
+        self._runs, self._has_sent, self.stalled_s = self._runs + 1, False, 0.0
         self._card.greet()
         if self.serial:
             # The firmware takes some settings only once after it boots.
             self._card.command(Command.RESET_RADAR)
         self._card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
         # A run that was left over may have sent packets until the greeting ended it.
-        self._receiver.fetch(ListenerRequest.BEGIN_RUN)
-        self._has_sent = False
+        self._receiver.fetch(ReceiverRequest.BEGIN_RUN)
+        self._card.command(Command.START)
 
-    def close(self) -> None:
-        """Stop the radar and the card."""
-        self._running.close()
-
-    def read(self) -> Block:
-        block = self._receiver.fetch(ListenerRequest.READ)
+    def read(self) -> Delivery | None:
+        delivery, silent_s = self._fetch(ReceiverRequest.READ)
         self._card.report_faults()
-        self._has_sent |= block.frames > 0
-        if self._has_sent:
-            return block
-        if block.silent_s >= self._wait_s:
-            self._stop_waiting()
         # Silence before the first frame is no stall.
-        return Block()
-
-    def drain(self) -> Block:
-        return self._receiver.fetch(ListenerRequest.DRAIN)
-
-    def pause(self) -> None:
-        """Have the card send no more, so that `drain` comes to an end."""
-        self._card.stop()
-
-    def skip_backlog(self) -> None:
-        """Forget the frames that have come but were not read."""
-        self._receiver.fetch(ListenerRequest.SKIP)
-
-    def cue(self, label: str, seconds: float = 0.0) -> None:
-        """Prompt the emulator's simulated person, if that is who moves. 0 s means get ready."""
-        self._card.cue(label, seconds)
-
-    def recover(self, silent_s: float) -> bool:
-        if self.serial:
-            logger.warning(
-                "No samples for %.1f s. Starting the card and the radar again.", silent_s
-            )
-            self.close()
-            self.start()
-            return True
-        # To arm the card under a radar that may be running would shift every frame.
-        if silent_s >= self._wait_s:
-            raise DeviceError(
-                f"The radar at {self.address} has sent nothing for {silent_s:.0f} s. Check its "
-                "power and cables. With --serial, it is restarted after a stall."
-            )
-        return False
-
-    def _stop_waiting(self) -> None:
-        """The first frame is overdue."""
+        self.stalled_s = silent_s if self._has_sent and silent_s >= self._stall_s else 0.0
+        if self._has_sent or silent_s < self._wait_s:
+            return delivery
+        if self._arms_again:
+            self._arm()
+            return None
         cause = (
             "Check the ribbon cable between the boards"
             if self.serial
-            else "Start the radar after the card is armed, or pass --serial PORT to have it "
+            else "Start the radar after the card is armed, or pass `serial=PORT` to have it "
             "started. Check that its config streams raw samples"
         )
         raise DeviceError(
-            f"The card at {self.address} answers, but sent no whole frame within "
-            f"{self._wait_s:g} s. {cause}, and that the firewall lets UDP "
-            f"{self.address.data_port} in."
+            f"The card at {self.address} answers, but sent no whole frame within {self._wait_s:g} "
+            f"s. {cause}, and that the firewall lets UDP {self.address.data_port} in."
         )
+
+    def _fetch(self, request: ReceiverRequest) -> tuple[Delivery | None, float]:
+        """The next frames, or else the seconds since the latest packet."""
+        fields, raw = self._receiver.fetch(request)
+        if not raw:
+            return None, fields["silent_s"]
+        self._has_sent, first = True, fields["first_frame"]
+        # The radar may have run on through an outage, so the first frames after one are on trial.
+        if self._arms_again and self._runs > 1 and first < PROVING_FRAMES:
+            return None, 0.0
+        lost = [(start, stop) for start, stop in fields["lost"]]
+        frames = self.config.layout.decode(raw, self.config.waveform, first, lost)
+        return Delivery(frames, raw, lost, fields["waited_s"], fields["follows_skip"]), 0.0
+
+    def drain(self, stop: bool = False) -> Iterator[Delivery]:
+        if stop:
+            self._card.stop()
+        # After a stop, the frame under way is unfinished, and its missing end is no loss.
+        while delivery := self._fetch(ReceiverRequest.READ if stop else ReceiverRequest.DRAIN)[0]:
+            yield delivery
+
+    def cue(self, label: str, seconds: float = 0.0) -> None:
+        if seconds:
+            self._receiver.fetch(ReceiverRequest.SKIP)
+        self._card.cue(label, seconds)
+
+    def recover(self) -> bool:
+        if self.serial:
+            logger.warning("No samples for %.1f s. Starting the radar again.", self.stalled_s)
+            self.__exit__()
+            self.__enter__()
+        elif self.stalled_s < self._wait_s:
+            return False
+        elif self._arms_again:
+            self._arm()
+        else:
+            raise DeviceError(
+                f"The radar at {self.address} has sent nothing for {self.stalled_s:.0f} s. Check "
+                "its power and cables. With `serial=PORT`, it is restarted after a stall."
+            )
+        return True

@@ -53,8 +53,8 @@ def request(command: Command, body: bytes = b"") -> bytes:
     return _OPENING + _CODE_AND_VALUE.pack(Command(command), len(body)) + body + _CLOSING
 
 
-def reply(code: int, status: int = 0) -> bytes:
-    return _OPENING + _CODE_AND_VALUE.pack(code, status) + _CLOSING
+def reply(code: int, status: int = 0, body: bytes = b"") -> bytes:
+    return _OPENING + _CODE_AND_VALUE.pack(code, status) + body + _CLOSING
 
 
 def parse(datagram: bytes) -> tuple[int, int, bytes] | None:

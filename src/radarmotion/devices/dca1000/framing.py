@@ -1,26 +1,62 @@
-"""Noticing a radar that runs another config than the one given.
+"""Noticing frames that are shifted, or of another size than the config's.
 
-The bytes between two rests of the radar are one frame. A busy computer misses rests and adds pauses
-of its own, so each pair of pauses only casts a vote for the span between them. The card counts the
-bytes, which makes the true span exact, while the others scatter.
+Frames have no marker, but a radar rests between them. Those rests fall at multiples of the frame
+size, unless the radar was already running when the card began to count, or runs another config.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import mean, median
 
 from radarmotion.capture.packets import PAYLOAD_BYTES
-from radarmotion.devices.dca1000.alignment import MIN_TELLING_REST_S
 
+PROVING_FRAMES = 50
+"""Well over the number that `AlignmentCheck` needs to see that frames are shifted."""
+
+_MIN_VISIBLE_REST_S = 0.002
+_AGREEING_RESTS = 10
 _MIN_VOTES = 12
 _MIN_SHARE_OF_RESTS = 0.2
 _MIN_SHARE_OF_PERIOD = 0.7
 _PAIRED_RESTS = 6
-_RESTS_LOOKED_AT = 500
+_MAX_RESTS = 500
 _SLACK_BYTES = 2 * PAYLOAD_BYTES
 _SLACK_OF_RATE = 0.1
 
 
+def can_show_a_shift(rest_s: float) -> bool:
+    return rest_s > 2 * _MIN_VISIBLE_REST_S
+
+
+class AlignmentCheck:
+    def __init__(self, frame_bytes: int, rest_s: float) -> None:
+        self._frame_bytes = frame_bytes
+        self._min_pause_s = max(0.5 * rest_s, _MIN_VISIBLE_REST_S)
+        self._is_open = can_show_a_shift(rest_s)
+        self._rests_by_packet: Counter[int] = Counter()
+        self._rests_at_frame_ends = 0
+
+    def is_shifted(self, offset: int, pause_s: float) -> bool:
+        """Note that nothing came for `pause_s` after the byte at `offset`."""
+        if not (self._is_open and offset and pause_s >= self._min_pause_s):
+            return False
+        place = offset % self._frame_bytes
+        packet, rests = place // PAYLOAD_BYTES, self._rests_by_packet
+        rests[packet] += 1
+        self._rests_at_frame_ends += min(place, self._frame_bytes - place) <= 2 * PAYLOAD_BYTES
+        in_place = self._rests_at_frame_ends
+        self._is_open = in_place < _AGREEING_RESTS and rests.total() < _MAX_RESTS
+        near = rests[packet - 1] + rests[packet] + rests[packet + 1]
+        # A busy computer pauses anywhere, so the wrong place has to win by far.
+        return self._is_open and near >= _AGREEING_RESTS * (1 + in_place)
+
+
 class FrameSizeCheck:
+    """Each pair of pauses votes for the span between them, as the size of a frame.
+
+    A busy computer misses rests and adds pauses of its own. The card counts the bytes, which makes
+    the true span exact, while the others scatter.
+    """
+
     def __init__(self, frame_bytes: int, period_s: float) -> None:
         self._frame_bytes, self._period_s = frame_bytes, period_s
         self._rests: list[tuple[int, float]] = []
@@ -31,7 +67,7 @@ class FrameSizeCheck:
 
     def other_size(self, offset: int, pause_s: float, now_s: float) -> int | None:
         """Note a pause after the byte at `offset`. Gives the frame size if it is clearly wrong."""
-        if not (self._is_open and pause_s >= 2 * MIN_TELLING_REST_S):
+        if not (self._is_open and pause_s >= 2 * _MIN_VISIBLE_REST_S):
             return None
         since_bytes, self._latest_offset = offset - self._latest_offset, offset
         # Of a run of pauses that are only a packet or two apart, the first is enough.
@@ -41,7 +77,7 @@ class FrameSizeCheck:
             span = offset - earlier
             self._votes[round(span / PAYLOAD_BYTES)].append((span, now_s - then_s))
         self._rests.append((offset, now_s))
-        self._is_open = len(self._rests) < _RESTS_LOOKED_AT
+        self._is_open = len(self._rests) < _MAX_RESTS
         if not (votes := self._winning_votes()):
             return None
         size = round(mean(span for span, _ in votes))

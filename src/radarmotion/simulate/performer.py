@@ -10,13 +10,14 @@ import numpy as np
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
+from radarmotion.core.errors import suggest
 from radarmotion.core.timeline import IDLE
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.emulator import FAILURE, SUCCESS, Emulator
 from radarmotion.devices.dca1000.playback import wire_config, wire_frames
-from radarmotion.devices.dca1000.radar import choose_config
 from radarmotion.devices.dca1000.wire import Command
+from radarmotion.devices.device import choose_config
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS, MOTIONS, normal_name
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.scripts import MAX_TAKE_S
@@ -51,6 +52,9 @@ class Performer(Emulator):
             self._frames = self._at_will()
         status = super()._obey(code, body, client_host)
         return status | wire.TAKES_CUES_BIT if code == Command.READ_VERSION else status
+
+    def _why_not(self, cue: bytes) -> str:
+        return suggest(wire.parse_cue(cue)[0], MOTIONS)
 
     def _follow(self, label: str, seconds: float) -> int:
         if (motion := normal_name(label)) not in MOTIONS or not 0 <= seconds <= MAX_TAKE_S:

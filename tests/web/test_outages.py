@@ -1,21 +1,23 @@
 """The page's radar, with no serial port, through outages of the card."""
 
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from radarmotion.devices.dca1000 import card
-from radarmotion.devices.dca1000.unattended import PROVING_FRAMES, UnattendedRadar
-from radarmotion.web import broadcast, sources
+from radarmotion.devices.dca1000.framing import PROVING_FRAMES
+from radarmotion.devices.dca1000.radar import Radar
+from radarmotion.web import broadcast
 from radarmotion.web.folder import Folder
 from radarmotion.web.teacher import Teacher
 from tests.live import rig
 
 
 def next_frames(radar):
-    while not (block := radar.read()).frames:
+    while not (block := radar.read()):
         pass
-    return block
+    return block.frames
 
 
 def await_message(stream, kind):
@@ -29,11 +31,11 @@ def await_message(stream, kind):
 
 
 def test_the_stream_comes_back_with_the_card(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "ARM_AGAIN_S", 1.0)
+    monkeypatch.setattr("radarmotion.devices.dca1000.radar.ARM_AGAIN_S", 1.0)
     monkeypatch.setattr(broadcast, "RETRY_S", 0.1)
     monkeypatch.setattr(card, "ATTEMPT_S", 0.1)
     address = rig.free_address()
-    source = sources.radar_source(str(address), rig.CFG, None)
+    source = Radar(address, rig.CFG, stall_s=1, unattended=True)
     stream = broadcast.Broadcast(Teacher(Folder(tmp_path), rig.recognizer()), source)
     stream.start()
     try:
@@ -47,22 +49,23 @@ def test_the_stream_comes_back_with_the_card(tmp_path, monkeypatch):
 
 def test_a_card_that_restarted_unnoticed_is_armed_again_and_its_first_frames_held_back():
     address = rig.free_address()
-    radar = UnattendedRadar(address, rig.CFG, wait_s=600)
-    try:
+    radar = Radar(address, rig.CFG, stall_s=600, unattended=True)
+    with ExitStack() as stack:
         with rig.emulating(rig.performance(), at=address, loop=True):
-            radar.start()
+            stack.enter_context(radar)
             assert next_frames(radar).first_frame == 0
         with rig.emulating(rig.performance(), at=address, loop=True) as restarted:
-            assert not radar.recover(599) and not restarted.codes_received
-            assert radar.recover(600)
+            radar.stalled_s = 599
+            assert not radar.recover() and not restarted.codes_received
+            radar.stalled_s = 600
+            assert radar.recover()
             assert next_frames(radar).first_frame >= PROVING_FRAMES
-    finally:
-        radar.close()
 
 
 def test_a_card_whose_frames_could_shift_unseen_is_not_armed_again(tmp_path):
     restless = tmp_path / "restless.cfg"
     chirping_ms = 40 * rig.CONFIG.waveform.duty_cycle
     restless.write_text(rig.CFG.read_text().replace(" 64 0 40 ", f" 64 0 {chirping_ms + 1:g} "))
-    source = sources.radar_source(str(rig.free_address()), restless, None)
-    assert not source.can_restart and not source.feed.recover(1e6)
+    radar = Radar(rig.free_address(), restless, unattended=True)
+    radar.stalled_s = 1e6
+    assert not radar.can_restart and not radar.recover()

@@ -1,0 +1,91 @@
+"""What every device offers to live recognition and recording."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol, Self
+
+from radarmotion._runtime.files import PathLike
+from radarmotion.capture.byte_ranges import ByteRange
+from radarmotion.capture.config import RadarConfig, read_config
+from radarmotion.capture.opening import is_recording, open_recording
+from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
+from radarmotion.core.errors import ConfigError
+from radarmotion.core.frames import Frames
+
+WAIT_S = 15.0
+STALL_S = 2.0
+MAX_DELAY_S = 5.0
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Consecutive frames, numbered from the start of the run. An outage leaves a jump."""
+
+    frames: Frames
+    stored: bytes = b""
+    """What a take holds for these frames. Only the recorder needs it."""
+    lost: Sequence[ByteRange] = ()
+    """The bytes of `stored` that never came. They are zeros."""
+    waited_s: float = 0.0
+    """The time since the last of these frames was complete."""
+    follows_skip: bool = False
+    """Whether frames before these were dropped because they were not read in time."""
+
+    @property
+    def lost_bytes(self) -> int:
+        return sum(stop - start for start, stop in self.lost)
+
+    def head(self, count: int) -> Self:
+        """The first `count` frames."""
+        whole, size = self.frames, count * len(self.stored) // len(self.frames)
+        chirps = None if whole.lost is None else whole.lost[:count]
+        frames = replace(whole, words=whole.words[:count], lost=chirps)
+        lost = [(start, min(stop, size)) for start, stop in self.lost if start < size]
+        return replace(self, frames=frames, stored=self.stored[:size], lost=lost)
+
+
+class Device(Protocol):
+    """A radar, or a recording played in its place. It runs for the length of a `with` block."""
+
+    config: RadarConfig
+    title: str
+    blank: Frames
+    """One frame of zeros, in the form in which it yields frames."""
+    stalled_s: float = 0.0
+    """How long it has been silent, once that counts as a stall."""
+    can_restart: bool = False
+    """Whether it may be started again after it has failed."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Stop it, and let go of its ports."""
+
+    def read(self) -> Delivery | None:
+        """The frames that have come. Without any, it returns within a moment."""
+
+    def drain(self, stop: bool = False) -> Iterator[Delivery]:
+        """The frames still on their way after a stall, or after it is told to `stop`."""
+        return iter(())
+
+    def recover(self) -> bool:
+        """Deal with a stall: True if a new run began, False to wait on, or a `DeviceError`."""
+        return False
+
+    def cue(self, label: str, seconds: float = 0.0) -> None:
+        """Begin a take of `seconds` with the next frame, or with 0 get ready for one."""
+
+
+def choose_config(config: RadarConfig | PathLike) -> RadarConfig:
+    """A config file, the name of a shipped config, or a take whose config is wanted."""
+    if isinstance(config, RadarConfig):
+        return config
+    path = or_shipped(Path(config))
+    if not (path.is_file() or (path.is_dir() and is_recording(path))):
+        raise ConfigError(
+            f"There is no config file {config}. Give the path of one, a take made with it, or "
+            f"the name of a shipped one: {', '.join(SHIPPED_CONFIGS)}."
+        )
+    return open_recording(path).config if is_recording(path) else read_config(path)
