@@ -11,15 +11,17 @@ from pathlib import Path
 from threading import Lock
 
 from radarmotion._runtime.files import PathLike, atomic_output
-from radarmotion.capture.opening import is_recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import Event
 from radarmotion.data import entries
 from radarmotion.events.labels import write_labels
+from radarmotion.sources.readers import READERS, SUFFIXES, reader_for
 
 MAX_LISTED_FILES = 50_000
-_SAMPLE_SUFFIXES = (".bin", ".npy")
-_COMPANION_SUFFIXES = (*_SAMPLE_SUFFIXES, ".cfg", ".csv", ".json", ".txt", ".xml")
+_RAW_SUFFIXES = tuple(
+    s for reader in READERS if reader.holds == "recording" for s in reader.suffixes
+)
+_COMPANION_SUFFIXES = (*SUFFIXES, ".cfg", ".csv", ".json", ".txt", ".xml")
 
 
 class ChangedMeanwhile(DataError):
@@ -73,11 +75,12 @@ class Folder:
         files = list(islice(self._walk(), MAX_LISTED_FILES + 1))
         takes: dict[tuple[str, str, str], tuple[str, Path]] = {}
         for name, entry in files:
-            if name.lower().endswith(_SAMPLE_SUFFIXES) and not entry.is_symlink():
+            if name.lower().endswith(_RAW_SUFFIXES) and not entry.is_symlink():
                 file = Path(entry)
                 take = name.removesuffix(entry.name), entries.take_name(file), file.suffix
                 takes.setdefault(take, (name, file))
-        names = [name for name, file in takes.values() if is_recording(file)]
+        readers = ((name, reader_for(file)) for name, file in takes.values())
+        names = [name for name, reader in readers if reader and reader.holds == "recording"]
         return names, len(files) <= MAX_LISTED_FILES
 
     def _walk(self, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
