@@ -12,6 +12,7 @@ original pictures, and put ridge regression on:
 
 import argparse
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +23,13 @@ from radarmotion._runtime.disk_cache import DiskCache
 from radarmotion._runtime.files import atomic_output
 from radarmotion.cli.output import reporting, say_table
 from radarmotion.data.dataset import Dataset
-from radarmotion.evaluate.outcomes import ClipAnswers, Outcome, Trained
+from radarmotion.evaluate.evaluation import Evaluation
+from radarmotion.evaluate.outcomes import Outcome
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Request
-from radarmotion.evaluate.rows import Result
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.evaluate.sources import digest_file
 from radarmotion.evaluate.store import Store
+from radarmotion.evaluate.summaries import records
 
 TUNING_PEOPLE = {"ci4r-77ghz": {"p10", "p14"}, "har60": set("ABCD")}
 CELLS = [("adapt", 1), ("adapt", 5), ("cross", 1), ("cross", 5)]
@@ -50,7 +51,9 @@ def cadence_features(paths):
 
 
 def resnet_features(paths):
-    key = Store.key(RESNET, "stage 3, 7 bands", [digest_file(path) for path in paths])
+    key = Store.key(
+        RESNET, "stage 3, 7 bands", [sha256(path.read_bytes()).hexdigest() for path in paths]
+    )
     cached = DiskCache("benchmarks").folder / f"{key}.safetensors"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)
@@ -87,16 +90,15 @@ def ridge(support, targets, queries):
     return (queries @ support.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))).argmax(1)
 
 
-def baseline_results(name, features, plan):
-    features = unit_length(features)[[item.take for item in plan.items]]
-    labels = np.array([item.label for item in plan.items])
+def baseline_outcomes(name, features, plan):
+    features, labels = unit_length(features)[plan.samples.row], plan.samples.label.to_numpy()
     for cell in plan.cells:
-        predicted = []
-        for draw in cell.draws:
-            targets = labels[draw.support, None] == np.array(cell.classes)
-            predicted += ridge(features[draw.support], targets, features[draw.query]).tolist()
-        answers = ClipAnswers(labels=list(cell.classes), predicted=predicted, open_set_score=None)
-        yield Result(plan, name, cell, Outcome(trained=Trained(), clips=answers))
+        predicted, classes = [], np.array(cell.classes)
+        for episode in cell.episodes:
+            targets = labels[episode.support, None] == classes
+            best = ridge(features[episode.support], targets, features[episode.query])
+            predicted += classes[best].tolist()
+        yield (name, cell), Outcome(predicted=predicted)
 
 
 def measure(folder, name, arguments):
@@ -116,14 +118,15 @@ def measure_held_out(dataset, hold_out, arguments):
         "steps": 0,
     }
     if arguments.baselines_only:
-        plan, results = make_plan(dataset, Request(**options)), []
+        plan, outcomes = make_plan(dataset, Request(**options)), {}
     else:
         evaluation = evaluate_methods(dataset, methods=["default"], base=arguments.base, **options)
-        plan, results = evaluation.plan, list(evaluation.results)
+        plan, outcomes = evaluation.plan, dict(evaluation.outcomes)
     paths = [entry.path for entry in plan.dataset]
-    results += baseline_results("cadence", cadence_features(paths), plan)
-    results += baseline_results("resnet-18", resnet_features(paths), plan)
-    return [result.row for result in results]
+    outcomes.update(baseline_outcomes("cadence", cadence_features(paths), plan))
+    outcomes.update(baseline_outcomes("resnet-18", resnet_features(paths), plan))
+    methods = [{"method": name, "untrained": False} for name in dict(outcomes.keys())]
+    return records(Evaluation(plan, methods, outcomes).results)
 
 
 def summarise(name, rows, people):

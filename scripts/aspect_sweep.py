@@ -19,9 +19,8 @@ from reproduction import (
 
 from radarmotion.cli.options import split_list
 from radarmotion.core.maps import Kind
+from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.evaluate.summaries import by_aspect
-from radarmotion.evaluate.tables import MISSING, TextTable, percent
 from radarmotion.simulate.plans import Design
 
 HDM05_ACTORS = ["hdm_bd", "hdm_bk", "hdm_dg", "hdm_mm", "hdm_tr"]
@@ -52,7 +51,7 @@ def sweep(arguments, folder, actor):
 def mean_curves(evaluations):
     """For each number of shots and method, the mean over actors at each aspect."""
     scores = {}
-    for row in (row for evaluation in evaluations for row in by_aspect(evaluation.main)):
+    for row in (row for evaluation in evaluations for row in evaluation.to_json()["by_aspect"]):
         curve = scores.setdefault((row["shots"], row["method"]), {})
         curve.setdefault(float(row["aspect_deg"]), []).append(row["accuracy"])
     return {

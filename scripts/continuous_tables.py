@@ -21,10 +21,13 @@ from reproduction import (
 )
 
 from radarmotion.core.maps import Kind
+from radarmotion.evaluate.candidates import make_candidates
+from radarmotion.evaluate.cells import CLIPS, SEQUENCES
+from radarmotion.evaluate.jobs import Job
 from radarmotion.evaluate.report.page import write_report
-from radarmotion.evaluate.rows import confusion
-from radarmotion.evaluate.run import evaluate_methods, trained_method
-from radarmotion.evaluate.tables import TextTable, percent, scores_table
+from radarmotion.evaluate.report.tables import TextTable, percent, scores_table
+from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.evaluate.summaries import records
 from radarmotion.model.file import read_model
 from radarmotion.model.registry import method_class
 from radarmotion.simulate.plans import Design
@@ -74,30 +77,35 @@ def evaluate_all(arguments):
         yield "enrolled", run_methods(["default"], choose(folder), **enrolled)
 
 
-def single_action_table(results):
+def single_action_table(evaluations):
     lines = []
-    for result in results:
-        classes, counts = confusion([result])
-        recalls = {
-            c: counts[i, i] / counts[i].sum() for i, c in enumerate(classes) if counts[i].any()
-        }
+    for evaluation, row in results(evaluations, CLIPS):
+        if row["shots"]:
+            continue
+        own = evaluation.clip_predictions.groupby("method").get_group(row["method"])
+        recalls = dict((own.label == own.predicted).groupby(own.label).mean())
         recalls["mean"] = np.mean(list(recalls.values()))
-        papers = PAPER.get(result.method, {})
+        papers = PAPER.get(row["method"], {})
         cells = [beside(percent(recalls.get(a)), papers.get(a)) for a in [*ACTIONS, "mean"]]
-        lines.append([result.method, *cells, f"{result.row['training_s']:.0f}"])
+        lines.append([row["method"], *cells, f"{row['training_s']:.0f}"])
     header = ["Method", *ACTIONS, "Mean", "Training (s)"]
     return TextTable("Single actions; simulated (% right)", header, lines, 1)
 
 
-def strategy_table(evaluation, result):
+def results(evaluations, task):
+    return [(e, row) for e in evaluations for row in records(e.by_task[task])]
+
+
+def strategy_table(evaluation, cell):
     """How often the whole order of a take's actions is right."""
-    method, material = trained_method(evaluation, result)
-    plan = evaluation.plan
-    takes = [plan.items[i].take for i in result.cell.draws[0].query]
+    plan, answers = evaluation.plan, evaluation.outcomes["transformer", cell].takes
+    candidate = next(c for c in make_candidates(plan) if c.name == "transformer")
+    method = Job(candidate, [cell]).train()[0].method
+    takes = plan.samples.row[cell.episodes[0].query]
     truths = [plan.takes[take].motions for take in takes]
     found = {
-        "strategy 1 alone": method.orders([material.takes[take].clip for take in takes]),
-        "both, merged": [tuple(e.label for e in take.found) for take in result.outcome.takes],
+        "strategy 1 alone": method.orders([candidate.takes[take].clip for take in takes]),
+        "both, merged": [tuple(e.label for e in take.found) for take in answers],
     }
     lengths = sorted(set(map(len, truths)))
     lines = []
@@ -131,15 +139,15 @@ def main(arguments):
     for name, evaluation in evaluate_all(arguments):
         evaluations[name] = evaluation
         write_report(arguments.out / f"{name}.html", evaluation, force=True)
-    results = [result for evaluation in evaluations.values() for result in evaluation.results]
-    singles = [r for r in results if not r.cell.is_sequence and not r.cell.shots]
-    sequences = [result for result in results if result.cell.is_sequence]
-    tables = [single_action_table(singles)]
-    if sequences:
-        tables.append(scores_table("Sequences; simulated (%)", [r.row for r in sequences]))
-    for result in (result for result in sequences if result.method == "transformer"):
-        tables.append(strategy_table(evaluations["sequences"], result))
-        draw_losses(arguments.out / "losses.png", result.outcome.trained.losses)
+    tables = [single_action_table(evaluations.values())]
+    if sequences := [row for _, row in results(evaluations.values(), SEQUENCES)]:
+        tables.append(scores_table("Sequences; simulated (%)", sequences))
+    if "transformer" in arguments.method:
+        evaluation = evaluations["sequences"]
+        cell = evaluation.plan.cells[0]
+        tables.append(strategy_table(evaluation, cell))
+        losses = evaluation.outcomes["transformer", cell].trained.losses
+        draw_losses(arguments.out / "losses.png", losses)
     notes = ["The illegal takes are spliced.", OTHER_DATA]
     notes += ["Every method reads spectrograms."] if arguments.spectrograms_only else []
     notes += ["Rows with shots are enrolled only, with no training."] if arguments.shots else []

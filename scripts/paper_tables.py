@@ -21,8 +21,8 @@ from reproduction import (
 from radarmotion.cli.options import split_list
 from radarmotion.core.maps import Kind
 from radarmotion.evaluate.report.page import write_report
+from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.evaluate.tables import MISSING, TextTable, percent
 from radarmotion.simulate.plans import Design
 
 # Each column is a heading, then a person, a distance in metres and the shots.
@@ -116,9 +116,9 @@ def main(arguments):
             shots.setdefault((person, distance_m), []).append(count)
     evaluations = {place: evaluate_cell(arguments, *place, own) for place, own in shots.items()}
     rows = {
-        (result.method, result.cell.protocol, *place, result.cell.shots): result.row
+        (row["method"], row["protocol"], *place, row["shots"]): row
         for place, evaluation in evaluations.items()
-        for result in evaluation.main
+        for row in evaluation.to_json()["results"]
     }
     tables = [
         make_table(number, protocol, arguments.method, rows)

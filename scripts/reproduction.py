@@ -10,7 +10,7 @@ from radarmotion.cli.output import fail, reporting, say, say_table
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.report.latex import write_latex
-from radarmotion.evaluate.tables import skip_lines
+from radarmotion.evaluate.report.tables import skip_lines
 from radarmotion.simulate.studies import simulate_study
 
 OTHER_DATA = (
@@ -76,7 +76,7 @@ def publish(path, tables, evaluations, notes=()):
         say_table(table.header, table.rows)
         say()
     skipped = dict.fromkeys(
-        f"Skipped: {line}" for e in evaluations for line in skip_lines(e.skipped)
+        f"Skipped: {line}" for e in evaluations for line in skip_lines(e.plan.skipped)
     )
     for line in [*notes, *skipped]:
         say(line)

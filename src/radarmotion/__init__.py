@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from radarmotion.evaluate.evaluation import Evaluation as Evaluation
     from radarmotion.evaluate.report.outputs import save_evaluation as save_evaluation
     from radarmotion.evaluate.run import evaluate_methods as evaluate_methods
+    from radarmotion.evaluate.score import score_model as score_model
     from radarmotion.events.grammar import Grammar as Grammar
     from radarmotion.live.watch import watch as watch
+    from radarmotion.model.classifying import Answer as Answer
     from radarmotion.model.method import Method as Method
     from radarmotion.model.method import State as State
-    from radarmotion.recognizer import Answer as Answer
     from radarmotion.recognizer import Recognizer as Recognizer
     from radarmotion.simulate.people import Person as Person
     from radarmotion.simulate.room import Bystander as Bystander
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from radarmotion.waveform import Waveform as Waveform
 else:
     _HOMES = {
-        "Answer": "recognizer",
+        "Answer": "model.classifying",
         "Bystander": "simulate.room",
         "Clip": "core.examples",
         "Dataset": "data.dataset",
@@ -62,6 +63,7 @@ else:
         "range_doppler": "sources.xarray_maps",
         "range_time": "sources.xarray_maps",
         "save_evaluation": "evaluate.report.outputs",
+        "score_model": "evaluate.score",
         "simulate_take": "simulate.takes",
         "watch": "live.watch",
     }

@@ -1,49 +1,42 @@
 """The object that users hold: a model that learns from their files and names what is in them."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
 
-from scipy.special import softmax
+import numpy as np
 
-from radarmotion._runtime.files import PathLike
+from radarmotion._runtime.files import PathLike, check_output
 from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.annotations import resting_classes
 from radarmotion.core.errors import DataError, ModelError, suggest
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
-from radarmotion.core.timeline import UNKNOWN, Event, Timeline
+from radarmotion.core.notebook import html_table
+from radarmotion.core.timeline import IDLE, Event, Timeline
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.grammar import Grammar
-from radarmotion.model import support
+from radarmotion.model import classifying, registry, support
+from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device
-from radarmotion.model.file import HASH_DIGITS
-from radarmotion.model.method import Training
-from radarmotion.model.model import Model
-from radarmotion.model.registry import create_method, method_name, require_same_method
+from radarmotion.model.file import HASH_DIGITS, Header, ModelFile, read_model, write_model
+from radarmotion.model.method import Episode, Method, Scores, State, Training
+from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.session import MapSession, Session
+from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import open_source
 from radarmotion.waveform import Waveform
 
 MAX_CLIP_S = 300.0
+KEPT_TRAINING_TAKES = 40
+"""For each class. They stand as its examples until the user enrols others."""
 
 
-@dataclass(frozen=True)
-class Answer:
-    """What a clip shows."""
-
-    label: str
-    """`best_label`, or `unknown` if the clip is like none of the classes."""
-    best_label: str
-    score: float
-    """The probability that `best_label` is right."""
-
-
-class Recognizer(Model):
+class Recognizer:
     """Names the motion in a clip, and finds motions in a recording.
 
     >>> recognizer = Recognizer.enroll("examples/")
@@ -51,11 +44,46 @@ class Recognizer(Model):
     ...     print(event.start_s, event.end_s, event.label)
     """
 
+    def __init__(
+        self,
+        method: Method,
+        preprocessing: Preprocessing,
+        grammar: Grammar | None = None,
+        idle: Iterable[str] = (),
+    ) -> None:
+        self.method, self.preprocessing, self.grammar = method, preprocessing, grammar
+        self.idle = tuple(idle)
+        self.examples: list[Example] = []
+        """The support set, on the method's grid."""
+        self.trained_on: set[str] = set()
+        self._from_training: set[str] = set()
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the motions that it knows, sorted."""
+        return sorted(self.method.classes)
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(self.method.inputs)
+        return f"<Recognizer: {self.method.name} on {inputs}; classes {self.classes}>"
+
+    def _repr_html_(self) -> str:
+        counts = support.count_examples(self.examples)
+        rows = [(c + " (idle)" * (c in self.idle), counts[c]) for c in self.classes]
+        caption = f"Recognizer: {self.method.name} on {', '.join(self.method.inputs)}"
+        return html_table(caption, ("class", "examples"), rows)
+
+    # Making one
+
     @classmethod
     def blank(cls, samples: Any) -> Self:
-        """The default method with no classes yet, for samples like these."""
-        opened = [open_source(sample) for sample in _several(samples, "sample")]
-        method = create_method("default", opened[0].kinds)
+        """The default method with no classes yet.
+
+        Args:
+            samples: A source, or a list of them, like those that it will be given.
+        """
+        opened = [open_source(sample) for sample in _several(samples, "source")]
+        method = registry.create_method("default", opened[0].kinds)
         return cls(method, method.grid.fit(opened))
 
     @classmethod
@@ -70,23 +98,29 @@ class Recognizer(Model):
         idle: Iterable[str] = (),
         remove: Iterable[str] = (),
     ) -> Self:
-        """Learn the classes in `data` from a few examples each, with no training run.
+        """Learn motions from a few examples each, with no training run.
 
-        With `base`, they are added to that model's classes, less those in `remove`. Without it,
-        `method` may name another method that needs no training.
+        Args:
+            data: A `Dataset`, an index, or a folder with one subfolder a class.
+            base: A model, or its file, whose classes the examples add to or extend.
+            method: One of your own, as `MODULE:CLASS`, that needs no training.
+            inputs: The kinds of map to read. By default, the best that the data offers.
+            grammar: The legal orders of motions, which the model keeps.
+            idle: Classes to learn, but never report in a stream.
+            remove: Classes of `base` to forget first.
         """
         if remove and base is None:
-            raise ModelError("--remove drops a class of a base model. Name that with --base.")
-        dataset = _as_dataset(data)
-        recognizer = cls._start(dataset, base, method, None, inputs, grammar, idle)
+            raise ModelError("`remove=` drops a class of a base model. Name that with `base=`.")
+        dataset = Dataset.of(data)
+        recognizer = cls.start(dataset, method, base, inputs=inputs, grammar=grammar, idle=idle)
         if base is None and recognizer.method.needs_training:
             raise ModelError(
                 f"{method} must be trained before it can enrol. Use `train` with this method, and "
-                "then give that model to `enroll` as --base."
+                "then give that model to `enroll` as `base=`."
             )
         for label in _names(remove):
             recognizer.remove(label)
-        recognizer.add_examples(load_examples(dataset, recognizer.preprocessing))
+        recognizer.add_examples(recognizer.load_examples(dataset))
         return recognizer
 
     @classmethod
@@ -107,95 +141,175 @@ class Recognizer(Model):
         batches: int = 1,
         checkpoint: PathLike | None = None,
     ) -> Self:
-        """Train a method on `data`, or fine-tune `base`. The classes become those of `data`."""
-        dataset = _as_dataset(data)
-        with on_device(device):
-            recognizer = cls._start(dataset, base, method, preset, inputs, grammar, idle)
-        examples = load_examples(dataset, recognizer.preprocessing)
-        support.require_enough_to_train(examples)
-        resume_from = Path(checkpoint) if checkpoint else None
+        """Train a method on many takes. Its classes become theirs.
+
+        Args:
+            data: A `Dataset`, an index, or a folder with one subfolder a class.
+            method: A method's name, or your own as `MODULE:CLASS`.
+            base: A model, or its file, to fine-tune.
+            preset: `small` or `paper`, for the papers' methods.
+            inputs: The kinds of map to read. By default, the best that the data offers.
+            grammar: The legal orders of motions, which the model keeps.
+            idle: Classes to learn, but never report in a stream.
+            steps: The most steps. With no limit given, the method's usual number.
+            minutes: The most time.
+            seed: The same seed and steps give the same model.
+            device: `auto`, `cpu`, `cuda`, `cuda:N`, `mps` or `xpu`.
+            batches: How many batches a step averages.
+            checkpoint: A file from which a stopped run resumes.
+        """
+        dataset = Dataset.of(data)
         training = Training(
             steps=steps,
             minutes=minutes,
             seed=seed,
             device=device,
             batches=batches,
-            checkpoint=resume_from,
+            checkpoint=Path(checkpoint) if checkpoint else None,
         )
         with on_device(device):
+            recognizer = cls.start(dataset, method, base, preset, inputs, grammar, idle)
+            examples = recognizer.load_examples(dataset)
+            support.require_enough_to_train(examples)
             recognizer.fit(examples, training)
+            recognizer.adopt(examples, seed)
         recognizer.trained_on |= {whole[:HASH_DIGITS] for whole in dataset.fingerprints()}
         return recognizer
 
     @classmethod
-    def _start(
+    def start(
         cls,
         dataset: Dataset,
-        base: "Recognizer | PathLike | None",
-        name: str | None,
-        preset: str | None,
-        inputs: Sequence[str],
-        grammar: Grammar | PathLike | None,
-        idle: Iterable[str],
+        method: str | type[Method] | None = None,
+        base: "Recognizer | PathLike | None" = None,
+        preset: str | None = None,
+        inputs: Sequence[str] = (),
+        grammar: Grammar | PathLike | None = None,
+        idle: Iterable[str] = (),
     ) -> Self:
+        """A copy of `base`, or a new model that suits the data's axes. It learns nothing yet."""
         dataset.require_sound()
         kinds = tuple(map(Kind, _names(inputs)))
         if base is None:
-            method = create_method(name or "default", dataset.kinds, preset, kinds)
-            recognizer = cls(method, fit_preprocessing(dataset, method.grid))
+            created = registry.create_method(method or "default", dataset.kinds, preset, kinds)
+            recognizer = cls(created, fit_preprocessing(dataset, created.grid))
         else:
+            name = registry.method_name(method) if isinstance(method, type) else method
             loaded = copy.deepcopy(base) if isinstance(base, Recognizer) else cls.load(base, name)
             recognizer = cast(Self, loaded)
-            recognizer._require_same(name, preset, kinds)
+            registry.require_unchanged(recognizer.method, name, preset, kinds)
         recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
-        recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle)]))
+        resting = sorted(resting_classes([*recognizer.examples, *dataset]))
+        recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle), *resting]))
         known = [*recognizer.classes, *dataset.classes]
-        for label in recognizer.idle:
-            if label not in known:
-                raise DataError(f"There is no class {label!r} to be idle. {suggest(label, known)}")
+        support.require_idle_among(recognizer.idle, known)
         if recognizer.grammar:
             recognizer.grammar.require_classes(known)
         return recognizer
 
-    def _require_same(self, name: str | None, preset: str | None, inputs: tuple[Kind, ...]) -> None:
-        own = self.method
-        require_same_method(method_name(own), name)
-        if (preset or own.preset, inputs or own.inputs) != (own.preset, own.inputs):
-            raise ModelError(
-                f"The base model has the preset {own.preset} and reads {', '.join(own.inputs)}, "
-                "which cannot change. Leave out --preset and --input, or --base."
-            )
+    # Learning
+
+    def load_examples(self, dataset: Dataset) -> list[Example]:
+        """The takes of a data set, as this model sees them."""
+        return load_examples(dataset, self.preprocessing)
+
+    def fit(self, examples: Sequence[Example], training: Training) -> None:
+        """Train the method. `adopt` or `add_examples` then gives the model its support set."""
+        moving = support.drop_static(examples, self.idle)
+        self.method.train(classifying.for_method(self.method, moving, self.idle), training)
+
+    def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
+        """Take the classes of the training takes, and keep some of each as its examples."""
+        most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
+        moving = support.drop_static(examples, self.idle)
+        kept = support.sample_per_class(moving, most, np.random.default_rng(seed))
+        self.examples = [*map(support.as_stored, kept)]
+        if self.method.can_enroll:
+            self._enroll(self.examples)
+        self._from_training = set(self.classes)
 
     def add(self, label: str, sources: Any, config: Any = None) -> None:
-        """Add a class, or extend one, with a take of it or a list of takes."""
+        """Add a class, or extend one.
+
+        Args:
+            label: The name of the class.
+            sources: A take of it, or a list of takes.
+            config: The radar's config, for raw recordings that have none beside them.
+        """
         support.require_good_names([label], self.classes)
         takes = _several(sources, f"take of {label!r}")
         self.add_examples([Example(self._clip(take, config), label) for take in takes])
 
+    def add_examples(self, examples: Sequence[Example]) -> None:
+        """Enrol more examples. They replace training takes of the same class."""
+        labels = set(support.count_examples(examples))
+        if not labels:
+            raise DataError(
+                "Expected labelled examples, but found none. Give each class a folder of takes, "
+                "or give the index a `label` or `events` column."
+            )
+        support.require_good_names(labels, self.classes)
+        replaced = labels & self._from_training
+        kept = [e for e in self.examples if not replaced.issuperset(e.labels or [IDLE])]
+        self._enroll(support.extended(kept, examples, self.idle))
+        self._from_training -= labels
+
+    def remove(self, label: str) -> None:
+        """Forget a class.
+
+        Args:
+            label: The name of the class.
+        """
+        if label not in self.classes:
+            raise ModelError(f"The model has no class {label!r}. {suggest(label, self.classes)}")
+        if len(self.classes) == 1:
+            raise ModelError(f"{label!r} is the model's only class. Add another one first.")
+        self._enroll(support.without(self.examples, label))
+        self.idle = tuple(name for name in self.idle if name != label)
+        self._from_training.discard(label)
+
     @one_blas_thread()
+    def _enroll(self, examples: list[Example]) -> None:
+        self.method.enroll(classifying.for_method(self.method, examples, self.idle))
+        self.examples = examples
+
+    # Answering
+
     def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
-        """Name the one motion in a sample, or in views of it from several radars."""
+        """Name the one motion in a take.
+
+        Args:
+            *views: A source, or one for each of several radars that saw the same motion.
+            config: The radar's config, for raw recordings that have none beside them.
+            closed_set: Whether always to name a class, and never `unknown`.
+        """
         self._require_classes()
-        scores = self.method.predict(
-            [self._clip(view, config) for view in _several(views, "sample")]
-        )
-        probabilities = softmax(scores.logits.mean(axis=0))
-        best = self.classes[int(probabilities.argmax())]
-        known = 1.0 if closed_set or scores.open_set_score is None else scores.open_set_score.mean()
-        return Answer(best if known >= 0.5 else UNKNOWN, best, float(probabilities.max() * known))
+        clips = [self._clip(view, config) for view in _several(views, "source")]
+        return classifying.answer(self.predict(clips), closed_set)
+
+    @one_blas_thread()
+    def predict(self, clips: Sequence[Clip]) -> Scores:
+        """The scores from which `classify` makes its answer, for many clips at once."""
+        return classifying.predict(self.method, self.examples, clips)
+
+    def predict_episodes(
+        self, examples: Sequence[Example], episodes: Sequence[Episode]
+    ) -> Iterator[Scores]:
+        """What `predict` gives for each episode's queries, with only its support set enrolled."""
+        return classifying.predict_episodes(self.method, examples, episodes, self.idle)
 
     def _clip(self, source: Any, config: Any) -> Clip:
         if isinstance(source, Clip):
             return source
-        sample = open_source(source, config)
-        for kind in set(self.method.inputs) & set(sample.kinds):
-            duration_s = sample.steps(kind) * (sample.axes(kind).time_step_s or 0.0)
-            if duration_s > MAX_CLIP_S:
+        take = open_source(source, config)
+        for kind in set(self.method.inputs) & set(take.kinds):
+            step_s = take.axes(kind).time_step_s
+            if step_s and (duration_s := take.steps(kind) * step_s) > MAX_CLIP_S:
                 raise DataError(
-                    f"Expected one motion of at most {MAX_CLIP_S:.0f} s, but {sample.name} "
+                    f"Expected one motion of at most {MAX_CLIP_S:.0f} s, but {take.name} "
                     f"lasts {duration_s:.0f} s. Find the motions in it with `recognize`."
                 )
-        return self.preprocessing.clip(sample)
+        return self.preprocessing.clip(take)
 
     @one_blas_thread()
     def recognize(
@@ -211,8 +325,14 @@ class Recognizer(Model):
     ) -> Timeline:
         """The motions in a recording of any length, and the grammar's verdict on them.
 
-        `causal` decides each event within a fixed lag, as live recognition does. `thresholds`
-        holds the lowest score at which an event of a class is reported.
+        Args:
+            source: A path, a `Recording` or a map.
+            config: The radar's config, for a raw recording that has none beside it.
+            scene: Where to look in the room, for raw recordings.
+            causal: Whether to decide each event within a fixed lag, as live recognition does.
+            grammar: The legal orders of motions, in place of the model's own.
+            thresholds: For any class, the lowest score at which its events are reported.
+            report_unknown: Whether to report motion that was not enrolled, too.
         """
         rules = _as_grammar(grammar) or self.grammar
         detector = self._detector(causal, rules, thresholds, report_unknown)
@@ -220,9 +340,9 @@ class Recognizer(Model):
         if isinstance(source, Clip):
             events += detector.push(source) + detector.finish()
         else:
-            sample = open_source(source, config, scene or Scene())
-            session = MapSession(self.preprocessing.stream_for(sample), detector)
-            for maps in sample.blocks(self.method.inputs):
+            take = open_source(source, config, scene or Scene())
+            session = MapSession(self.preprocessing.stream_for(take), detector)
+            for maps in take.blocks(self.method.inputs):
                 events += session.push(maps).events
             events += session.finish().events
         return Timeline(tuple(events), detector.duration_s, rules.check(events) if rules else ())
@@ -237,13 +357,15 @@ class Recognizer(Model):
         thresholds: Mapping[str, float] | None = None,
         report_unknown: bool = False,
     ) -> Session:
-        """A session to push frames into as they arrive. Its options are those of `recognize`."""
+        """A session to push frames into as they arrive. Its options are those of `recognize`.
+
+        Args:
+            waveform: That of the frames.
+        """
         from radarmotion.dsp.stream import MapStream
 
-        rules = _as_grammar(grammar) or self.grammar
-        detector = (
-            self._detector(causal, rules, thresholds, report_unknown) if self.classes else None
-        )
+        options = causal, _as_grammar(grammar) or self.grammar, thresholds, report_unknown
+        detector = self._detector(*options) if self.classes else None
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
         maps = MapStream(waveform, kinds, scene or Scene())
         preprocessor = self.preprocessing.stream(maps.axes, "the radar")
@@ -257,8 +379,7 @@ class Recognizer(Model):
         report_unknown: bool,
     ) -> Detector:
         self._require_classes()
-        step_s = self.preprocessing.time_step_s
-        if step_s is None:
+        if self.preprocessing.time_step_s is None:
             raise ModelError(
                 "Events need seconds, but this model's examples had no time scale. Put "
                 "`time_step_s` or `duration_s` in an axes.json beside them, and enrol again."
@@ -268,7 +389,7 @@ class Recognizer(Model):
         return Detector(
             self.method,
             self.examples,
-            step_s,
+            self.preprocessing.time_step_s,
             idle=self.idle,
             causal=causal,
             grammar=grammar,
@@ -280,9 +401,75 @@ class Recognizer(Model):
         if not self.classes:
             raise ModelError("This model has no classes yet. Enrol some examples first.")
 
+    # Files
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the one file that holds everything.
+
+        Args:
+            path: A name that ends in .safetensors, or in .onnx to export the model.
+            force: Whether to overwrite a model that is there.
+        """
+        check_output(path, force)
+        method, name = self.method, registry.method_name(type(self.method))
+        if method.defines("train") and not (method.defines("state") and method.defines("restore")):
+            raise ModelError(
+                f"What {name} has learnt cannot be saved. Give that class the functions `state` "
+                "and `restore`."
+            )
+        state = method.exported() if is_onnx(path) else method.state()
+        header = Header(
+            method=name,
+            preset=method.preset,
+            inputs=method.inputs,
+            classes=tuple(method.classes),
+            idle=self.idle,
+            from_training=tuple(sorted(self._from_training)),
+            trained_on=tuple(sorted(self.trained_on)),
+            preprocessing=self.preprocessing,
+            grammar=self.grammar and self.grammar.to_json(),
+            settings=dict(state.settings),
+        )
+        write_model(path, ModelFile(header, state.arrays, self.examples, state.graph), force)
+
+    def export(self, path: PathLike, force: bool = False) -> None:
+        """Write a model of the default method as ONNX, which other tools can open too.
+
+        Args:
+            path: A name that ends in .onnx.
+            force: Whether to overwrite a model that is there.
+        """
+        if not is_onnx(path):
+            raise ModelError(f"Expected a name that ends in .onnx, not {path}.")
+        self.save(path, force)
+
+    @classmethod
+    def load(cls, path: PathLike, method: str | None = None, device: str = "auto") -> Self:
+        """Read a model.
+
+        Args:
+            path: A file from `save` or `export`.
+            method: `MODULE:CLASS`, to trust the method of your own that the model was made with.
+            device: Where a PyTorch method runs: `auto`, `cpu`, `cuda`, `cuda:N`, `mps` or `xpu`.
+        """
+        stored = read_model(path)
+        header = stored.header
+        method_class = registry.stored_method_class(header.method, method)
+        with on_device(device):
+            restored = method_class(header.preset, header.inputs)
+            restored.classes = list(header.classes)
+            restored.restore(State(header.settings, stored.arrays, stored.graph))
+        grammar = header.grammar and Grammar.from_json(header.grammar)
+        model = cls(restored, header.preprocessing, grammar, header.idle)
+        model.examples, model._from_training = stored.examples, set(header.from_training)
+        model.trained_on = set(header.trained_on)
+        if model.examples and restored.can_enroll and not restored.defines("restore"):
+            model._enroll(model.examples)
+        return model
+
 
 def _several(sources: Any, what: str) -> list[Any]:
-    """One sample, or any collection of them. Arrays and paths can be iterated, but are one."""
+    """One source, or any collection of them. Arrays and paths can be iterated, but are one."""
     is_one = isinstance(sources, str) or hasattr(sources, "shape")
     several = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
     if not several:
@@ -292,10 +479,6 @@ def _several(sources: Any, what: str) -> list[Any]:
 
 def _names(names: Iterable[str]) -> Iterable[str]:
     return [names] if isinstance(names, str) else names
-
-
-def _as_dataset(data: Dataset | PathLike) -> Dataset:
-    return data if isinstance(data, Dataset) else Dataset.open(data)
 
 
 def _as_grammar(grammar: Grammar | PathLike | None) -> Grammar | None:

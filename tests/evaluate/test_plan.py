@@ -52,8 +52,8 @@ def plan_of(dataset, **options):
 def sides(plan, column):
     """The column's values in training, support and query, for every episode."""
     for cell in plan.cells:
-        for draw in cell.draws:
-            groups = [[plan.items[i].take for i in part] for part in (draw.support, draw.query)]
+        for draw in cell.episodes:
+            groups = [[plan.samples.row[i] for i in part] for part in (draw.support, draw.query)]
             groups.insert(0, cell.fold.training)
             yield cell, *([plan.dataset[take].columns[column] for take in g] for g in groups)
 
@@ -121,7 +121,7 @@ def test_pieces_of_a_take_are_on_both_sides_only_under_paper():
     for cell, _, support, query in sides(plan, "recording"):
         assert (len(support), len(query)) == (40, 20)
         assert set(query).isdisjoint(support) == (cell.protocol == "adapt")
-    assert not any(set(d.support) & set(d.query) for cell in plan.cells for d in cell.draws)
+    assert not any(set(d.support) & set(d.query) for cell in plan.cells for d in cell.episodes)
 
 
 def test_a_recording_that_holds_every_class_still_leaves_queries():
@@ -180,7 +180,7 @@ def test_sessions_are_also_scored_apart_where_a_person_has_two():
 def test_episodes_follow_the_seed_and_not_the_other_cells():
     def supports(**options):
         cell = next(c for c in plan_of(grid(), **options).cells if c.protocol == "adapt")
-        return [draw.support.tolist() for draw in cell.draws]
+        return [draw.support for draw in cell.episodes]
 
     assert supports() == supports(protocols=["cross", "adapt"], shots=[1, 2]) != supports(seed=1)
     assert len(set(map(tuple, supports()))) > 1
@@ -222,10 +222,10 @@ def test_a_scarce_class_or_group_is_skipped_and_listed():
         ({"protocols": ["adpt"]}, "Did you mean"),
         ({"idle": ["sleep"]}, "no class 'sleep'"),
         ({"minutes": float("nan")}, "minutes"),
-        ({"splice": 4, "ways": 2}, "--ways applies to takes of one motion"),
-        ({"pieces": 100_000}, "fewer --pieces"),
-        ({"pieces": 100, "episodes": 100_000}, "fewer --episodes"),
-        ({"grammar": "paper"}, "Add --splice"),
+        ({"splice": 4, "ways": 2}, "`ways=` applies to takes of one motion"),
+        ({"pieces": 100_000}, "fewer `pieces=`"),
+        ({"pieces": 100, "episodes": 100_000}, "fewer `episodes=`"),
+        ({"grammar": "paper"}, "Add `splice="),
     ],
 )
 def test_an_impossible_request_says_why(options, message):

@@ -47,12 +47,14 @@ def test_no_steps_means_no_training(study):
 def test_a_method_gets_only_the_examples_that_its_episodes_use(study):
     class Counting(Profile):
         def run_episodes(self, examples, episodes):
-            calls.append(({example.columns["person"] for example in examples}, len(episodes)))
+            asked = {examples[i].label for episode in episodes for i in episode.query}
+            calls.append((len(examples), asked, len(episodes)))
             return super().run_episodes(examples, episodes)
 
     calls = []
     evaluate_methods(study, methods=[Counting], hold_out="person=B", shots=[1, 2], episodes=4)
-    assert calls == [({"B"}, 8)]
+    # B's twelve takes as examples, and again as queries, which have no label.
+    assert calls == [(24, {None}, 8)]
 
 
 def test_a_stopped_run_resumes_and_new_shots_need_no_training(study, monkeypatch):
@@ -110,7 +112,7 @@ def test_the_cache_follows_a_helper_that_the_users_method_imports(study, tmp_pat
         (tmp_path / "my_sign.py").write_text(f"SIGN = {sign}")
         import_module("my_method")
         found = evaluate_methods(study, methods=["my_method:Mine"], hold_out=["person=A"], **QUICK)
-        accuracies.append(found.main[0].row["accuracy"])
+        accuracies.append(found.main.iloc[0]["accuracy"])
         del sys.modules["my_method"], sys.modules["my_sign"]
     assert accuracies == [1, 0]
 
@@ -128,17 +130,17 @@ def test_jobs_can_run_in_another_process(study):
             yield pickle.loads(pickle.dumps(copied_run(copied_job)))
 
     found = evaluate_methods(study, methods=[Confused], map_jobs=through_bytes, **QUICK)
-    assert [result.row["accuracy"] for result in found.main] == [0.75] * 3
+    assert [*found.main.accuracy] == [0.75] * 3
 
 
 def test_a_method_that_cannot_enrol_is_supervised_and_never_restored_empty(study):
     fixed = "tests.evaluate.toy:Fixed"
-    row = evaluate_methods(study, methods=[fixed]).main[0].row
+    row = evaluate_methods(study, methods=[fixed]).main.iloc[0]
     assert (row["protocol"], row["shots"], row["accuracy"]) == ("supervised", 0, 1)
     assert row["ci95"] == approx(0.2425, abs=1e-3)  # Wilson's interval for 12 of 12.
     both = evaluate_methods(study, methods=[fixed], protocols=["supervised", "adapt"], idle="run")
-    assert both.main[0].row["accuracy"] == 1
-    assert (both.skipped[-1].method, both.skipped[-1].protocol) == (fixed, "adapt")
+    assert both.main.iloc[0]["accuracy"] == 1
+    assert (both.plan.skipped[-1].method, both.plan.skipped[-1].protocol) == (fixed, "adapt")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +149,7 @@ def test_a_method_that_cannot_enrol_is_supervised_and_never_restored_empty(study
         ({"methods": [Profile, Fixed], "protocols": ["adapt"]}, "Fixed cannot enrol"),
         ({"methods": [Profile, "dn5"]}, "no method 'dn5'"),
         ({"methods": [Profile], "preset": "huge"}, "preset 'huge'"),
-        ({"methods": [Fixed], "steps": 0}, "--steps above 0"),
+        ({"methods": [Fixed], "steps": 0}, "`steps=` above 0"),
     ],
 )
 def test_an_impossible_method_is_refused_before_any_training(study, options, message):
@@ -185,7 +187,7 @@ def test_the_base_model_goes_to_the_method_that_it_holds(study, tmp_path, monkey
     monkeypatch.setattr(Profile, "train", lambda self, *_: gains.append(self.gain))
     evaluate_methods(study, methods=[Confused, PROFILE], base=path, hold_out=["person=A"], **QUICK)
     assert gains == [None, 5]
-    with pytest.raises(ModelError, match="Add that to --method"):
+    with pytest.raises(ModelError, match="Add that to `methods=`"):
         evaluate_methods(study, methods=[Confused], base=path, **QUICK)
     with pytest.raises(ModelError, match="If you trust that code"):
         evaluate_methods(study, base=path, **QUICK)
@@ -195,7 +197,7 @@ def test_a_group_that_the_base_model_was_trained_on_is_not_scored(study, tmp_pat
     Recognizer.train(Dataset.open(study, "person=A"), PROFILE).save(base := tmp_path / "a")
     options = {"methods": [PROFILE], "base": base, "steps": 0, **QUICK}
     found = evaluate_methods(study, **options)
-    assert [result.row["held_out"] for result in found.main] == ["person=B", "person=C"]
+    assert [*found.main.held_out] == ["person=B", "person=C"]
     assert "trained on 12 of its takes (person=A)" in found.remarks()[-1]
     with pytest.raises(DataError, match="trained on takes of each"):
         evaluate_methods(study, hold_out="takes", **options)
@@ -249,7 +251,7 @@ def test_a_piece_of_no_seconds_is_one_step_of_the_motion(tmp_path):
     found = evaluate_methods(
         tmp_path, methods=[Measuring], pieces=3, piece_s=0, shots=[5], episodes=2
     )
-    assert lengths == {1} and found.main[0].row["accuracy"] == 1
+    assert lengths == {1} and found.main.iloc[0]["accuracy"] == 1
 
 
 def test_training_gets_back_the_checkpoint_that_a_stop_left(study, tmp_path, monkeypatch):

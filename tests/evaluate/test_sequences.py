@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 from pytest import approx
 
 from radarmotion.core.errors import DataError
-from radarmotion.evaluate import sequence_answers
+from radarmotion.evaluate import sequences
 from radarmotion.evaluate.run import evaluate_methods
 from tests.evaluate.toy import PROFILE, Fixed, Profile, write_study
 
@@ -44,19 +46,19 @@ def test_takes_of_several_events_are_scored_as_sequences(continuous):
 
 def test_enrolled_takes_are_not_tested_and_outcomes_come_back_from_the_cache(continuous):
     first, second = (evaluate_methods(continuous, methods=[PROFILE], **ONE_FOLD) for _ in range(2))
-    result = first.main[0]
-    for episode, draw in enumerate(result.cell.draws):
-        enrolled = {first.plan.takes[first.plan.items[i].take].path for i in draw.support}
-        tested = {take.name for take in result.outcome.takes if take.episode == episode}
+    (_, cell), outcome = next(iter(first.outcomes.items()))
+    for number, episode in enumerate(cell.episodes):
+        enrolled = set(first.plan.samples.path[episode.support])
+        tested = {take.name for take in outcome.takes if take.episode == number}
         assert (len(enrolled), len(tested), len(enrolled | tested)) == (4, 11, 15)
-    assert result.row["f1_50"] == 1 and second.main[0].outcome == result.outcome
+    assert first.main.f1_50[0] == 1 and second.predictions.equals(first.predictions)
     assert len(Profile.trainings) == 1
 
 
 def test_events_are_enrolled_where_there_are_no_single_takes(tmp_path):
     write_study(tmp_path, takes=0, scripts=SCRIPTS)
     found = evaluate_methods(tmp_path, methods=[Profile], protocols=["cross"], **ONE_FOLD)
-    assert found.main[0].row["f1_50"] == 1 and not found.clips
+    assert found.main.iloc[0]["f1_50"] == 1 and found.clip_predictions.empty
 
 
 def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, monkeypatch):
@@ -64,30 +66,29 @@ def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, mo
         used.append({take.columns["path"] for take in singles})
         return splice_takes(singles, *arguments, **options)
 
-    used, splice_takes = [], sequence_answers.splice_takes
-    monkeypatch.setattr(sequence_answers, "splice_takes", spy)
+    used, splice_takes = [], sequences.splice_takes
+    monkeypatch.setattr(sequences, "splice_takes", spy)
     rules = continuous / "rules.txt"
     found = evaluate_methods(
         continuous, methods=[Profile, Blind], splice=8, grammar=rules, **ONE_FOLD
     )
-    right, blind = found.main
-    for episode, draw in enumerate(right.cell.draws):
-        support = {found.plan.takes[found.plan.items[i].take].columns["path"] for i in draw.support}
+    cell = found.plan.cells[0]
+    for number, episode in enumerate(cell.episodes):
+        support = {Path(path).name for path in found.plan.samples.path[episode.support]}
         own = {f"take{n}.npy" for n in range(15, 27)}
-        assert used[8 * episode] == own - support and len(support) == 4
-    assert [take.truth for take in right.outcome.takes] == [t.truth for t in blind.outcome.takes]
-    row = right.row
-    assert (row["takes"], row["illegal_takes"], row["spliced"]) == (16, 8, True)
-    assert row["illegal_precision"] == row["illegal_recall"] == 1 > blind.row["illegal_recall"]
+        assert used[8 * number] == own - support and len(support) == 4
+    truths = [[t.truth for t in found.outcomes[name, cell].takes] for name in ("Profile", "Blind")]
+    assert truths[0] == truths[1]
+    right, blind = found.to_json()["results"]
+    assert (right["takes"], right["illegal_takes"], right["spliced"]) == (16, 8, True)
+    assert right["illegal_precision"] == right["illegal_recall"] == 1 > blind["illegal_recall"]
     assert any("spliced" in note for note in found.notes())
 
 
 def test_a_seam_inside_a_motion_leaves_one_event(continuous):
-    row = (
-        evaluate_methods(continuous, methods=[Profile], splice=5, inner_seams=True, **ONE_FOLD)
-        .main[0]
-        .row
-    )
+    row = evaluate_methods(
+        continuous, methods=[Profile], splice=5, inner_seams=True, **ONE_FOLD
+    ).main.iloc[0]
     assert row["f1_50"] == 1 and row["boundary_error_s"] < 0.1
 
 
@@ -100,8 +101,8 @@ def test_spliced_takes_without_times_get_an_edit_score_only(study):
 
 def test_a_method_that_only_scores_clips_slides_a_window(continuous):
     found = evaluate_methods(continuous, methods=[Fixed], hold_out=["person=B"], control=True)
-    assert found.main[0].row["f1_10"] > 0.8
-    assert [r.method for r in found.clips] == ["Fixed", "no-motion control"]
+    assert found.main.iloc[0]["f1_10"] > 0.8
+    assert [*found.by_task["single motions"].method] == ["Fixed", "no-motion control"]
 
 
 def test_splicing_needs_a_time_scale(tmp_path):
@@ -114,7 +115,7 @@ def test_splicing_needs_a_time_scale(tmp_path):
 
 def test_an_idle_class_makes_pauses_and_is_never_an_event(continuous):
     found = evaluate_methods(continuous, methods=[Profile], splice=8, idle=["run"], **ONE_FOLD)
-    takes = found.main[0].outcome.takes
+    takes = next(iter(found.outcomes.values())).takes
     assert any(take.duration_s > 4 * len(take.truth) + 1 for take in takes)
     assert {event.label for take in takes for event in take.found} == {"jump", "squat", "walk"}
-    assert found.main[0].row["f1_50"] == 1
+    assert found.main.iloc[0]["f1_50"] == 1

@@ -87,10 +87,10 @@ class Profile(Method):
         return _Evidence(np.vstack([self.means, np.zeros(BINS)]), step_s)
 
     def state(self):
-        return State(arrays={"gain": self.gain} if self.gain is not None else {})
+        return State(arrays={k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)})
 
     def restore(self, state):
-        self.gain = state.arrays.get("gain")
+        vars(self).update(state.arrays)
 
 
 class _Evidence:

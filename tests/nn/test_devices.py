@@ -73,7 +73,7 @@ def test_evaluation_and_recognition_there_follow_the_cpu(study, device, tmp_path
     def accuracies(name):
         options = {"steps": 0, "shots": 1, "episodes": 3, "cache": False, "device": name}
         found = evaluate_methods(study, methods=["default", "dn4", "protonet"], **options)
-        return [result.row["accuracy"] for result in found.main]
+        return [*found.main.accuracy]
 
     def events(name):
         recognizer = Recognizer.load(tmp_path / "model.safetensors", device=name)

@@ -77,6 +77,7 @@ def make_models(folder):
     model.add_examples(examples)
     expected = keep(model, folder, "enrolled.onnx")
     model.fit(examples, Training(steps=0))
+    model.adopt(examples)
     expected |= keep(model, folder, "trained.safetensors")
 
     model, method, examples = start("channel-dn4")

@@ -98,6 +98,12 @@ _SERIAL = (
 Serial = Annotated[Text, option("--serial PORT", _SERIAL)]
 Wait = Annotated[float, option("--wait S", "Give up on a radar that is silent this long.", min=0)]
 Stall = Annotated[float, option("--stall S", "Seconds of silence that count as a stall.", min=0)]
+ClosedSet = Annotated[bool, option("--closed-set", "Name a class, never `unknown`.")]
+Causal = Annotated[bool, option("--causal", "Decide within a fixed lag, as `live` does.")]
+Report = Annotated[File, option("--report F.html", "Write an HTML report.")]
+ResultsCsv = Annotated[File, option("--csv F.csv", "Write the results.")]
+Latex = Annotated[File, option("--latex F.tex", "Write the tables.")]
+Predictions = Annotated[File, option("--predictions F.csv", "Write every answer.")]
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:

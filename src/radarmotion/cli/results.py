@@ -1,4 +1,4 @@
-"""How models and timelines are shown."""
+"""How models, timelines and scores are shown."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -8,6 +8,7 @@ from radarmotion.cli.output import say, say_json, say_table
 
 if TYPE_CHECKING:
     from radarmotion.core.timeline import Timeline
+    from radarmotion.evaluate.evaluation import Evaluation
     from radarmotion.recognizer import Recognizer
 
 
@@ -37,3 +38,12 @@ def say_timeline(timeline: "Timeline", has_grammar: bool) -> None:
         say("The sequence is legal." if timeline.legal else "The sequence is illegal:")
     for violation in timeline.violations:
         say(f"  {violation.message}")
+
+
+def say_evaluation(evaluation: "Evaluation") -> None:
+    for table in evaluation.tables():
+        say(table.title)
+        say_table(table.header, table.rows)
+        say()
+    for line in evaluation.remarks():
+        say(line)

@@ -130,6 +130,10 @@ class Dataset(Sequence[Entry]):
             dataset.index_file = index
         return dataset
 
+    @classmethod
+    def of(cls, data: "Dataset | PathLike") -> "Dataset":
+        return data if isinstance(data, Dataset) else cls.open(data)
+
     def require_sound(self) -> None:
         """Refuse to go on if opening it showed that results would be wrong."""
         for problem in self.problems:

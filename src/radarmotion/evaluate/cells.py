@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import IDLE
-from radarmotion.evaluate.episodes import Draw, Impossible, Indices, Item, Pool
+from radarmotion.evaluate.episodes import Impossible, Indices, Pool
 from radarmotion.evaluate.folds import Fold
 from radarmotion.evaluate.request import (
     DEFAULT_CLIP_EPISODES,
@@ -17,11 +19,11 @@ from radarmotion.evaluate.request import (
     Protocol,
     Request,
 )
-from radarmotion.evaluate.takes import Take
+from radarmotion.evaluate.samples import WHOLE
+from radarmotion.model.method import Episode
 
 MAX_QUERIES = 10_000_000
-MAX_PIECES = 1_000_000
-NO_SUPPORT: Indices = np.empty(0, np.intp)
+CLIPS, SEQUENCES = "single motions", "sequences"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +33,19 @@ class Cell:
     fold: Fold
     protocol: Protocol
     shots: int
-    """0 under `supervised`."""
-    classes: tuple[str, ...]
-    draws: tuple[Draw, ...]
-    is_sequence: bool
-    seed: int
+    """0 where nothing is enrolled."""
+    classes: Sequence[str]
+    episodes: Sequence[Episode]
+    is_sequence: bool = False
+    seed: int = 0
 
     @property
     def task(self) -> str:
-        return "sequences" if self.is_sequence else "single motions"
+        return SEQUENCES if self.is_sequence else CLIPS
 
-
-def list_items(takes: Sequence[Take], pieces: int) -> list[Item]:
-    if pieces > 1 and len(takes) * pieces > MAX_PIECES:
-        raise DataError(f"That makes over {MAX_PIECES:,} samples. Ask for fewer --pieces.")
-    items = []
-    for index, take in enumerate(takes):
-        items += [Item(index, take.label or "", piece) for piece in range(pieces)]
-        if take.label is None:
-            items += [Item(index, label, event=n) for n, label in enumerate(take.motions)]
-    return items
+    @property
+    def names(self) -> dict[str, Any]:
+        return {"protocol": str(self.protocol), "held_out": self.fold.name, "shots": self.shots}
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,7 @@ class CellMaker:
     """Its methods raise `Impossible` if the takes cannot fill the cell."""
 
     request: Request
-    takes: Sequence[Take]
-    items: Sequence[Item]
+    samples: pd.DataFrame
     fold: Fold
     protocol: Protocol
     shots: int
@@ -73,30 +67,39 @@ class CellMaker:
         return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
 
     def clips(self, episodes: int | None) -> Cell:
+        query = self._singles(self.fold.held_out)
         if self.protocol is Protocol.SUPERVISED:
-            classes = self._usable(self._trained(), self._singles(self.fold.held_out))
-            query = [i for i in self._singles(self.fold.held_out) if self.items[i].label in classes]
-            return self._cell(classes, [Draw(NO_SUPPORT, np.array(query))], False)
-        support, query = self._singles(self._support_takes()), self._singles(self.fold.held_out)
-        if self.protocol is Protocol.SESSIONS and len(set(map(self._session, support)) - {""}) < 2:
+            classes = self._usable(self._motions(self.fold.training), query.label)
+            return self._cell(
+                classes, [Episode([], query.index[query.label.isin(classes)].tolist())]
+            )
+        support = self._singles(self._support_takes())
+        sessions = sorted(set(support.session) - {""})
+        if self.protocol is Protocol.SESSIONS and len(sessions) < 2:
             raise Impossible("the group has one session only")
-        pool = Pool.of(self.items, support, query, self._ties)
-        classes = self._usable(pool.classes(self.shots), query, pool)
-        pools = [pool]
+        pools = [Pool.of(support, query, self._groups)]
+        classes = self._usable(pools[0].classes(self.shots), query.label, pools[0])
         if self.protocol is Protocol.SESSIONS:
-            pools = self._session_pools(support, query, classes)
-        rng = np.random.default_rng(self.seed)
+            apart = ((support.session == s, ~query.session.isin([s, ""])) for s in sessions)
+            pools = [Pool.of(support[own], query[other], self._groups) for own, other in apart]
+            if not (pools := [p for p in pools if set(classes) <= set(p.classes(self.shots))]):
+                raise Impossible(
+                    "no session has enough takes of each class, with queries in another"
+                )
         count = episodes or DEFAULT_CLIP_EPISODES
         each = min(len(query), len(classes) * (self.request.queries or len(query)))
         if count * each > MAX_QUERIES:
             raise DataError(
                 f"{count:,} episodes of {each:,} queries pass the limit of {MAX_QUERIES:,} for one "
-                "result. Ask for fewer --episodes, or for --queries 15."
+                "result. Ask for fewer `episodes=`, or for `queries=15`."
             )
-        draws = [self._clip_draw(pools[n % len(pools)], classes, rng) for n in range(count)]
-        return self._cell(classes, draws, False)
+        rng = np.random.default_rng(self.seed)
+        drawn = [self._clip_episode(pools[n % len(pools)], classes, rng) for n in range(count)]
+        return self._cell(classes, drawn)
 
-    def _clip_draw(self, pool: Pool, classes: Sequence[str], rng: np.random.Generator) -> Draw:
+    def _clip_episode(
+        self, pool: Pool, classes: Sequence[str], rng: np.random.Generator
+    ) -> Episode:
         ways = self.request.ways or len(classes)
         asked = [classes[i] for i in rng.permutation(len(classes))[:ways]]
         left_out = max(1, round(self.request.unenrolled * ways)) if self.request.unenrolled else 0
@@ -105,67 +108,44 @@ class CellMaker:
         enrolled = sorted(asked[left_out:])
         return pool.draw(enrolled, sorted(asked), self.shots, self.request.queries, rng)
 
-    def _session(self, item: int) -> str:
-        return self.takes[self.items[item].take].columns.get("session", "")
-
-    def _session_pools(
-        self, support: Sequence[int], query: Sequence[int], classes: Sequence[str]
-    ) -> list[Pool]:
-        pools = []
-        for name in sorted(set(map(self._session, support)) - {""}):
-            during = [i for i in support if self._session(i) == name]
-            others = [i for i in query if self._session(i) not in (name, "")]
-            pools.append(Pool.of(self.items, during, others, self._ties))
-        if not (pools := [p for p in pools if set(classes) <= set(p.classes(self.shots))]):
-            raise Impossible("no session has enough takes of each class, with queries in another")
-        return pools
-
     def sequences(self) -> Cell:
-        tests = self._singles(self.fold.held_out) if self.request.splice else self._whole_takes()
+        held_out, splices = self._of(self.fold.held_out), bool(self.request.splice)
+        tests = held_out[held_out.motions == 1 if splices else held_out.event == WHOLE]
+        present = self._motions(tests.row)
+        supports: list[list[int]] = [[]]
         if self.protocol is Protocol.SUPERVISED:
-            classes = self._usable(self._trained(), self._motions(tests))
-            return self._cell(classes, [self._sequence_draw(NO_SUPPORT, tests, classes)], True)
-        # Splicing needs a take of each class left over. Otherwise any take will do as a query.
-        pool = Pool.of(self.items, self._examples(), tests * bool(self.request.splice), self._ties)
-        plenty = [label for label, items in pool.support.items() if len(items) >= self.shots]
-        enough = pool.classes(self.shots) if self.request.splice else plenty
-        classes = self._usable(enough, self._motions(tests), pool)
-        enrolled = [*classes, IDLE] if IDLE in plenty else classes
-        rng = np.random.default_rng(self.seed)
-        supports = [
-            pool.draw(enrolled, classes * bool(self.request.splice), self.shots, 1, rng).support
-            for _ in range(self.request.episodes or DEFAULT_SEQUENCE_EPISODES)
-        ]
-        return self._cell(classes, [self._sequence_draw(s, tests, classes) for s in supports], True)
-
-    def _sequence_draw(self, support: Indices, tests: list[int], classes: Sequence[str]) -> Draw:
-        if self.request.splice:
-            pauses = [i for i in self._whole_takes() if self.items[i].label == IDLE]
-            tests = [i for i in tests if self.items[i].label in classes] + pauses
-        query = np.array(tests, np.intp)
-        query = query[~np.isin(self._ties[query], self._ties[support])]
-        if not len(query):
+            classes = self._usable(self._motions(self.fold.training), present)
+        else:
+            # Splicing needs a take of each class left over. Otherwise any take will do as a query.
+            pool = Pool.of(self._examples(), tests if splices else tests[:0], self._groups)
+            plenty = [label for label, own in pool.support.items() if len(own) >= self.shots]
+            classes = self._usable(pool.classes(self.shots) if splices else plenty, present, pool)
+            enrolled = [*classes, IDLE] if IDLE in plenty else classes
+            rng = np.random.default_rng(self.seed)
+            supports = [
+                pool.draw(enrolled, classes if splices else [], self.shots, 1, rng).support
+                for _ in range(self.request.episodes or DEFAULT_SEQUENCE_EPISODES)
+            ]
+        if splices:
+            tests = pd.concat([tests[tests.label.isin(classes)], held_out[held_out.motions == 0]])
+        free = [~np.isin(self._groups[tests.index], self._groups[own]) for own in supports]
+        if not all(map(np.any, free)):
             raise Impossible("the support uses up every take of the group")
-        return Draw(support, query)
+        queries = (tests.index[is_free].tolist() for is_free in free)
+        return self._cell(classes, [*map(Episode, supports, queries)], True)
 
-    def _examples(self) -> list[int]:
+    def _examples(self) -> pd.DataFrame:
         """Whole single-motion takes; for a class with too few of them, its events as well."""
-        own = self._items_of(self._support_takes())
-        own = [i for i in own if self.items[i].event < 0 or self.takes[self.items[i].take].timed]
-        whole = [i for i in own if self.items[i].event < 0 and self.items[i].label]
-        labels = [self.items[i].label for i in whole]
-        scarce = {self.items[i].label for i in own} - {
-            label for label in set(labels) if labels.count(label) >= self.shots
-        }
-        return whole + [
-            i for i in own if self.items[i].event >= 0 and self.items[i].label in scarce
-        ]
+        own = self._of(self._support_takes())
+        whole = own[own.motions < 2]
+        has_enough = own.label.map(whole.label.value_counts()) >= self.shots
+        return pd.concat([whole, own[(own.event != WHOLE) & own.timed & ~has_enough]])
 
     def _usable(
-        self, enough: Iterable[str], queries: Sequence[int], pool: Pool | None = None
+        self, enough: Iterable[str], queried: Iterable[str], pool: Pool | None = None
     ) -> list[str]:
         """The classes to test. With most of them gone the task would be another, easier one."""
-        present = sorted({self.items[i].label for i in queries})
+        present = sorted(set(queried))
         classes = sorted(set(enough) & set(present))
         if not present:
             raise Impossible("the held-out group has no takes to test on")
@@ -192,12 +172,12 @@ class CellMaker:
         return f"enough takes: {self.shots} to enrol besides the queries, where there are {counts}"
 
     @cached_property
-    def _ties(self) -> Indices:
+    def _groups(self) -> Indices:
+        groups = self.samples.performance
         if self.protocol is Protocol.PAPER:
             # The pieces of a take may be on both sides. An event and its own take may not.
-            pieces = self.request.pieces
-            return np.array([item.take * pieces + item.piece for item in self.items], np.intp)
-        return np.array([self.takes[item.take].performance for item in self.items], np.intp)
+            groups = self.samples.row * self.request.pieces + self.samples.piece
+        return np.asarray(groups, np.intp)
 
     def _support_takes(self) -> Sequence[int]:
         if self.protocol is not Protocol.CROSS:
@@ -206,30 +186,14 @@ class CellMaker:
             raise Impossible("the source group has no takes of the held-out classes")
         return self.fold.cross_support
 
-    def _trained(self) -> set[str]:
-        return {label for take in self.fold.training for label in self.takes[take].motions}
+    def _of(self, takes: Sequence[int]) -> pd.DataFrame:
+        return self.samples[self.samples.row.isin(takes)]
 
-    def _items_of(self, takes: Sequence[int]) -> list[int]:
-        wanted = set(takes)
-        return [i for i, item in enumerate(self.items) if item.take in wanted]
+    def _singles(self, takes: Sequence[int]) -> pd.DataFrame:
+        return self.samples[self.samples.row.isin(takes) & (self.samples.motions == 1)]
 
-    def _whole_takes(self) -> list[int]:
-        return [i for i in self._items_of(self.fold.held_out) if self.items[i].event < 0]
+    def _motions(self, takes: Sequence[int]) -> set[str]:
+        return set(self._of(takes).label) - {"", IDLE}
 
-    def _singles(self, takes: Sequence[int]) -> list[int]:
-        return self._items_of([take for take in takes if len(self.takes[take].motions) == 1])
-
-    def _motions(self, tests: Sequence[int]) -> list[int]:
-        own = self._items_of([self.items[i].take for i in tests])
-        return [i for i in own if self.items[i].label not in ("", IDLE)]
-
-    def _cell(self, classes: Sequence[str], draws: Sequence[Draw], is_sequence: bool) -> Cell:
-        return Cell(
-            self.fold,
-            self.protocol,
-            self.shots,
-            tuple(classes),
-            tuple(draws),
-            is_sequence,
-            self.seed,
-        )
+    def _cell(self, classes: list[str], episodes: list[Episode], is_sequence: bool = False) -> Cell:
+        return Cell(self.fold, self.protocol, self.shots, classes, episodes, is_sequence, self.seed)

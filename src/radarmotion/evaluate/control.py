@@ -6,6 +6,7 @@ import numpy as np
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.methods.default.ridge import fit_ridge, predict
 from radarmotion.model.method import Method
 from radarmotion.preprocess.preprocessing import Preprocessing
 
@@ -28,20 +29,17 @@ class NoMotionControl(Method):
         return Preprocessing(inputs=self.inputs, velocity_bins=32, time_step_s=0.03)
 
     def enroll(self, examples: Sequence[Example]) -> None:
-        from sklearn.linear_model import Ridge
-
         singles = [example for example in examples if len(set(example.labels)) == 1]
-        classes, targets = np.unique([min(set(e.labels)) for e in singles], return_inverse=True)
+        classes, indices = np.unique([e.labels[0] for e in singles], return_inverse=True)
         self.classes = classes.tolist()
         starts = _starts([example.clip for example in singles])
-        self._ridge = Ridge(alpha=0.1 * starts.var(axis=0).sum() + 1e-9)
-        self._ridge.fit(starts, np.eye(len(classes))[targets])
+        targets = np.eye(len(classes), dtype=np.float32)[indices]
+        gram = starts.astype(float) @ starts.T
+        self._ridge = fit_ridge(starts, targets, np.ones(len(starts)), 0.1 / len(starts), gram)
 
     def score(self, clips: Sequence[Clip]) -> Floats:
-        return self._ridge.predict(_starts(clips)).astype(np.float32)
+        return predict(self._ridge, _starts(clips))
 
 
-def _starts(clips: Sequence[Clip]) -> np.ndarray:
-    return np.array(
-        [next(iter(c.levels.values()))[:FRAMES].mean(axis=0).ravel() for c in clips], float
-    )
+def _starts(clips: Sequence[Clip]) -> Floats:
+    return np.array([next(iter(c.levels.values()))[:FRAMES].mean(axis=0).ravel() for c in clips])

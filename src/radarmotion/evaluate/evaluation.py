@@ -1,133 +1,147 @@
-"""The results of an evaluation."""
+"""The results of an evaluation: one table of predictions, and one of the figures made from it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from radarmotion.core.notebook import html_table
-from radarmotion.evaluate.contenders import Contender
-from radarmotion.evaluate.folds import TAKES
-from radarmotion.evaluate.plan import Plan, Skip
+from radarmotion.evaluate.cells import CLIPS, SEQUENCES, Cell
+from radarmotion.evaluate.figures import clip_figures, sequence_figures
+from radarmotion.evaluate.outcomes import Outcome, Row
+from radarmotion.evaluate.plan import Plan
+from radarmotion.evaluate.predictions import event_rows, query_table
+from radarmotion.evaluate.report.notes import notes_on
+from radarmotion.evaluate.report.tables import TextTable, skip_lines, text_tables
 from radarmotion.evaluate.request import Protocol
-from radarmotion.evaluate.rows import Result, Row
-from radarmotion.evaluate.summaries import by_aspect, confusions, differences, mean_of_known, means
-from radarmotion.evaluate.tables import skip_lines, tables
+from radarmotion.evaluate.summaries import by_aspect, confusions, differences, means, records
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """What `evaluate_methods` found. In a notebook it shows itself as a table."""
+    """What `evaluate_methods` or `score_model` found. In a notebook it shows itself as a table."""
 
     plan: Plan
-    contenders: Sequence[Contender]
-    results: Sequence[Result]
-    skipped: Sequence[Skip]
+    described: Sequence[Row]
+    """The settings of each method."""
+    outcomes: Mapping[tuple[str, Cell], Outcome]
 
     def __repr__(self) -> str:
-        methods = ", ".join(contender.name for contender in self.contenders)
-        held_out = " and ".join(self.plan.request.hold_out)
+        methods = ", ".join(row["method"] for row in self.described)
+        held_out = " and ".join(self.plan.request.hold_out) or "nothing"
         return f"<Evaluation: {methods}; {held_out} held out; {len(self.main)} results>"
 
     def _repr_html_(self) -> str:
-        scores, notes = tables(self)[0], ([line] for line in self.remarks())
+        scores, notes = self.tables()[0], ([line] for line in self.remarks())
         return html_table(scores.title, scores.header, scores.rows) + html_table("", (), notes)
 
     @property
-    def main(self) -> list[Result]:
-        """What was asked for: sequences if there are any, or else single motions."""
-        asked = (r for r in self.results if r.cell.protocol is not Protocol.SESSIONS)
-        return [r for r in asked if r.cell.is_sequence == self.plan.scores_sequences]
+    def results(self) -> pd.DataFrame:
+        """A row for each task, method, protocol, held-out group and number of shots."""
+        tables = {task: table for task, table in self.by_task.items() if len(table)}
+        joined = pd.concat(tables, names=["task", None]).reset_index("task")
+        return joined.drop(columns="units").reset_index(drop=True)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row for each clip that was classified, and for each true and found event."""
+        tables = [
+            self.clip_predictions,
+            pd.DataFrame(
+                row for key, outcome in self.outcomes.items() for row in event_rows(*key, outcome)
+            ),
+        ]
+        return pd.concat([table for table in tables if len(table)], ignore_index=True)
+
+    @cached_property
+    def clip_predictions(self) -> pd.DataFrame:
+        tables = [
+            query_table(self.plan, *key, own) for key, own in self.outcomes.items() if own.predicted
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    @cached_property
+    def by_task(self) -> dict[str, pd.DataFrame]:
+        """The results of each task, with only its own columns."""
+        rows: dict[str, list[Row]] = {SEQUENCES: [], CLIPS: []}
+        request, first = self.plan.request, 0
+        untrained = {row["method"]: row["untrained"] for row in self.described}
+        for (method, cell), outcome in self.outcomes.items():
+            if cell.is_sequence:
+                figures = sequence_figures(outcome.takes) | {"spliced": bool(request.splice)}
+            else:
+                own = self.clip_predictions[first : first + len(outcome.predicted)]
+                first += len(own)
+                figures = clip_figures(
+                    own, bool(request.unenrolled) or cell.protocol is Protocol.SAVED
+                )
+            terms = {
+                "episodes": len(cell.episodes),
+                "parameters": outcome.trained.parameters,
+                "training_s": round(outcome.trained.seconds, 1),
+                "training_steps": outcome.trained.steps,
+                "untrained": untrained[method],
+            }
+            rows[cell.task].append({"method": method, **cell.names, **figures, **terms})
+        counts = dict.fromkeys(["parameters", "training_steps"], "Int64")
+        return {t: pd.DataFrame(own).astype(counts if own else {}) for t, own in rows.items()}
 
     @property
-    def clips(self) -> list[Result]:
-        return [result for result in self.results if not result.cell.is_sequence]
+    def main(self) -> pd.DataFrame:
+        """The results that were asked for: of sequences if there are any, or else of clips."""
+        return self.by_task[SEQUENCES] if self.plan.scores_sequences else self._clips(False)
 
-    @property
-    def sequences(self) -> list[Result]:
-        return [result for result in self.results if result.cell.is_sequence]
+    def _clips(self, across_sessions: bool) -> pd.DataFrame:
+        clips = self.by_task[CLIPS]
+        if clips.empty:
+            return clips
+        return clips[(clips.protocol == Protocol.SESSIONS) == across_sessions]
 
     def to_json(self) -> dict[str, Any]:
         """What `radarmotion evaluate --json` prints."""
-        sessions = [r for r in self.clips if r.cell.protocol is Protocol.SESSIONS]
-        singles = [r for r in self.clips if r not in sessions and self.plan.scores_sequences]
+        singles = self._clips(False) if self.plan.scores_sequences else pd.DataFrame()
         return {
-            "results": [result.row for result in self.main],
-            "means": means(self.main),
-            "differences": differences(self.main),
-            "across_sessions": _section(sessions),
+            **_section(self.main),
+            "across_sessions": _section(self._clips(True)),
             "single_actions": _section(singles),
-            "confusions": confusions(self.clips),
-            "by_aspect": by_aspect(self.clips),
+            "confusions": confusions(self.clip_predictions),
+            "by_aspect": by_aspect(self.clip_predictions),
             "methods": self.methods(),
-            "skipped": [asdict(skip) for skip in self.skipped],
+            "skipped": [asdict(skip) for skip in self.plan.skipped],
             "notes": self.notes(),
             "settings": self.settings(),
         }
 
+    def tables(self) -> list[TextTable]:
+        """The means first, then each held-out group, then the rest."""
+        sequences = "Spliced sequences" if self.plan.request.splice else "Sequences"
+        results = {sequences: self.by_task[SEQUENCES], "Single motions": self.by_task[CLIPS]}
+        return text_tables(results, by_aspect(self.clip_predictions), self.methods())
+
     def methods(self) -> list[Row]:
-        described = []
-        for contender in self.contenders:
-            rows = [result.row for result in self.results if result.method == contender.name]
-            described.append(
-                {
-                    "method": contender.name,
-                    "preset": contender.preset,
-                    "inputs": [str(kind) for kind in contender.inputs],
-                    "base": contender.base and str(contender.base),
-                    "parameters": max((row["parameters"] for row in rows), default=0),
-                    "training_s": mean_of_known(row["training_s"] for row in rows),
-                    "training_steps": mean_of_known(row["training_steps"] for row in rows),
-                }
-            )
-        return described
+        costs = {"parameters": "max", "training_s": "mean", "training_steps": "mean"}
+        spent = self.results.groupby("method").agg(costs)
+        return records(pd.DataFrame(self.described).join(spent, on="method"))
 
     def settings(self) -> Row:
-        request = self.plan.request
-        values = {field.name: getattr(request, field.name) for field in fields(request)}
-        values["methods"] = [contender.name for contender in self.contenders]
-        return {
-            name: str(value) if isinstance(value, Path) else value for name, value in values.items()
-        }
+        values = vars(self.plan.request) | {"methods": [row["method"] for row in self.described]}
+        return {name: str(v) if isinstance(v, Path) else v for name, v in values.items()}
 
     def remarks(self) -> list[str]:
         """The notes, then what was skipped."""
-        return [*self.notes(), *(f"Skipped: {line}" for line in skip_lines(self.skipped))]
+        return [*self.notes(), *(f"Skipped: {line}" for line in skip_lines(self.plan.skipped))]
 
     def notes(self) -> list[str]:
         """What a reader must know before quoting a figure."""
-        request = self.plan.request
-        limits = [f"{request.steps:,} steps"] if request.steps else []
-        limits += [f"{request.minutes:g} min"] if request.minutes else []
-        limit = " or ".join(limits) or "each method's usual number of steps"
-        times = ", ".join(f"{m['method']} {m['training_s'] or 0:.0f} s" for m in self.methods())
-        notes = [f"Training for each held-out group: {limit}. Mean time taken: {times}."]
-        if not request.trains:
-            notes = ["Training: none (0 s). Examples are only enrolled."]
-        if any(result.outcome.trained.was_resumed for result in self.results):
-            notes.append("Where training resumed after a stop, its time counts from there.")
-        if any(take.columns.get("simulated", "").lower() == "true" for take in self.plan.takes):
-            notes.append("These figures come from simulated takes.")
-        if tuple(request.hold_out) == (TAKES,):
-            notes.append(
-                "Only takes are held out, so these figures say nothing of new people. To test on "
-                "those, give the index a `person` column, or read it from file names (--pattern)."
-            )
-        if Protocol.PAPER in request.protocols:
-            notes.append(
-                "Under `paper`, support, queries and training can share a take or a recording, "
-                "which flatters every method."
-            )
-        if request.splice:
-            seams = ", with a seam inside each motion too" if request.inner_seams else ""
-            notes.append(f"The test sequences are spliced from held-out single motions{seams}.")
-        if any(take.known == "label" for r in self.sequences for take in r.outcome.takes):
-            notes.append("Takes without times are scored by edit score, equal neighbours merged.")
-        if request.unenrolled:
-            notes.append("Accuracy is over the enrolled classes, with `unknown` off.")
-        return notes
+        return list(notes_on(self.plan, self.methods(), self.outcomes.values()))
 
 
-def _section(results: Sequence[Result]) -> Row:
-    rows = [result.row for result in results]
-    return {"results": rows, "means": means(results), "differences": differences(results)}
+def _section(results: pd.DataFrame) -> Row:
+    return {
+        "results": records(results),
+        "means": means(results),
+        "differences": differences(results),
+    }

@@ -27,13 +27,13 @@ class Fold:
     """Indices of takes."""
 
     name: str
-    training: tuple[int, ...]
-    held_out: tuple[int, ...]
-    cross_support: tuple[int, ...]
+    training: tuple[int, ...] = ()
+    held_out: tuple[int, ...] = ()
+    cross_support: tuple[int, ...] = ()
     """The source group. Where classes are held out, its takes of those classes."""
-    adapt_support: tuple[int, ...]
+    adapt_support: tuple[int, ...] = ()
     """The held-out group. Where only takes are held out, that is like the rest, and joins it."""
-    unseen: frozenset[int]
+    unseen: frozenset[int] = frozenset()
     """The takes of any of its groups, which nothing may have learnt from."""
 
 
@@ -70,7 +70,7 @@ def make_folds(takes: Sequence[Take], hold_out: Sequence[str], seed: int) -> lis
     if (count := prod(map(len, choices))) > MAX_FOLDS:
         raise DataError(
             f"Holding out {' and '.join(columns)} makes {count:,} folds, over the limit of "
-            f"{MAX_FOLDS:,}. Name the values to hold out, or use --hold-out takes."
+            f"{MAX_FOLDS:,}. Name the values to hold out, or use `hold_out=takes`."
         )
     return [_fold(groups, len(takes)) for groups in product(*choices)]
 
@@ -131,7 +131,7 @@ def _groups(takes: Sequence[Take], rule: str, seed: int) -> list[_Group]:
         found = f"every take has {column}={values[0]}" if values else "that column is empty"
         raise DataError(
             f"Holding out {column} needs two groups or more, but {found}. Add takes of another "
-            "group, or use --hold-out takes."
+            "group, or use `hold_out=takes`."
         )
     if equals:
         wanted = [listed] if listed in values else [value.strip() for value in listed.split(",")]

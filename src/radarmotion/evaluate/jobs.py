@@ -1,22 +1,25 @@
-"""One method and one source group: train once, then answer every cell that shares them."""
+"""One method and one source group: train a `Recognizer` once, then answer each of their cells."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from time import monotonic
 
+import numpy as np
+
+from radarmotion._runtime import progress
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.examples import Example
+from radarmotion.evaluate.candidates import Candidate
 from radarmotion.evaluate.cells import Cell
-from radarmotion.evaluate.clip_answers import answer_episodes, answer_supervised
-from radarmotion.evaluate.material import Material
-from radarmotion.evaluate.outcomes import Outcome, Trained
-from radarmotion.evaluate.request import Protocol
-from radarmotion.evaluate.sequence_answers import answer_takes
+from radarmotion.evaluate.outcomes import Outcome, TakeAnswer, Trained
+from radarmotion.evaluate.samples import cut_samples
+from radarmotion.evaluate.sequences import recognize_takes
 from radarmotion.evaluate.store import Store
 from radarmotion.model.device import on_device
-from radarmotion.model.method import Method, Training
+from radarmotion.model.method import Episode, Training
 from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.recognizer import Recognizer
 
@@ -25,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    material: Material
+    candidate: Candidate
     cells: Sequence[Cell]
     """All with the same training takes."""
 
@@ -34,24 +37,24 @@ class Job:
         keys = {cell: self._cell_key(cell) for cell in self.cells}
         done = {cell: found for cell in self.cells if (found := self._store.outcome(keys[cell]))}
         if missing := [cell for cell in self.cells if cell not in done]:
-            with on_device(self.material.plan.request.device):
-                method, trained = self.train()
+            with on_device(self.candidate.plan.request.device):
+                recognizer, trained = self.train()
                 with one_blas_thread():
-                    for cell, outcome in self._answer(method, trained, missing):
-                        self._store.save_outcome(keys[cell], outcome)
-                        done[cell] = outcome
+                    for cell, outcome in self._answer(recognizer, missing):
+                        done[cell] = outcome.model_copy(update={"trained": trained})
+                        self._store.save_outcome(keys[cell], done[cell])
         return [done[cell] for cell in self.cells]
 
-    def train(self) -> tuple[Method, Trained]:
-        """The method after training on the source group: from the cache, if it is there."""
-        contender, request = self.material.contender, self.material.plan.request
-        method = contender.create()
-        if not request.trains or type(method).train is Method.train:
-            return method, Trained(parameters=method.parameter_count)
+    def train(self) -> tuple[Recognizer, Trained]:
+        """The model after training on the source group: from the cache, if it is there."""
+        request, recognizer = self.candidate.plan.request, self.candidate.start()
+        method = recognizer.method
+        if not self.candidate.trains:
+            return recognizer, Trained(parameters=method.parameter_count)
         with self._store.training(self._training_key) as checkpoint:
             if trained := self._store.restore(self._training_key, method):
-                return method, trained
-            logger.info("Training %s without %s.", contender.name, self.cells[0].fold.name)
+                return recognizer, trained
+            logger.info("Training %s without %s.", self.candidate.name, self.cells[0].fold.name)
             training = Training(
                 steps=request.steps,
                 minutes=request.minutes,
@@ -60,81 +63,90 @@ class Job:
                 checkpoint=checkpoint,
             )
             started_s, was_resumed = monotonic(), bool(checkpoint and checkpoint.exists())
-            method.train(self._training_examples, training)
+            recognizer.fit(self._source, training)
             trained = Trained(
                 seconds=monotonic() - started_s,
+                steps=sum(map(len, method.losses.values())) if method.losses else None,
                 was_resumed=was_resumed,
                 parameters=method.parameter_count,
                 losses=method.losses,
             )
             self._store.save_method(self._training_key, method, trained)
-        return method, trained
+        return recognizer, trained
 
-    def _answer(
-        self, method: Method, trained: Trained, cells: Sequence[Cell]
-    ) -> Iterator[tuple[Cell, Outcome]]:
-        material = self.material
-        episodic = [cell for cell in cells if cell.shots and not cell.is_sequence]
-        for cell, clips in zip(episodic, answer_episodes(method, material, episodic), strict=True):
-            yield cell, Outcome(trained=trained, clips=clips)
-        if supervised := [cell for cell in cells if cell.protocol is Protocol.SUPERVISED]:
-            recognizer = self._recognizer(method)
-            recognizer.adopt(material.source(self._source), material.plan.request.seed)
+    def _answer(self, model: Recognizer, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
+        plan, takes = self.candidate.plan, self.candidate.takes
+        yield from self._answer_episodes(model, [c for c in cells if c.shots and not c.is_sequence])
+        if supervised := [cell for cell in cells if not cell.shots]:
+            if self.candidate.trains or not model.method.can_enroll:
+                model.adopt(self._source, plan.request.seed)
+            else:
+                model.add_examples(self._source)
         for cell in supervised:
             if cell.is_sequence:
-                takes = list(answer_takes(recognizer, material, cell, 0))
-                yield cell, Outcome(trained=trained, takes=takes)
+                yield cell, Outcome(takes=[*recognize_takes(model.recognize, plan, takes, cell)])
             else:
-                clips = answer_supervised(method, material, cell)
-                yield cell, Outcome(trained=trained, clips=clips)
+                clips = [query.clip for query in self._examples(cell.episodes[0].query)]
+                yield cell, Outcome.of([model.predict(clips)])
         for cell in (cell for cell in cells if cell.shots and cell.is_sequence):
-            takes = []
-            for episode, draw in enumerate(cell.draws):
-                recognizer = self._recognizer(method)
-                recognizer.add_examples(
-                    material.support(material.plan.items[i] for i in draw.support)
-                )
-                takes += answer_takes(recognizer, material, cell, episode)
-            yield cell, Outcome(trained=trained, takes=takes)
+            answers: list[TakeAnswer] = []
+            for number, episode in enumerate(cell.episodes):
+                model = Recognizer(model.method, model.preprocessing, model.grammar, model.idle)
+                model.add_examples(self._examples(episode.support))
+                answers += recognize_takes(model.recognize, plan, takes, cell, number)
+            yield cell, Outcome(takes=answers)
 
-    def _recognizer(self, method: Method) -> Recognizer:
-        plan = self.material.plan
-        preprocessing = self.material.contender.preprocessing
-        return Recognizer(method, preprocessing, plan.grammar, plan.request.idle)
+    def _answer_episodes(
+        self, model: Recognizer, cells: Sequence[Cell]
+    ) -> Iterator[tuple[Cell, Outcome]]:
+        """The episodes of all the cells go to the model at once, so it embeds each sample once."""
+        if not (episodes := [episode for cell in cells for episode in cell.episodes]):
+            return
+        used = np.unique(np.concatenate([part for e in episodes for part in (e.support, e.query)]))
+        renumbered = [
+            Episode(used.searchsorted(e.support).tolist(), used.searchsorted(e.query).tolist())
+            for e in episodes
+        ]
+        scores = model.predict_episodes(self._examples(used.tolist()), renumbered)
+        tracked = progress.track(scores, f"Testing {self.candidate.name}", len(episodes))
+        for cell in cells:
+            yield cell, Outcome.of(islice(tracked, len(cell.episodes)))
+        next(tracked, None)  # Lets the task end.
+
+    def _examples(self, samples: Sequence[int]) -> list[Example]:
+        plan = self.candidate.plan
+        return cut_samples(plan.samples.iloc[samples], self.candidate.takes, plan.request)
 
     @cached_property
-    def _training_examples(self) -> Sequence[Example]:
-        recognizer = self._recognizer(self.material.contender.create())
-        return recognizer.for_method(self.material.source(self._source))
-
-    @property
-    def _source(self) -> Sequence[int]:
-        return self.cells[0].fold.training
+    def _source(self) -> list[Example]:
+        """The source group, as a user would give it to `train`."""
+        plan, rows = self.candidate.plan, self.cells[0].fold.training
+        if not plan.request.cuts_pieces:
+            return [self.candidate.takes[row] for row in rows]
+        is_used = plan.samples.row.isin(rows) & (plan.samples.motions > 0)
+        return self._examples(plan.samples.index[is_used])
 
     @cached_property
     def _store(self) -> Store:
-        return Store(is_on=self.material.contender.identity is not None)
+        return Store(is_on=self.candidate.identity is not None)
 
     @cached_property
     def _training_key(self) -> str:
-        contender, request = self.material.contender, self.material.plan.request
+        request = self.candidate.plan.request
         return Store.key(
-            [contender.identity, contender.preset, contender.inputs],
-            [request.steps, request.minutes, request.seed, request.device],
-            request.trains and digest_examples(self._training_examples),
-        )
-
-    @cached_property
-    def _testing_key(self) -> str:
-        plan = self.material.plan
-        request = plan.request
-        return Store.key(
-            [self._training_key, self._source, self.material.digest],
-            [take.path for take in plan.takes] if plan.scores_sequences else None,
-            [request.pieces, request.piece_s, request.splice, request.inner_seams, request.idle],
-            plan.grammar and plan.grammar.to_json(),
+            self.candidate.identity,
+            [request.steps, request.minutes, request.seed, request.device, request.idle],
+            self.candidate.trains and digest_examples(self._source),
         )
 
     def _cell_key(self, cell: Cell) -> str:
-        draws = digest_arrays(("", part) for d in cell.draws for part in (d.support, d.query))
-        return Store.key(self._testing_key, cell.is_sequence, cell.seed, cell.classes, draws)
+        plan = self.candidate.plan
+        request = plan.request
+        parts = (np.array(part) for e in cell.episodes for part in (e.support, e.query))
+        return Store.key(
+            [self._training_key, cell.fold.training, self.candidate.takes_digest],
+            [take.path for take in plan.takes] if cell.is_sequence else None,
+            [request.pieces, request.piece_s, request.splice, request.inner_seams],
+            plan.grammar and plan.grammar.to_json(),
+            [cell.is_sequence, cell.seed, cell.classes, digest_arrays(("", p) for p in parts)],
+        )

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
+import pandas as pd
+
+from radarmotion.core.annotations import resting_classes
 from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset
-from radarmotion.evaluate.cells import Cell, CellMaker, list_items
-from radarmotion.evaluate.episodes import Impossible, Item
+from radarmotion.evaluate.cells import Cell, CellMaker
+from radarmotion.evaluate.episodes import Impossible
 from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separate
 from radarmotion.evaluate.request import DEFAULT_SHOTS, Protocol, Request
-from radarmotion.evaluate.takes import Take, describe_takes, idle_labels
+from radarmotion.evaluate.samples import list_samples
+from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
 from radarmotion.events.grammar import Grammar
-from radarmotion.model.file import HASH_DIGITS, read_model
+from radarmotion.model.file import read_model
+from radarmotion.model.support import require_idle_among
 
 
 @dataclass(frozen=True)
@@ -38,51 +42,55 @@ class Plan:
     request: Request
     dataset: Dataset
     takes: Sequence[Take]
-    items: Sequence[Item]
+    samples: pd.DataFrame
     grammar: Grammar | None
+    scores_sequences: bool
+    skipped: list[Skip]
+    answers_unknown: bool = False
+    """Whether a clip with a low open-set score counts as `unknown`, not as its best class."""
     cells: list[Cell] = field(default_factory=list)
-    skipped: list[Skip] = field(default_factory=list)
-
-    @cached_property
-    def scores_sequences(self) -> bool:
-        return bool(self.request.splice) or any(take.label is None for take in self.takes)
 
 
 def make_plan(dataset: Dataset, request: Request) -> Plan:
     """Raises `DataError` if a protocol or a number of shots that was named fits no group."""
-    labelled = [i for i, e in enumerate(dataset) if e.label or e.order or e.events is not None]
+    dataset, skipped = labelled_takes(dataset)
+    require_idle_among(request.idle, dataset.classes)
+    idle = sorted({*request.idle, *resting_classes(dataset)})
+    takes = describe_takes(dataset, idle)
+    request = replace(request, idle=idle, hold_out=choose_hold_out(takes, request.hold_out))
+    grammar = Grammar.load(request.grammar) if request.grammar else None
+    samples = list_samples(takes, request.pieces)
+    has_sequences = bool(request.splice) or any(take.label is None for take in takes)
+
+    def plan_for(*protocols: str) -> Plan:
+        asked = replace(request, protocols=protocols)
+        return _filled(Plan(asked, dataset, takes, samples, grammar, has_sequences, [*skipped]))
+
+    plan = plan_for(*request.protocols or [Protocol.ADAPT])
+    if not (plan.cells or request.protocols) and (cross := plan_for(Protocol.CROSS)).cells:
+        cross.skipped.append(Skip("no group has takes enough to enrol its own", protocol="adapt"))
+        plan = cross
+    _require_cells(plan)
+    return plan
+
+
+def labelled_takes(dataset: Dataset) -> tuple[Dataset, list[Skip]]:
+    """The takes that can be scored, and a note of the others."""
+    dataset.require_sound()
+    labelled = [row for row, entry in enumerate(dataset) if entry.is_labelled]
     if not labelled:
         raise DataError(
             "Expected labelled takes, but found none. Give each class a folder of takes, or give "
             "the index a `label` or `events` column."
         )
-    unlabelled = len(dataset) - len(labelled)
-    dataset = dataset.subset(labelled) if unlabelled else dataset
-    idle, is_named = idle_labels(dataset, request.idle), bool(request.protocols)
-    takes = describe_takes(dataset, idle)
-    request = replace(
-        request,
-        idle=idle,
-        hold_out=choose_hold_out(takes, request.hold_out),
-        protocols=request.protocols or (Protocol.ADAPT,),
-    )
-    grammar = Grammar.load(request.grammar) if request.grammar else None
-    items = list_items(takes, request.pieces)
-    plan = _filled(Plan(request, dataset, takes, items, grammar), unlabelled)
-    if not (plan.cells or is_named):
-        request = replace(request, protocols=(Protocol.CROSS,))
-        cross = _filled(Plan(request, dataset, takes, items, grammar), unlabelled)
-        cross.skipped.append(Skip("no group has takes enough to enrol its own", protocol="adapt"))
-        plan = cross if cross.cells else plan
-    _require_cells(plan)
-    return plan
+    if unlabelled := len(dataset) - len(labelled):
+        return dataset.subset(labelled), [Skip(f"{unlabelled} takes have no label")]
+    return dataset, []
 
 
-def _filled(plan: Plan, unlabelled: int) -> Plan:
+def _filled(plan: Plan) -> Plan:
     request, takes = plan.request, plan.takes
     _check_options(plan)
-    if unlabelled:
-        plan.skipped.append(Skip(f"{unlabelled} takes have no label"))
     if (still := sum(not take.motions for take in takes)) and not plan.scores_sequences:
         plan.skipped.append(Skip(f"{still} idle takes are learnt from, but not classified"))
     folds = make_folds(takes, request.hold_out, request.seed)
@@ -99,20 +107,20 @@ def _filled(plan: Plan, unlabelled: int) -> Plan:
 def _check_options(plan: Plan) -> None:
     request = plan.request
     for_clips = {
-        "--ways": request.ways,
-        "--queries": request.queries,
-        "--unenrolled": request.unenrolled,
-        "--pieces": request.pieces > 1 or request.piece_s is not None,
+        "`ways=`": request.ways,
+        "`queries=`": request.queries,
+        "`unenrolled=`": request.unenrolled,
+        "`pieces=`": request.cuts_pieces,
     }
     if plan.scores_sequences and (named := [name for name, on in for_clips.items() if on]):
         raise DataError(
             f"{' and '.join(named)} applies to takes of one motion, but sequences are being "
-            "scored. Leave it out, or choose single motions with --where."
+            "scored. Leave it out, or choose single motions with `where=`."
         )
     if request.unenrolled and Protocol.SUPERVISED in request.protocols:
-        raise DataError("`supervised` enrols nothing, so --unenrolled cannot apply. Use `adapt`.")
+        raise DataError("`supervised` enrols nothing, so `unenrolled=` cannot apply. Use `adapt`.")
     if plan.grammar and not plan.scores_sequences:
-        raise DataError("A grammar judges sequences, but each take has one motion. Add --splice N.")
+        raise DataError("A grammar judges sequences, but each take has one motion. Add `splice=N`.")
     if plan.grammar:
         plan.grammar.require_classes(sorted({m for take in plan.takes for m in take.motions}))
 
@@ -122,8 +130,7 @@ def _new_to_base(plan: Plan, folds: Sequence[Fold]) -> list[Fold]:
     base, takes = plan.request.base, plan.takes
     if not base or set(plan.request.protocols) == {Protocol.PAPER}:
         return list(folds)
-    trained_on = set(read_model(base).header.trained_on)
-    learnt = {take.performance for take in takes if take.fingerprint[:HASH_DIGITS] in trained_on}
+    learnt = trained_performances(takes, set(read_model(base).header.trained_on))
     new = []
     for fold in folds:
         if seen := sum(takes[take].performance in learnt for take in fold.unseen):
@@ -133,8 +140,8 @@ def _new_to_base(plan: Plan, folds: Sequence[Fold]) -> list[Fold]:
     if not new:
         raise DataError(
             f"Expected a held-out group that is new to {base}, but it was trained on takes of "
-            f"each ({folds[-1].name}: {seen}). Leave out --base, so that each group gets a model "
-            "trained without it, or choose new takes with --where."
+            f"each ({folds[-1].name}: {seen}). Leave out `base=`, so that each group gets a model "
+            "trained without it, or choose new takes with `where=`."
         )
     return new
 
@@ -168,7 +175,7 @@ def _plan_cell(plan: Plan, fold: Fold, protocol: Protocol, shots: int, is_sequen
     def note(reason: str) -> None:
         plan.skipped.append(Skip(about + reason, fold.name, protocol, shots))
 
-    maker = CellMaker(plan.request, plan.takes, plan.items, fold, protocol, shots, note)
+    maker = CellMaker(plan.request, plan.samples, fold, protocol, shots, note)
     try:
         trained = {motion for take in fold.training for motion in plan.takes[take].motions}
         if plan.request.trains and len(trained) < 2:
@@ -201,6 +208,6 @@ def _require_cells(plan: Plan) -> None:
         raise DataError(
             f"No held-out group can be scored under {protocol}"
             f"{f' with {shots} shots' if shots else ''}. For {reasons[0].held_out}, "
-            f"{reasons[0].reason}. Ask for fewer --shots or --ways, choose another --protocol or "
-            "--hold-out, or record more takes."
+            f"{reasons[0].reason}. Ask for fewer `shots=` or `ways=`, choose other `protocols=` "
+            "or `hold_out=`, or record more takes."
         )

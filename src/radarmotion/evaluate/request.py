@@ -25,10 +25,12 @@ class Protocol(StrEnum):
     SUPERVISED = "supervised"
     SESSIONS = "adapt-sessions"
     """`adapt` with support and query from different sessions. It comes with `adapt`."""
+    SAVED = "saved"
+    """A model with its own examples, as `score` tests it."""
 
     @classmethod
     def parse(cls, name: str) -> "Protocol":
-        choices = [protocol for protocol in cls if protocol is not cls.SESSIONS]
+        choices = [protocol for protocol in cls if protocol not in (cls.SESSIONS, cls.SAVED)]
         if name.strip().lower() not in choices:
             raise DataError(f"There is no protocol {name!r}. {suggest(name, choices)}")
         return cls(name.strip().lower())
@@ -92,7 +94,11 @@ class Request:
                 f"Expected unenrolled to be a share below 1, such as 0.33; found {self.unenrolled}."
             )
         if self.inner_seams and not self.splice:
-            raise DataError("Inner seams are made while splicing. Add --splice N.")
+            raise DataError("Inner seams are made while splicing. Add `splice=N`.")
+
+    @property
+    def cuts_pieces(self) -> bool:
+        return self.pieces > 1 or self.piece_s is not None
 
     @property
     def trains(self) -> bool:

@@ -1,31 +1,28 @@
 """Comparing methods on the same leak-free episodes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from radarmotion._runtime import cluster, progress
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.launch import process_count
-from radarmotion.core.errors import DataError, ModelError, RadarMotionError
-from radarmotion.data.dataset import Dataset
-from radarmotion.evaluate.cells import Cell
-from radarmotion.evaluate.contenders import Contender, choose_methods, class_of, make_contenders
-from radarmotion.evaluate.control import NoMotionControl
+from radarmotion.capture.shipped import or_shipped
+from radarmotion.core.errors import RadarMotionError
+from radarmotion.data.dataset import Dataset, Entry
+from radarmotion.evaluate.candidates import choose_methods, make_candidates
 from radarmotion.evaluate.evaluation import Evaluation
 from radarmotion.evaluate.jobs import Job
-from radarmotion.evaluate.material import Material
 from radarmotion.evaluate.outcomes import Outcome
-from radarmotion.evaluate.plan import Plan, Skip, make_plan
+from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Protocol, Request
-from radarmotion.evaluate.rows import Result
 from radarmotion.model.device import on_device
-from radarmotion.model.method import Method
+from radarmotion.model.registry import method_class
 
 MapJobs = Callable[[Callable[[Job], list[Outcome]], Iterable[Job]], Iterable[list[Outcome]]]
-"""As the built-in `map`: results in the order of the jobs, wherever they are run."""
 
 
 def evaluate_methods(
@@ -37,90 +34,55 @@ def evaluate_methods(
 ) -> Evaluation:
     """Train and test each method on each held-out group, all on the same leak-free episodes.
 
-    `options` are those of `radarmotion evaluate`: `methods`, `hold_out`, `protocols`, `shots`,
-    `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, and the rest keep their names.
-    For `--where`, `--pattern` and `--config`, pass `data` from `Dataset.open`.
-    Each method and group is one job. They run here, on a Dask `scheduler`, or through `map_jobs`.
-
     >>> evaluation = evaluate_methods("study/", methods=["default", "dn4"], hold_out=["person"])
-    >>> evaluation.to_json()["means"]
+    >>> evaluation.results.groupby("method").accuracy.mean()
+
+    Args:
+        data: An index or a folder. For `--where`, `--pattern` and `--config`, a `Dataset`.
+        scheduler: The address of a Dask scheduler, whose workers then run the jobs.
+        map_jobs: In place of the built-in `map`, to run the jobs in some other way. Each method
+            and held-out group is one job.
+        **options: Those of `radarmotion evaluate`. `methods`, `hold_out`, `protocols`, `shots`,
+            `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, and the rest keep their
+            names.
     """
     if process_count() > 1:
         raise RadarMotionError(
             "`evaluate` does not run under torchrun or accelerate launch. Start it once, and "
-            "spread its folds with --scheduler."
+            "spread its folds with `scheduler=`."
         )
-    map_jobs = map_jobs or partial(cluster.map_jobs, scheduler=scheduler)
-    dataset = data if isinstance(data, Dataset) else Dataset.open(data)
-    dataset.require_sound()
-    request = Request(**options)
-    classes = [class_of(method) for method in choose_methods(request)]
+    dataset, request = Dataset.of(data), Request(**options)
+    classes = [*map(method_class, choose_methods(request))]
     if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     plan = make_plan(dataset, request)
-    # Only the workers of a scheduler need to have the device.
-    with on_device("cpu" if scheduler else request.device):
-        contenders = make_contenders(plan.dataset, request)
-    skipped = [*plan.skipped, *(skip for c in contenders for skip in _check(c, plan))]
-    shares = [_share_training(_cells_for(contender, plan)) for contender in contenders]
+    if scheduler or map_jobs:  # Another process may have another working directory.
+        plan = replace(plan, dataset=Dataset(map(_absolute, plan.dataset), plan.dataset.name))
+    candidates = make_candidates(plan)
+    with on_device("cpu" if scheduler else request.device):  # Only workers need the device.
+        methods = [candidate.check() for candidate in candidates]
+    shares = defaultdict(list)
+    for candidate in candidates:
+        plan.skipped.extend(candidate.skips())
+        for cell in candidate.cells():
+            shares[candidate, cell.fold.training].append(cell)
 
     def jobs() -> Iterator[Job]:
-        # Made on demand, so that only one method's maps are in memory at a time.
-        for contender, groups in zip(contenders, shares, strict=True):
-            material = Material(plan, contender)
-            yield from (Job(material, cells) for cells in groups)
+        for candidate in candidates:
+            copy = replace(candidate)  # It holds the maps, which go once its jobs are done.
+            yield from (Job(copy, cells) for (own, _), cells in shares.items() if own is candidate)
 
-    order = [(c.name, cells) for c, own in zip(contenders, shares, strict=True) for cells in own]
-    finished = progress.track(map_jobs(Job.run, jobs()), "Evaluating", len(order))
-    results = [
-        Result(plan, name, cell, outcome)
-        for (name, cells), outcomes in zip(order, finished, strict=True)
-        for cell, outcome in zip(cells, outcomes, strict=True)
-    ]
-    return Evaluation(plan, contenders, results, skipped)
-
-
-def trained_method(evaluation: Evaluation, result: Result) -> tuple[Method, Material]:
-    """The trained method behind a result, and the takes on its grid, for tests of your own."""
-    contender = next(c for c in evaluation.contenders if c.name == result.method)
-    material = Material(evaluation.plan, contender)
-    with on_device(evaluation.plan.request.device):
-        return Job(material, [result.cell]).train()[0], material
+    run = map_jobs or partial(cluster.map_jobs, scheduler=scheduler)
+    finished = progress.track(run(Job.run, jobs()), "Evaluating", len(shares))
+    outcomes = {
+        (candidate.name, cell): outcome
+        for ((candidate, _), cells), own in zip(shares.items(), finished, strict=True)
+        for cell, outcome in zip(cells, own, strict=True)
+    }
+    return Evaluation(plan, methods, outcomes)
 
 
-def _cells_for(contender: Contender, plan: Plan) -> list[Cell]:
-    cells = [cell for cell in plan.cells if contender.can_enroll or not cell.shots]
-    return [c for c in cells if not (c.is_sequence and contender.cls is NoMotionControl)]
-
-
-def _share_training(cells: Sequence[Cell]) -> list[list[Cell]]:
-    groups = defaultdict(list)
-    for cell in cells:
-        groups[cell.fold.training].append(cell)
-    return list(groups.values())
-
-
-def _check(contender: Contender, plan: Plan) -> Iterator[Skip]:
-    name, preprocessing = contender.name, contender.preprocessing
-    needs_seconds = plan.scores_sequences or plan.request.piece_s is not None
-    if needs_seconds and preprocessing.time_step_s is None:
-        raise DataError(
-            "Sequences and --piece-seconds need seconds, but these takes have no time scale. "
-            "Put `time_step_s` or `duration_s` in an axes.json beside them."
-        )
-    unmarked = [take.path for take in plan.takes if take.label is None and not take.timed]
-    if unmarked and not contender.cls.learns_sequences:
-        raise DataError(
-            f"{name} learns from single motions, but {unmarked[0]} gives only the order of its "
-            "actions. Give start_s and end_s, or use a method such as transformer-ctc."
-        )
-    if contender.can_enroll:
-        return
-    if Protocol.SUPERVISED not in plan.request.protocols:
-        raise ModelError(
-            f"{name} cannot enrol examples, so {' and '.join(plan.request.protocols)} cannot "
-            "test it. Use --protocol supervised."
-        )
-    for protocol in plan.request.protocols:
-        if protocol != Protocol.SUPERVISED:
-            yield Skip("it cannot enrol examples", protocol=protocol, method=name)
+def _absolute(entry: Entry) -> Entry:
+    is_path = isinstance(entry.config, str | Path)
+    config = or_shipped(Path(entry.config)).absolute() if is_path else entry.config
+    return replace(entry, path=entry.path.absolute(), config=config)

@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +18,11 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from radarmotion._runtime.disk_cache import DiskCache
+from radarmotion._runtime.source_digest import source_digest
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.model.method import Method, State
+
+LIBRARIES = ("numpy", "onnxruntime", "scipy", "scikit-learn", "torch")
 
 Notes = TypeVar("Notes", bound=BaseModel)
 Arrays = Mapping[str, NDArray[Any]]
@@ -55,7 +61,7 @@ class Store(DiskCache):
     def save_method(self, key: str, method: Method, trained: Trained) -> None:
         state = method.state()
         # A method that cannot hand over what it has learnt must be trained again.
-        if (state.arrays or state.settings) and type(method).restore is not Method.restore:
+        if (state.arrays or state.settings) and method.defines("restore"):
             settings = dict(state.settings)
             notes = _MethodNotes(trained=trained, classes=method.classes, settings=settings)
             self._save(key, notes, state.arrays)
@@ -87,3 +93,16 @@ class Store(DiskCache):
             tensors = {f"method/{name}": np.array(data, order="C") for name, data in arrays.items()}
             tensors["notes"] = np.frombuffer(notes.model_dump_json().encode(), np.uint8)
             self.write(key, save(tensors))
+
+
+def digest_code(method: type[Method]) -> str:
+    """Covers radarmotion, its libraries, and the method's package or else the files beside it."""
+    versions = [found.version for name in LIBRARIES for found in distributions(name=name)]
+    digests = [source_digest("**/*.py", "**/*.safetensors")]
+    if (top := sys.modules[method.__module__.partition(".")[0]]).__name__ != "radarmotion":
+        depth = "**/" if hasattr(top, "__path__") else ""
+        folders = getattr(top, "__path__", None) or [Path(top.__file__ or "").parent]
+        # The user's files may change while this process runs.
+        digest = partial(source_digest.__wrapped__, f"{depth}*.py", f"{depth}*.safetensors")
+        digests += [digest(root=Path(folder)) for folder in folders]
+    return Store.key(versions, digests)

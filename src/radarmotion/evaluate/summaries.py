@@ -1,14 +1,15 @@
-"""Results summed up across held-out groups and methods."""
+"""The tables of results and predictions, summed up across held-out groups and methods."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from radarmotion.evaluate import statistics
+from radarmotion.evaluate.figures import mean_interval
 from radarmotion.evaluate.folds import natural_order
-from radarmotion.evaluate.rows import Result, Row, confusion
+from radarmotion.evaluate.outcomes import Row
 
+SETTING = ["method", "protocol", "shots"]
 AVERAGED = (
     *("accuracy", "macro_f1", "auroc", "auroc_pooled", "known_rejected", "unenrolled_rejected"),
     *("frame_accuracy", "f1_10", "f1_25", "f1_50", "edit", "boundary_error_s"),
@@ -16,98 +17,86 @@ AVERAGED = (
 )
 
 
-def by_setting(results: Iterable[Result]) -> list[tuple[Row, list[Result]]]:
-    """The results of each method, protocol and number of shots, with those three as a row."""
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.method, str(result.cell.protocol), result.cell.shots].append(result)
-    names = ("method", "protocol", "shots")
-    return [(dict(zip(names, key, strict=True)), group) for key, group in groups.items()]
-
-
-def means(results: Iterable[Result]) -> list[Row]:
-    """Each held-out group counts the same."""
-    summary = []
-    for setting, group in by_setting(results):
-        rows, name = [result.row for result in group], group[0].score_name
-        scores = [row[name] for row in rows if row[name] is not None]
-        intervals = [row.get("ci95", row.get(f"{name}_ci95")) for row in rows]
-        interval = statistics.group_interval(scores, intervals)
-        summary.append(
-            {
-                **setting,
-                "groups": len(rows),
-                **{
-                    key: mean_of_known(row[key] for row in rows)
-                    for key in AVERAGED
-                    if key in rows[0]
-                },
-                "score": name,
-                "ci95": interval and min(interval, 1.0),
-                "spread": float(np.std(scores, ddof=1)) if len(scores) > 1 else None,
-                "lowest": min(scores),
-                "highest": max(scores),
-                "parameters": rows[0]["parameters"],
-            }
-        )
-    return summary
-
-
-def differences(results: Sequence[Result]) -> list[Row]:
-    """Each method less the first, on the same episodes. A `held_out` of None is their mean."""
-    first: dict[int, Result] = {}
-    for result in results:
-        first.setdefault(id(result.cell), result)
-    found = []
-    for setting, group in by_setting(r for r in results if r is not first[id(r.cell)]):
-        rows = []
-        for result in group:
-            other = first[id(result.cell)]
-            paired = result.units - other.units
-            rows.append(
-                {
-                    **setting,
-                    "against": other.method,
-                    "held_out": result.cell.fold.name,
-                    "score": result.score_name,
-                    "difference": float(paired.mean()),
-                    "ci95": statistics.mean_interval(paired),
-                }
-            )
-        each = [row["difference"] for row in rows]
-        interval = statistics.group_interval(each, [row["ci95"] for row in rows])
-        found += [
-            *rows,
-            rows[0] | {"held_out": None, "difference": mean_of_known(each), "ci95": interval},
-        ]
-    return found
-
-
-def confusions(results: Iterable[Result]) -> list[Row]:
-    """Counts over all groups and episodes: a row for each true class."""
-    pooled = ((setting, *confusion(group)) for setting, group in by_setting(results))
-    return [
-        {**setting, "classes": classes, "counts": counts.tolist()}
-        for setting, classes, counts in pooled
-    ]
-
-
-def by_aspect(results: Iterable[Result]) -> list[Row]:
-    rows = []
-    for setting, group in by_setting(results):
-        plan = group[0].plan
-        texts = [plan.takes[item.take].columns.get("aspect_deg", "") for item in plan.items]
-        aspects, places = np.unique(texts, return_inverse=True)
-        all_queries = [result.queries for result in group]
-        seen = np.concatenate([places[q.item[q.is_enrolled]] for q in all_queries])
-        is_right = np.concatenate([(q.truth == q.predicted)[q.is_enrolled] for q in all_queries])
-        for aspect in sorted(set(aspects[np.unique(seen)].tolist()) - {""}, key=natural_order):
-            own = is_right[seen == aspects.searchsorted(aspect)]
-            figures = {"accuracy": float(own.mean()), "queries": len(own)}
-            rows.append({**setting, "aspect_deg": aspect, **figures})
+def records(table: pd.DataFrame) -> list[Row]:
+    """The rows as JSON values, less the columns that only the summaries need."""
+    table = table.drop(columns="units", errors="ignore")
+    rows: list[Row] = table.astype(object).where(table.notna(), None).to_dict("records")
     return rows
 
 
-def mean_of_known(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return float(np.mean(known)) if known else None
+def by_setting(table: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
+    for (method, protocol, shots), own in table.groupby(SETTING, sort=False) if len(table) else ():
+        yield {"method": method, "protocol": protocol, "shots": int(shots)}, own
+
+
+def means(results: pd.DataFrame) -> list[Row]:
+    """Each held-out group counts the same."""
+    rows = []
+    for setting, own in by_setting(results):
+        first = own.iloc[0]
+        scores = own[first.score].dropna()
+        interval = _across_groups(scores, own.get(f"{first.score}_ci95", own.get("ci95")))
+        rows.append(
+            {
+                **setting,
+                "groups": len(own),
+                **own.filter(AVERAGED).astype(float).mean(),
+                "score": first.score,
+                "ci95": np.minimum(interval, 1.0),
+                "spread": scores.std(),
+                "lowest": scores.min(),
+                "highest": scores.max(),
+                **first[["parameters", "untrained"]],
+            }
+        )
+    return records(pd.DataFrame(rows))
+
+
+def differences(results: pd.DataFrame) -> list[Row]:
+    """Each method less the first, on the same episodes. A `held_out` of None is their mean."""
+    if not len(results):
+        return []
+    cell = ["protocol", "shots", "held_out"]
+    is_later = results.duplicated(cell)
+    pairs = results[is_later].merge(results[~is_later], on=cell, suffixes=("", "_first"))
+    rows = []
+    for setting, own in by_setting(pairs):
+        paired = own.units - own.units_first
+        table = own.assign(
+            against=own.method_first,
+            difference=paired.map(np.mean),
+            ci95=paired.map(mean_interval),
+        )[[*setting, "against", "held_out", "score", "difference", "ci95"]]
+        each, interval = records(table), _across_groups(table.difference, table.ci95)
+        mean = {"held_out": None, "difference": table.difference.mean(), "ci95": interval}
+        rows += [*each, each[0] | mean]
+    return records(pd.DataFrame(rows))
+
+
+def _across_groups(scores: pd.Series, intervals: pd.Series) -> float:
+    """The interval of a mean across groups. Two say too little of others, so theirs are joined."""
+    if len(scores) > 2:
+        return mean_interval(scores) or 0.0
+    return float(np.linalg.norm(intervals[scores.index].astype(float)) / len(scores))
+
+
+def confusions(predictions: pd.DataFrame) -> list[Row]:
+    """Counts over all groups and episodes: a row for each true class."""
+    rows = []
+    for setting, own in by_setting(predictions):
+        counts = own[own.enrolled].value_counts(["label", "predicted"]).unstack(fill_value=0)
+        classes = sorted({*counts.index, *counts.columns})
+        counts = counts.reindex(index=classes, columns=classes, fill_value=0)
+        rows.append({**setting, "classes": classes, "counts": counts.to_numpy().tolist()})
+    return rows
+
+
+def by_aspect(predictions: pd.DataFrame) -> list[Row]:
+    rows = []
+    for setting, own in by_setting(predictions):
+        own = own[own.enrolled & (own.aspect_deg != "")]
+        groups = (own.label == own.predicted).groupby(own.aspect_deg)
+        for aspect, is_right in sorted(groups, key=lambda group: natural_order(group[0])):
+            figures = {"accuracy": float(is_right.mean()), "queries": len(is_right)}
+            rows.append({**setting, "aspect_deg": aspect, **figures})
+    return rows

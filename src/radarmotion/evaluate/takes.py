@@ -8,11 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from radarmotion._runtime.progress import track
-from radarmotion.core.errors import DataError, suggest
-from radarmotion.core.timeline import IDLE, UNKNOWN
+from radarmotion.core.timeline import IDLE
 from radarmotion.data.columns import names_people, usual_spellings
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
+from radarmotion.model.file import HASH_DIGITS
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
     return [
         Take(
             str(entry.path),
-            tuple(name for name in _motions(entry) if not is_unreported(name, idle)),
+            entry.motions(idle),
             entry.events is not None,
             columns,
             fingerprints[row],
@@ -67,24 +67,9 @@ def _columns(dataset: Dataset) -> list[dict[str, str]]:
     return rows
 
 
-def is_unreported(label: str, idle: Collection[str]) -> bool:
-    return label.lower() in (IDLE, UNKNOWN) or label in idle
-
-
-def idle_labels(dataset: Dataset, asked: Collection[str]) -> tuple[str, ...]:
-    """Those asked for, and the labels of takes whose label files say that nothing happens."""
-    moving = {name for entry in dataset for name in _motions(entry)}
-    still = {entry.label for entry in dataset if entry.label and entry.events == ()} - moving
-    for label in asked:
-        if label not in moving | still:
-            raise DataError(f"There is no class {label!r} to be idle. {suggest(label, moving)}")
-    return tuple(sorted({*asked, *still}))
-
-
-def _motions(entry: Entry) -> Sequence[str]:
-    if entry.events is not None:
-        return [event.label for event in sorted(entry.events)]
-    return entry.order or ([entry.label] if entry.label else [])
+def trained_performances(takes: Sequence[Take], trained_on: Collection[str]) -> set[int]:
+    """Those of which a take is among a model's hashes of its training takes."""
+    return {take.performance for take in takes if take.fingerprint[:HASH_DIGITS] in trained_on}
 
 
 def _equal(values: Iterable[Hashable]) -> Iterator[Pair]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from radarmotion._runtime.files import PathLike, read_text
+from radarmotion.core.annotations import is_motion
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import IDLE, UNKNOWN, Event, Violation
+from radarmotion.core.timeline import Event, Violation
 from radarmotion.events.grammar_text import name_key, parse_rules
 
 MAX_GRAMMAR_BYTES = 256 << 10
@@ -90,7 +91,7 @@ class Grammar:
             label, time_s = (
                 (action, None) if isinstance(action, str) else (action.label, action.start_s)
             )
-            if name_key(label) in {IDLE, UNKNOWN}:
+            if not is_motion(label):
                 continue
             if previous is not None and not self.allows(previous, label):
                 allowed = ", ".join(self.followers(previous)) or "nothing"

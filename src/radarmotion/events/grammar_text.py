@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, product
 
+from radarmotion.core.annotations import is_motion
 from radarmotion.core.errors import DataError
-from radarmotion.core.timeline import IDLE, UNKNOWN
 
 MAX_ACTIONS = 1000
 MAX_LINE_CHARACTERS = 20_000
@@ -105,7 +105,7 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
 
 def _note_action(name: str, line: int, rules: Rules, quoted: bool) -> str:
     key = name_key(name)
-    if key in {IDLE, UNKNOWN}:
+    if not is_motion(key):
         raise ValueError(f"{name!r} is no action: it may come anywhere. Leave it out.")
     if not key or (not quoted and re.search(r'["\u201c\u201d<\x00-\x1f]', name)):
         raise ValueError(f"expected an action, but found {name!r}. Check its quotes and arrows.")

@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from radarmotion.core.timeline import IDLE, UNKNOWN, Event
+from radarmotion.core.annotations import is_motion
+from radarmotion.core.timeline import Event
 
 OVERLAPS = (0.1, 0.25, 0.5)
 
@@ -116,7 +117,7 @@ def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
 
 
 def _known(events: Iterable[Event]) -> list[Event]:
-    return sorted(event for event in events if event.label not in {IDLE, UNKNOWN})
+    return sorted(event for event in events if is_motion(event.label))
 
 
 def _touching_pairs(truth: list[Event], found: list[Event]) -> list[tuple[float, int, int]]:

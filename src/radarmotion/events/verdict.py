@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from radarmotion.core.annotations import is_motion
 from radarmotion.core.errors import DataError
-from radarmotion.core.timeline import IDLE, UNKNOWN, Violation
+from radarmotion.core.timeline import Violation
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.grammar_text import name_key, one_slip_apart
 from radarmotion.events.labels import read_labels, split_order
@@ -28,7 +29,7 @@ def judge_words(grammar: Grammar, words: Sequence[str]) -> tuple[list[str], tupl
         order = _rejoin(grammar, [name for word in words for name in split_order(word)])
         violations = grammar.check(order)
     for label in dict.fromkeys(order):
-        if not grammar.mentions(label) and name_key(label) not in {IDLE, UNKNOWN}:
+        if not grammar.mentions(label) and is_motion(label):
             _refuse_typo(grammar, label)
             logger.warning("The grammar does not mention %r, so it may occur anywhere.", label)
     return order, violations

@@ -1,4 +1,4 @@
-"""From clips to events: evidence, the decoder, and a second look at each event as a whole."""
+"""From clips to events: evidence, the decoder, and rescoring of each event as a whole."""
 
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
@@ -7,9 +7,10 @@ from itertools import compress
 
 import numpy as np
 
+from radarmotion.core.annotations import is_idle
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
-from radarmotion.core.timeline import IDLE, UNKNOWN, Event
+from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
 from radarmotion.events.grammar import Grammar
 from radarmotion.model import support
@@ -17,11 +18,11 @@ from radarmotion.model.method import Method
 from radarmotion.model.sliding import sliding_evidence
 from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 
-LOOKED_AT_S = 10.0
-"""Of a longer event, the second look takes in the end."""
+MAX_RESCORED_S = 10.0
+"""Of a longer event, rescoring takes in the end."""
 REMEMBERED_S = 60.0
 STEP_BATCH_SIZE = 1024
-MIN_FAMILIARITY = 0.05
+MIN_EVENT_OPEN_SET_SCORE = 0.05
 """Lower than for a clip, since the decoder's cut is rougher than a take."""
 
 
@@ -44,9 +45,9 @@ class Detector:
         self._evidence = method.watch(step_s) or sliding_evidence(
             method, step_s, [example.clip for example in single_motions(examples)]
         )
-        is_idle = [label in idle or label.lower() == IDLE for label in method.classes]
-        self._idle = np.flatnonzero([*is_idle, True])
-        self._reported = np.flatnonzero(np.logical_not(is_idle))
+        resting = [is_idle(label, idle) for label in method.classes]
+        self._idle = np.flatnonzero([*resting, True])
+        self._reported = np.flatnonzero(np.logical_not(resting))
         reported = [method.classes[column] for column in self._reported]
         durations_s = support.durations_s(examples)
         self.decoder = Decoder(
@@ -71,12 +72,12 @@ class Detector:
         for start in range(0, len(block), STEP_BATCH_SIZE):
             part = block[start : start + STEP_BATCH_SIZE]
             self._remember(part)
-            events += self._confirmed(self._decode(self._evidence.push(part)))
+            events += self._rescored(self._decode(self._evidence.push(part)))
         return events
 
     def finish(self) -> list[Event]:
         events = [*self._decode(self._evidence.flush()), *self.decoder.flush()]
-        return self._confirmed([replace(e, end_s=min(e.end_s, self.duration_s)) for e in events])
+        return self._rescored([replace(e, end_s=min(e.end_s, self.duration_s)) for e in events])
 
     def _remember(self, block: Clip) -> None:
         first_wanted = self._steps - REMEMBERED_S / self._step_s
@@ -89,22 +90,21 @@ class Detector:
         idle = np.logaddexp.reduce(evidence[:, self._idle], axis=1, keepdims=True)
         return self.decoder.push(np.hstack([evidence[:, self._reported], idle, evidence[:, -1:]]))
 
-    def _confirmed(self, events: list[Event]) -> list[Event]:
+    def _rescored(self, events: list[Event]) -> list[Event]:
         """Moments of a strange motion can each look familiar, though the whole does not."""
         if not (events and self._method.tells_unknown):
             return events
-        recent = Clip.join(self._recent)
-        clips = {event: clip for event in events if len(clip := self._cut(event, recent))}
-        open_set_score = self._method.open_set_score([*clips.values()]) if clips else None
-        if open_set_score is not None:
-            strange = set(compress(clips, open_set_score < MIN_FAMILIARITY))
+        recent, origin_s = Clip.join(self._recent), self._forgotten * self._step_s
+        clips = {
+            e: recent.crop(
+                max(e.start_s - CONTEXT_S, e.end_s - MAX_RESCORED_S) - origin_s,
+                e.end_s + CONTEXT_S - origin_s,
+            )
+            for e in events
+            if e.end_s > origin_s
+        }
+        known = self._method.open_set_score([*clips.values()]) if clips else None
+        if known is not None:
+            strange = set(compress(clips, known < MIN_EVENT_OPEN_SET_SCORE))
             events = [replace(e, label=UNKNOWN) if e in strange else e for e in events]
         return [event for event in events if self._report_unknown or event.label != UNKNOWN]
-
-    def _cut(self, event: Event, recent: Clip) -> Clip:
-        from_s = max(event.start_s - CONTEXT_S, event.end_s - LOOKED_AT_S)
-        start, stop = (
-            max(round(time_s / self._step_s) - self._forgotten, 0)
-            for time_s in (from_s, event.end_s + CONTEXT_S)
-        )
-        return recent[start:stop]

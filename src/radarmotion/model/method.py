@@ -38,14 +38,16 @@ class Scores:
     """(clip, class): log-probabilities, up to a constant for each clip."""
     open_set_score: Floats | None = None
     """(clip,): the probability of being any enrolled class, if the method can tell."""
+    classes: tuple[str, ...] = ()
+    """Those of the columns. A method leaves this out: `Recognizer` fills it in."""
 
 
 @dataclass(frozen=True)
 class Episode:
-    """Indices into a list of labelled examples: those to enrol, and those to classify."""
+    """Indices into a list of examples: the support set to enrol, and the queries to classify."""
 
-    support: Sequence[int]
-    query: Sequence[int]
+    support: list[int]
+    query: list[int]
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class EvidenceStream(Protocol):
 class Method(ABC):
     """A way to recognise motions. A subclass needs only `score`, and `enroll` or `train`.
 
-    `classes` is kept sorted, and orders the columns of scores and evidence.
+    `classes` orders the columns of scores and evidence.
     """
 
     name: ClassVar[str] = "custom"
@@ -89,7 +91,7 @@ class Method(ABC):
     fuses_inputs: ClassVar[bool] = False
     needs_training: ClassVar[bool] = True
     tells_unknown: ClassVar[bool] = False
-    """Whether `predict` gives familiarity. Events that it finds unfamiliar become unknown."""
+    """Whether `predict` gives an open-set score. Events with a low one become unknown."""
     learns_sequences: ClassVar[bool] = False
     """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
 
@@ -107,7 +109,7 @@ class Method(ABC):
                 hint = suggest("", self.input_choices)
                 raise ModelError(f"{self.name} cannot read {kind} maps. {hint}")
         if len(self.inputs) > 1 and not self.fuses_inputs:
-            raise ModelError(f"{self.name} reads one kind of map. Name only one with --input.")
+            raise ModelError(f"{self.name} reads one kind of map. Name only one with `inputs=`.")
 
     @classmethod
     def preferred_inputs(cls, preset: str | None, offered: Sequence[Kind]) -> Sequence[Kind]:
@@ -119,8 +121,9 @@ class Method(ABC):
         return Preprocessing(inputs=self.inputs)
 
     @property
-    def parameter_count(self) -> int:
-        return 0
+    def parameter_count(self) -> int | None:
+        """None if it is not known."""
+        return None
 
     @property
     def can_enroll(self) -> bool:
@@ -132,10 +135,19 @@ class Method(ABC):
         return getattr(cls, name) is not getattr(Method, name)
 
     def train(self, examples: Sequence[Example], training: Training) -> None:  # noqa: B027
-        """Learn from many examples. A method that cannot enrol takes its classes from them."""
+        """Learn from many examples. A method that cannot enrol takes its classes from them.
+
+        Args:
+            examples: One for each motion, or whole takes if `learns_sequences` is set.
+            training: The limits on `steps` and `minutes`, the `seed` and the `device`.
+        """
 
     def enroll(self, examples: Sequence[Example]) -> None:
-        """Replace the classes with those of `examples`."""
+        """Replace the classes with those of a support set, and set `classes`.
+
+        Args:
+            examples: One for each motion, or whole takes if `learns_sequences` is set.
+        """
         raise ModelError(
             f"{self.name} cannot enrol examples: it knows only the classes that it was trained "
             "on. Train it again, or use the default method."
@@ -143,10 +155,14 @@ class Method(ABC):
 
     @abstractmethod
     def score(self, clips: Sequence[Clip]) -> Floats:
-        """(clip, class) logits. The score of a clip never depends on the other clips."""
+        """(clip, class) logits. The score of a clip never depends on the other clips.
+
+        Args:
+            clips: The queries, on the same grid as the examples.
+        """
 
     def predict(self, clips: Sequence[Clip]) -> Scores:
-        """The scores, with how familiar each clip is."""
+        """The scores, with the open-set score of each clip."""
         return Scores(np.asarray(self.score(clips), np.float32))
 
     def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
@@ -156,7 +172,7 @@ class Method(ABC):
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
-        """Enrol and judge each episode in turn. Override it to embed each example only once."""
+        """Enrol and predict each episode in turn. Override it to embed each example only once."""
         for episode in episodes:
             self.enroll([examples[i] for i in episode.support])
             yield self.predict([examples[i].clip for i in episode.query])
@@ -180,4 +196,8 @@ class Method(ABC):
         )
 
     def restore(self, state: State) -> None:  # noqa: B027
-        """Take up a saved state. `classes` is already set."""
+        """Take up a saved state. `classes` is already set.
+
+        Args:
+            state: What `state` gave.
+        """

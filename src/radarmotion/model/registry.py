@@ -28,8 +28,10 @@ METHODS = {
 }
 
 
-def method_class(name: str) -> type[Method]:
-    """The method called `name`, or a user's own, given as `package.module:Class`."""
+def method_class(name: str | type[Method]) -> type[Method]:
+    """The method called `name`, or a user's own, as a class or as `package.module:Class`."""
+    if isinstance(name, type):
+        return name
     if name in METHODS:
         found: type[Method] = resolve_name(f"radarmotion.{METHODS[name]}")
         return found
@@ -46,30 +48,42 @@ def method_class(name: str) -> type[Method]:
     return found
 
 
-def method_name(method: Method) -> str:
-    """The name under which `method_class` finds this method's class."""
-    path = f"{type(method).__module__}:{type(method).__qualname__}"
+def method_name(method: type[Method]) -> str:
+    """The name under which `method_class` finds this class."""
+    path = f"{method.__module__}:{method.__qualname__}"
     return next((name for name, home in METHODS.items() if f"radarmotion.{home}" == path), path)
 
 
-def require_same_method(held: str, named: str | None) -> None:
+def _require_same_method(held: str, named: str | None) -> None:
     if named not in (None, held):
         raise ModelError(f"The model holds the method {held!r}, not {named!r}.")
 
 
+def require_unchanged(
+    held: Method, name: str | None, preset: str | None, inputs: tuple[Kind, ...]
+) -> None:
+    """Refuse to ask of a base model's method what it is not."""
+    _require_same_method(method_name(type(held)), name)
+    if (preset or held.preset, inputs or held.inputs) != (held.preset, held.inputs):
+        raise ModelError(
+            f"The base model has the preset {held.preset} and reads {', '.join(held.inputs)}, "
+            "which cannot change. Leave out `preset=` and `inputs=`, or `base=`."
+        )
+
+
 def stored_method_class(stored: str, named: str | None) -> type[Method]:
     """The method of a model file. A file alone can never make us import a module."""
-    require_same_method(stored, named)
+    _require_same_method(stored, named)
     if stored not in METHODS and named is None:
         raise ModelError(
             f"The model was made with {stored!r}, which is not part of radarmotion. "
-            "If you trust that code, name it with --method (method= in Python)."
+            "If you trust that code, name it with `method=`."
         )
     return method_class(stored)
 
 
 def create_method(
-    name: str,
+    name: str | type[Method],
     offered: Sequence[Kind],
     preset: str | None = None,
     inputs: Sequence[Kind] | None = None,
@@ -79,7 +93,7 @@ def create_method(
     usable = [kind for kind in cls.input_choices if kind in offered]
     if not inputs and not usable:
         raise ModelError(
-            f"{name} reads {' or '.join(cls.input_choices)} maps, but the data gives only "
+            f"{cls.name} reads {' or '.join(cls.input_choices)} maps, but the data gives only "
             f"{' and '.join(offered)} maps. Choose another method."
         )
     return cls(preset, inputs or cls.preferred_inputs(preset, usable))

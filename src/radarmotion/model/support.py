@@ -1,17 +1,21 @@
-"""The examples that a model keeps, so that classes can be added, extended and removed later."""
+"""The support set: the examples that a model keeps, so that its classes can change later."""
 
 import hashlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import wraps
 from statistics import median_high
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from radarmotion.core.errors import DataError
+from radarmotion.core.annotations import is_motion, is_unknown
+from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.timeline import IDLE, UNKNOWN
+from radarmotion.core.timeline import UNKNOWN
 from radarmotion.preprocess.activity import motion_energy, with_events
 
 STILL_ENERGY = 0.04
@@ -19,6 +23,21 @@ STILL_SHARE = 0.2
 """Of the usual motion of its class. The faintest real takes that we know have twice this."""
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+def _once_per_example(function: Callable[[Example], T]) -> Callable[[Example], T]:
+    """Remember the result while the example lives: it may be enrolled in thousands of episodes."""
+    results: WeakKeyDictionary[Example, T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(example: Example) -> T:
+        if example not in results:
+            results[example] = function(example)
+        return results[example]
+
+    return remembered
 
 
 def count_examples(examples: Sequence[Example]) -> Counter[str]:
@@ -49,44 +68,72 @@ def require_good_names(labels: Collection[object], known: Collection[str]) -> No
         if label not in known and (twin := by_letters.get(label.casefold())):
             raise DataError(
                 f"The model has a class {twin!r}, and {label!r} differs only in letter case. "
-                "Spell it the same way to add examples, or choose another name."
+                "Spell it the same way if it is that class, or choose another name."
             )
+
+
+def require_idle_among(idle: Collection[str], classes: Collection[str]) -> None:
+    for label in idle:
+        if label not in classes:
+            raise DataError(f"There is no class {label!r} to be idle. {suggest(label, classes)}")
+
+
+def extended(
+    kept: Sequence[Example], new: Sequence[Example], idle: Collection[str]
+) -> list[Example]:
+    """The support set with new examples in it: those that move, each take once."""
+    moving, added = drop_static([*kept, *new], idle), set(new)
+    if added.isdisjoint(moving):
+        raise DataError("Expected a motion in the new examples, but found none. Record again.")
+    return distinct([as_stored(example) if example in added else example for example in moving])
 
 
 def drop_static(examples: Sequence[Example], idle: Collection[str]) -> list[Example]:
     """Less the takes whose performer missed the cue. They would make rest count as their class."""
     peaks: dict[str, dict[Example, float]] = defaultdict(dict)
     for example in examples:
-        if len(labels := set(example.labels)) == 1:
-            peaks[labels.pop()][example] = float(np.quantile(motion_energy(example.clip), 0.97))
+        if len(labels := set(example.labels)) == 1 and is_motion(label := labels.pop(), idle):
+            peaks[label][example] = _peak_motion(example)
     still = set()
-    for label, own in peaks.items():
-        if label not in idle and label.lower() not in (IDLE, UNKNOWN):
-            least = min(STILL_ENERGY, STILL_SHARE * median_high(own.values()))
-            for example in (example for example, peak in own.items() if peak < least):
-                name = example.columns.get("path", "one take")
-                log.warning("Nothing moves in %s, so it is no example of %r.", name, label)
-                still.add(example)
+    for own in peaks.values():
+        least = min(STILL_ENERGY, STILL_SHARE * median_high(own.values()))
+        for example in (example for example, peak in own.items() if peak < least):
+            _report_static(example)
+            still.add(example)
     return [example for example in examples if example not in still]
 
 
+@_once_per_example
+def _peak_motion(example: Example) -> float:
+    return float(np.quantile(motion_energy(example.clip), 0.97))
+
+
+@_once_per_example
+def _report_static(example: Example) -> None:
+    name = example.columns.get("path", "one take")
+    log.warning("Nothing moves in %s, so it is no example of %r.", name, example.labels[0])
+
+
+@_once_per_example
 def as_stored(example: Example) -> Example:
     """With the precision of a model file, so that a loaded model equals the saved one."""
     levels = {k: v.astype(np.float16).astype(np.float32) for k, v in example.clip.levels.items()}
     return replace(example, clip=Clip(levels, example.clip.step_s), columns={})
 
 
+@_once_per_example
+def content_hash(example: Example) -> bytes:
+    """Equal for examples whose maps a model file would hold alike."""
+    levels = (data.astype(np.float16).tobytes() for data in example.clip.levels.values())
+    return hashlib.sha256(b"".join(levels)).digest()
+
+
 def distinct(examples: Sequence[Example]) -> list[Example]:
     """Each take once, as last labelled. With a twin, every other take would seem strange."""
-
-    def content(example: Example) -> bytes:
-        levels = (data.tobytes() for data in example.clip.levels.values())
-        return hashlib.sha256(b"".join(levels)).digest()
-
     latest: dict[bytes, Example] = {}
     for example in examples:
-        earlier = latest.get(key := content(example), example)
-        if (old := set(earlier.labels)) != (new := set(example.labels)):
+        earlier = latest.get(key := content_hash(example), example)
+        if earlier is not example and (old := set(earlier.labels)) != (new := set(example.labels)):
             log.warning("A take of %s is now one of %s.", *map(", ".join, map(sorted, (old, new))))
         latest[key] = example
     return [*latest.values()]
@@ -106,15 +153,14 @@ def sample_per_class(
     return [examples[index] for index in sorted(chosen)]
 
 
-def without(examples: Sequence[Example], labels: Collection[str]) -> list[Example]:
-    """The examples less some classes. In a take of several motions, theirs become unknown."""
+def without(examples: Sequence[Example], label: str) -> list[Example]:
+    """The examples less a class. In a take of several motions, its events become unknown."""
     kept = []
     for example in examples:
-        shown = set(example.labels)
-        if shown.isdisjoint(labels):
+        if label not in example.labels:
             kept.append(example)
-        elif example.events and shown - {*labels, UNKNOWN}:
-            events = (replace(e, label=UNKNOWN) if e.label in labels else e for e in example.events)
+        elif example.events and any(n != label and not is_unknown(n) for n in example.labels):
+            events = (replace(e, label=UNKNOWN) if e.label == label else e for e in example.events)
             kept.append(replace(example, label=None, events=tuple(events)))
     return kept
 

@@ -14,7 +14,7 @@ from radarmotion.core.errors import RadarMotionError
 def command(
     model: options.Model,
     paths: Annotated[list[str], Argument(metavar="PATH", help="Recordings, arrays or pictures.")],
-    closed_set: Annotated[bool, option("--closed-set", "Name a class, never `unknown`.")] = False,
+    closed_set: options.ClosedSet = False,
     views: Annotated[bool, option("--views", "All show one motion, from several radars.")] = False,
     config: options.Config = None,
     method: options.OwnMethod = None,

@@ -1,9 +1,11 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import BadParameter, Option
 
 from radarmotion.cli import options, output
+from radarmotion.cli.options import Count, File, Number, Text, Texts
+from radarmotion.cli.results import say_evaluation
+from radarmotion.cli.values import option
 
 HEADINGS = {
     "Episodes": "--hold-out --protocol --ways --shots --queries --episodes --unenrolled --control",
@@ -11,49 +13,32 @@ HEADINGS = {
     "Output": "--report --csv --latex --splits --predictions",
 }
 
-_File = Path | None
+_HOLD_OUT = "Each value in turn, or these together. Repeatable. By default person, or else takes."
+_UNENROLLED = "The share of classes to leave unenrolled, for `unknown`."
+_PIECE = "The length of a piece; 0 for one frame."
+_SPLICE = "Join held-out single motions into N test sequences."
+_BASE = "Start from this model's weights and preprocessing, not its examples. See also `score`."
 
 
 def command(
     data: options.Data,
     method: options.Methods = None,
-    hold_out: Annotated[
-        list[str] | None,
-        Option(
-            metavar="COLUMN[=VALUE,...]",
-            help="Each value in turn, or these values together. Repeatable. "
-            "By default person, or else takes.",
-        ),
-    ] = None,
+    hold_out: Annotated[Texts, option("--hold-out COLUMN[=VALUE,...]", _HOLD_OUT)] = None,
     protocol: options.Protocols = None,
-    ways: Annotated[int | None, Option(min=2, help="Classes an episode; all by default.")] = None,
-    shots: Annotated[
-        str | None, Option(metavar="K,...", help="Examples a class; 1,5 by default.")
-    ] = None,
-    queries: Annotated[int | None, Option(min=1, help="The most queries a class.")] = None,
-    episodes: Annotated[
-        int | None, Option(min=1, help="By default 100, or 3 for sequences.")
-    ] = None,
-    unenrolled: Annotated[
-        float, Option(min=0, max=1, help="The share of classes to leave unenrolled, for `unknown`.")
-    ] = 0.0,
-    pieces: Annotated[int, Option(min=1, help="Cut each take into this many samples.")] = 1,
-    piece_seconds: Annotated[
-        float | None, Option(min=0, help="The length of a piece; 0 for one frame.")
-    ] = None,
-    splice: Annotated[
-        int, Option(min=0, help="Join held-out single motions into this many test sequences.")
-    ] = 0,
-    inner_seams: Annotated[
-        bool, Option("--inner-seams", help="Splice inside each motion too.")
-    ] = False,
+    ways: Annotated[Count, option("--ways N", "Classes an episode; all by default.", min=2)] = None,
+    shots: Annotated[Text, option("--shots K,...", "Examples a class; 1,5 by default.")] = None,
+    queries: Annotated[Count, option("--queries N", "The most queries a class.", min=1)] = None,
+    episodes: Annotated[Count, option("--episodes N", "100, or 3 for sequences.", min=1)] = None,
+    unenrolled: Annotated[float, option("--unenrolled SHARE", _UNENROLLED, min=0, max=1)] = 0.0,
+    pieces: Annotated[int, option("--pieces N", "Cut each take into N samples.", min=1)] = 1,
+    piece_seconds: Annotated[Number, option("--piece-seconds S", _PIECE, min=0)] = None,
+    splice: Annotated[int, option("--splice N", _SPLICE, min=0)] = 0,
+    inner_seams: Annotated[bool, option("--inner-seams", "Splice inside each motion too.")] = False,
     grammar: options.GrammarFile = None,
-    control: Annotated[
-        bool, Option("--control", help="Also score the first four frames alone.")
-    ] = False,
+    control: Annotated[bool, option("--control", "Also score the first 4 frames alone.")] = False,
     preset: options.Preset = None,
     inputs: options.Input = None,
-    base: options.Base = None,
+    base: Annotated[File, option("--base MODEL", _BASE)] = None,
     steps: options.Steps = None,
     minutes: options.Minutes = None,
     where: options.Where = None,
@@ -67,11 +52,11 @@ def command(
         bool | None,
         Option(help="Reuse and keep trained states and scores. By default, for built-in methods."),
     ] = None,
-    report: Annotated[_File, Option(metavar="F.html", help="Write an HTML report.")] = None,
-    csv: Annotated[_File, Option(metavar="F.csv", help="Write the results.")] = None,
-    latex: Annotated[_File, Option(metavar="F.tex", help="Write the tables.")] = None,
-    splits: Annotated[_File, Option(metavar="F.csv", help="Write every episode's takes.")] = None,
-    predictions: Annotated[_File, Option(metavar="F.csv", help="Write every answer.")] = None,
+    report: options.Report = None,
+    csv: options.ResultsCsv = None,
+    latex: options.Latex = None,
+    splits: Annotated[File, option("--splits F.csv", "Write every episode's takes.")] = None,
+    predictions: options.Predictions = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -87,7 +72,6 @@ def command(
     from radarmotion.data.dataset import Dataset
     from radarmotion.evaluate.report.outputs import Outputs
     from radarmotion.evaluate.run import evaluate_methods
-    from radarmotion.evaluate.tables import tables
 
     outputs = Outputs(report, csv, latex, splits, predictions, force)
     evaluation = evaluate_methods(
@@ -120,10 +104,5 @@ def command(
     outputs.write(evaluation)
     if as_json:
         output.say_json(evaluation.to_json())
-        return
-    for table in tables(evaluation):
-        output.say(table.title)
-        output.say_table(table.header, table.rows)
-        output.say()
-    for line in evaluation.remarks():
-        output.say(line)
+    else:
+        say_evaluation(evaluation)

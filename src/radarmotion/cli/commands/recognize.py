@@ -15,7 +15,7 @@ def command(
     out: Annotated[File, option("--out FILE", "The events: .csv, or .txt for Audacity.")] = None,
     picture: Annotated[File, option("--picture FILE", "Draw the timeline: .png or .pdf.")] = None,
     grammar: options.GrammarFile = None,
-    causal: Annotated[bool, option("--causal", "Decide within a fixed lag, like `live`.")] = False,
+    causal: options.Causal = False,
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,
     zone: options.Zone = None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from radarmotion._runtime.files import PathLike, atomic_output
-from radarmotion.evaluate.tables import TextTable
+from radarmotion.evaluate.report.tables import TextTable
 
 _ESCAPES = str.maketrans(
     {

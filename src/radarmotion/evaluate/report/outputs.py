@@ -1,18 +1,24 @@
 """The files that an evaluation can be written to."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from radarmotion._runtime.files import PathLike, check_file_output
+from radarmotion._runtime.tables import write_table
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.evaluate.evaluation import Evaluation
-from radarmotion.evaluate.report import exports
+from radarmotion.evaluate.plan import Plan
 from radarmotion.evaluate.report.latex import write_latex
 from radarmotion.evaluate.report.page import write_report
-from radarmotion.evaluate.tables import tables
+from radarmotion.evaluate.samples import WHOLE
 
 logger = logging.getLogger(__name__)
+
+_SPLITS_HEADER = "protocol held_out shots task episode role path label piece event".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,13 @@ class Outputs:
         if self.report:
             write_report(self.report, evaluation, self.force)
         if self.csv:
-            exports.write_results(self.csv, evaluation, self.force)
+            _write_csv(self.csv, evaluation.results, self.force)
         if self.latex:
-            write_latex(self.latex, tables(evaluation), evaluation.notes(), self.force)
+            write_latex(self.latex, evaluation.tables(), evaluation.notes(), self.force)
         if self.splits:
-            exports.write_splits(self.splits, evaluation.plan, self.force)
+            write_table(self.splits, _SPLITS_HEADER, _splits(evaluation.plan), self.force)
         if self.predictions:
-            exports.write_predictions(self.predictions, evaluation, self.force)
+            _write_csv(self.predictions, evaluation.predictions.round(4), self.force)
         for path in self._paths:
             logger.info("Wrote %s.", path)
 
@@ -57,8 +63,38 @@ class Outputs:
 def save_evaluation(
     evaluation: Evaluation, *, force: bool = False, **paths: PathLike | None
 ) -> None:
-    """Write any of `report` (HTML), `csv`, `latex`, `splits` and `predictions`.
+    """Write an evaluation to files.
 
     >>> save_evaluation(evaluation, report="report.html", csv="results.csv")
+
+    Args:
+        evaluation: From `evaluate_methods` or `score_model`.
+        force: Whether to overwrite files that are there.
+        **paths: Any of `report` (HTML), `csv`, `latex`, `splits` and `predictions`.
     """
     Outputs(**paths, force=force).write(evaluation)
+
+
+def _write_csv(path: PathLike, table: pd.DataFrame, force: bool) -> None:
+    cells = table.convert_dtypes().astype(object).where(table.notna(), None)
+    write_table(path, table.columns, cells.itertuples(index=False), force)
+
+
+def _splits(plan: Plan) -> Iterator[list[object]]:
+    """The role of each take. Where sequences are spliced, the queries are their material."""
+    samples = [
+        [
+            s.path,
+            s.label,
+            s.piece if plan.request.pieces > 1 else None,
+            None if s.event == WHOLE else s.event,
+        ]
+        for s in plan.samples.itertuples()
+    ]
+    for cell in plan.cells:
+        names = [*cell.names.values(), cell.task]
+        for take in (plan.takes[row] for row in cell.fold.training):
+            yield [*names, None, "training", take.path, take.label, None, None]
+        for number, episode in enumerate(cell.episodes):
+            for role, indices in vars(episode).items():
+                yield from ([*names, number, role, *samples[index]] for index in indices)

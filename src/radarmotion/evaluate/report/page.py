@@ -3,19 +3,19 @@
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.evaluate.evaluation import Evaluation
-from radarmotion.evaluate.rows import Result, Row
-from radarmotion.evaluate.summaries import confusions, means
-from radarmotion.evaluate.tables import percent, skip_lines, tables
+from radarmotion.evaluate.outcomes import Row
+from radarmotion.evaluate.report.tables import percent, skip_lines
+from radarmotion.evaluate.summaries import SETTING, confusions, means, records
 
 MAX_CLASSES_DRAWN = 30
 MAX_TIMELINES = 600
@@ -35,14 +35,14 @@ def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) ->
         takes=len(plan.takes),
         classes=classes,
         hues={label: round(210 + 137.5 * n) % 360 for n, label in enumerate(classes)},
-        methods=[contender.name for contender in evaluation.contenders],
+        methods=[row["method"] for row in evaluation.described],
         request=plan.request,
         notes=evaluation.notes(),
-        charts=_charts(evaluation.sequences) + _charts(evaluation.clips),
-        tables=tables(evaluation),
-        confusions=[_confusion(row) for row in confusions(evaluation.clips)],
-        timelines=_timelines(evaluation.sequences),
-        skipped=skip_lines(evaluation.skipped),
+        charts=[chart for results in evaluation.by_task.values() for chart in _charts(results)],
+        tables=evaluation.tables(),
+        confusions=[_confusion(row) for row in confusions(evaluation.clip_predictions)],
+        timelines=_timelines(evaluation),
+        skipped=skip_lines(plan.skipped),
         settings=evaluation.settings(),
         percent=percent,
     )
@@ -54,20 +54,18 @@ def _setting(protocol: str, shots: int) -> str:
     return f"{protocol}, {shots}-shot" if shots else protocol
 
 
-def _charts(results: Sequence[Result]) -> list[Row]:
+def _charts(results: pd.DataFrame) -> list[Row]:
     """For each setting, each method's mean as a bar and each held-out group as a dot."""
     names = {"accuracy": "accuracy", "f1_50": "segment F1 at 50%", "edit": "edit score"}
     charts: dict[str, Row] = {}
+    groups = records(results)
     for mean in means(results):
         title, score = _setting(mean["protocol"], mean["shots"]), mean["score"]
-        rows = [r.row for r in results if all(r.row[k] == mean[k] for k in _SETTING)]
+        rows = [row for row in groups if all(row[key] == mean[key] for key in SETTING)]
         dots = [(row["held_out"], row[score]) for row in rows if row[score] is not None]
         chart = charts.setdefault(title, {"title": title, "score": names[score], "bars": []})
         chart["bars"].append({"method": mean["method"], "mean": mean[score], "dots": dots})
     return list(charts.values())
-
-
-_SETTING = ("method", "protocol", "shots")
 
 
 def _confusion(row: Row) -> Row:
@@ -85,21 +83,22 @@ def _confusion(row: Row) -> Row:
     }
 
 
-def _timelines(results: Sequence[Result]) -> list[Row]:
+def _timelines(evaluation: Evaluation) -> list[Row]:
     """For each cell, some of its takes, each with the events of every method."""
     by_cell = defaultdict(list)
-    for result in results:
-        by_cell[result.cell].append(result)
+    for (method, cell), outcome in evaluation.outcomes.items():
+        if cell.is_sequence:
+            by_cell[cell].append((method, outcome.takes))
     groups = []
     for cell, own in by_cell.items():
-        answers = own[0].outcome.takes
+        answers = own[0][1]
         pictured = [n for n, take in enumerate(answers) if take.picture]
         stride = -(-len(pictured) * len(by_cell) // MAX_TIMELINES)
         takes: list[dict[str, Any]] = [
             {
                 "first": answers[n],
                 "picture": _coloured(answers[n].picture or b""),
-                "answers": [(result.method, result.outcome.takes[n]) for result in own],
+                "answers": [(method, found[n]) for method, found in own],
             }
             for n in pictured[::stride]
         ]

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from radarmotion.evaluate.folds import natural_order
+from radarmotion.evaluate.outcomes import Row
 from radarmotion.evaluate.plan import Skip
-from radarmotion.evaluate.rows import Result, Row
-from radarmotion.evaluate.summaries import by_aspect, differences, means
-
-if TYPE_CHECKING:
-    from radarmotion.evaluate.evaluation import Evaluation
+from radarmotion.evaluate.summaries import differences, means, records
 
 MISSING = "-"
 
@@ -47,7 +46,7 @@ def _number(key: str, style: str) -> Callable[[Row], str]:
 
 
 _NAMES: dict[str, tuple[str, Callable[[Row], str]]] = {
-    "method": ("Method", lambda row: row["method"]),
+    "method": ("Method", lambda row: row["method"] + " (untrained)" * row.get("untrained", False)),
     "against": ("Minus", lambda row: row["against"]),
     "protocol": ("Protocol", lambda row: row["protocol"]),
     "shots": ("Shots", lambda row: str(row["shots"] or MISSING)),
@@ -72,6 +71,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Row], str]]] = {
     "macro_f1": ("Macro F1", _share("macro_f1")),
     "auroc": ("AUROC", _number("auroc", ".3f")),
     "known_rejected": ("Known rejected", _share("known_rejected")),
+    "unenrolled_rejected": ("Unenrolled rejected", _share("unenrolled_rejected")),
     "boundary_error_s": ("Boundary (s)", _number("boundary_error_s", ".2f")),
     "false_events_per_hour": ("False/h", _number("false_events_per_hour", ".1f")),
     "illegal_precision": ("Illegal P", _share("illegal_precision")),
@@ -85,23 +85,20 @@ _COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
 }
 
 
-def tables(evaluation: "Evaluation") -> list[TextTable]:
-    """The means first, then each held-out group, then the rest."""
-    is_spliced = bool(evaluation.plan.request.splice)
-    kinds = {
-        "Spliced sequences" if is_spliced else "Sequences": evaluation.sequences,
-        "Single motions": evaluation.clips,
-    }
-    found = [table for kind, results in kinds.items() for table in _scores(kind, results)]
-    found += [_aspects(evaluation.clips), scores_table("Methods", evaluation.methods(), _COSTS)]
+def text_tables(
+    results: Mapping[str, pd.DataFrame], aspects: Sequence[Row], methods: Sequence[Row]
+) -> list[TextTable]:
+    """`results` holds the results of each task, under its title."""
+    found = [table for kind, own in results.items() for table in _scores(kind, own)]
+    found += [_aspects(aspects), scores_table("Methods", methods, _COSTS)]
     return [table for table in found if table.rows]
 
 
-def _scores(kind: str, results: Sequence[Result]) -> Iterator[TextTable]:
+def _scores(kind: str, results: pd.DataFrame) -> Iterator[TextTable]:
     summary = _side_by_side(means(results))
     if len(summary) < len(results):
         yield scores_table(f"{kind}: mean over held-out groups (%)", summary)
-    yield scores_table(f"{kind}: each held-out group (%)", _side_by_side([r.row for r in results]))
+    yield scores_table(f"{kind}: each held-out group (%)", _side_by_side(records(results)))
     paired = [row for row in differences(results) if row["held_out"] is None]
     yield scores_table(f"{kind}: paired differences (points)", _side_by_side(paired))
 
@@ -129,9 +126,9 @@ def scores_table(
     return TextTable(title, [heading for heading, _ in columns], cells, len(names))
 
 
-def _aspects(results: Sequence[Result]) -> TextTable:
+def _aspects(by_aspect: Sequence[Row]) -> TextTable:
     lines: dict[tuple[str, ...], dict[str, str]] = {}
-    for row in by_aspect(results):
+    for row in by_aspect:
         names = tuple(_NAMES[key][1](row) for key in ("method", "protocol", "shots"))
         lines.setdefault(names, {})[row["aspect_deg"]] = percent(row["accuracy"])
     aspects = sorted({aspect for line in lines.values() for aspect in line}, key=natural_order)

@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from radarmotion.cli import options
+from radarmotion.cli.output import say_json
+from radarmotion.cli.results import say_evaluation
+from radarmotion.cli.values import option
+
+HEADINGS = {
+    "Streams": "--streams --causal --threshold --grammar",
+    "Output": "--report --csv --latex --predictions",
+}
+
+
+def command(
+    model: options.Model,
+    data: options.Data,
+    closed_set: options.ClosedSet = False,
+    streams: Annotated[bool, option("--streams", "Score events, also in takes of one.")] = False,
+    causal: options.Causal = False,
+    threshold: options.Threshold = None,
+    grammar: options.GrammarFile = None,
+    where: options.Where = None,
+    pattern: options.Pattern = None,
+    config: options.Config = None,
+    method: options.OwnMethod = None,
+    device: options.Device = "auto",
+    report: options.Report = None,
+    csv: options.ResultsCsv = None,
+    latex: options.Latex = None,
+    predictions: options.Predictions = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Score a saved model as it stands, on labelled takes.
+
+    Takes of one motion are classified, and the events of longer takes are recognised.
+    """
+    thresholds = options.parse_thresholds(threshold)
+
+    from radarmotion.data.dataset import Dataset
+    from radarmotion.evaluate.report.outputs import Outputs
+    from radarmotion.evaluate.score import score_model
+    from radarmotion.recognizer import Recognizer
+
+    outputs = Outputs(report, csv, latex, None, predictions, force)
+    evaluation = score_model(
+        Recognizer.load(model, method, device),
+        Dataset.open(data, where or (), config, pattern),
+        closed_set=closed_set,
+        streams=streams,
+        causal=causal,
+        grammar=grammar,
+        thresholds=thresholds,
+    )
+    outputs.write(evaluation)
+    if as_json:
+        found = evaluation.to_json()
+        say_json(found["results"][0] | found)
+    else:
+        say_evaluation(evaluation)

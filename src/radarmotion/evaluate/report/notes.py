@@ -1,0 +1,52 @@
+"""What a reader must know before quoting a figure."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from radarmotion.evaluate.folds import TAKES
+from radarmotion.evaluate.outcomes import Outcome, Row
+from radarmotion.evaluate.plan import Plan
+from radarmotion.evaluate.request import Protocol
+
+
+def notes_on(plan: Plan, methods: Sequence[Row], outcomes: Collection[Outcome]) -> Iterator[str]:
+    request = plan.request
+    if plan.cells[0].protocol is Protocol.SAVED:
+        unknown = "with `unknown` as a miss" if plan.answers_unknown else "with `unknown` off"
+        yield f"The model as it is saved. Accuracy is over the classes that it knows, {unknown}."
+    elif request.trains:
+        limits = [f"{request.steps:,} steps"] if request.steps else []
+        limits += [f"{request.minutes:g} min"] if request.minutes else []
+        limit = " or ".join(limits) or "each method's usual number of steps"
+        times = ", ".join(f"{m['method']} {m['training_s'] or 0:.0f} s" for m in methods)
+        yield f"Training for each held-out group: {limit}. Mean time taken: {times}."
+    else:
+        yield "Training: none (0 s). Examples are only enrolled."
+    if untrained := [row["method"] for row in methods if row["untrained"]]:
+        yield f"Untrained, and so scored with random weights: {', '.join(untrained)}."
+    if any(outcome.trained.was_resumed for outcome in outcomes):
+        yield "Where training resumed after a stop, its time counts from there."
+    if request.base:
+        yield (
+            f"These are not the scores of {request.base}. Only its weights and preprocessing are "
+            "used, and each fold replaces its classes and examples. To score the model as it is "
+            "saved, use `radarmotion score`."
+        )
+    if any(take.columns.get("simulated", "").lower() == "true" for take in plan.takes):
+        yield "These figures come from simulated takes."
+    if tuple(request.hold_out) == (TAKES,):
+        yield (
+            "Only takes are held out, so these figures say nothing of new people. To test on "
+            "those, give the index a `person` column, or read it from file names (--pattern)."
+        )
+    if Protocol.PAPER in request.protocols:
+        yield (
+            "Under `paper`, support, queries and training can share a take or a recording, "
+            "which flatters every method."
+        )
+    if request.splice:
+        seams = ", with a seam inside each motion too" if request.inner_seams else ""
+        yield f"The test sequences are spliced from held-out single motions{seams}."
+    if any(take.known == "label" for outcome in outcomes for take in outcome.takes):
+        yield "Takes without times are scored by edit score, equal neighbours merged."
+    if request.unenrolled:
+        yield "Accuracy is over the enrolled classes, with `unknown` off."

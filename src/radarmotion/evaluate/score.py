@@ -1,0 +1,109 @@
+"""Scoring a model as it stands, on labelled takes that it has not seen."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from radarmotion._runtime.files import PathLike
+from radarmotion.core.annotations import is_motion, resting_classes
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Example
+from radarmotion.core.timeline import IDLE
+from radarmotion.data.dataset import Dataset
+from radarmotion.evaluate.candidates import describe
+from radarmotion.evaluate.cells import Cell
+from radarmotion.evaluate.evaluation import Evaluation
+from radarmotion.evaluate.folds import Fold
+from radarmotion.evaluate.outcomes import Outcome, Trained
+from radarmotion.evaluate.plan import Plan, Skip, labelled_takes
+from radarmotion.evaluate.request import Protocol, Request
+from radarmotion.evaluate.samples import WHOLE, list_samples
+from radarmotion.evaluate.sequences import recognize_takes
+from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
+from radarmotion.events.grammar import Grammar
+from radarmotion.model import support
+from radarmotion.model.method import Episode
+from radarmotion.model.registry import method_name
+from radarmotion.recognizer import MAX_CLIP_S, Recognizer
+
+
+def score_model(
+    model: Recognizer | PathLike,
+    data: Dataset | PathLike,
+    *,
+    closed_set: bool = False,
+    streams: bool = False,
+    causal: bool = False,
+    grammar: PathLike | None = None,
+    thresholds: Mapping[str, float] | None = None,
+) -> Evaluation:
+    """How well `classify` and `recognize` do with a model. Takes that it learnt from are left out.
+
+    >>> score_model("home.safetensors", "test/").results.accuracy
+
+    Args:
+        model: A `Recognizer`, or its file.
+        data: A `Dataset`, an index, or a folder with one subfolder a class.
+        closed_set: Whether always to name a class. Otherwise `unknown` counts as a miss.
+        streams: Whether to score events even though no take holds more than one motion.
+        causal: As for `Recognizer.recognize`.
+        grammar: As for `Recognizer.recognize`.
+        thresholds: As for `Recognizer.recognize`.
+    """
+    recognizer = model if isinstance(model, Recognizer) else Recognizer.load(model)
+    dataset, skipped = labelled_takes(Dataset.of(data))
+    support.require_good_names(dataset.classes, recognizer.classes)
+    idle = (*recognizer.idle, *resting_classes(dataset))
+    takes, examples = describe_takes(dataset, idle), recognizer.load_examples(dataset)
+    rows = _unseen(recognizer, takes, examples)
+    if len(rows) < len(takes):
+        skipped.append(Skip(f"{len(takes) - len(rows)} takes that the model has learnt from"))
+    samples = list_samples(takes)
+    is_rest = samples.motions == 0  # Its label is the right answer, if the model has that class.
+    samples.loc[is_rest, "label"] = [(*dataset[i].labels, IDLE)[0] for i in samples.row[is_rest]]
+    whole = samples[samples.row.isin(rows) & (samples.event == WHOLE)]
+    is_long = [e.clip.step_s is not None and e.clip.duration_s > MAX_CLIP_S for e in examples]
+    clips = whole[(whole.motions < 2) & ~whole.row.map(is_long.__getitem__)]
+    streams = streams or len(clips) < len(whole) or not whole.motions.any()
+    has_clips = clips.label.isin(recognizer.classes).any()
+    if not (streams or has_clips):
+        raise DataError(
+            f"Expected takes of the model's classes ({', '.join(recognizer.classes)}), but found "
+            f"only {', '.join(clips.label.unique())}. Name the classes as the model does."
+        )
+    if not streams and (causal or grammar or thresholds):
+        raise DataError(
+            "`causal=`, `grammar=` and `thresholds=` apply to streams, but each take has one "
+            "motion. Leave them out, or add `streams=True`."
+        )
+    rules = Grammar.load(grammar) if grammar else recognizer.grammar
+    request = Request(steps=0, idle=idle, grammar=grammar)
+    plan = Plan(request, dataset, takes, samples, rules, streams, skipped, not closed_set)
+    cell = partial(Cell, Fold("all", held_out=tuple(rows)), Protocol.SAVED, 0)
+    trained, outcomes = Trained(parameters=recognizer.method.parameter_count), []
+    if streams:
+        motions = [name for name in recognizer.classes if is_motion(name, recognizer.idle)]
+        plan.cells.append(cell(motions, [Episode([], whole.index.tolist())], is_sequence=True))
+        find = partial(recognizer.recognize, causal=causal, grammar=rules, thresholds=thresholds)
+        found = [*recognize_takes(find, plan, examples, plan.cells[0])]
+        outcomes.append(Outcome(trained=trained, takes=found))
+    if has_clips:
+        plan.cells.append(cell(recognizer.classes, [Episode([], clips.index.tolist())]))
+        scores = recognizer.predict([examples[row].clip for row in clips.row])
+        outcomes.append(Outcome.of([scores]).model_copy(update={"trained": trained}))
+    name = method_name(type(recognizer.method))
+    by_cell = {(name, cell): outcome for cell, outcome in zip(plan.cells, outcomes, strict=True)}
+    return Evaluation(plan, [describe(name, recognizer.method, None)], by_cell)
+
+
+def _unseen(model: Recognizer, takes: Sequence[Take], examples: Sequence[Example]) -> list[int]:
+    """The takes that share no performance with the model's examples or its training."""
+    enrolled = set(map(support.content_hash, model.examples))
+    pairs = zip(takes, map(support.content_hash, examples), strict=True)
+    seen = {take.performance for take, content in pairs if content in enrolled}
+    seen |= trained_performances(takes, model.trained_on)
+    if not (rows := [row for row, take in enumerate(takes) if take.performance not in seen]):
+        raise DataError(
+            f"Expected takes that are new to the model, but it has learnt from all {len(takes)}. "
+            "Give other takes, or use `evaluate`, which holds some of these out in turn."
+        )
+    return rows

@@ -1,0 +1,118 @@
+"""What a method is given to learn from and to classify, and the answers made of its scores."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.special import softmax
+
+from radarmotion.core.annotations import is_unknown
+from radarmotion.core.errors import ModelError
+from radarmotion.core.examples import Clip, Example
+from radarmotion.core.timeline import UNKNOWN
+from radarmotion.model import support
+from radarmotion.model.method import Episode, Method, Scores
+from radarmotion.preprocess.activity import active_steps
+from radarmotion.preprocess.segments import CONTEXT_S, single_motions
+
+MIN_OPEN_SET_SCORE = 0.5
+"""Below it, a clip is `unknown`."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a clip shows."""
+
+    label: str
+    """`best_label`, or `unknown` if the clip is like none of the classes."""
+    best_label: str
+    score: float
+    """The probability that `best_label` is right."""
+
+
+def answer(views: Scores, closed_set: bool) -> Answer:
+    """One answer from the scores of every view of a motion."""
+    logits = views.logits.mean(axis=0)
+    best = views.classes[int(logits.argmax())]
+    known = 1.0 if closed_set or views.open_set_score is None else views.open_set_score.mean()
+    label = best if known >= MIN_OPEN_SET_SCORE else UNKNOWN
+    return Answer(label, best, float(softmax(logits).max() * known))
+
+
+def for_method(
+    method: Method, examples: Sequence[Example], idle: Collection[str]
+) -> Sequence[Example]:
+    """Whole takes, or one clip for each motion, as the method wants them."""
+    if method.learns_sequences:
+        return examples
+    return [e for e in single_motions(examples, idle) if not is_unknown(e.labels[0])]
+
+
+def predict(method: Method, enrolled: Sequence[Example], clips: Sequence[Clip]) -> Scores:
+    """The scores of clips, by a method whose classes come from the examples `enrolled`."""
+    queries = [*map(_cut_to_motion, clips)] if _knows_cut_motions(method, enrolled) else clips
+    return _checked(method, method.predict(queries), method.classes, len(clips))
+
+
+def predict_episodes(
+    method: Method, examples: Sequence[Example], episodes: Sequence[Episode], idle: Collection[str]
+) -> Iterator[Scores]:
+    """As enrolling each support set and predicting its queries, but embedding each clip once."""
+    given: list[Example] = []
+
+    def give(some: Sequence[Example]) -> range:
+        given.extend(some)
+        return range(len(given) - len(some), len(given))
+
+    @cache
+    def as_support(example: Example) -> range:
+        return give(for_method(method, [example], idle))
+
+    @cache
+    def as_query(index: int, is_cut: bool) -> int:
+        clip = examples[index].clip
+        return give([Example(_cut_to_motion(clip) if is_cut else clip)])[0]
+
+    planned = []
+    for episode in episodes:
+        enrolled = support.extended([], [examples[i] for i in episode.support], idle)
+        is_cut = _knows_cut_motions(method, enrolled)
+        supports = [place for example in enrolled for place in as_support(example)]
+        planned.append(Episode(supports, [as_query(i, is_cut) for i in episode.query]))
+    results = iter(method.run_episodes(given, planned))
+    for number, episode in enumerate(planned):
+        if (scores := next(results, None)) is None:
+            raise ModelError(f"{method.name} gave scores for {number} of {len(planned)} episodes.")
+        labels = {name for i in episode.support for name in given[i].labels if not is_unknown(name)}
+        # A method that runs episodes in its own way need not enrol them.
+        is_enrolled = labels == set(method.classes) or not method.defines("run_episodes")
+        classes = method.classes if is_enrolled else sorted(labels)
+        yield _checked(method, scores, classes, len(episode.query))
+
+
+def _knows_cut_motions(method: Method, enrolled: Sequence[Example]) -> bool:
+    """Whether most of what the method learnt from was cut to marked times."""
+    marked = sum(bool(example.events) for example in enrolled)
+    unmarked = sum(example.events is None for example in enrolled)
+    return not method.learns_sequences and marked > unmarked
+
+
+def _cut_to_motion(clip: Clip) -> Clip:
+    """The stretch in which something moves, with the margins that a marked motion gets."""
+    active, step_s = active_steps(clip), clip.nominal_step_s
+    return clip.crop(active.start * step_s - CONTEXT_S, active.stop * step_s + CONTEXT_S)
+
+
+def _checked(method: Method, scores: Scores, classes: Sequence[str], clips: int) -> Scores:
+    logits, shape = np.asarray(scores.logits), (clips, len(classes))
+    if logits.shape != shape or np.isnan(logits).any():
+        found = "NaN" if logits.shape == shape else f"the shape {logits.shape}"
+        raise ModelError(
+            f"Expected {method.name} to give scores of the shape {shape}, one for each clip and "
+            f"class, but found {found}. Check its `score`, and that it sets `classes`."
+        )
+    known = scores.open_set_score
+    if known is not None and not (np.shape(known) == (clips,) and np.isfinite(known).all()):
+        raise ModelError(f"Expected {method.name} to give one finite open-set score for each clip.")
+    return replace(scores, logits=logits, classes=tuple(classes))
