@@ -103,7 +103,7 @@ def test_one_person_is_no_crowd(room):
 class SeenInWall:
     body: Body
     wall_m: float
-    moments_per_s: float
+    nodes_per_s: float
 
     def scatterers(self, times_s, radar_m):
         seen = self.body.scatterers(times_s, radar_m)
@@ -116,7 +116,7 @@ class SeenInWall:
 def test_a_person_and_their_echo_off_a_wall_are_no_crowd(motion):
     rng = np.random.default_rng(0)
     body = Body(place(perform([(motion, 4.0)], Person(), rng).joints, 2, 0), Person(), rng)
-    targets = [body, SeenInWall(body, 3.2, body.moments_per_s)]
+    targets = [body, SeenInWall(body, 3.2, body.nodes_per_s)]
     take = SimulatedTake(RadarConfig.for_waveform(WAVEFORM), targets, Room(), 4.0, rng, "wall")
     profile = whole(take, Kind.RANGE_TIME)
     echo_db = profile.power_db[:, round(4.4 / WAVEFORM.range_resolution_m)]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from radarmotion.core.errors import ConfigError
 from radarmotion.simulate.body import SEGMENTS, Body
 from radarmotion.simulate.echoes import NOISE_LSB, ReceiverModel, trace
 from radarmotion.simulate.gaits import Gait
@@ -13,7 +14,7 @@ from radarmotion.simulate.scripts import perform
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import Joint
 from radarmotion.simulate.takes import simulate_point, simulate_room, simulate_take
-from radarmotion.simulate.targets import Points
+from radarmotion.simulate.targets import PointTargets
 from tests.dsp.echoes import VECTOR
 from tests.simulate.scenes import QUIET, SMALL, cube, direct_frame, power, velocities_m_s
 
@@ -121,7 +122,7 @@ def test_a_strong_echo_clips_instead_of_wrapping():
 
 
 def test_nothing_is_heard_from_beyond_the_largest_range():
-    far = Points(np.array([[25.0], [0], [1]]), np.array([1e4]))
+    far = PointTargets(np.array([[25.0], [0], [1]]), np.array([1e4]))
     words = ReceiverModel(SMALL, QUIET, [far], np.random.default_rng(0)).words(range(1))
     assert words.std() == approx(NOISE_LSB, rel=0.1)
 
@@ -214,8 +215,6 @@ def test_leaving_the_range_of_the_waveform_is_reported(caplog):
         (lambda: simulate_take(("walk", -2)), "seconds of walk"),
         (lambda: simulate_take([("walk", 1e4)] * 9), "seconds of a script"),
         (lambda: simulate_take(["walk", "run"], pause_s=-1), "pause_s"),
-        (lambda: simulate_take("walk", replace(SMALL, frame_period_s=0.01)), "frame_period_s"),
-        (lambda: simulate_point(waveform=replace(SMALL, samples=0)), "samples"),
         (lambda: Person(height_m=175), "height_m"),
         (lambda: Room(radar_height_m=-1), "radar_height_m"),
         (lambda: Fan(turns_per_s=1200), "turns_per_s"),
@@ -224,3 +223,10 @@ def test_leaving_the_range_of_the_waveform_is_reported(caplog):
 def test_an_impossible_scene_names_its_setting(build, named):
     with pytest.raises(SimulationError, match=named):
         build()
+
+
+def test_an_impossible_waveform_is_refused_as_any_config_is():
+    with pytest.raises(ConfigError, match="a frame comes every 10 ms"):
+        simulate_take("walk", replace(SMALL, frame_period_s=0.01))
+    with pytest.raises(ConfigError, match="samples"):
+        simulate_point(waveform=replace(SMALL, samples=0))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from radarmotion.events.grammar import Grammar
-from radarmotion.simulate import skeleton
+from radarmotion.simulate import curves
 from radarmotion.simulate.improvise import FAMILIES, improvise
 from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person
@@ -140,5 +140,5 @@ def test_a_long_take_needs_little_more_memory_than_its_poses(motion, monkeypatch
     finally:
         tracemalloc.stop()
     assert peak_bytes < 4 * joints.nbytes
-    monkeypatch.setattr(skeleton, "_POSE_BATCH_SIZE", len(joints))
+    monkeypatch.setattr(curves, "_BATCH_SIZE", len(joints))
     assert np.allclose(act([(motion, 600)]).joints, joints, atol=1e-6)

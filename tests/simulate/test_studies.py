@@ -164,7 +164,7 @@ def test_a_take_gives_the_same_samples_in_a_spawned_process():
 
 
 def test_a_study_too_large_for_the_disk_is_refused_at_once(tmp_path):
-    with pytest.raises(SimulationError, match="--features"):
+    with pytest.raises(SimulationError, match="`features="):
         simulate_study("walk", tmp_path / "out", Design(takes=2000, duration_s=14000))
 
 

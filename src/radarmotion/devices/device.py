@@ -62,6 +62,7 @@ class Device(Protocol):
 
     def __exit__(self, *_: object) -> None:
         """Stop it, and let go of its ports."""
+        return
 
     def read(self) -> Delivery | None:
         """The frames that have come. Without any, it returns within a moment."""
@@ -76,6 +77,7 @@ class Device(Protocol):
 
     def cue(self, label: str, seconds: float = 0.0) -> None:
         """Begin a take of `seconds` with the next frame, or with 0 get ready for one."""
+        return
 
 
 def choose_config(config: RadarConfig | PathLike) -> RadarConfig:

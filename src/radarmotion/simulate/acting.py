@@ -1,15 +1,17 @@
 """What a motion is, and what a person makes of it on one occasion."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from radarmotion.core.timeline import Event
+from radarmotion.simulate.curves import POSE_RATE_HZ, smooth_noise
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.poses import ANGLES, ARM, LEG, columns, vector
 from radarmotion.simulate.postures import AT_EASE, POSTURES, STANDING
-from radarmotion.simulate.skeleton import POSE_RATE_HZ, Array, wander
+from radarmotion.simulate.skeleton import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +33,21 @@ class Movement:
         return (len(self.joints) - 1) / POSE_RATE_HZ
 
 
-class Manner:
+def retimed(
+    events: Iterable[Event], shift_s: float = 0, stretch: float = 1, until_s: float = np.inf
+) -> tuple[Event, ...]:
+    """The events stretched, then shifted, and then cut off at `until_s`."""
+    moved = ((e, e.start_s * stretch + shift_s, e.end_s * stretch + shift_s) for e in events)
+    return tuple(replace(e, start_s=a, end_s=min(b, until_s)) for e, a, b in moved if a < until_s)
+
+
+class Style:
     """How one performance departs from its motion: mostly by habit, partly by chance."""
 
-    def __init__(self, person: Person, motion: str, rng: np.random.Generator) -> None:
-        self._habits, self._rng = person.habits(motion), rng
-        self.tempo = person.tempo * self.factor(0.08)
-        self.amplitude = person.amplitude * self.factor(0.08)
+    def __init__(self, actor: "Actor", motion: str) -> None:
+        self._habits, self._rng = actor.person.habits(motion), actor.rng
+        self.tempo = actor.person.tempo * self.factor(0.08)
+        self.amplitude = actor.person.amplitude * self.factor(0.08)
 
     def offsets(self, spread: float, count: int) -> Array:
         return spread * (self._habits.normal(0, 0.85, count) + self._rng.normal(0, 0.5, count))
@@ -56,9 +66,8 @@ class Manner:
 
     def cycles(self, times_s: Array, total: float, unsteadiness: float) -> Array:
         """A count that rises from 0 to `total` at a pace that wavers."""
-        pace = (
-            1 + np.tanh(2 * unsteadiness * wander(self._rng, times_s, 0.7)[:, 0].astype(float)) / 2
-        )
+        noise = smooth_noise(self._rng, times_s, 0.7)[:, 0].astype(float)
+        pace = 1 + np.tanh(2 * unsteadiness * noise) / 2
         count = pace.cumsum() - pace[0]
         return count * (total / count[-1])
 
@@ -71,19 +80,16 @@ class Actor:
         self.posture = STANDING
         self._poses: dict[str, Array] = {}
 
-    def manner(self, motion: str) -> Manner:
-        return Manner(self.person, motion, self.rng)
-
     def pose(self, posture: str) -> Array:
         """The angles at rest. They hold for the whole take, so that motions join."""
         if posture not in self._poses:
-            manner = self.manner(posture)
-            depth = manner.factor(POSTURES[posture].depth_spread)
+            style = Style(self, posture)
+            depth = style.factor(POSTURES[posture].depth_spread)
             angles = vector(AT_EASE) + depth * vector(POSTURES[posture].pose)
             for name in ARM:
-                angles[columns(name)] += manner.offsets(4, 2)
+                angles[columns(name)] += style.offsets(4, 2)
             for name in "lean", "bend", "nod":
-                angles[columns(name)] += manner.offsets(2.5, 1)
+                angles[columns(name)] += style.offsets(2.5, 1)
             self._poses[posture] = angles
         return self._poses[posture]
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from radarmotion.simulate.curves import POSE_RATE_HZ, interpolate
 from radarmotion.simulate.people import Person
-from radarmotion.simulate.skeleton import POSE_RATE_HZ, Array, Joint, interpolate
+from radarmotion.simulate.skeleton import Array, Joint
 from radarmotion.simulate.targets import Scatterers
 
 
@@ -56,7 +57,7 @@ def _dot(a: Array, b: Array) -> Array:
 class Body:
     """A person's skin and clothes on joints that are already placed in the room."""
 
-    moments_per_s = 100.0
+    nodes_per_s = 100.0
 
     def __init__(
         self, joints: Array, person: Person, rng: np.random.Generator, cuts_s: Sequence[float] = ()
@@ -97,14 +98,13 @@ class Body:
 
     def scatterers(self, times_s: Array, radar_m: Array) -> Scatterers:
         anchors = self._anchors(times_s)
-        positions_m = (anchors.reshape(-1, anchors.shape[-1]) @ self._weights).reshape(
-            *anchors.shape[:-1], -1
-        )
+        flat = anchors.reshape(-1, anchors.shape[-1])
+        positions_m = (flat @ self._weights).reshape(*anchors.shape[:-1], -1)
         sights_m = positions_m - radar_m[:, None, None, None]
         ranges_m = np.sqrt(_dot(sights_m, sights_m))
         # A point of reflection slides over the surface as the body moves, and rests when it does.
         ripples = self._ripples_per_m * ranges_m
-        detours_m = self._depths_m + self._slides_m * np.sin(ripples + self._phases[0])
+        extra_range_m = self._depths_m + self._slides_m * np.sin(ripples + self._phases[0])
 
         middle = times_s.shape[1] // 2
         anchors, sights = anchors[:, :, middle], sights_m[:, :, middle] / ranges_m[:, middle]
@@ -113,38 +113,31 @@ class Body:
         # Limbs are cylinders, brightest broadside, and the trunk is wider than it is deep.
         aspect = (0.25 + 0.75 * (1 - end_on**2) ** 2) * (1 - 0.35 * self._is_trunk * side_on**2)
         glint = 1 + 0.6 * np.sin(self._lobes * end_on + 0.4 * ripples[:, middle] + self._phases[1])
-        lit = self._lit(anchors, positions_m[:, :, middle], sights, side_on)
-        return Scatterers(positions_m, self._strengths * aspect * glint * lit, detours_m)
+        lit = self._visibility(anchors, positions_m[:, :, middle], sights, side_on)
+        return Scatterers(positions_m, self._strengths * aspect * glint * lit, extra_range_m)
 
     def _anchors(self, times_s: Array) -> Array:
-        """(axis, frame, moment, joint or unit vector)"""
+        """(axis, frame, node, joint or unit vector)"""
         # No frame sees the body jump at a cut, where the spline reaches two poses either way.
         after, reach_s = np.searchsorted(self._cuts_s, times_s.mean(1))[:, None], 2 / POSE_RATE_HZ
         times_s = np.clip(times_s, self._cuts_s[after - 1] + reach_s, self._cuts_s[after] - reach_s)
         at = np.empty((3, *times_s.shape, len(Joint) + 2), np.float32)
         at[..., : len(Joint)] = np.moveaxis(interpolate(self._joints, times_s), -1, 0)
-        lefts, rights = (
-            [Joint.LEFT_SHOULDER, Joint.LEFT_HIP],
-            [Joint.RIGHT_SHOULDER, Joint.RIGHT_HIP],
-        )
-        at[..., _LEFTWARD] = _unit((at[..., lefts] - at[..., rights]).sum(-1))
+        lefts = np.array([Joint.LEFT_SHOULDER, Joint.LEFT_HIP])
+        at[..., _LEFTWARD] = _unit((at[..., lefts] - at[..., lefts + 1]).sum(-1))
         spine = at[..., Joint.NECK] - at[..., Joint.PELVIS]
         at[..., _FORWARD] = _unit(np.cross(at[..., _LEFTWARD], spine, axis=0))
         return at
 
-    def _lit(self, anchors: Array, positions_m: Array, sights: Array, side_on: Array) -> Array:
+    def _visibility(self, anchors: Array, points_m: Array, sights: Array, side_on: Array) -> Array:
         """1 in the open, and far less where the trunk stands between a point and the radar."""
         pelvis, neck = anchors[..., Joint.PELVIS, None], anchors[..., Joint.NECK, None]
-        offsets_m, spine = positions_m - pelvis, neck - pelvis
-        spine_across = spine - sights * _dot(spine, sights)
-        along = np.clip(
-            _dot(offsets_m, spine_across) / (_dot(spine_across, spine_across) + 1e-4), 0, 1
-        )
+        offsets_m, spine = points_m - pelvis, neck - pelvis
+        across = spine - sights * _dot(spine, sights)
+        along = np.clip(_dot(offsets_m, across) / (_dot(across, across) + 1e-4), 0, 1)
         offsets_m = offsets_m - spine * along
         behind_m = _dot(offsets_m, sights)
         aside_m = np.sqrt(np.maximum(_dot(offsets_m, offsets_m) - behind_m**2, 0))
-        half_width_m = self._width_m * (1 - 0.3 * side_on**2)
-        hidden = np.clip(behind_m / 0.06, 0, 1) * np.clip(
-            (half_width_m - aside_m) / 0.06 + 0.7, 0, 1
-        )
+        inside_m = self._width_m * (1 - 0.3 * side_on**2) - aside_m
+        hidden = np.clip(behind_m / 0.06, 0, 1) * np.clip(inside_m / 0.06 + 0.7, 0, 1)
         return 1 - (1 - _SHADOW_AMPLITUDE) * hidden

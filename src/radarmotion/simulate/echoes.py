@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numba import njit
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.typing import NDArray
 
 from radarmotion._runtime.thread_pools import one_blas_thread
-from radarmotion.simulate.kernels import digitise, fill_phasors, unfold
 from radarmotion.simulate.room import NEAREST_RANGE_M, REFERENCE_RANGE_M, Room
 from radarmotion.simulate.skeleton import Array, X, Y, Z
 from radarmotion.simulate.targets import Target
@@ -23,6 +23,7 @@ from radarmotion.waveform import Waveform
 NOISE_LSB = 4.0
 """The deviation of the noise in each ADC word."""
 
+_F = np.float32
 _SIDELOBES = 0.05
 _BOUNCE_EVERY = 3
 """The floor's echo is faint, so every third scatterer stands for its neighbours."""
@@ -33,10 +34,10 @@ class Paths:
     """The ways from the radar to a target's scatterers and back."""
 
     ranges_m: Array
-    """(frame, moment, path)"""
+    """(frame, node, path)"""
     amplitudes: Array
     """(frame, path), relative to 1 square metre straight ahead at the reference range."""
-    leftward: Array
+    sin_azimuth: Array
     """(frame, path): the sine of the angle at which each meets the row of antennas."""
 
 
@@ -56,8 +57,8 @@ def trace(target: Target, times_s: Array, room: Room) -> Paths:
         return ranges_m, np.sqrt(_SIDELOBES + (1 - _SIDELOBES) * gain) * spread
 
     ranges_m, reach = leg(slice(None), z - room.radar_height_m)
-    leftward = y[:, middle] / np.maximum(ranges_m[:, middle], 1e-3)
-    direct = (ranges_m + seen.detours_m, seen.amplitudes * reach**2, leftward)
+    sin_azimuth = y[:, middle] / np.maximum(ranges_m[:, middle], 1e-3)
+    direct = (ranges_m + seen.extra_range_m, seen.amplitudes * reach**2, sin_azimuth)
     if not room.floor_reflection:
         return Paths(*direct)
     some = slice(None, None, _BOUNCE_EVERY)
@@ -67,7 +68,7 @@ def trace(target: Target, times_s: Array, room: Room) -> Paths:
     bounced = (
         direct[0][..., some] + (bounce_ranges_m - ranges_m[..., some]) / 2,
         share * (seen.amplitudes * reach)[:, some] * bounce_reach,
-        leftward[:, some],
+        sin_azimuth[:, some],
     )
     return Paths(*(np.concatenate(pair, -1) for pair in zip(direct, bounced, strict=True)))
 
@@ -78,20 +79,20 @@ class _Echo:
     def __init__(self, target: Target, waveform: Waveform, room: Room, frames: range) -> None:
         active_s = waveform.loops * waveform.loop_period_s
         # An odd count has one in the middle of the frame, where strengths are taken.
-        moments = 3 + 2 * int(active_s * target.moments_per_s / 2 + 0.4)
+        nodes = 3 + 2 * int(active_s * target.nodes_per_s / 2 + 0.4)
         starts_s = np.array(frames)[:, None] * waveform.frame_period_s
-        paths = trace(target, starts_s + (chebpts1(moments) + 1) * active_s / 2, room)
-        self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, moments)
+        paths = trace(target, starts_s + (chebpts1(nodes) + 1) * active_s / 2, room)
+        self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, nodes)
         self._sample_basis = _sample_basis(waveform.rx, waveform.samples)
 
-        # Whole turns go before precision is lost to them.
-        turns = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
-        turns = (turns - np.rint(turns[:, :1])).astype(np.float32)
-        slot_gains = _slot_gains(waveform, paths.leftward)
-        self._chirp_turns = turns[:, None] + np.angle(slot_gains)[:, :, None] / (2 * np.pi)
+        # Whole cycles go before precision is lost to them.
+        cycles = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
+        cycles = (cycles - np.rint(cycles[:, :1])).astype(np.float32)
+        slot_gains = _slot_gains(waveform, paths.sin_azimuth)
+        self._chirp_cycles = cycles[:, None] + np.angle(slot_gains)[:, :, None] / (2 * np.pi)
         bins = paths.ranges_m.mean(1) / waveform.range_resolution_m
-        self._sample_turns = np.stack([bins / waveform.samples, -paths.leftward / 2], 1)
-        self._sample_turns = self._sample_turns.astype(np.float32)
+        self._sample_cycles = np.stack([bins / waveform.samples, -paths.sin_azimuth / 2], 1)
+        self._sample_cycles = self._sample_cycles.astype(np.float32)
         # The receiver's low-pass filter stops echoes from beyond the last bin.
         passed = np.clip((1 - bins / waveform.range_bins) / 0.03, 0, 1)
         gain = 2 * 10 ** (room.snr_db / 10) / (waveform.samples * waveform.loops)
@@ -104,21 +105,21 @@ class _Echo:
         self._factors = self._by_chirp.reshape(-1, count), self._by_sample.reshape(-1, count).T
 
     def products(self, index: int) -> NDArray[np.float32]:
-        """What `kernels.unfold` needs to give the samples of one of the frames."""
-        turns, sizes = self._chirp_turns[index], self._slot_sizes[index]
+        """What `unfold` needs to give the samples of one of the frames."""
+        cycles, sizes = self._chirp_cycles[index], self._slot_sizes[index]
         for slot, basis in enumerate(self._chirp_basis):
-            fill_phasors(basis, turns[slot], sizes[slot], self._by_chirp[slot])
-        turns, sizes = self._sample_turns[index], self._sizes[index]
-        fill_phasors(self._sample_basis, turns, sizes, self._by_sample)
+            fill_phasors(basis, cycles[slot], sizes[slot], self._by_chirp[slot])
+        cycles, sizes = self._sample_cycles[index], self._sizes[index]
+        fill_phasors(self._sample_basis, cycles, sizes, self._by_sample)
         return np.dot(*self._factors)
 
 
 @cache
-def _chirp_basis(loops: int, slots: int, moments: int) -> Array:
-    """(slot, loop, moment): interpolates from the Chebyshev moments of a frame to its chirps."""
+def _chirp_basis(loops: int, slots: int, nodes: int) -> Array:
+    """(slot, loop, node): interpolates from the Chebyshev nodes of a frame to its chirps."""
     chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots) * 2 / loops - 1
-    to_terms = np.linalg.inv(chebvander(chebpts1(moments), moments - 1))
-    return np.ascontiguousarray(chebvander(chirps, moments - 1) @ to_terms, np.float32)
+    to_terms = np.linalg.inv(chebvander(chebpts1(nodes), nodes - 1))
+    return np.ascontiguousarray(chebvander(chirps, nodes - 1) @ to_terms, np.float32)
 
 
 @cache
@@ -131,12 +132,12 @@ def _sample_basis(rx: int, samples: int) -> Array:
     return np.stack(grid, -1).reshape(-1, 2)[: (rx * samples + 1) // 2].astype(np.float32)
 
 
-def _slot_gains(waveform: Waveform, leftward: Array) -> NDArray[np.complex64]:
+def _slot_gains(waveform: Waveform, sin_azimuth: Array) -> NDArray[np.complex64]:
     """(frame, slot, path). The transmitters in use continue the row of receivers without gaps."""
     bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in waveform.tx_masks])
     bits = bits[:, bits.any(0)]
     half_wavelengths = waveform.rx * np.arange(bits.shape[1])[:, None]
-    phases = (-np.pi * half_wavelengths * leftward[:, None]).astype(np.float32)
+    phases = (-np.pi * half_wavelengths * sin_azimuth[:, None]).astype(np.float32)
     return np.matmul(bits, np.cos(phases) + 1j * np.sin(phases), dtype=np.complex64)
 
 
@@ -187,3 +188,62 @@ class ReceiverModel:
                 products += other.products(index)
             digitise(self._unfolded(products), self._static, noise, starts[index], words[index])
         return words.reshape(len(frames), -1)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def fill_phasors(basis: np.ndarray, cycles: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> None:
+    """`out` = `sizes` * exp(2j pi `basis` @ `cycles`), as (row, real or imaginary, point)."""
+    points = cycles.shape[1]
+    phases = np.empty(points, np.float32)
+    for row in range(basis.shape[0]):
+        real, imag = out[row, 0], out[row, 1]
+        for point in range(points):
+            phases[point] = 0
+        for term in range(basis.shape[1]):
+            weight = basis[row, term]
+            for point in range(points):
+                phases[point] += weight * cycles[term, point]
+        for point in range(points):
+            # Taylor series of the half angle are exact to 1e-5 and, unlike libm, vectorise.
+            half = (phases[point] - np.rint(phases[point])) * _F(np.pi)
+            q = half * half
+            sin = _F(1 / 120) + q * (_F(-1 / 5040) + q * _F(1 / 362880))
+            sin = half * (_F(1) + q * (_F(-1 / 6) + q * sin))
+            cos = _F(1 / 24) + q * (_F(-1 / 720) + q * (_F(1 / 40320) + q * _F(-1 / 3628800)))
+            cos = _F(1) + q * (_F(-1 / 2) + q * cos)
+            real[point] = sizes[point] * (cos * cos - sin * sin)
+            phases[point] = sizes[point] * _F(2) * sin * cos
+        # Writing both parts of `out` in the loop above would keep it from being vectorised.
+        for point in range(points):
+            imag[point] = phases[point]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def unfold(products: np.ndarray, out: np.ndarray) -> None:
+    """Complex samples, with I before Q, from the four real products for half of them.
+
+    `products[chirp, i, 2 * n + j]` is part `i` of the chirp's phasors times part `j` of those of
+    sample `n`. The sample that lies opposite has the conjugate phasors.
+    """
+    last = out.shape[1] - 2
+    for chirp in range(products.shape[0]):
+        real, imag, row = products[chirp, 0], products[chirp, 1], out[chirp]
+        for n in range(products.shape[2] // 2):
+            row[2 * n] = real[2 * n] - imag[2 * n + 1]
+            row[2 * n + 1] = imag[2 * n] + real[2 * n + 1]
+        for n in range(products.shape[2] // 2):
+            row[np.uint64(last - 2 * n)] = real[2 * n] + imag[2 * n + 1]
+            row[np.uint64(last - 2 * n + 1)] = imag[2 * n] - real[2 * n + 1]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def digitise(
+    echo: np.ndarray, static: np.ndarray, noise: np.ndarray, starts: np.ndarray, words: np.ndarray
+) -> None:
+    """Add static echoes and a stretch of noise to each (slot, loop) chirp, then round and clip."""
+    for slot in range(echo.shape[0]):
+        for loop in range(echo.shape[1]):
+            stretch = noise[starts[slot, loop] :]
+            for word in range(echo.shape[2]):
+                value = np.rint(echo[slot, loop, word] + static[slot, word] + stretch[word])
+                words[loop, slot, word] = np.int32(min(max(value, _F(-32768)), _F(32767)))

@@ -6,21 +6,11 @@ import numpy as np
 from scipy.constants import g as GRAVITY_M_S2
 from scipy.ndimage import gaussian_filter1d
 
-from radarmotion.simulate.acting import Actor, Manner, Movement
+from radarmotion.simulate.acting import Actor, Movement, Style
+from radarmotion.simulate.curves import POSE_RATE_HZ, ease, in_batches, pose_times_s
 from radarmotion.simulate.poses import Pose, columns, joints_about_pelvis, vector
 from radarmotion.simulate.postures import STANDING
-from radarmotion.simulate.skeleton import (
-    ANKLE_HEIGHT,
-    LEG_LENGTH,
-    POSE_RATE_HZ,
-    Array,
-    X,
-    Y,
-    Z,
-    ease,
-    in_stretches,
-    pose_times_s,
-)
+from radarmotion.simulate.skeleton import ANKLE_HEIGHT, LEG_LENGTH, Array, X, Y, Z
 
 _DEFAULT_HEIGHT_M = 1.75
 
@@ -50,35 +40,32 @@ class Gait:
     starts: tuple[str, ...] = (STANDING,)
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
-        manner = actor.manner(self.name)
+        style = Style(actor, self.name)
         scale = actor.person.height_m / _DEFAULT_HEIGHT_M
-        size = scale * manner.amplitude
+        size = scale * style.amplitude
         # People differ less in cadence than in the tempo of their gestures.
-        strides_per_s = self.steps_per_s / 2 * manner.tempo**0.6
+        strides_per_s = self.steps_per_s / 2 * style.tempo**0.6
         lifts_off = np.array([0.08, 0.58 - 0.12 * self.limp])
         swings = self.swing * (1 - 0.2 * np.maximum([self.limp, -self.limp], 0))
-        wanted_s = duration_s or self.seconds * manner.factor(0.08)
+        wanted_s = duration_s or self.seconds * style.factor(0.08)
         steps = max(2, round(2 * (strides_per_s * wanted_s - self.swing) + 0.7))
         counts = ((steps + 1) // 2, steps // 2)
         total = max(lifts_off + swings + counts) - 1 + 0.08
         times_s = pose_times_s(duration_s or total / strides_per_s)
-        strides = manner.cycles(times_s, total, 0.025)
+        strides = style.cycles(times_s, total, 0.025)
         going = ease(np.minimum(strides, strides[-1] - strides) / min(0.8, total / 2))
 
         # The trunk is fastest and lowest while a walker's feet are both down.
         step = 4 * np.pi * (strides - lifts_off[0] - self.swing)
-        surge = self.surge * (
-            np.cos(step) * manner.factor(0.2) + 2.5 * self.limp * np.cos(step / 2)
-        )
-        speed_m_s = self.speed_m_s * size**0.5 * manner.tempo**0.6
+        surge = np.cos(step) * style.factor(0.2) + 2.5 * self.limp * np.cos(step / 2)
+        speed_m_s = self.speed_m_s * size**0.5 * style.tempo**0.6
         pelvis = np.zeros((len(times_s), 3))
-        pelvis[:, X] = (speed_m_s * going * (1 + surge)).cumsum() * times_s[1]
+        pelvis[:, X] = (speed_m_s * going * (1 + self.surge * surge)).cumsum() * times_s[1]
         feet_x, feet_z, lifted = np.zeros((3, len(times_s), 2))
-        lift_m = self.foot_lift_m * size * manner.factor(0.2)
-        reach_m = size * (self.foot_reach_m + manner.offsets(0.03, 1))
-        for side, (lift_off, swing, count) in enumerate(
-            zip(lifts_off, swings, counts, strict=True)
-        ):
+        lift_m = self.foot_lift_m * size * style.factor(0.2)
+        reach_m = size * (self.foot_reach_m + style.offsets(0.03, 1))
+        for side, count in enumerate(counts):
+            lift_off, swing = lifts_off[side], swings[side]
             done, part = np.divmod(np.clip(strides - lift_off, 0, count), 1)
             progress = np.minimum(part / swing, 1)
             mid_stances = np.arange(count + 1) + lift_off - (1 - swing) / 2
@@ -95,21 +82,21 @@ class Gait:
         sink_m = self.crouch_m * scale + 0.2 * half_step_m**2
         rise = -np.cos(step) if self.swing <= 0.5 else np.cos(step + 2 * np.pi * (self.swing - 0.5))
         rise += self.limp * np.cos(step / 2)
-        pelvis[:, Z] = going * (self.bounce_m * size * manner.factor(0.2) * rise - sink_m)
+        pelvis[:, Z] = going * (self.bounce_m * size * style.factor(0.2) * rise - sink_m)
         pelvis[:, Y] = going * 0.02 * size * np.cos(step / 2 - np.pi / 2)
-        pelvis[:, X] += going * 0.008 * manner.factor(0.4) * np.sin(step)
+        pelvis[:, X] += going * 0.008 * style.factor(0.4) * np.sin(step)
 
-        angles = self._upper_body(actor, manner, step / 2, going)
+        angles = self._upper_body(actor, style, step / 2, going)
         toes_down = 35 * min(1, 0.5 + abs(speed_m_s) / 2)
         angles[:, columns("foot")] -= toes_down * lifted
         return Movement(_on_feet(angles, pelvis, feet_x, feet_z, actor))
 
-    def _upper_body(self, actor: Actor, manner: Manner, stride: Array, going: Array) -> Array:
-        arms = self.arm_swing_deg * manner.factor(0.25)
+    def _upper_body(self, actor: Actor, style: Style, stride: Array, going: Array) -> Array:
+        arms = self.arm_swing_deg * style.factor(0.25)
         swing = {"left_arm": -arms, "right_arm": arms, "twist": 0.2 * arms}
         trail = {"left_elbow": -0.6 * arms, "right_elbow": 0.6 * arms}
         carriage = vector(self.carriage or {}) + vector({"elbow": 0.5 * arms})
-        standing, gains = actor.pose(STANDING), manner.gains()
+        standing, gains = actor.pose(STANDING), style.gains()
 
         def angles(stride: Array, going: Array, settled: Array) -> Array:
             added = (
@@ -121,7 +108,7 @@ class Gait:
             return standing + (np.outer(settled, carriage) + going[:, None] * added) * gains
 
         settled = ease(np.minimum(stride - stride[0], stride[-1] - stride) / 6)
-        return in_stretches(angles, stride, going, settled)
+        return in_batches(angles, stride, going, settled)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,16 +125,15 @@ class Jumping:
     starts: tuple[str, ...] = (STANDING,)
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
-        manner = actor.manner(self.name)
-        flight_s = (
-            8 * self.height_m * manner.amplitude * manner.factor(0.15) / GRAVITY_M_S2
-        ) ** 0.5
-        ground_s = self.ground_s / manner.tempo
+        style = Style(actor, self.name)
+        height_m = self.height_m * style.amplitude * style.factor(0.15)
+        flight_s = (8 * height_m / GRAVITY_M_S2) ** 0.5
+        ground_s = self.ground_s / style.tempo
         period_s, ends_s = flight_s + ground_s, ground_s + 0.4
         count = max(1, round((duration_s - ends_s) / period_s)) if duration_s else self.jumps
         natural_s = count * period_s + ends_s
         times_s = pose_times_s(duration_s or natural_s)
-        clock_s = manner.cycles(times_s, natural_s, 0.03)
+        clock_s = style.cycles(times_s, natural_s, 0.03)
         going = ease(np.minimum(clock_s, natural_s - clock_s) / (0.2 + 0.6 * ground_s))
         done, part_s = np.divmod(clock_s - 0.2, period_s)
         flown_s = np.clip(part_s - ground_s, 0, None) * ((done >= 0) & (done < count))
@@ -165,7 +151,7 @@ class Jumping:
         angles = np.outer(dip_m, vector({"lean": 85, "arm": -70}))
         angles += np.outer(reach, vector(self.arms or {"arm": 30, "elbow": 40}))
         standing = actor.pose(STANDING)
-        angles *= manner.gains()
+        angles *= style.gains()
         angles += standing
         angles[:, columns("foot")] -= 30 * airborne[:, None]
         feet_z = air_m + 0.03 * airborne

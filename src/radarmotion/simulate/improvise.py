@@ -1,30 +1,105 @@
 """Made-up classes of motion, as varied as what people do, to pretrain encoders on."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 from numpy.random import Generator
 
 from radarmotion.core.errors import suggest
 from radarmotion.simulate.acting import Motion
-from radarmotion.simulate.draws import (
-    ARM_SPANS,
-    HEAD_SPANS,
-    TRUNK_SPANS,
-    log_uniform,
-    moving_parts,
-    pick,
-    random_pose,
-    repeated,
-    resting_posture,
-    stoop,
-    timed,
-)
 from radarmotion.simulate.gaits import Gait, Jumping
 from radarmotion.simulate.poses import SIDES, Pose
 from radarmotion.simulate.postures import POSTURES, STANDING
 from radarmotion.simulate.routines import Fall, Gesture, Key, Routine, Wave, keys_between
 from radarmotion.simulate.settings import SimulationError
+
+# The degrees that each part can comfortably add to a posture.
+ARM_SPANS = {
+    "arm": (-30, 150),
+    "spread": (0, 80),
+    "sweep": (-35, 50),
+    "swivel": (-50, 50),
+    "elbow": (0, 115),
+    "wrist": (-40, 40),
+}
+TRUNK_SPANS = {"lean": (-10, 35), "bend": (-8, 25), "side_bend": (-22, 22), "twist": (-45, 45)}
+HEAD_SPANS = {"nod": (-25, 40), "head_tilt": (-25, 25)}
+LEG_SPANS = {"thigh": (-20, 80), "knee": (0, 90), "splay": (0, 30)}
+
+Spans = dict[str, tuple[int, int]]
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def pick(rng: Generator, odds: dict[str, float]) -> str:
+    weights = np.array(list(odds.values()))
+    return str(rng.choice(list(odds), p=weights / weights.sum()))
+
+
+def resting_posture(rng: Generator) -> str:
+    return pick(rng, {STANDING: 62, "seated": 26, "lying": 6, "kneeling": 3, "crouched": 3})
+
+
+def moving_parts(rng: Generator, posture: str) -> Spans:
+    """The angles that a motion uses: those of one part of the body, or of a few."""
+    spans: Spans = {}
+    for _ in range(rng.choice([1, 2, 3], p=[0.45, 0.4, 0.15])):
+        legs = 0 if posture in ("kneeling", "crouched") else 2
+        part = pick(rng, {"arm": 4, "arms": 3, "trunk": 2.5, "head": 0.8, "leg": legs})
+        source = {"trunk": TRUNK_SPANS, "head": HEAD_SPANS, "leg": LEG_SPANS}.get(part, ARM_SPANS)
+        prefix = f"{rng.choice(SIDES)}_" if part in ("arm", "leg") else ""
+        if part == "leg" and any(name.endswith("thigh") for name in spans):
+            continue  # The other leg bears the weight.
+        if part == "leg" and posture == "seated":
+            source = {"thigh": (5, 30), "knee": (-70, 0)}
+        for index, (name, span) in enumerate(source.items()):
+            if index == 0 or rng.random() < 0.55:
+                spans[prefix + name] = span
+    return spans
+
+
+def random_pose(rng: Generator, spans: Spans, size: float = 1.0) -> dict[str, float]:
+    return {name: size * rng.uniform(*span) for name, span in spans.items()}
+
+
+def stoop(rng: Generator) -> dict[str, float]:
+    """Anything from a bow with straight legs to a deep crouch."""
+    knee, lean = 115 * rng.beta(0.8, 1.2), rng.uniform(10, 70)
+    return {
+        "knee": knee,
+        "thigh": 0.7 * knee + 0.18 * lean,
+        "lean": lean,
+        "bend": rng.uniform(0, 30),
+        f"{rng.choice(['', 'left_', 'right_'])}arm": rng.uniform(0, 60),
+    }
+
+
+def timed(rng: Generator, poses: list[Pose], pace_s: float) -> list[Key]:
+    """Keys that reach each pose no faster than a body can, and linger in some."""
+    keys: list[Key] = []
+    before: Pose = {}
+    for pose in poses:
+        changes = {name: abs(pose.get(name, 0) - before.get(name, 0)) for name in {*pose, *before}}
+        heavy = ("lean", "bend", "side_bend", "knee", "thigh")
+        needs_s = (d / (150 if name in heavy else 270) for name, d in sorted(changes.items()))
+        keys.append(Key(max(pace_s * rng.lognormal(0, 0.35), math.hypot(*needs_s), 0.15), pose))
+        if pose and rng.random() < 0.35:
+            keys.append(Key(log_uniform(rng, 0.15, 1.6), pose))
+        before = pose
+    return keys
+
+
+def repeated(rng: Generator, routine: Routine) -> Routine:
+    room = int(7 / sum(key.seconds for key in routine.keys))
+    if room < 2 or rng.random() < 0.6:
+        return routine
+    keys = (*routine.keys, Key(log_uniform(rng, 0.05, 0.8)))
+    return replace(routine, keys=keys, repeats=int(rng.integers(2, min(room, 5) + 1)))
 
 
 def _sequence(rng: Generator, name: str) -> Motion:
@@ -71,9 +146,8 @@ def _swinging(rng: Generator, name: str) -> Motion:
     hold, waves = {}, []
     for angle, (low, high) in spans.items():
         swing = size * (high - low) / 2 * rng.uniform(0.4, 1)
-        hold[angle] = rng.uniform(low + swing, high - swing) * (
-            1 if angle not in TRUNK_SPANS else 0.5
-        )
+        share = 0.5 if angle in TRUNK_SPANS else 1
+        hold[angle] = share * rng.uniform(low + swing, high - swing)
         phase, harmonic = rng.random(), rng.choice([1, 2, 0.5], p=[0.8, 0.1, 0.1])
         alternates = angle in ARM_SPANS and rng.random() < 0.4
         pose = {f"left_{angle}": swing, f"right_{angle}": -swing} if alternates else {angle: swing}
@@ -98,16 +172,10 @@ def _trembling(rng: Generator, name: str) -> Motion:
         Wave({angle: size * (high - low)}, rng.random(), rng.uniform(0.8, 1.2))
         for angle, (low, high) in spans.items()
     )
-    return Gesture(
-        name,
-        random_pose(rng, spans, rng.uniform(0.1, 0.7)),
-        waves,
-        frequency_hz,
-        seconds=rng.uniform(2, 7),
-        starts=(posture,),
-        unsteadiness=rng.uniform(0.1, 0.3),
-        bursts_hz=log_uniform(rng, 0.3, 1.2) if rng.random() < 0.5 else 0,
-    )
+    hold, seconds = random_pose(rng, spans, rng.uniform(0.1, 0.7)), rng.uniform(2, 7)
+    unsteadiness = rng.uniform(0.1, 0.3)
+    bursts_hz = log_uniform(rng, 0.3, 1.2) if rng.random() < 0.5 else 0
+    return Gesture(name, hold, waves, frequency_hz, seconds, (posture,), unsteadiness, bursts_hz)
 
 
 def _small_gesture(rng: Generator, name: str) -> Motion:
@@ -117,13 +185,8 @@ def _small_gesture(rng: Generator, name: str) -> Motion:
     reach = {f"{prefix}arm": rng.uniform(15, 70), "lean": rng.uniform(0, 14)}
     near = {f"{prefix}arm": rng.uniform(15, 65), f"{prefix}elbow": rng.uniform(50, 95)}
     near |= {f"{prefix}swivel": rng.uniform(-40, 10), "nod": rng.uniform(-20, 20)}
-    detail = {
-        f"{prefix}elbow": (-20, 20),
-        f"{prefix}wrist": (-40, 40),
-        "nod": (-15, 15),
-        "bend": (-6, 12),
-    }
-    nudge = random_pose(rng, detail)
+    hand = {f"{prefix}elbow": (-20, 20), f"{prefix}wrist": (-40, 40)}
+    nudge = random_pose(rng, hand | {"nod": (-15, 15), "bend": (-6, 12)})
     nudged = near | {angle: near.get(angle, 0) + degrees for angle, degrees in nudge.items()}
     around: list[Pose] = [reach] if rng.random() < 0.4 else []
     keys = timed(rng, [*around, near], log_uniform(rng, 0.4, 1.1))
@@ -162,15 +225,9 @@ def _crawling(rng: Generator, name: str) -> Motion:
     frequency_hz, swing = rng.uniform(0.45, 1.1), rng.uniform(10, 26)
     legs = {"left_thigh": swing, "left_knee": swing, "right_thigh": -swing, "right_knee": -swing}
     arms = Wave({"left_arm": -swing, "right_arm": swing, "twist": 4}, rng.uniform(-0.2, 0.2))
-    return Gesture(
-        name,
-        {"elbow": rng.uniform(0, 50)},
-        (Wave(legs), arms, Wave({"lean": 2}, 0, 2)),
-        frequency_hz,
-        seconds=rng.uniform(4, 7),
-        starts=("all_fours",),
-        speed_m_s=0.03 * swing * frequency_hz,
-    )
+    hold, waves = {"elbow": rng.uniform(0, 50)}, (Wave(legs), arms, Wave({"lean": 2}, 0, 2))
+    seconds, speed_m_s = rng.uniform(4, 7), 0.03 * swing * frequency_hz
+    return Gesture(name, hold, waves, frequency_hz, seconds, ("all_fours",), speed_m_s=speed_m_s)
 
 
 def _jumping(rng: Generator, name: str) -> Motion:

@@ -6,7 +6,7 @@ from the way the knees and feet point, and the unit from the length of the legs.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +14,18 @@ from scipy.ndimage import gaussian_filter1d
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.timeline import Event
-from radarmotion.simulate.acting import Actor, Movement
+from radarmotion.simulate.acting import Actor, Movement, retimed
 from radarmotion.simulate.bvh import Capture, read_bvh
+from radarmotion.simulate.curves import POSE_RATE_HZ, interpolate, pose_times_s
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import (
     LEG_LENGTH,
-    POSE_RATE_HZ,
     Array,
     Joint,
     X,
     Y,
     Z,
     both,
-    interpolate,
-    pose_times_s,
     turned_about_vertical,
 )
 
@@ -49,9 +47,8 @@ class CapturedMotion:
 
     def excerpt(self, start_s: float, end_s: float, name: str | None = None) -> "CapturedMotion":
         """A stretch of the capture as a motion of its own."""
-        joints = self.joints[
-            max(0, round(start_s * self.rate_hz)) : round(end_s * self.rate_hz) + 1
-        ]
+        first, last = round(start_s * self.rate_hz), round(end_s * self.rate_hz)
+        joints = self.joints[max(0, first) : last + 1]
         if len(joints) < 4:
             raise SimulationError(
                 f"{self.name} lasts {self.duration_s:.2f} s, and has no motion from {start_s:g} to "
@@ -71,11 +68,7 @@ class CapturedMotion:
         posture = joints - joints[:, Joint.PELVIS, None] * np.array([1, 1, 0], np.float32)
         posture = gaussian_filter1d(posture, 0.5 * POSE_RATE_HZ, axis=0, truncate=2.5)
         joints = (amplitude * joints + (1 - amplitude) * posture) * actor.person.height_m
-        events = self.events and tuple(
-            replace(e, start_s=e.start_s * stretch, end_s=min(e.end_s * stretch, times_s[-1]))
-            for e in self.events
-            if e.start_s < self.duration_s
-        )
+        events = self.events and retimed(self.events, stretch=stretch, until_s=times_s[-1])
         return Movement(joints.astype(np.float32), events=events)
 
 
@@ -93,9 +86,8 @@ def read_motion(
     joints = gaussian_filter1d(joints, 0.012 * rate_hz, axis=0)[margin:-margin]
     joints[..., Z] -= np.percentile(joints[..., Z].min(1), 10) - 0.012
     joints = _headed_along_x(joints.astype(np.float32))
-    return CapturedMotion(
-        name or Path(path).stem, joints, rate_hz, None if events is None else tuple(events)
-    )
+    labels = None if events is None else tuple(events)
+    return CapturedMotion(name or Path(path).stem, joints, rate_hz, labels)
 
 
 def _replace_t_pose(joints: Array, rate_hz: float) -> None:
@@ -133,9 +125,7 @@ class _Tree:
         at = self._moving
         height = np.linalg.norm(np.diff(at[:, legs[:, :3]], axis=2), axis=3).mean() * 2 / LEG_LENGTH
         if not height > 0:
-            raise SimulationError(
-                f"The legs in {self._source} have no length. Check their OFFSETs."
-            )
+            raise SimulationError(f"The legs in {self._source} have no length. Check each OFFSET.")
         hip, knee, ankle, toes = (at[:, legs[:, i]].mean(1) for i in range(4))
         forward = toes - ankle + knee - (hip + ankle) / 2
         leftward = np.cross(hip - ankle, forward)

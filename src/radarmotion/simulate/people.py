@@ -11,7 +11,16 @@ from radarmotion.simulate.settings import require_within
 
 @dataclass(frozen=True, kw_only=True)
 class Person:
-    """A body and its habits. Tempo, amplitude and girth are relative to an average adult."""
+    """A body and its habits.
+
+    Args:
+        name: The `person` in the index of a study.
+        height_m: Every limb scales with it.
+        tempo: The speed of their motions, relative to an average adult's.
+        amplitude: The size of their motions, likewise.
+        girth: The width of their trunk, likewise.
+        style: Seeds the ways in which they always do a motion differently from others.
+    """
 
     name: str = "average"
     height_m: float = 1.75
@@ -19,7 +28,6 @@ class Person:
     amplitude: float = 1.0
     girth: float = 1.0
     style: int = 0
-    """Seeds the ways in which this person always does a motion differently from others."""
 
     def __post_init__(self) -> None:
         require_within("height_m", self.height_m, 0.8, 2.5)
@@ -32,16 +40,11 @@ class Person:
     def random(
         cls, rng: np.random.Generator, name: str = "random", height_m: float | None = None
     ) -> Self:
-        tempo, amplitude, girth = np.exp(rng.uniform(-0.2, 0.2, 3)).tolist()
-        drawn_height_m = rng.uniform(1.55, 1.92)
-        return cls(
-            name=name,
-            height_m=drawn_height_m if height_m is None else height_m,
-            tempo=tempo,
-            amplitude=amplitude,
-            girth=girth,
-            style=int(rng.integers(2**31)),
-        )
+        """An adult drawn with `rng`, who has this `name` and, if given, this `height_m`."""
+        factors = np.exp(rng.uniform(-0.2, 0.2, 3)).tolist()
+        relative = dict(zip(("tempo", "amplitude", "girth"), factors, strict=True))
+        drawn_height_m, style = rng.uniform(1.55, 1.92), int(rng.integers(2**31))
+        return cls(name=name, height_m=height_m or drawn_height_m, style=style, **relative)
 
     def habits(self, topic: str) -> np.random.Generator:
         """Draws that are the same in each of this person's takes."""

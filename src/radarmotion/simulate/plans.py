@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -16,11 +16,30 @@ from radarmotion.simulate.room import Room
 from radarmotion.simulate.scripts import Script
 from radarmotion.simulate.settings import require_within
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.waveform import Waveform
 
 MAX_TAKES = 1_000_000
 _NAME_BYTES = 80
 """A whole path may have only 260 characters on Windows, and a name 255 bytes elsewhere."""
+
+
+@dataclass(frozen=True)
+class PlannedTake:
+    stem: str
+    columns: Mapping[str, object]
+    simulate: Callable[[], SimulatedTake]
+    raw_bytes: float
+    """A guess where the length is not yet known."""
+    is_labelled: bool = True
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A file that could not be read, or a take that could not be made."""
+
+    source: str
+    error: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,74 +77,35 @@ class Design:
     def person(self, name: str, height_m: float | None = None) -> Person:
         return Person.random(self.rng(name), name, height_m)
 
+    def with_defaults(self, radar_height_m: float = 1.0, **defaults: Any) -> Self:
+        """The design with a source's own settings where it has none."""
+        unset = {name: value for name, value in defaults.items() if not getattr(self, name)}
+        return replace(self, room={"radar_height_m": radar_height_m, **self.room}, **unset)
 
-@dataclass(frozen=True)
-class PlannedTake:
-    stem: str
-    columns: Mapping[str, object]
-    simulate: Callable[[], SimulatedTake]
-    raw_bytes: float
-    """A guess where the length is not yet known."""
-    is_labelled: bool = True
+    @property
+    def radar(self) -> Waveform | RadarConfig:
+        return self.waveform or PAPER2_WAVEFORM
 
-
-@dataclass(frozen=True)
-class Failure:
-    """A file that could not be read, or a take that could not be made."""
-
-    source: str
-    error: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stage:
-    """Where a source's takes are made, unless the design says otherwise."""
-
-    waveform: Waveform
-    aspects_deg: Sequence[float] = (0.0,)
-    distances_m: Sequence[float] = (2.0,)
-    radar_height_m: float = 1.0
-
-    def room(self, design: Design) -> Room:
-        return Room(**{"radar_height_m": self.radar_height_m, **design.room})
-
-    def raw_bytes(self, design: Design, duration_s: float | None) -> float:
-        radar = design.waveform or self.waveform
-        waveform = radar if isinstance(radar, Waveform) else radar.waveform
-        return radar.frame_bytes * (duration_s or 3) / waveform.frame_period_s
+    @property
+    def raw_bytes(self) -> float:
+        waveform = self.radar if isinstance(self.radar, Waveform) else self.radar.waveform
+        return self.radar.frame_bytes * (self.duration_s or 3) / waveform.frame_period_s
 
     def views(
-        self,
-        design: Design,
-        name: str,
-        script: Script,
-        person: Person,
-        columns: Mapping[str, object],
-        **timing: Any,
+        self, name: str, script: Script, person: Person, columns: Mapping, splice: bool = False
     ) -> Iterator[PlannedTake]:
         """A performance at each distance, and of each a view from every aspect."""
-        timing["duration_s"] = design.duration_s or timing.get("duration_s")
-        distances_m = dict.fromkeys(design.distances_m or self.distances_m)
-        aspects_deg = dict.fromkeys(design.aspects_deg or self.aspects_deg)
-        for distance_m, aspect_deg in product(distances_m, aspects_deg):
+        perform = partial(simulate_take, script, self.radar, person=person, splice=splice)
+        perform = partial(perform, room=Room(**self.room), duration_s=self.duration_s)
+        places = product(self.distances_m or [2.0], self.aspects_deg or [0.0])
+        for distance_m, aspect_deg in dict.fromkeys(places):
             recording = f"{name}_{distance_m * 100:g}cm"
-            stem = _file_stem(f"{recording}_{aspect_deg:g}deg")
-            simulate = partial(
-                simulate_take,
-                script,
-                design.waveform or self.waveform,
-                person=person,
-                aspect_deg=aspect_deg,
-                distance_m=distance_m,
-                room=self.room(design),
-                seed=design.seed_of(recording),
-                name=stem,
-                **timing,
-            )
-            place = {"aspect_deg": f"{aspect_deg:g}", "distance_m": f"{distance_m:g}"}
-            usual = {"label": "", "person": person.name, **place, "recording": recording}
-            raw_bytes = self.raw_bytes(design, timing["duration_s"])
-            yield PlannedTake(stem, {**usual, **columns, **place}, simulate, raw_bytes)
+            stem, seed = _file_stem(f"{recording}_{aspect_deg:g}deg"), self.seed_of(recording)
+            place: dict[str, Any] = {"aspect_deg": aspect_deg, "distance_m": distance_m}
+            cells = {column: f"{value:g}" for column, value in place.items()}
+            row = {"label": "", "person": person.name, **cells, "recording": recording}
+            simulate = partial(perform, seed=seed, name=stem, **place)
+            yield PlannedTake(stem, {**row, **columns, **cells}, simulate, self.raw_bytes)
 
 
 def _file_stem(name: str) -> str:

@@ -9,18 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from radarmotion.simulate.skeleton import (
-    ANKLE_HEIGHT,
-    LEG_LENGTH,
-    POSE_RATE_HZ,
-    Array,
-    Joint,
-    X,
-    Y,
-    Z,
-    both,
-    in_stretches,
-)
+from radarmotion.simulate.curves import POSE_RATE_HZ, in_batches
+from radarmotion.simulate.skeleton import ANKLE_HEIGHT, LEG_LENGTH, Array, Joint, X, Y, Z, both
 
 TRUNK = ("tilt", "roll", "yaw", "lean", "bend", "side_bend", "twist", "nod", "head_tilt")
 ARM = ("arm", "spread", "sweep", "swivel", "elbow", "wrist")
@@ -36,15 +26,10 @@ _LEFTWARD = np.array([[1], [-1]], np.float32)
 _UP, _DOWN = (0, 0, 1), (0, 0, -1)
 
 # How far above the floor each joint that can bear weight rests, as a share of height.
-_RESTS = {Joint.PELVIS: 0.06, Joint.WAIST: 0.06, Joint.NECK: 0.06} | {
-    Joint(left + side): clearance
-    for left, clearance in [
-        (Joint.LEFT_KNEE, 0.035),
-        (Joint.LEFT_ANKLE, ANKLE_HEIGHT),
-        (Joint.LEFT_TOES, 0.012),
-    ]
-    for side in (0, 1)
-}
+_RESTS = {Joint.PELVIS: 0.06, Joint.WAIST: 0.06, Joint.NECK: 0.06}
+_RESTS |= dict.fromkeys([Joint.LEFT_KNEE, Joint.RIGHT_KNEE], 0.035)
+_RESTS |= dict.fromkeys([Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], ANKLE_HEIGHT)
+_RESTS |= dict.fromkeys([Joint.LEFT_TOES, Joint.RIGHT_TOES], 0.012)
 
 
 def columns(name: str) -> slice:
@@ -86,7 +71,7 @@ class _Angles:
 
 def joints_about_pelvis(degrees: Array, height_m: float) -> Array:
     """(time, joint, axis) positions for (time, angle) poses, with the pelvis at the origin."""
-    return in_stretches(lambda some: _joints_in_heights(some) * np.float32(height_m), degrees)
+    return in_batches(lambda some: _joints_in_heights(some) * np.float32(height_m), degrees)
 
 
 def _joints_in_heights(degrees: Array) -> Array:
@@ -113,34 +98,29 @@ def _place_trunk(at: Array, angles: _Angles) -> None:
 
 
 def _place_arms(at: Array, angles: _Angles) -> None:
-    turns = [("spread", Y, Z), ("arm", X, Z), ("sweep", X, Y)]
-    bones = [
-        (0.18, turns),
-        (0.15, [("elbow", X, Z), ("swivel", X, Y), *turns]),
-        (0.09, [("wrist", X, Z), ("elbow", X, Z), ("swivel", X, Y), *turns]),
-    ]
-    joint = Joint.LEFT_SHOULDER
-    for length, chain in bones:
-        direction = angles.bone(_DOWN, 2, *chain)
+    upper = [("spread", Y, Z), ("arm", X, Z), ("sweep", X, Y)]
+    lower = [("elbow", X, Z), ("swivel", X, Y), *upper]
+    for joint, length, turns in [
+        (Joint.LEFT_ELBOW, 0.18, upper),
+        (Joint.LEFT_WRIST, 0.15, lower),
+        (Joint.LEFT_FINGERS, 0.09, [("wrist", X, Z), *lower]),
+    ]:
+        direction = angles.bone(_DOWN, 2, *turns)
         direction[Y] *= _LEFTWARD
-        angles.turn(direction, "twist", X, Y)
-        parent, joint = joint, Joint(joint + 2)
-        at[:, both(joint)] = at[:, both(parent)] + direction * length
+        at[:, both(joint)] = at[:, both(joint - 2)] + angles.turn(direction, "twist", X, Y) * length
 
 
 def _place_legs(at: Array, angles: _Angles) -> None:
     at[Y, both(Joint.LEFT_HIP)] = _LEFTWARD * 0.052
     turns = [("thigh", X, Z), ("splay", Y, Z)]
-    bones = [
-        angles.bone(_DOWN, 2, *turns) * (LEG_LENGTH / 2),
-        angles.bone(_DOWN, 2, ("knee", Z, X), *turns) * (LEG_LENGTH / 2),
-        angles.bone((0.095, 0, -0.028), 2, ("foot", X, Z)),
-    ]
-    joint = Joint.LEFT_HIP
-    for bone in bones:
+    bones = {
+        Joint.LEFT_KNEE: angles.bone(_DOWN, 2, *turns) * (LEG_LENGTH / 2),
+        Joint.LEFT_ANKLE: angles.bone(_DOWN, 2, ("knee", Z, X), *turns) * (LEG_LENGTH / 2),
+        Joint.LEFT_TOES: angles.bone((0.095, 0, -0.028), 2, ("foot", X, Z)),
+    }
+    for joint, bone in bones.items():
         bone[Y] *= _LEFTWARD
-        parent, joint = joint, Joint(joint + 2)
-        at[:, both(joint)] = at[:, both(parent)] + bone
+        at[:, both(joint)] = at[:, both(joint - 2)] + bone
 
 
 def grounded(joints: Array, height_m: float) -> Array:

@@ -1,14 +1,14 @@
 """The experiments of the two papers, as plans for simulated studies."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import cycle, islice, pairwise, product
 
 import numpy as np
 
 from radarmotion.events.grammar import Grammar
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS, MULTI_ASPECT_MOTIONS
-from radarmotion.simulate.plans import Design, PlannedTake, Stage
-from radarmotion.simulate.waveforms import PAPER1_WAVEFORM, PAPER2_WAVEFORM
+from radarmotion.simulate.plans import Design, PlannedTake
+from radarmotion.simulate.waveforms import PAPER1_WAVEFORM
 
 _HEIGHTS_M = {1: 1.92, 2: 1.77, 3: 1.70}
 _TAKES_A_PERSON = 166
@@ -18,26 +18,19 @@ _REPEATING_S = {1: (3.0, 6.0), 2: (2.2, 3.6), 3: (2.0, 3.2)}
 
 def multi_aspect(design: Design) -> Iterator[PlannedTake]:
     """Three people do nine motions for 10 s at three distances, before one radar an aspect."""
-    stage = Stage(
-        waveform=PAPER1_WAVEFORM,
-        aspects_deg=(0, 90),
-        distances_m=(1.2, 2.4, 3.6),
-        radar_height_m=1.2,
-    )
+    design = design.with_defaults(radar_height_m=1.2, waveform=PAPER1_WAVEFORM, duration_s=10.0)
+    design = design.with_defaults(aspects_deg=(0, 90), distances_m=(1.2, 2.4, 3.6))
     for number in range(1, (design.people or 3) + 1):
         person = design.person(f"p{number}", _HEIGHTS_M.get(number))
         for motion, take in product(MULTI_ASPECT_MOTIONS, range(1, (design.takes or 3) + 1)):
-            name, seconds = f"{person.name}_{motion}_{take}", design.duration_s or 10.0
+            name = f"{person.name}_{motion}_{take}"
             columns = {"label": motion, "height_m": f"{person.height_m:.2f}"}
-            yield from stage.views(
-                design, name, (motion, seconds), person, columns, duration_s=seconds
-            )
+            yield from design.views(name, (motion, design.duration_s), person, columns)
 
 
 def continuous(design: Design) -> Iterator[PlannedTake]:
     """Ten people give 800, 500 and 360 takes of 1, 2 and 3 actions, and 160 illegal ones."""
-    stage, grammar = Stage(waveform=PAPER2_WAVEFORM, radar_height_m=0.8), Grammar.load("paper")
-    takes = design.takes or _TAKES_A_PERSON
+    takes, grammar = design.takes or _TAKES_A_PERSON, Grammar.load("paper")
     doubles, triples = (round(takes * share / _TAKES_A_PERSON) for share in (50, 36))
     illegal = max(1, takes // 10)
     counts = {
@@ -47,10 +40,9 @@ def continuous(design: Design) -> Iterator[PlannedTake]:
         (2, False): illegal - illegal // 2,
         (3, False): illegal // 2,
     }
-    for number, ((actions, legal), count) in product(
-        range(1, (design.people or 10) + 1), counts.items()
-    ):
-        who = f"p{number}"
+    people = [f"p{number + 1}" for number in range(design.people or 10)]
+    for who, ((actions, legal), count) in product(people, counts.items()):
+        timed = design.with_defaults(radar_height_m=0.8, duration_s=12.0 if actions == 3 else 9.0)
         person = design.person(who, design.rng(f"{who} height").uniform(1.6, 1.8))
         orders = _orders(actions, legal, grammar, design.rng(f"{who} {actions} {legal}"))
         for take, order in enumerate(islice(cycle(orders), count), 1):
@@ -62,10 +54,7 @@ def continuous(design: Design) -> Iterator[PlannedTake]:
             ]
             label = order[0] if actions == 1 else ""
             columns = {"label": label, "actions": actions, "legal": str(legal).lower()}
-            duration_s = 12.0 if actions == 3 else 9.0
-            yield from stage.views(
-                design, name, script, person, columns, duration_s=duration_s, splice=not legal
-            )
+            yield from timed.views(name, script, person, columns, splice=not legal)
 
 
 def _orders(
@@ -79,9 +68,3 @@ def _orders(
         and all(before != after for before, after in pairwise(order))
     ]
     return [orders[index] for index in rng.permutation(len(orders))]
-
-
-PRESETS: dict[str, Callable[[Design], Iterator[PlannedTake]]] = {
-    "multi-aspect": multi_aspect,
-    "continuous": continuous,
-}

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from radarmotion.simulate.acting import Actor, Manner, Movement
+from radarmotion.simulate.acting import Actor, Movement, Style
+from radarmotion.simulate.curves import ease, pose_times_s, smooth_noise
 from radarmotion.simulate.poses import ARM, Pose, columns, grounded, joints_about_pelvis, vector
 from radarmotion.simulate.postures import POSTURES, STANDING
-from radarmotion.simulate.skeleton import Array, Joint, X, ease, pose_times_s, wander
+from radarmotion.simulate.skeleton import Array, Joint, X
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Routine:
     size_varies: bool = True
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
-        manner = actor.manner(self.name)
-        once_s = np.array([key.seconds * manner.factor(0.1) for key in self.keys]) / manner.tempo
+        style = Style(actor, self.name)
+        once_s = np.array([key.seconds * style.factor(0.1) for key in self.keys]) / style.tempo
         repeats = self.repeats
         if duration_s and repeats > 1:
             repeats = max(1, round(duration_s / once_s.sum()))
@@ -46,13 +47,13 @@ class Routine:
         times_s = pose_times_s(duration_s or key_times_s[-1])
         key_times_s *= times_s[-1] / key_times_s[-1]
 
-        gains = manner.gains() ** (1 if self.size_varies else 0.3)
+        gains = style.gains() ** (1 if self.size_varies else 0.3)
         poses = [actor.pose(actor.posture)] + [
             actor.pose(key.posture or actor.posture)
             + vector(key.pose) * gains * actor.rng.lognormal(0, 0.04)
             for key in self.keys * repeats
         ]
-        angles = _through(key_times_s, np.array(poses), times_s, manner)
+        angles = _through(key_times_s, np.array(poses), times_s, style)
         turning = ease(np.minimum(times_s, times_s[-1] - times_s) / 0.5).cumsum()
         turn_deg = self.turn_deg * repeats
         angles[:, columns("yaw")] += turn_deg * (turning / turning[-1])[:, None]
@@ -60,11 +61,11 @@ class Routine:
         return Movement(_on_floor(angles, actor), ends, np.radians(turn_deg))
 
 
-def _through(key_times_s: Array, poses: Array, times_s: Array, manner: Manner) -> Array:
+def _through(key_times_s: Array, poses: Array, times_s: Array, style: Style) -> Array:
     """A curve through the poses, from rest to rest, on which the arms lead or lag a little."""
     padded_times_s = np.concatenate([[-1], key_times_s, key_times_s[-1:] + 1])
     curve = PchipInterpolator(padded_times_s, np.pad(poses, ((1, 1), (0, 0)), "edge"))
-    lag_s = np.clip(manner.offsets(0.06, 1), -0.2 * times_s[-1], 0.2 * times_s[-1])
+    lag_s = np.clip(style.offsets(0.06, 1), -0.2 * times_s[-1], 0.2 * times_s[-1])
     angles, lagged = curve(times_s), curve(times_s - lag_s * np.sin(np.pi * times_s / times_s[-1]))
     for name in ARM:
         angles[:, columns(name)] = lagged[:, columns(name)]
@@ -135,7 +136,7 @@ class Wave:
     """Angles that swing together."""
 
     pose: Pose
-    phase_turns: float = 0.0
+    phase_cycles: float = 0.0
     harmonic: float = 1.0
 
 
@@ -157,25 +158,27 @@ class Gesture:
     """Forward travel in surges, as in crawling."""
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
-        manner = actor.manner(self.name)
-        times_s = pose_times_s(duration_s or self.seconds * manner.factor(0.15))
-        end_s, gains = times_s[-1], manner.gains()
+        style = Style(actor, self.name)
+        times_s = pose_times_s(duration_s or self.seconds * style.factor(0.15))
+        end_s, gains = times_s[-1], style.gains()
         from_edge_s = np.minimum(times_s, end_s - times_s)
-        rise_s = min(0.7 / manner.tempo, end_s / 3)
+        rise_s = min(0.7 / style.tempo, end_s / 3)
         held, swinging = ease(from_edge_s / rise_s), ease(from_edge_s / rise_s - 0.4)
         if self.bursts_hz:
-            bursts = manner.cycles(times_s, self.bursts_hz * manner.tempo * end_s, 0.2)
+            bursts = style.cycles(times_s, self.bursts_hz * style.tempo * end_s, 0.2)
             swinging = swinging * ease(0.3 + 1.5 * np.sin(2 * np.pi * bursts))
-        cycles = manner.cycles(times_s, self.frequency_hz * manner.tempo * end_s, self.unsteadiness)
-        sizes = 1 + np.tanh(self.unsteadiness * wander(actor.rng, times_s, 0.8, len(self.waves)))
+        cycles = style.cycles(times_s, self.frequency_hz * style.tempo * end_s, self.unsteadiness)
+        sizes = 1 + np.tanh(
+            self.unsteadiness * smooth_noise(actor.rng, times_s, 0.8, len(self.waves))
+        )
         angles = np.outer(held, vector(self.hold))
         for wave, size in zip(self.waves, sizes.T, strict=True):
-            turns = wave.harmonic * cycles + wave.phase_turns + manner.offsets(0.03, 1)
+            turns = wave.harmonic * cycles + wave.phase_cycles + style.offsets(0.03, 1)
             angles += np.outer(swinging * size * np.sin(2 * np.pi * turns), vector(wave.pose))
         angles *= gains
         angles += actor.pose(actor.posture)
         joints = _on_floor(angles, actor)
         if self.speed_m_s:
-            speeds = self.speed_m_s * manner.tempo * swinging * (1 + np.sin(4 * np.pi * cycles) / 2)
+            speeds = self.speed_m_s * style.tempo * swinging * (1 + np.sin(4 * np.pi * cycles) / 2)
             joints[..., X] += (speeds.cumsum() * times_s[1] - joints[:, Joint.PELVIS, X])[:, None]
         return Movement(joints, actor.posture)

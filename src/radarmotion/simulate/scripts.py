@@ -9,24 +9,15 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.timeline import IDLE, Event
-from radarmotion.simulate.acting import Actor, Motion, Movement
+from radarmotion.simulate.acting import Actor, Motion, Movement, retimed
+from radarmotion.simulate.curves import POSE_RATE_HZ, ease, in_batches, smooth_noise
 from radarmotion.simulate.mocap import CapturedMotion, read_motion
 from radarmotion.simulate.motions import find_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.postures import STANDING
 from radarmotion.simulate.routines import PostureChange
 from radarmotion.simulate.settings import SimulationError, require_within
-from radarmotion.simulate.skeleton import (
-    POSE_RATE_HZ,
-    Array,
-    Joint,
-    Z,
-    both,
-    ease,
-    in_stretches,
-    turned_about_vertical,
-    wander,
-)
+from radarmotion.simulate.skeleton import Array, Joint, Z, both, turned_about_vertical
 
 Action = str | PathLike | Motion
 Step = Action | tuple[Action, float | None]
@@ -83,7 +74,7 @@ def perform(
         is_captured = any(isinstance(steps[i][0], CapturedMotion) for i in (0, -1))
         margin_s = 0.0 if is_captured else (0.5, 1.2)
     take = _with_margins(take, margin_s, duration_s, rng)
-    _bring_to_life(take.joints, person, rng)
+    _add_micro_motion(take.joints, person, rng)
     return take
 
 
@@ -101,19 +92,9 @@ def _with_margins(
     joints = np.concatenate([_coast(joints[::-1], lead)[::-1], joints, _coast(joints, tail)])
     if duration_s is not None:
         joints = joints[: round(duration_s * POSE_RATE_HZ) + 1]
-    events = within(_shifted(events, lead / POSE_RATE_HZ), (len(joints) - 1) / POSE_RATE_HZ)
+    events = retimed(events, lead / POSE_RATE_HZ, until_s=(len(joints) - 1) / POSE_RATE_HZ)
     cuts_s = tuple(cut_s + lead / POSE_RATE_HZ for cut_s in joined.cuts_s)
     return replace(joined, joints=joints, events=events, cuts_s=cuts_s)
-
-
-def within(events: Sequence[Event], duration_s: float) -> tuple[Event, ...]:
-    """What is left of the events in a take that stops at `duration_s`."""
-    kept = (event for event in events if event.start_s < duration_s)
-    return tuple(replace(event, end_s=min(event.end_s, duration_s)) for event in kept)
-
-
-def _shifted(events: Sequence[Event], by_s: float) -> tuple[Event, ...]:
-    return tuple(replace(e, start_s=e.start_s + by_s, end_s=e.end_s + by_s) for e in events)
 
 
 def _draw_poses(setting: str, span_s: Span, rng: np.random.Generator) -> int:
@@ -168,7 +149,7 @@ def _join(pieces: list[Movement], pause_s: Span, rng: np.random.Generator) -> Mo
             share = ease(np.arange(1, pause + 1) / (pause + 1))
         leaving, arriving = _coast(last, pause), _coast(joints[::-1], pause)[::-1]
         parts += [leaving + share.astype(np.float32)[:, None, None] * (arriving - leaving), joints]
-        events += _shifted(piece.events or (), (poses + pause) / POSE_RATE_HZ)
+        events += retimed(piece.events or (), (poses + pause) / POSE_RATE_HZ)
         last, poses, heading_rad = joints, poses + pause + len(joints), heading_rad + piece.turn_rad
     return Movement(np.concatenate(parts), pieces[-1].ends, heading_rad, (*events,), (*cuts_s,))
 
@@ -179,23 +160,25 @@ def _coast(joints: Array, count: int) -> Array:
     return joints[-1] + (joints[-1] - joints[-2]) * decay.cumsum()[:, None, None]
 
 
-def _bring_to_life(joints: Array, person: Person, rng: np.random.Generator) -> None:
+def _add_micro_motion(joints: Array, person: Person, rng: np.random.Generator) -> None:
     """Nobody keeps still: add breathing, sway about the ankles, and restless hands and head."""
     times_s = np.arange(len(joints)) / POSE_RATE_HZ
     # The more a body moves, the more all of its parts are jostled.
-    steps_m = in_stretches(lambda a, b: np.abs(b - a).mean((1, 2)), joints[:-1], joints[1:])
+    steps_m = in_batches(lambda a, b: np.abs(b - a).mean((1, 2)), joints[:-1], joints[1:])
     speeds = median_filter(np.pad(steps_m, (1, 0)) * POSE_RATE_HZ, 3)  # A cut is no movement.
     effort = gaussian_filter1d(np.minimum(speeds, 0.3), 0.1 * POSE_RATE_HZ)
-    jostle = wander(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
+    jostle = smooth_noise(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
     jostle *= effort[:, None, None]
     joints += np.multiply(jostle, _JOSTLED_S[:, None], out=jostle)
     del jostle
     unrest = person.habits("unrest").lognormal(0, 0.3) * rng.lognormal(0, 0.2)
-    sway = unrest * (0.003 * wander(rng, times_s, 1.1, 2) + 0.0004 * wander(rng, times_s, 0.25, 2))
+    sway = unrest * (
+        0.003 * smooth_noise(rng, times_s, 1.1, 2) + 0.0004 * smooth_noise(rng, times_s, 0.25, 2)
+    )
     joints[..., :Z] += joints[..., Z, None] * sway[:, None]
     breath = np.sin(2 * np.pi * (rng.uniform(0.2, 0.33) * times_s + rng.random()))
     joints[:, Joint.WAIST] += np.outer(breath, [0.003, 0, 0.001])
-    fidget_m = 0.003 * unrest * wander(rng, times_s, 0.5, 9).reshape(-1, 3, 3)
+    fidget_m = 0.003 * unrest * smooth_noise(rng, times_s, 0.5, 9).reshape(-1, 3, 3)
     joints[:, Joint.CROWN] += fidget_m[:, 2]
     for joint, share in (Joint.LEFT_ELBOW, 0.4), (Joint.LEFT_WRIST, 1), (Joint.LEFT_FINGERS, 1.4):
         joints[:, both(joint)] += share * fidget_m[:, :2]

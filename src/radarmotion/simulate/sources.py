@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.progress import track
@@ -17,16 +18,14 @@ from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.entries import find_index
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.motions import MOTIONS, normal_name
-from radarmotion.simulate.plans import Design, Failure, PlannedTake, Stage
-from radarmotion.simulate.presets import PRESETS
+from radarmotion.simulate.plans import Design, Failure, PlannedTake
+from radarmotion.simulate.presets import continuous, multi_aspect
+from radarmotion.simulate.room import Room
 from radarmotion.simulate.scripts import read_script
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.takes import simulate_room
-from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 
 EMPTY_ROOM = "empty-room"
-
-_STAGE = Stage(waveform=PAPER2_WAVEFORM)
 
 
 def plan_study(
@@ -50,21 +49,15 @@ def plan_study(
 
 def _plan_source(text: str, design: Design) -> Iterator[PlannedTake | Failure]:
     name, path = normal_name(text), Path(text)
+    study = name.replace("_", "-")
     is_path = path.suffix.lower() == ".csv" or os.path.isdir(text)  # noqa: PTH112 (overlong names)
-    is_name = name in MOTIONS or name.replace("_", "-") in (*PRESETS, EMPTY_ROOM)
-    if is_path and not is_name:
+    if is_path and name not in MOTIONS and study not in _STUDIES:
         return _captured(_entries(path, design), design)
     if design.where:
-        raise SimulationError(
-            f"--where picks rows of an index, which {text!r} is not. Leave it out."
-        )
+        raise SimulationError(f"`where=` picks rows of an index, which {text!r} is not. Omit it.")
     if path.suffix.lower() == ".bvh":
         return _captured([Entry(path, path.stem, columns={"label": path.stem})], design)
-    if name.replace("_", "-") == EMPTY_ROOM:
-        return _empty_room(design)
-    if preset := PRESETS.get(name.replace("_", "-")):
-        return preset(design)
-    return _scripted(text, design)
+    return _STUDIES[study](design) if study in _STUDIES else _scripted(text, design)
 
 
 def _scripted(text: str, design: Design) -> Iterator[PlannedTake]:
@@ -73,7 +66,7 @@ def _scripted(text: str, design: Design) -> Iterator[PlannedTake]:
     for step in text.split("+"):
         name, has_seconds, seconds = step.partition(":")
         if normal_name(name) not in MOTIONS:
-            hint = suggest(name, [*PRESETS, EMPTY_ROOM, *MOTIONS])
+            hint = suggest(name, [*_STUDIES, *MOTIONS])
             raise SimulationError(f"{name!r} is no motion, study, .bvh file or index. {hint}")
         duration_s = parse_number(seconds.removesuffix("s"))
         if has_seconds and duration_s is None:
@@ -84,17 +77,18 @@ def _scripted(text: str, design: Design) -> Iterator[PlannedTake]:
     columns = {"label": script[0][0] if len(script) == 1 else ""}
     for number, take in product(range(design.people or 1), range(design.takes or 1)):
         person = design.person(f"p{number + 1}")
-        yield from _STAGE.views(design, f"{person.name}_{title}_{take + 1}", steps, person, columns)
+        yield from design.views(f"{person.name}_{title}_{take + 1}", steps, person, columns)
 
 
 def _empty_room(design: Design) -> Iterator[PlannedTake]:
-    waveform, seconds = design.waveform or _STAGE.waveform, design.duration_s or 10.0
-    for take in range(1, (design.takes or 1) + 1):
-        name = f"{EMPTY_ROOM}_{take}"
-        room, seed = _STAGE.room(design), design.seed_of(name)
-        simulate = partial(simulate_room, room, waveform, duration_s=seconds, seed=seed)
-        columns = {"label": IDLE, "recording": name}
-        yield PlannedTake(name, columns, simulate, _STAGE.raw_bytes(design, seconds))
+    design, room = design.with_defaults(duration_s=10.0), Room(**design.room)
+    for name in (f"{EMPTY_ROOM}_{take + 1}" for take in range(design.takes or 1)):
+        options: dict[str, Any] = {"duration_s": design.duration_s, "seed": design.seed_of(name)}
+        simulate = partial(simulate_room, room, design.radar, **options)
+        yield PlannedTake(name, {"label": IDLE, "recording": name}, simulate, design.raw_bytes)
+
+
+_STUDIES = {"multi-aspect": multi_aspect, "continuous": continuous, EMPTY_ROOM: _empty_room}
 
 
 def _entries(path: Path, design: Design) -> list[Entry]:
@@ -122,11 +116,10 @@ def _captured(entries: list[Entry], design: Design) -> Iterator[PlannedTake | Fa
         columns = carried | {"recording": carried.get("recording") or stem, "bvh": entry.path.name}
         # The capture already has its performer's tempo and amplitude.
         person = replace(design.person(carried.get("person") or "performer"), tempo=1, amplitude=1)
-        aspect_deg, distance_m = (
-            parse_number(carried.get(k, "")) for k in ("aspect_deg", "distance_m")
-        )
-        stage = replace(_STAGE, aspects_deg=[aspect_deg or 0], distances_m=[distance_m or 2])
+        aspect_deg = parse_number(carried.get("aspect_deg", "")) or 0
+        distance_m = parse_number(carried.get("distance_m", "")) or 2
+        placed = design.with_defaults(aspects_deg=[aspect_deg], distances_m=[distance_m])
         is_labelled = entry.events is not None or bool(entry.label and not entry.order)
         for take in range(1, (design.takes or 1) + 1):
-            for view in stage.views(design, f"{stem}_{take}", motion, person, columns):
+            for view in placed.views(f"{stem}_{take}", motion, person, columns):
                 yield replace(view, is_labelled=is_labelled)

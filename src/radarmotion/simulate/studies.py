@@ -68,9 +68,7 @@ def simulate_study(
     out, kinds = Path(out), [Kind(kind) for kind in features]
     check_output(out, force)
     if out.is_file():
-        raise SimulationError(
-            f"Expected a folder for the takes, but {out} is a file. Name another."
-        )
+        raise SimulationError(f"The takes need a folder, but {out} is a file. Name another.")
     require_within("workers", 1 if workers is None else workers, 1, 1024)
     listed = [sources] if isinstance(sources, str | Path) else sources
     planned, failed = plan_study(listed, design or Design())
@@ -117,7 +115,7 @@ def _require_disk_space(out: Path, needed: float) -> None:
     if needed > free:
         raise SimulationError(
             f"The raw takes need about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB is free. "
-            "Write only maps with --features micro-doppler, or fewer with --people or --takes."
+            "Write only maps with `features=micro-doppler`, or fewer `people=` or `takes=`."
         )
 
 
@@ -160,8 +158,7 @@ def _cropped(block: Map, zone_m: tuple[float, float] | None) -> Map:
         return block
     margin_m = max(_ZONE_MARGIN_M, (_MIN_ZONE_M - zone_m[1] + zone_m[0]) / 2)
     first = max(0, math.floor((zone_m[0] - margin_m) / axes.range_step_m))
-    power_db = block.power_db[
-        ..., first : math.ceil((zone_m[1] + margin_m) / axes.range_step_m) + 1
-    ]
+    last = math.ceil((zone_m[1] + margin_m) / axes.range_step_m)
+    power_db = block.power_db[..., first : last + 1]
     axes = replace(axes, range_bins=power_db.shape[-1], first_range_m=first * axes.range_step_m)
     return replace(block, power_db=power_db, axes=axes)

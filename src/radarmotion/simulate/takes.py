@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,15 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
+from radarmotion.simulate.acting import retimed
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.echoes import ReceiverModel
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import FREE_SPACE, NEAREST_RANGE_M, Room, place
-from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform, within
+from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.skeleton import Array, Joint, Z
-from radarmotion.simulate.targets import Points, Target
+from radarmotion.simulate.targets import PointTargets, Target
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.waveform import Waveform
 
@@ -48,13 +50,11 @@ class SimulatedTake(Recording):
         super().__init__(config, frames, name)
         self.zone_m = zone_m
         """The nearest and farthest range that the performer reaches."""
-        self.events = within(events, frames * waveform.frame_period_s)
-        self._receiver = ReceiverModel(
-            waveform, room, [*targets, *room.movers(duration_s, rng)], rng
-        )
-        self._word_map = WordMap.plain(
-            waveform.loops, waveform.slots, waveform.rx, waveform.samples, waveform.is_complex
-        )
+        self.events = retimed(events, until_s=frames * waveform.frame_period_s)
+        targets = [*targets, *room.movers(duration_s, rng)]
+        self._receiver = ReceiverModel(waveform, room, targets, rng)
+        shape = waveform.loops, waveform.slots, waveform.rx, waveform.samples
+        self._word_map = WordMap.plain(*shape, waveform.is_complex)
         # Frames are always made in the same batches, so rounding never depends on who reads how.
         self._batch_size = min(max(_BATCH_BYTES // waveform.frame_bytes, 1), 64)
         self._latest: tuple[int, NDArray[np.int16]] | None = None
@@ -98,33 +98,34 @@ def simulate_take(
 ) -> SimulatedTake:
     """One person performs `script` before a radar.
 
-    At an aspect of 0 the performer faces the radar, or travels towards it, and at 90 has turned
-    left. `distance_m` is the nearest that the pelvis comes, and azimuth is to the radar's left.
     Takes that differ only in waveform, room or placement are views of the same performance.
-
-    `script` holds names of motions or BVH files, each alone or paired with its seconds. The
-    performer rests for `pause_s` between motions and for `margin_s` around them: seconds, or the
-    bounds of a draw. `duration_s` stretches the margins, or cuts the end off. A motion that needs
-    another posture follows the labelled change to it or, with `splice`, a cut.
 
     >>> take = simulate_take([("walk", 3.0), "squat", "stand_up"], aspect_deg=45, seed=1)
     >>> [event.label for event in take.events]
     ['walk', 'squat', 'stand_up']
+
+    Args:
+        script: Names of motions or BVH files, each alone or paired with its seconds.
+        waveform: The radar, as a `Waveform` or a config.
+        person: Who performs: an average adult unless given.
+        aspect_deg: At 0 the performer faces the radar or travels to it, and at 90 has turned left.
+        distance_m: The nearest that the pelvis comes, along the floor.
+        azimuth_deg: To the radar's left.
+        room: The surroundings: `Room()` unless given.
+        pause_s: The rest between motions: seconds, or the bounds of a uniform draw.
+        margin_s: The rest before the first motion and after the last, likewise.
+        duration_s: The length of the take. It stretches the margins, or cuts the end off.
+        splice: Cut to the posture that a motion needs, instead of adding the change to it.
+        seed: The same seed gives the same samples.
+        name: What messages call the take.
     """
     config, person, room = _config_for(waveform), person or Person(), room or Room()
     require_within("aspect_deg", aspect_deg, -360, 360)
     require_within("azimuth_deg", azimuth_deg, -90, 90)
     _require_in_range("distance_m", distance_m, config.waveform)
     acting, clothing = np.random.default_rng(seed).spawn(2)
-    done = perform(
-        script,
-        person,
-        acting,
-        pause_s=pause_s,
-        margin_s=margin_s,
-        duration_s=duration_s,
-        splice=splice,
-    )
+    timing: dict[str, Any] = {"pause_s": pause_s, "margin_s": margin_s, "duration_s": duration_s}
+    done = perform(script, person, acting, splice=splice, **timing)
     events = done.events or ()
     name = name or "simulated " + (" ".join(event.label for event in events[:4]) or "idle")
     joints = place(done.joints, distance_m, aspect_deg, azimuth_deg)
@@ -157,10 +158,8 @@ def simulate_point(
     require_within("cross_section_m2", cross_section_m2, 0, 1e6)
     require_within("frames", frames, 1, 1e9)
     azimuth = np.radians(azimuth_deg)
-    at_m = np.array(
-        [[range_m * np.cos(azimuth)], [range_m * np.sin(azimuth)], [room.radar_height_m]]
-    )
-    point = Points(at_m, np.array([cross_section_m2]), velocity_m_s)
+    at_m = np.vstack([range_m * np.cos(azimuth), range_m * np.sin(azimuth), room.radar_height_m])
+    point = PointTargets(at_m, np.array([cross_section_m2]), velocity_m_s)
     duration_s = frames * config.waveform.frame_period_s
     rng = np.random.default_rng(seed)
     return SimulatedTake(config, [point], room, duration_s, rng, "simulated point")
@@ -175,25 +174,16 @@ def simulate_room(
 ) -> SimulatedTake:
     """The room with no performer in it."""
     require_within("duration_s", duration_s, 0.2, MAX_TAKE_S)
-    nobody = Points(np.ones((3, 1)), np.zeros(1))
+    nobody = PointTargets(np.ones((3, 1)), np.zeros(1))
     rng = np.random.default_rng(seed)
     return SimulatedTake(_config_for(waveform), [nobody], room, duration_s, rng, "simulated room")
 
 
 def _config_for(radar: Waveform | RadarConfig) -> RadarConfig:
-    waveform = radar if isinstance(radar, Waveform) else radar.waveform
-    for count in "samples", "loops", "rx", "slots":
-        require_within(f"the waveform's {count}", getattr(waveform, count), 1, 65536)
-    for value in "start_frequency_hz", "slope_hz_per_s", "sample_rate_hz", "loop_period_s":
-        require_within(f"the waveform's {value}", getattr(waveform, value), 1e-9, 1e16)
-    active_s = waveform.loops * waveform.loop_period_s
-    if not active_s <= waveform.frame_period_s * (1 + 1e-6):
-        raise SimulationError(
-            f"The {waveform.loops} loops of a frame take {active_s:g} s, but frame_period_s is "
-            f"{waveform.frame_period_s:g}. Lengthen the frame, or use fewer loops."
-        )
+    config = RadarConfig.for_waveform(radar) if isinstance(radar, Waveform) else radar
+    active_s = config.waveform.loops * config.waveform.loop_period_s
     require_within("the seconds of chirping in a frame", active_s, 0, 2)
-    return RadarConfig.for_waveform(radar) if isinstance(radar, Waveform) else radar
+    return config
 
 
 def _require_in_range(setting: str, range_m: float, waveform: Waveform) -> None:
