@@ -3,7 +3,8 @@
     python run.py demo    any radarmotion command, with its arguments
     python run.py test    ruff, mypy, the import rules, the manual, and pytest with any arguments
 
-The first run installs the versions in constraints.txt into .venv, beside this file.
+The first run installs the versions in constraints.txt into .venv, beside this file. The first
+run that trains adds PyTorch.
 """
 
 import hashlib
@@ -37,6 +38,16 @@ def install(project: str) -> None:
     stamp.touch()
 
 
+def project_for(args: list[str]) -> str:
+    """What to install for a command. PyTorch is large, so only commands that train bring it."""
+    words = f" {' '.join(args).replace('=', ' ')} "
+    if " --help " in words or " -h " in words:
+        return "."
+    if args[:1] == ["train"] or (args[:1] == ["evaluate"] and " --steps 0 " not in words):
+        return ".[train]"
+    return ".[export]" if args[:1] == ["export"] else "."
+
+
 def main(args: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"radarmotion needs Python 3.11 or newer, but this is {sys.version.split()[0]}.")
@@ -49,7 +60,7 @@ def main(args: list[str]) -> None:
         call("mkdocs", "build", "--strict", cwd=ROOT)
         call("pytest", *args[1:], cwd=ROOT)
     else:
-        install(".")
+        install(project_for(args))
         # Signals must reach the command itself, so that it can stop a radar cleanly.
         if os.name != "nt":
             os.execv(PROGRAMS / "radarmotion", ["radarmotion", *args])

@@ -19,7 +19,7 @@ from matrix_case import Case, require
 
 import radarmotion as rm
 from radarmotion.devices.dca1000 import wire
-from radarmotion.methods.default.shapes import STRIDE
+from radarmotion.methods.default.layers import STRIDE
 
 HOST = "127.0.0.1"
 

@@ -16,9 +16,9 @@ from torch.utils.flop_counter import FlopCounterMode, flop_registry
 import radarmotion as rm
 from radarmotion.evaluate.report.outputs import Outputs
 from radarmotion.evaluate.run import evaluate_methods
-from radarmotion.methods.default.describer import VARIATIONS
-from radarmotion.methods.default.shapes import VELOCITY_BINS
-from radarmotion.methods.default.step_head import PHASES, REHEARSED_STEPS
+from radarmotion.methods.default.extractor import COPIES
+from radarmotion.methods.default.layers import VELOCITY_BINS
+from radarmotion.methods.default.step_head import PHASES, SEQUENCE_STEPS
 
 PLAIN = "Plain network and ridge fits of the same size"
 STEP_FEATURES = 1376
@@ -32,13 +32,13 @@ def plain_levels(folder: Path) -> np.ndarray:
 
 def plain_variations(network, levels: np.ndarray) -> np.ndarray:
     """(clip, variation, feature). A shift stands in for the physical variations."""
-    shifted = (np.roll(levels, shift, axis=2) for shift in range(VARIATIONS))
+    shifted = (np.roll(levels, shift, axis=2) for shift in range(COPIES))
     return np.stack([plain.encode_clips(network, each) for each in shifted], axis=1)
 
 
 def plain_enrolment(levels: np.ndarray, classes: int) -> None:
     """A head for clips, and one for the steps of a stream that is spliced from them."""
-    network, (least, each, most) = plain.network(), REHEARSED_STEPS
+    network, (least, each, most) = plain.network(), SEQUENCE_STEPS
     varied = np.concatenate(plain_variations(network, levels))
     plain.ridge(varied, np.arange(len(varied)) * classes // len(varied))
     stream = np.resize(levels, (min(max(least, each * classes), most), VELOCITY_BINS))
@@ -146,10 +146,10 @@ def evaluation(inputs: Path, size: int) -> Case:
 
     def baseline() -> None:
         varied = plain_variations(plain.network(), plain_levels(folder))
-        takes, rng = varied.reshape(5, 2, 6, VARIATIONS, -1), np.random.default_rng(0)
+        takes, rng = varied.reshape(5, 2, 6, COPIES, -1), np.random.default_rng(0)
         for person, _ in np.ndindex(2, episodes):
-            support = takes[:, 1 - person, rng.permutation(6)[:5]].reshape(25 * VARIATIONS, -1)
-            weights = plain.ridge(support, np.arange(5).repeat(5 * VARIATIONS))
+            support = takes[:, 1 - person, rng.permutation(6)[:5]].reshape(25 * COPIES, -1)
+            weights = plain.ridge(support, np.arange(5).repeat(5 * COPIES))
             (takes[:, person, :, 0] @ weights).argmax(axis=2)
 
     return Case(

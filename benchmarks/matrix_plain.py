@@ -15,8 +15,8 @@ from radarmotion import Waveform
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.methods.default.encoders import shipped
+from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE, VELOCITY_BINS
 from radarmotion.methods.default.network import MotionEncoder
-from radarmotion.methods.default.shapes import MEMORY, STRIDE, VELOCITY_BINS
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 GRID_STEP_S = Preprocessing(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
@@ -58,16 +58,15 @@ def stream_levels(maps: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def network() -> MotionEncoder:
-    encoder = MotionEncoder(Kind.MICRO_DOPPLER)
-    weights = {name: torch.from_numpy(data) for name, data in shipped("micro-doppler").items()}
-    encoder.load_state_dict(weights)
-    return encoder.eval()
+    kind = Kind.MICRO_DOPPLER
+    weights = {f"{kind}.{name}": data for name, data in shipped(kind).items()}
+    return MotionEncoder.from_weights(kind, weights).eval()
 
 
 @torch.inference_mode()
 def encode(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
     """(clip, step, velocity) to the deeper features, as (clip, row, feature)."""
-    return torch.cat(encoder(torch.from_numpy(levels))[1:], dim=2).numpy()
+    return torch.cat(encoder(encoder.planes(levels))[1:], dim=2).numpy()
 
 
 def encode_clips(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
@@ -85,7 +84,7 @@ def encode_stream(encoder: MotionEncoder, levels: Iterable, steps: int = BLOCK_S
             joined = np.concatenate([before, *waiting])
             window, *waiting = np.split(joined, [len(joined) - len(joined) % STRIDE])
             yield encode(encoder, window[None])[0, len(before) // STRIDE :]
-            before = window[-MEMORY:]
+            before = window[-RECEPTIVE_FIELD:]
     if sum(map(len, waiting)) >= STRIDE:
         yield encode(encoder, np.concatenate([before, *waiting])[None])[0, len(before) // STRIDE :]
 

@@ -1,6 +1,7 @@
 """Rows of the matrix: using a model, and exporting it."""
 
 import logging
+import os
 import warnings
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import torch
 from matrix_case import Case, page, require
 
 import radarmotion as rm
-from radarmotion.methods.default.shapes import STRIDE, VELOCITY_BINS
+from radarmotion.methods.default.layers import STRIDE, VELOCITY_BINS
 from radarmotion.methods.sequence.relabelling import write_aligned
 from radarmotion.sources.readers import open_source
 
@@ -23,7 +24,7 @@ def same_features(model: Path, take: Path, _: object, rows: np.ndarray) -> None:
     """The plain levels are coarser than ours, so the features are alike and not equal."""
     recognizer = rm.Recognizer.load(model)
     clip = next(recognizer.preprocessing.blocks(open_source(take)))
-    [[features]] = recognizer.method.describer.encoders.encode([clip])
+    [features] = recognizer.method.extractor.encoders.encode(clip)
     ours, rows = features.deep[: len(rows)], rows[: len(features.deep)]
     likeness = np.corrcoef((ours - ours.mean(0)).ravel(), (rows - rows.mean(0)).ravel())[0, 1]
     require(likeness > 0.9, f"its features correlate with ours by {likeness:.2f}")
@@ -100,14 +101,15 @@ def align(inputs: Path, size: int) -> Case:
 
 
 def export(inputs: Path, size: int) -> Case:
-    model, levels = made.model_of_clips(inputs, 10 * size), torch.rand(3, 60, VELOCITY_BINS)
+    model, levels = made.model_of_clips(inputs, 10 * size), torch.rand(3, 60, VELOCITY_BINS).numpy()
+    planes = plain.network().planes(levels)
 
     def baseline() -> Path:
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         sizes = {0: torch.export.Dim("clips"), 1: STRIDE * torch.export.Dim("rows")}
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                plain.network(), (levels,), dynamic_shapes=[sizes], verbose=False
+                plain.network(), (planes,), dynamic_shapes=[sizes], verbose=False
             )
         program.save("plain.onnx")
         return Path("plain.onnx").absolute()
@@ -117,13 +119,14 @@ def export(inputs: Path, size: int) -> Case:
         return Path("model.onnx").absolute()
 
     def agree(ours: Path, theirs: Path) -> None:
-        encoders = rm.Recognizer.load(ours).method.describer.encoders
-        [[features]] = encoders.encode([rm.Clip({"micro-doppler": levels[0].numpy()}, None)])
-        import onnxruntime  # After ours, which turns its telemetry off.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
 
-        session = onnxruntime.InferenceSession(theirs)
-        rhythm = session.run(None, {session.get_inputs()[0].name: levels.numpy()})[2][0]
-        require(np.allclose(features.rhythm, rhythm, atol=1e-3), "its graph gives other features")
+        session, peer = map(onnxruntime.InferenceSession, (ours, theirs))
+        past = np.zeros((3, session.get_inputs()[1].shape[1]), np.float32)
+        found = session.run(None, {"micro-doppler": levels, "micro-doppler.past": past})[2]
+        expected = peer.run(None, {peer.get_inputs()[0].name: planes.numpy()})[2]
+        require(np.allclose(found, expected, atol=1e-3), "its graph gives other features")
 
     name, command = "`torch.onnx.export` of the network", ["export", model, "--out", "model.onnx"]
     return Case(f"{10 * size} classes", name, baseline, python, command, agree=agree)

@@ -12,16 +12,16 @@ import torch
 
 from radarmotion import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.methods.default import describer
-from radarmotion.methods.default.description import describe
+from radarmotion.methods.default import extractor
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.method import DefaultMethod
 from radarmotion.methods.default.network import MotionEncoder
+from radarmotion.methods.default.pooling import pool
 from radarmotion.model.method import Episode, Training
-from radarmotion.nn.weights import seeded, to_arrays
+from radarmotion.nn.weights import seeded
 
 TUNING_PEOPLE = {"ci4r-77ghz": ["p10", "p14"], "har60": ["A", "B", "C", "D"]}
-VIEWS = ["texture", "shape", "rhythm", "halves", "cadence"]
+GROUPS = ["stage 1", "stage 2", "stage 3", "halves", "cadence"]
 
 
 def accuracies(method, examples, person, episodes):
@@ -30,9 +30,9 @@ def accuracies(method, examples, person, episodes):
     labels = np.array([example.label for example in examples])
     own = np.array([example.columns["person"] == person for example in examples])
     drawn = []
-    for pool in own, ~own:
+    for side in own, ~own:
         for shots in [1] * episodes + [5] * episodes:
-            choices = [np.flatnonzero(pool & (labels == c)) for c in np.unique(labels[own])]
+            choices = [np.flatnonzero(side & (labels == c)) for c in np.unique(labels[own])]
             support = np.concatenate([rng.permutation(takes)[:shots] for takes in choices])
             drawn.append(Episode(support, np.setdiff1d(np.flatnonzero(own), support)))
     right = [
@@ -44,7 +44,7 @@ def accuracies(method, examples, person, episodes):
 
 def enrolled_only(source):
     method = DefaultMethod()
-    method.turn = None  # These takes all face the radar, and the side head needs every view.
+    method.to_side = None  # These takes all face the radar, and the side head needs every group.
     return method
 
 
@@ -54,8 +54,8 @@ def with_random_weights(source):
     with seeded(0), torch.no_grad():
         network = MotionEncoder(kind)
         for first in range(30):  # Batch norm needs statistics.
-            network(torch.tensor(np.stack([e.clip.levels[kind] for e in source[first::30]])))
-    method.describer = describer.Describer(Encoders([kind], to_arrays(network, f"{kind}.")))
+            network(network.planes(np.stack([e.clip.levels[kind] for e in source[first::30]])))
+    method.extractor = extractor.FeatureExtractor(Encoders([kind], network.weights()))
     return method
 
 
@@ -68,21 +68,21 @@ def trained(steps):
     return build
 
 
-def without_views(*names):
-    def fewer(clip, inputs):
-        whole = describe(clip, inputs)
-        views = zip(VIEWS, whole.views, strict=True)
-        return whole._replace(views=[view for name, view in views if name not in names])
+def without_groups(*names):
+    def fewer(clip, encoders):
+        whole = pool(clip, encoders)
+        groups = zip(GROUPS, whole.groups, strict=True)
+        return whole._replace(groups=[group for name, group in groups if name not in names])
 
-    return {"describe": fewer}
+    return {"pool": fewer}
 
 
 ROWS = {
     "enrolment only": (enrolled_only, {}),
     "  random weights": (with_random_weights, {}),
-    "  no variations": (enrolled_only, {"VARIATIONS": 1}),
-    "  no cadence or texture": (enrolled_only, without_views("cadence", "texture")),
-    "  no deep views": (enrolled_only, without_views("shape", "rhythm", "halves")),
+    "  no augmentation": (enrolled_only, {"COPIES": 1}),
+    "  no cadence or stage 1": (enrolled_only, without_groups("cadence", "stage 1")),
+    "  no deep groups": (enrolled_only, without_groups("stage 2", "stage 3", "halves")),
     "trained, encoder frozen": (trained(0), {}),
 }
 
@@ -99,7 +99,7 @@ def main():
     print(f"{'':26} {' and '.join(data)}: adapt 1, 5, cross 1, 5; mean")
     for row, (build, changes) in ROWS.items():
         cells = []
-        with patch.dict(vars(describer), changes):
+        with patch.dict(vars(extractor), changes):
             for name, examples in data.items():
                 scores = []
                 for person in TUNING_PEOPLE[name]:

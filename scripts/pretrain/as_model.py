@@ -6,8 +6,8 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 from radarmotion import Recognizer
-from radarmotion.methods.default.describer import Describer
 from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.extractor import FeatureExtractor
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
     recognizer = Recognizer.blank([args.sample])
     (kind,) = recognizer.method.inputs
     weights = {f"{kind}.{name}": data for name, data in load_file(args.weights).items()}
-    recognizer.method.describer = Describer(Encoders([kind], weights))
+    recognizer.method.extractor = FeatureExtractor(Encoders([kind], weights))
     recognizer.save(args.out)
 
 

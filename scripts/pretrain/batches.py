@@ -12,7 +12,7 @@ from torch import Tensor
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.levels import FULL_SCALE_DB
-from radarmotion.methods.default.objective import Batch
+from radarmotion.methods.default.network import Batch
 from radarmotion.methods.default.tuning import crop
 from radarmotion.preprocess.augment import Augmentation
 
@@ -44,7 +44,7 @@ def draw_batch(
     with torch.autocast("cpu", enabled=False):
         rendered = _render(stacked) if kind is Kind.MICRO_DOPPLER else _fade(stacked)
     pairs = torch.arange(len(levels)) // 2
-    return Batch(rendered, np.array(spans), pairs, torch.tensor(identities))
+    return Batch(rendered.numpy(), np.array(spans), pairs, torch.tensor(identities))
 
 
 def _crop(

@@ -34,7 +34,7 @@ def main() -> None:
     with seeded(0):
         for number in range(250):
             batch = draw_batch(corpus, KIND, 36, rng)
-            for levels, pair in zip(batch.levels.numpy(), batch.classes.tolist(), strict=True):
+            for levels, pair in zip(batch.levels, batch.groups.tolist(), strict=True):
                 examples.append(Example(Clip({KIND: levels}, STEP_S), f"{number}-{pair}"))
     learner = ChannelDN4(ways=20, shots=1, queries=1)
     learner.train(examples, Training(steps=args.steps, checkpoint=args.work / "dn4.checkpoint"))

@@ -12,7 +12,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import IDLE, Event
 from radarmotion.data.dataset import Dataset
-from radarmotion.methods.default.shapes import RANGE_BINS, VELOCITY_BINS
+from radarmotion.methods.default.layers import RANGE_BINS, VELOCITY_BINS
 from radarmotion.preprocess.preprocessing import RANGE_WINDOW_M, Preprocessing
 from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.improvise import improvise

@@ -14,12 +14,12 @@ from safetensors.numpy import load_file, save_file
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
-from radarmotion.methods.default.clip_head import Views
-from radarmotion.methods.default.describer import Describer
-from radarmotion.methods.default.description import PooledFeatures
+from radarmotion.methods.default.aspects import SideViewMap
+from radarmotion.methods.default.clip_head import DesignMatrix
 from radarmotion.methods.default.encoders import Encoders
-from radarmotion.methods.default.shapes import VELOCITY_BINS
-from radarmotion.methods.default.side_head import Turn
+from radarmotion.methods.default.extractor import FeatureExtractor
+from radarmotion.methods.default.layers import VELOCITY_BINS
+from radarmotion.methods.default.pooling import PooledFeatures
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.simulate.improvise import improvise
 from radarmotion.simulate.mocap import read_motion
@@ -73,14 +73,14 @@ def simulated_pairs(path: Path, count: int, captured: Sequence[Path] = ()) -> li
     return [Clip({KIND: arrays[str(i)].astype(np.float32)}, STEP_S) for i in range(len(arrays))]
 
 
-def fit_turn(front: list[PooledFeatures], side: list[PooledFeatures]) -> Turn:
+def fit_side_view_map(front: list[PooledFeatures], side: list[PooledFeatures]) -> SideViewMap:
     """Ridge regression onto the main directions in which side views differ."""
-    seen, wanted = Views.of([front]), Views.of([side])
+    seen, wanted = DesignMatrix.of([front]), DesignMatrix.of([side])
     variances, axes = np.linalg.eigh(wanted.gram)
-    directions = (axes[:, -RANK:] / np.sqrt(variances[-RANK:])).T @ wanted.varied
-    to_code = seen.regress(wanted.varied @ directions.T, np.ones(len(front)), PENALTY)
+    directions = (axes[:, -RANK:] / np.sqrt(variances[-RANK:])).T @ wanted.rows
+    to_code = seen.regress(wanted.rows @ directions.T, np.ones(len(front)), PENALTY)
     from_code = np.vstack([directions / wanted.scales, wanted.centre])
-    return Turn(*(np.ascontiguousarray(part, np.float16) for part in (to_code, from_code)))
+    return SideViewMap(*(np.ascontiguousarray(part, np.float16) for part in (to_code, from_code)))
 
 
 def main() -> None:
@@ -93,8 +93,10 @@ def main() -> None:
     if args.pool:
         captured = [entry.path for entry in Dataset.open(args.pool)]
         clips += simulated_pairs(args.work / f"pool-{args.pairs}.safetensors", args.pairs, captured)
-    described = Describer(Encoders.pretrained([KIND])).describe(clips)
-    save_file(vars(fit_turn(described[::2], described[1::2])), args.work / "turn.safetensors")
+    features = FeatureExtractor(Encoders.pretrained([KIND])).extract(clips)
+    save_file(
+        vars(fit_side_view_map(features[::2], features[1::2])), args.work / "turn.safetensors"
+    )
 
 
 if __name__ == "__main__":

@@ -12,8 +12,7 @@ from corpus import list_sources, read_takes, simulate
 from safetensors.numpy import load_file, save_file
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.default.network import MotionEncoder
-from radarmotion.methods.default.objective import Learner
+from radarmotion.methods.default.network import Learner, MotionEncoder
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
 from radarmotion.nn.weights import load_arrays, seeded, to_arrays
@@ -84,7 +83,8 @@ def main() -> None:
         mixed_precision=True,
     )
     save_file(to_arrays(learner), args.work / f"{args.name}.learner")
-    save_file(to_arrays(learner.encoder), args.work / f"{args.name}.safetensors")
+    weights = {name.partition(".")[2]: data for name, data in learner.encoder.weights().items()}
+    save_file(weights, args.work / f"{args.name}.safetensors")
     print("Loss by tenths:", *(f"{np.mean(part):.2f}" for part in np.array_split(losses, 10)))
 
 

@@ -22,7 +22,7 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.model import classifying, registry, support
 from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
-from radarmotion.model.device import on_device
+from radarmotion.model.device import on_device, require_pytorch
 from radarmotion.model.file import HASH_DIGITS, Header, ModelFile, read_model, write_model
 from radarmotion.model.method import Episode, Method, Scores, State, Training
 from radarmotion.model.onnx_file import is_onnx
@@ -169,6 +169,8 @@ class Recognizer:
         )
         with on_device(device):
             recognizer = cls.start(dataset, method, base, preset, inputs, grammar, idle)
+            if steps != 0 and recognizer.method.name == "default":
+                require_pytorch("Training")
             examples = recognizer.load_examples(dataset)
             support.require_enough_to_train(examples)
             recognizer.fit(examples, training)

@@ -1,9 +1,10 @@
-"""Another project's client reads our emulator. It runs where `xwr` is installed."""
+"""Another project's client reads our emulator."""
 
 import sys
 from itertools import islice
 
 import pytest
+from xwr import capture
 
 from radarmotion.devices.dca1000.address import CardAddress
 from tests.live.rig import FRAME_BYTES, emulating, free_port
@@ -11,7 +12,6 @@ from tests.live.rig import FRAME_BYTES, emulating, free_port
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="needs a second loopback address")
 def test_the_xwr_client_reads_the_right_frames(take):
-    capture = pytest.importorskip("xwr.capture")
     at = CardAddress("127.0.0.2", free_port(), free_port())
     with emulating(take, at=at):
         # Every address is named: the client's defaults are those of a real card.

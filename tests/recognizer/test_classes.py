@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from radarmotion import Dataset, Method, RadarMotionError, Recognizer, micro_doppler
 from radarmotion.core.errors import DataError, ModelError
-from radarmotion.methods.default import rear_view
+from radarmotion.methods.default import aspects
 from radarmotion.model import support
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_room
@@ -104,7 +102,7 @@ def test_the_side_head_names_more_motions_from_the_side(examples, perform, tmp_p
         return sum(recognizer.classify(take).best_label == label for label, take in takes)
 
     with_side_head = right()
-    recognizer.method.heads = replace(recognizer.method.heads, side=None)
+    recognizer.method.side_head = None
     assert with_side_head > right()
 
 
@@ -123,7 +121,7 @@ def test_the_rear_view_names_more_motions_and_makes_none_known(recognizer, perfo
         return sum(right), [answer.label == "unknown" for answer in answers]
 
     right, unknown = right_and_unknown()
-    monkeypatch.setattr(rear_view, "revise", lambda scores, judge_mirrored: scores)
+    monkeypatch.setattr(aspects, "rescore_from_behind", lambda scores, mirrored: scores)
     right_without, unknown_without = right_and_unknown()
     assert right > right_without and unknown == unknown_without
 
@@ -171,5 +169,5 @@ def test_a_class_whose_examples_vary_more_admits_more(perform):
     recognizer = Recognizer.blank(alike)
     recognizer.add("jump", alike)
     recognizer.add("squat", varied)
-    for_jump, for_squat = recognizer.method.heads.clip.usual_novelty
+    for_jump, for_squat = recognizer.method.clip_head.usual_novelty
     assert for_squat > 1.5 * for_jump

@@ -1,5 +1,4 @@
 import copy
-import json
 import sys
 
 import numpy as np
@@ -8,67 +7,39 @@ import pytest
 from radarmotion import Recognizer
 from radarmotion.capture.take import write_take
 from radarmotion.core.errors import RadarMotionError
-from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Kind
-from radarmotion.methods.default.onnx_runtime import OnnxRuntime
 from radarmotion.model.file import read_model
 from radarmotion.model.onnx_file import attach, detach
 from tests.evaluate.toy import Profile
-from tests.scale.programs import output_of, running
 
 
 @pytest.fixture(scope="module")
 def exported(model, tmp_path_factory):
-    pytest.importorskip("onnxscript")
     path = tmp_path_factory.mktemp("exported") / "home.onnx"
     recognizer = Recognizer.load(model)
     recognizer.export(path)
     return path
 
 
-def without_torch(*arguments):
-    with running("--without", "torch,onnx", "radarmotion", *arguments, "--json") as process:
-        return json.loads(output_of(process))
-
-
 def assert_alike(found, expected):
     assert found == [row | {"score": pytest.approx(row["score"], abs=1e-3)} for row in expected]
 
 
-def test_the_same_labels_and_events_with_no_pytorch(
-    run, model, exported, examples, perform, tmp_path
-):
+def test_the_same_labels_and_events(run, model, exported, examples, perform, tmp_path):
     take = tmp_path / "take.bin"
     write_take(take, perform(["walk", "jump", "squat", "stand_up"], seed=5))
     expected = run("recognize", model, take, "--causal", "--json").json["events"]
     assert len(expected) >= 3
-    assert_alike(without_torch("recognize", exported, take, "--causal")["events"], expected)
+    assert_alike(run("recognize", exported, take, "--causal", "--json").json["events"], expected)
 
     clips = sorted(examples.glob("*/0.bin"))
     expected = run("classify", model, *clips, "--json").json["results"]
-    assert_alike(without_torch("classify", exported, *clips)["results"], expected)
-
-
-@pytest.mark.parametrize(("count", "steps"), [(1, 1), (1, 2), (2, 7), (5, 300), (1, 1500)])
-def test_the_graph_takes_any_number_of_clips_and_steps(recognizer, exported, count, steps):
-    levels = np.random.default_rng(0).random((count, steps, 96), np.float32)
-    clips = [Clip({Kind.MICRO_DOPPLER: each}, 0.04) for each in levels]
-    twin = Recognizer.load(exported).method.describer.encoders
-    for [found], [expected] in zip(
-        twin.encode(clips), recognizer.method.describer.encoders.encode(clips), strict=True
-    ):
-        for ours, theirs in zip(
-            (*found[:3], *found.whole, *found.glimpse),
-            (*expected[:3], *expected.whole, *expected.glimpse),
-            strict=True,
-        ):
-            np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+    assert_alike(run("classify", exported, *clips, "--json").json["results"], expected)
 
 
 def test_it_is_valid_onnx_and_names_no_path_of_this_machine(run, exported):
     import onnx
 
-    onnx.checker.check_model(onnx.load(exported))
+    onnx.checker.check_model(onnx.load(exported), full_check=True)
     assert "radarmotion.model" in {entry.key for entry in onnx.load(exported).metadata_props}
     assert b"network.py" not in exported.read_bytes()
     assert run("inspect", exported, "--json").json["exported"] is True
@@ -89,7 +60,7 @@ def test_it_enrols_more_and_goes_back_to_safetensors(model, exported, perform, t
 
 
 @pytest.mark.parametrize("length", [0, 20, 100, 20_000])
-def test_the_cargo_comes_back_whatever_its_length(length):
+def test_the_payload_comes_back_whatever_its_length(length):
     graph, payload = b"\x08\x09 1 2 ", bytes(range(256)) * length
     assert detach(attach(graph, payload + b"!")) == (graph, payload + b"!")
 
@@ -115,19 +86,15 @@ def test_what_cannot_be_done_is_named(run, model, recognizer, exported, tmp_path
     assert "runs on the CPU" in run("classify", exported, "take.bin", "--device", "cuda").err
     with pytest.raises(RadarMotionError, match="Only the default method"):
         Recognizer(Profile(), recognizer.preprocessing).export(tmp_path / "m.onnx")
-    for module in "onnxscript", "onnxruntime":
-        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setitem(sys.modules, "onnx", None)
     assert '".[export]"' in run("export", model, "--out", tmp_path / "m.onnx").err
-    assert '".[edge]"' in run("classify", exported, "take.bin").err
     assert not list(tmp_path.iterdir())
 
 
 def test_a_trained_model_exports_both_of_its_encoders(examples, perform, tmp_path):
-    pytest.importorskip("onnxscript")
     trained, take = Recognizer.train(examples, steps=3), perform("squat", aspect_deg=90)
     trained.export(tmp_path / "trained.onnx")
     exported = Recognizer.load(tmp_path / "trained.onnx")
-    assert isinstance(exported.method.describer.pretrained.runtime, OnnxRuntime)
     assert exported.classify(take).score == pytest.approx(trained.classify(take).score, abs=1e-4)
     exported.save(tmp_path / "back.safetensors")
     back = read_model(tmp_path / "back.safetensors").arrays

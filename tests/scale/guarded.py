@@ -5,6 +5,7 @@ python -m tests.scale.guarded [--without MODULE,...] MODULE ARGUMENTS...
 
 import runpy
 import sys
+from importlib.machinery import PathFinder
 
 import tests.conftest  # noqa: F401 (installs the guard)
 
@@ -14,9 +15,10 @@ if __name__ == "__main__":
         missing = sys.argv[1].split(",")
         del sys.argv[:2]
 
-        def refuse(event, args):
-            if event == "import" and args[0].partition(".")[0] in missing:
-                raise SystemExit(f"{args[0]} was imported.")
+        class AsIfNotInstalled(PathFinder):
+            @classmethod
+            def find_spec(cls, name, path=None, target=None):
+                return None if name in missing else super().find_spec(name, path, target)
 
-        sys.addaudithook(refuse)
+        sys.meta_path[sys.meta_path.index(PathFinder)] = AsIfNotInstalled
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

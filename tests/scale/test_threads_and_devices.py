@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import radarmotion
-from radarmotion._runtime.thread_pools import one_blas_thread, one_torch_thread
+from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.maps import Kind
 from radarmotion.model.device import on_device
 from radarmotion.model.registry import create_method
@@ -35,26 +34,10 @@ def test_the_last_to_leave_lifts_the_limit_on_blas():
         assert blas_threads() == {2}
 
 
-def test_pytorch_is_limited_inside_the_block_even_on_a_new_thread():
-    def counts():
-        with one_torch_thread():
-            inside = torch.get_num_threads()
-        return inside, torch.get_num_threads()
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    try:
-        with ThreadPoolExecutor(1) as pool:
-            assert pool.submit(counts).result() == (1, 2)
-    finally:
-        torch.set_num_threads(before)
-
-
 def test_networks_are_built_on_the_device_that_was_asked_for():
     # PyTorch's `meta` device stands in for a GPU: it holds shapes and no values.
     with on_device("meta"):
-        default, dn4 = (create_method(name, [Kind.MICRO_DOPPLER]) for name in ("default", "dn4"))
-        assert default.describer.encoders.runtime.device.type == dn4.device.type == "meta"
+        assert create_method("dn4", [Kind.MICRO_DOPPLER]).device.type == "meta"
     assert create_method("dn4", [Kind.MICRO_DOPPLER]).device.type != "meta"
 
 

@@ -16,9 +16,9 @@ import radarmotion as rm
 from radarmotion.capture.take import TakeWriter
 from radarmotion.core.maps import Kind
 from radarmotion.events.labels import write_labels
-from radarmotion.methods.default.describer import Describer
+from radarmotion.methods.default.aspects import SideViewMap
 from radarmotion.methods.default.encoders import Encoders
-from radarmotion.methods.default.side_head import Turn
+from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.model.method import Training
 from radarmotion.model.registry import create_method
 from radarmotion.simulate.takes import simulate_point
@@ -72,8 +72,8 @@ def make_models(folder):
 
     model, method, examples = start("default")
     weights = repetitive(Encoders.pretrained(method.inputs).weights)
-    method.describer = Describer(Encoders(method.inputs, weights))
-    method.turn = Turn(**repetitive(vars(method.turn)))
+    method.extractor = FeatureExtractor(Encoders(method.inputs, weights))
+    method.to_side = SideViewMap(**repetitive(vars(method.to_side)))
     model.add_examples(examples)
     expected = keep(model, folder, "enrolled.onnx")
     model.fit(examples, Training(steps=0))

@@ -20,8 +20,6 @@ NEWER = r"format (version )?2\b.*Upgrade radarmotion"
 
 
 def unpack(name, folder):
-    if name.endswith(".onnx"):
-        pytest.importorskip("onnxruntime")
     (folder / name).write_bytes(lzma.decompress((STORED / f"{name}.xz").read_bytes()))
     return folder / name
 

@@ -205,10 +205,11 @@ def test_the_command_serves_on_loopback_until_it_is_stopped(folder):
 
 
 def test_an_onnx_model_is_taught_and_saved_with_no_pytorch(folder):
-    pytest.importorskip("onnxscript")
     rig.recognizer().export(folder / "home.onnx")
     serve = ("serve", folder, "--model", folder / "home.onnx", "--port", 0, "--json")
-    with running("--without", "torch,onnx", "radarmotion", *serve) as process:
+    with running(
+        "--without", "torch,accelerate,sklearn,onnx,onnxruntime", "radarmotion", *serve
+    ) as process:
         url = json.loads(process.stdout.readline())["url"]
         with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
             assert teach(client, "stroll").json()["saved_as"] == "taught.onnx"

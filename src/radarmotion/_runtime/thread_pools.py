@@ -50,13 +50,6 @@ one_blas_thread = _SharedLimit().held
 """A block, or a decorator, inside which NumPy and SciPy multiply on the calling thread."""
 
 
-def one_torch_thread() -> AbstractContextManager[Any]:
-    """For this thread alone. `torch.set_num_threads` would drop its cache of kernels each time."""
-    import_module("torch").get_num_threads()  # A thread's first call resets its limit.
-    limit: AbstractContextManager[Any] = _pools("openmp", "torch").limit(limits=1)
-    return limit
-
-
 @cache
 def _pools(api: str, loaded_by: str) -> Any:
     """Finding the libraries takes milliseconds, and changing their limits microseconds."""

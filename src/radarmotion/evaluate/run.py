@@ -19,7 +19,7 @@ from radarmotion.evaluate.jobs import Job
 from radarmotion.evaluate.outcomes import Outcome
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Protocol, Request
-from radarmotion.model.device import on_device
+from radarmotion.model.device import on_device, require_pytorch
 from radarmotion.model.registry import method_class
 
 MapJobs = Callable[[Callable[[Job], list[Outcome]], Iterable[Job]], Iterable[list[Outcome]]]
@@ -53,6 +53,8 @@ def evaluate_methods(
         )
     dataset, request = Dataset.of(data), Request(**options)
     classes = [*map(method_class, choose_methods(request))]
+    if request.trains and any(cls.name == "default" for cls in classes):
+        require_pytorch("Evaluating with training, that is without `steps=0`,")
     if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     plan = make_plan(dataset, request)

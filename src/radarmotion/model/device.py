@@ -1,10 +1,17 @@
-"""The device that the user asked for, known to every network that is built meanwhile."""
+"""What can be said of PyTorch without importing it: whether it is there, and on which device."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from radarmotion.core.errors import require_extra
+
 _requested: ContextVar[str] = ContextVar("requested_device", default="auto")
+
+
+def require_pytorch(feature: str) -> None:
+    """Name the command that installs PyTorch and its companions, unless they are there."""
+    require_extra("train", feature, "torch", "accelerate", "sklearn")
 
 
 @contextmanager

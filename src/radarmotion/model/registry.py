@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 from radarmotion.core.errors import ModelError, suggest
 from radarmotion.core.maps import Kind
+from radarmotion.model.device import require_pytorch
 from radarmotion.model.method import Method
 
 METHODS = {
@@ -33,6 +34,8 @@ def method_class(name: str | type[Method]) -> type[Method]:
     if isinstance(name, type):
         return name
     if name in METHODS:
+        if name != "default":
+            require_pytorch(f"The method {name}")
         found: type[Method] = resolve_name(f"radarmotion.{METHODS[name]}")
         return found
     if ":" not in name:

@@ -11,10 +11,10 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a model as one ONNX file that runs without PyTorch."""
+    """Write a model as one ONNX file, whose network other tools can run."""
     from radarmotion.cli.results import say_saved
     from radarmotion.recognizer import Recognizer
 
-    recognizer = Recognizer.load(model, device="cpu")
+    recognizer = Recognizer.load(model)
     recognizer.export(out, force)
     say_saved(recognizer, out, as_json)

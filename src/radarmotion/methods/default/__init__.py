@@ -1,1 +1,1 @@
-"""The default method: a pretrained encoder, and closed-form heads on varied examples."""
+"""The default method: a pretrained encoder, and closed-form heads on augmented examples."""

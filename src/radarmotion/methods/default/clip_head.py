@@ -1,4 +1,4 @@
-"""Names a whole clip, and says whether it is like the enrolled examples."""
+"""Names a whole clip, and group_weights whether it is like the enrolled examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,20 +13,20 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import UNKNOWN
-from radarmotion.methods.default.description import PooledFeatures, join
+from radarmotion.methods.default.pooling import PooledFeatures, join
 from radarmotion.methods.default.ridge import fit_ridge, predict
 from radarmotion.model.method import Scores
 
 PENALTY = 0.03
-"""For one example. It falls with their number, down to `MIN_PENALTY`."""
+"""The ridge penalty for one example. It falls with their number, down to `MIN_PENALTY`."""
 MIN_PENALTY = 5e-4
-SHARPNESS = 9.0
+INVERSE_TEMPERATURE = 9.0
 MAX_DIRECTIONS = 400
-SIGN_WEIGHTS = np.array([3.0, 4.0, 10.0], np.float32)
-BENEFIT_OF_THE_DOUBT = 0.4
+OPEN_SET_WEIGHTS = np.array([3.0, 4.0, 10.0], np.float32)
+OPEN_SET_BIAS = 0.4
 
-Takes = Sequence[Sequence[PooledFeatures]]
-"""The variations of each example, the example itself first."""
+SupportSet = Sequence[Sequence[PooledFeatures]]
+"""For each example, its own features and then those of its augmented copies."""
 
 
 def class_indices(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:
@@ -39,32 +39,31 @@ def class_indices(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.int
 
 
 @dataclass(frozen=True)
-class Views:
-    """The views of some takes side by side, with a row for each variation."""
+class DesignMatrix:
+    """The features of a support set, centred and scaled, with a row for each copy."""
 
     centre: Floats
     scales: Floats
-    varied: Floats
-    """Less the centre, times the scales."""
+    rows: Floats
     counts: list[int]
-    """The rows of each take."""
+    """How many rows each example has."""
 
     @classmethod
-    def of(cls, takes: Takes, says: Sequence[float] | None = None) -> Self:
-        """Each view gets its entry of `says`, or 1, as its variance, however much it varies."""
-        varied = join([d.views for take in takes for d in take])
-        centre = varied.mean(0)
-        varied -= centre
-        widths = [len(view) for view in takes[0][0].views]
+    def of(cls, support: SupportSet, group_weights: Sequence[float] | None = None) -> Self:
+        """Each group of features gets its weight, or 1, as its variance."""
+        rows = join([copy.groups for copies in support for copy in copies])
+        centre = rows.mean(0)
+        rows -= centre
+        widths = [len(group) for group in support[0][0].groups]
         starts = np.cumsum([0, *widths[:-1]])
-        variances = np.add.reduceat(np.einsum("ij,ij->j", varied, varied), starts) / len(varied)
-        scales = np.repeat(np.sqrt(np.array(says or 1) / (variances + 1e-6)), widths)
-        varied *= (scales := scales.astype(np.float32))
-        return cls(centre, scales, varied, [len(take) for take in takes])
+        variances = np.add.reduceat(np.einsum("ij,ij->j", rows, rows), starts) / len(rows)
+        scales = np.repeat(np.sqrt(np.array(group_weights or 1) / (variances + 1e-6)), widths)
+        rows *= (scales := scales.astype(np.float32))
+        return cls(centre, scales, rows, [len(copies) for copies in support])
 
     @cached_property
     def gram(self) -> NDArray[np.float64]:
-        return (self.varied @ self.varied.T).astype(np.float64)
+        return (self.rows @ self.rows.T).astype(np.float64)
 
     @property
     def penalty(self) -> float:
@@ -72,14 +71,14 @@ class Views:
 
     def fit_classifier(self, classes: NDArray[np.intp]) -> Floats:
         """Each class weighs the same. A take of class -1 is to match none."""
-        rows = np.repeat(classes, self.counts)
-        targets = (rows[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
-        return self.regress(targets, 1 / np.bincount(rows + 1)[rows + 1], self.penalty)
+        labels = np.repeat(classes, self.counts)
+        targets = (labels[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
+        return self.regress(targets, 1 / np.bincount(labels + 1)[labels + 1], self.penalty)
 
     def regress(self, targets: Floats, weights: NDArray, penalty: float) -> Floats:
-        """Ridge coefficients for the views as they came."""
+        """Ridge coefficients for the features as they came."""
         gram = self.gram if len(targets) < len(self.centre) else None
-        coefficients = fit_ridge(self.varied, targets, weights, penalty, gram)
+        coefficients = fit_ridge(self.rows, targets, weights, penalty, gram)
         coefficients[:-1] *= self.scales[:, None]
         coefficients[-1] -= self.centre @ coefficients[:-1]
         return coefficients
@@ -93,18 +92,20 @@ class ClipHead:
     centre: Floats
     scales: Floats
     directions: Floats
-    """Those in which the examples vary. What they leave of a clip is new."""
+    """The principal axes of the support set. What they leave of a clip is its novelty."""
     usual_novelty: Floats
     """For each class, what the other examples usually leave of one of its own."""
 
     @classmethod
-    def fit(cls, takes: Takes, classes: NDArray[np.intp], says: Sequence[float] | None) -> Self:
-        known = [take for take, index in zip(takes, classes, strict=True) if index >= 0]
-        views = Views.of(known, says)
-        variances, axes = np.linalg.eigh(views.gram)
-        damping = views.penalty * variances.sum() + 1e-6
+    def fit(
+        cls, support: SupportSet, classes: NDArray[np.intp], group_weights: Sequence[float] | None
+    ) -> Self:
+        known = [copies for copies, index in zip(support, classes, strict=True) if index >= 0]
+        design = DesignMatrix.of(known, group_weights)
+        variances, axes = np.linalg.eigh(design.gram)
+        damping = design.penalty * variances.sum() + 1e-6
         mixes = (axes / np.sqrt(variances + damping))[:, -MAX_DIRECTIONS:]
-        directions = mixes.T.astype(np.float32) @ views.varied
+        directions = mixes.T.astype(np.float32) @ design.rows
         # A block of the inverse gives what is left of one take when it is held out. The centre
         # must be let go too, or the other takes would give the held-out one away.
         blocks = axes.reshape(len(known), -1, len(axes))
@@ -113,18 +114,20 @@ class ClipHead:
         held_out = np.linalg.inv(inverse)[:, 0, 0]
         cut_off = np.square(blocks[:, 0, :-MAX_DIRECTIONS]) @ variances[:-MAX_DIRECTIONS]
         usual = _usual_by_class(held_out + cut_off, classes[classes >= 0])
-        exemplars = np.stack([d.embedding for take in known for d in take])
-        with_unknown = views if len(known) == len(takes) else Views.of(takes, says)
+        exemplars = np.stack([copy.embedding for copies in known for copy in copies])
+        with_unknown = (
+            design if len(known) == len(support) else DesignMatrix.of(support, group_weights)
+        )
         coefficients = with_unknown.fit_classifier(classes)
-        return cls(coefficients, exemplars, views.centre, views.scales, directions, usual)
+        return cls(coefficients, exemplars, design.centre, design.scales, directions, usual)
 
-    def predict(self, described: Sequence[PooledFeatures]) -> Scores:
-        fits, signs = self._signs(described)
-        return Scores(SHARPNESS * fits, expit(signs @ SIGN_WEIGHTS + BENEFIT_OF_THE_DOUBT))
+    def predict(self, queries: Sequence[PooledFeatures]) -> Scores:
+        fits, cues = self._cues(queries)
+        return Scores(INVERSE_TEMPERATURE * fits, expit(cues @ OPEN_SET_WEIGHTS + OPEN_SET_BIAS))
 
-    def _signs(self, described: Sequence[PooledFeatures]) -> tuple[Floats, Floats]:
-        """The fit to each class, and three signs of a known motion, each around 0 when in doubt."""
-        joined = join([d.views for d in described])
+    def _cues(self, queries: Sequence[PooledFeatures]) -> tuple[Floats, Floats]:
+        """The fit to each class, and three cues to a known motion, each around 0 when in doubt."""
+        joined = join([query.groups for query in queries])
         fits = predict(self.coefficients, joined)
         best = fits.argmax(1)
         offsets = (joined - self.centre) * self.scales
@@ -132,7 +135,7 @@ class ClipHead:
         is_usual = np.log(self.usual_novelty[best] / np.maximum(novelty, 1e-6))
         one_hot = np.eye(fits.shape[1], dtype=np.float32)[best]
         is_one_class = (0.5 - np.linalg.norm(fits - one_hot, axis=1)) * (fits.shape[1] > 1)
-        embeddings = np.stack([d.embedding for d in described])
+        embeddings = np.stack([query.embedding for query in queries])
         is_alike = (embeddings @ self.exemplars.T).max(axis=1) - 0.8
         return fits, np.stack([is_usual, is_one_class, is_alike], axis=1)
 

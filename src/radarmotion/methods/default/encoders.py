@@ -1,64 +1,140 @@
-"""The default method's encoders, whichever library runs them. Nothing here imports PyTorch."""
+"""Running the default method's encoders, in NumPy."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load
 
+from radarmotion._runtime.parallel import run_split
+from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.default.features import Features, Projection
-from radarmotion.methods.default.shapes import STRIDE
+from radarmotion.methods.default import layers
 
 Arrays = Mapping[str, NDArray[Any]]
+Past = dict[str, Floats]
+"""What an encoder carries from block to block: the last rows that each layer has read."""
 
-STEPS_PER_BATCH = 1024
-"""About what keeps a batch's activations in the processor's cache."""
-LENGTH_UNIT = 16
-"""Clips are padded to a multiple of this, since PyTorch prepares each new shape anew."""
-
-
-class Runtime(Protocol):
-    past_sizes: Sequence[int]
-    """For each input, how many numbers its network carries from one block to the next."""
-
-    def run(self, levels: Sequence[Floats], pasts: Sequence[Floats]) -> Sequence[Sequence[Floats]]:
-        """For each input: texture, shape and rhythm as (clip, row, feature), then its new past."""
-
-    def export(self) -> bytes:
-        """The same networks as an ONNX graph."""
+TILE_VALUES = 1 << 17
+"""Patches are gathered in tiles that stay in the processor's cache."""
 
 
 def shipped(name: str) -> dict[str, NDArray[Any]]:
     return load(files(__package__).joinpath("shipped", f"{name}.safetensors").read_bytes())
 
 
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-6)[..., None]
+
+
+def root(activations: Floats) -> Floats:
+    """A square root, which evens out a feature that is rarely on against one that always is."""
+    return np.sqrt(np.maximum(activations, 0) + np.float32(1e-2))
+
+
+def _checked(weights: Arrays, name: str, *shape: int) -> Floats:
+    found = weights.get(name)
+    if found is None or found.shape != shape or not np.isfinite(found).all():
+        raise ModelError(
+            f"Expected finite weights {name!r} of shape {shape} in the model, but found "
+            f"{'none' if found is None else found.shape}. The file is damaged: make it again."
+        )
+    return found
+
+
+def _batch_norm(weights: Arrays, name: str, width: int) -> tuple[Floats, Floats]:
+    """The scale and the shift that a trained batch norm comes to."""
+    parts = "weight", "bias", "running_mean", "running_var"
+    gain, bias, mean, variance = (_checked(weights, f"{name}.{part}", width) for part in parts)
+    scale = gain / np.sqrt(variance + 1e-5)
+    return scale, bias - mean * scale
+
+
+class Projection:
+    """Takes pooled features to where the cosine says whether two people do the same thing."""
+
+    def __init__(self, weights: Arrays, name: str) -> None:
+        width = 2 * layers.DEEP_FEATURES
+        self._scale, self._shift = _batch_norm(weights, f"{name}.0", width)
+        self._matrix = _checked(weights, f"{name}.1.weight", layers.EMBEDDING, width).T
+
+    def __call__(self, mean: Floats, mean_square: Floats) -> Floats:
+        pooled = root(np.concatenate([mean, np.sqrt(np.maximum(mean_square, 0) + 1e-4)], axis=-1))
+        return unit((pooled * self._scale + self._shift) @ self._matrix)
+
+
+class Features(NamedTuple):
+    """(row, feature) arrays from shallow to deep, with a row for every second step."""
+
+    stage1: Floats
+    stage2: Floats
+    stage3: Floats
+    clip_projection: Projection
+    window_projection: Projection
+
+    @property
+    def deep(self) -> Floats:
+        return np.concatenate([self.stage2, self.stage3], axis=1)
+
+
+class Convolution:
+    """A trained layer, with its batch norm folded in, as a product of patches and a matrix."""
+
+    def __init__(self, layer: layers.Layer, weights: Arrays, kind: Kind) -> None:
+        name, shape = f"{kind}.{layer.stored_as}", (layer.outputs, layer.inputs, *layer.size)
+        scale, self.bias = _batch_norm(weights, f"{name}.norm", layer.outputs)
+        kernel = _checked(weights, f"{name}.convolution.weight", *shape).transpose(2, 3, 1, 0)
+        self.kernel = np.ascontiguousarray(kernel * scale)
+        """(time, velocity, input, output)"""
+        self.layer, self._name = layer, name
+
+    def __call__(self, maps: Floats, past: Past) -> Floats:
+        """Convolve (row, velocity, channel) maps that follow `past`, and update `past`."""
+        layer, maps = self.layer, maps.reshape(len(maps), -1, self.layer.inputs)
+        steps, bins, channels = maps.shape
+        padded = np.zeros((layer.past + steps, bins + 2 * layer.margin, channels), np.float32)
+        padded[: layer.past] = past.get(self._name, 0)
+        padded[layer.past :, layer.margin : layer.margin + bins] = maps
+        past[self._name] = padded[steps:].copy()
+
+        rows, bands = -(-steps // layer.stride[0]), bins // layer.stride[1]
+        down, across, item = padded.strides
+        strides = down * layer.stride[0], across * layer.stride[1], down * layer.dilation
+        shape = rows, bands, *layer.size, channels
+        patches: Floats = np.ndarray(shape, np.float32, padded, 0, (*strides, across, item))
+        matrix = self.kernel.reshape(-1, layer.outputs)
+        output = np.empty((rows, bands, layer.outputs), np.float32)
+        # Tiles are the same on any number of threads, and so is the rounding.
+        tile = TILE_VALUES // (bands * len(matrix))
+
+        def multiply(first_tile: int, stop_tile: int) -> None:
+            for start in range(first_tile * tile, stop_tile * tile, tile):
+                part = output[start : start + tile].reshape(-1, layer.outputs)
+                np.matmul(patches[start : start + tile].reshape(len(part), -1), matrix, out=part)
+                part += self.bias
+                np.maximum(part, 0, out=part)
+
+        run_split(multiply, -(-rows // tile))
+        return maps + output if layer.is_residual else output
+
+
 class Encoders:
-    """A network for each input, with `weights` named `KIND.NAME`. They never change.
+    """A network for each input, with `weights` named `KIND.NAME`. They never change."""
 
-    With `graph` they run in ONNX Runtime, and otherwise in PyTorch.
-    """
-
-    def __init__(self, inputs: Sequence[Kind], weights: Arrays, graph: bytes | None = None) -> None:
+    def __init__(self, inputs: Sequence[Kind], weights: Arrays) -> None:
         self.inputs = tuple(inputs)
         self.weights = {k: v for k, v in weights.items() if k.partition(".")[0] in self.inputs}
-        self.runtime: Runtime
-        if graph:
-            from radarmotion.methods.default.onnx_runtime import OnnxRuntime
-
-            self.runtime = OnnxRuntime(inputs, graph)
-        else:
-            from radarmotion.methods.default.torch_runtime import TorchRuntime
-
-            self.runtime = TorchRuntime(inputs, weights)
-        self._projections = [
-            [Projection.from_weights(weights, f"{kind}.{name}") for name in ("whole", "glimpse")]
+        self.convolutions = {
+            kind: [Convolution(layer, weights, kind) for layer in layers.layers(kind)]
             for kind in inputs
-        ]
+        }
+        self._projections = {
+            kind: [Projection(weights, f"{kind}.{n}") for n in layers.STORED_PROJECTIONS.values()]
+            for kind in inputs
+        }
 
     @classmethod
     def pretrained(cls, inputs: Sequence[Kind]) -> Self:
@@ -77,42 +153,13 @@ class Encoders:
         learnt = (data for name, data in self.weights.items() if name.endswith(("weight", "bias")))
         return sum(data.size for data in learnt)
 
-    def encode(self, clips: Sequence[Clip]) -> list[list[Features]]:
-        """For each clip, the features of each input. A batch-mate never changes them."""
-        by_length = defaultdict(list)
-        for index, clip in enumerate(clips):
-            by_length[len(clip) + -len(clip) % LENGTH_UNIT].append(index)
-        found: dict[int, list[Features]] = {}
-        for steps, indices in by_length.items():
-            size = max(STEPS_PER_BATCH // steps, 1)
-            for first in range(0, len(indices), size):
-                batch = indices[first : first + size]
-                features, _ = self._run([clips[index] for index in batch], steps, None)
-                found.update(zip(batch, features, strict=True))
-        return [found[index] for index in range(len(clips))]
-
-    def resume(self, block: Clip, past: list[Floats] | None) -> tuple[list[Features], list[Floats]]:
-        """The features of a stream's next whole rows, and the `past` to pass with those after."""
-        [features], past = self._run([block], len(block) + -len(block) % STRIDE, past)
-        return features, past
-
-    def _run(
-        self, clips: Sequence[Clip], steps: int, pasts: list[Floats] | None
-    ) -> tuple[list[list[Features]], list[Floats]]:
-        levels = [_padded([clip.levels[kind] for clip in clips], steps) for kind in self.inputs]
-        pasts = pasts or [np.zeros((len(clips), n), np.float32) for n in self.runtime.past_sizes]
-        outputs = self.runtime.run(levels, pasts)
-        by_clip = []
-        for index, clip in enumerate(clips):
-            own = index, slice(-(-len(clip) // STRIDE))
-            pairs = zip(outputs, self._projections, strict=True)
-            by_clip.append([Features(t[own], s[own], r[own], *p) for (t, s, r, _), p in pairs])
-        return by_clip, [past for *_, past in outputs]
-
-
-def _padded(maps: Sequence[Floats], steps: int) -> Floats:
-    """The networks see only the past, so what follows a clip changes none of its rows."""
-    batch = np.zeros((len(maps), steps, *maps[0].shape[1:]), np.float32)
-    for place, levels in zip(batch, maps, strict=True):
-        place[: len(levels)] = levels
-    return batch
+    def encode(self, clip: Clip, past: Past | None = None) -> list[Features]:
+        """The features of each input. Blocks of a stream share one `past`, and hold whole rows."""
+        past, found = {} if past is None else past, []
+        for kind, convolutions in self.convolutions.items():
+            maps, stages = layers.input_planes(clip.levels[kind], kind), {}
+            for convolution in convolutions:
+                maps = convolution(maps, past)
+                stages[convolution.layer.stage] = maps.reshape(len(maps), -1)
+            found.append(Features(stages[1], stages[2], stages[3], *self._projections[kind]))
+        return found

@@ -1,124 +1,130 @@
-"""The default method's encoder: it keeps velocity apart, and sees only the past in time.
+"""The encoder in PyTorch, and its loss in pretraining and on a user's own takes alike."""
 
-A motion may shift in time but not in velocity, so features are laid out by velocity band and
-pooled only over time. Every convolution is causal: a stream can be encoded block by block.
-"""
+from dataclasses import dataclass
+from typing import Self
 
-from collections.abc import Callable
-
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import Floats, Kind
+from radarmotion.methods.default import layers
 from radarmotion.methods.default.encoders import Arrays
-from radarmotion.methods.default.shapes import step_shape
-from radarmotion.nn.weights import load_arrays, seeded
+from radarmotion.nn.weights import load_arrays, seeded, to_arrays
 
-_WARPED_BINS = 48
-_RANGE_BANDS = 5
-_WIDTH = 160
-EMBEDDING = 128
-
-
-def _velocity_warp(bins: int) -> Tensor:
-    """(bins, warped bins): fine near zero, where small gestures lie, and coarse far out."""
-    edges = torch.sinh(2.2 * torch.linspace(-1, 1, _WARPED_BINS + 1))
-    edges = (edges / edges[-1] + 1) * bins / 2
-    starts = torch.arange(bins)[:, None]
-    overlap = (torch.minimum(edges[1:], starts + 1) - torch.maximum(edges[:-1], starts)).clamp(0)
-    return overlap / overlap.sum(0)
+CONTRASTIVE_INVERSE_TEMPERATURE = 12.0
+CLASSIFIER_INVERSE_TEMPERATURE = 16.0
 
 
 class CausalBlock(nn.Module):
-    """Convolution over (time, velocity), batch norm and ReLU."""
-
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        size: tuple[int, int] = (3, 3),
-        stride: tuple[int, int] = (1, 1),
-        dilation: int = 1,
-    ) -> None:
+    def __init__(self, layer: layers.Layer) -> None:
         super().__init__()
-        self.past = (size[0] - 1) * dilation
         # Padding both ends and cutting the future off saves a copy of the input.
-        self.convolution = nn.Conv2d(
-            inputs, outputs, size, stride, (self.past, size[1] // 2), (dilation, 1), bias=False
-        )
-        self.norm = nn.BatchNorm2d(outputs)
-        self.stride, self.dilation = stride[0], dilation
+        geometry = layer.size, layer.stride, (layer.past, layer.margin), (layer.dilation, 1)
+        self.convolution = nn.Conv2d(layer.inputs, layer.outputs, *geometry, bias=False)
+        self.norm, self.layer = nn.BatchNorm2d(layer.outputs), layer
 
     def forward(self, maps: Tensor) -> Tensor:
-        steps = maps.shape[2] // self.stride
-        return self.norm(self.convolution(maps)).relu_()[:, :, :steps]
+        """Maps are (clip, row, velocity, channel), which is also how they lie in memory."""
+        maps = maps.reshape(*maps.shape[:2], -1, self.layer.inputs)
+        output = self.norm(self.convolution(maps.permute(0, 3, 1, 2))).relu_()
+        output = output.permute(0, 2, 3, 1)[:, : maps.shape[1] // self.layer.stride[0]]
+        return maps + output if self.layer.is_residual else output
 
 
 class MotionEncoder(nn.Module):
-    """Levels (clip, step, ...) to features (clip, step / STRIDE, feature) at three depths.
-
-    `whole` and `glimpse` project the two deeper ones, pooled over a clip or a moment of it, to
-    where the cosine says whether two people do the same thing.
-    """
-
-    warp: Tensor
-    widths = (32 * _WARPED_BINS // 4, 64 * _WARPED_BINS // 8, _WIDTH)
+    """Takes `planes` of levels to the features of each stage, as (clip, row, feature)."""
 
     def __init__(self, kind: Kind) -> None:
         super().__init__()
-        self.kind = kind
-        self.register_buffer("warp", _velocity_warp(step_shape(kind)[0]), persistent=False)
-        channels = 1 + (_RANGE_BANDS if kind is Kind.RANGE_DOPPLER else 0)
-        self.texture = nn.Sequential(
-            CausalBlock(channels, 16, (4, 5), (2, 2)), CausalBlock(16, 32, stride=(1, 2))
-        )
-        self.shape = nn.Sequential(
-            CausalBlock(32, 48), CausalBlock(48, 64, stride=(1, 2), dilation=2)
-        )
-        self.mix = CausalBlock(self.widths[1], _WIDTH, (1, 1))
-        self.rhythm = nn.ModuleList(
-            CausalBlock(_WIDTH, _WIDTH, (3, 1), dilation=d) for d in (2, 4, 8)
-        )
-        self.whole, self.glimpse = self.projection(), self.projection()
+        self.kind, table = kind, layers.layers(kind)
+        self.blocks = nn.ModuleList(map(CausalBlock, table))
+        self.clip_projection, self.window_projection = _projection(), _projection()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        stored = {layer.stored_as: block for layer, block in zip(table, self.blocks, strict=True)}
+        self._stored = stored | {v: getattr(self, k) for k, v in layers.STORED_PROJECTIONS.items()}
 
     @classmethod
-    def projection(cls) -> nn.Sequential:
-        width = 2 * sum(cls.widths[1:])
-        return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, EMBEDDING, bias=False))
+    def from_weights(cls, kind: Kind, weights: Arrays) -> Self:
+        with seeded(0):  # Leaves the caller's random state as it was.
+            encoder = cls(kind)
+        for name, module in encoder._stored.items():
+            load_arrays(module, weights, f"{kind}.{name}.")
+        return encoder
 
-    def forward(
-        self, levels: Tensor, apply: Callable[..., Tensor] = CausalBlock.__call__
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """`apply(block, maps)` runs each block, always in the same order."""
-        planes = _range_bands(levels) if self.kind is Kind.RANGE_DOPPLER else levels[:, None]
-        planes = (3 * planes @ self.warp).contiguous(memory_format=torch.channels_last)
-        texture = apply(self.texture[1], apply(self.texture[0], planes))
-        shape = _by_step(apply(self.shape[1], apply(self.shape[0], texture)))
-        rhythm = apply(self.mix, shape.transpose(1, 2)[..., None])
-        for block in self.rhythm:
-            rhythm = rhythm + apply(block, rhythm)
-        return _by_step(texture), shape, _by_step(rhythm)
+    def weights(self) -> Arrays:
+        """A copy of the weights, under the names that model files give them."""
+        parts = (to_arrays(module, f"{self.kind}.{name}.") for name, module in self._stored.items())
+        return {name: data for part in parts for name, data in part.items()}
 
+    def planes(self, levels: Floats) -> Tensor:
+        """The input for levels of shape (clip, step, ...). Nothing is learnt before this point."""
+        return torch.from_numpy(np.stack([layers.input_planes(clip, self.kind) for clip in levels]))
 
-def load_encoder(kind: Kind, weights: Arrays) -> MotionEncoder:
-    with seeded(0):  # Leaves the caller's random state as it was.
-        encoder = MotionEncoder(kind)
-    load_arrays(encoder, weights, f"{kind}.")
-    return encoder
+    def forward(self, maps: Tensor) -> list[Tensor]:
+        stages = {}
+        for layer, block in zip(layers.layers(self.kind), self.blocks, strict=True):
+            maps = stages[layer.stage] = block(maps)
+        return [features.flatten(2) for features in stages.values()]
 
 
-def _by_step(maps: Tensor) -> Tensor:
-    """(clip, channel, step, velocity) to (clip, step, feature)."""
-    return maps.permute(0, 2, 3, 1).flatten(2)
+def _projection() -> nn.Sequential:
+    width = 2 * layers.DEEP_FEATURES
+    return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, layers.EMBEDDING, bias=False))
 
 
-def _range_bands(levels: Tensor) -> Tensor:
-    """Range-Doppler frames as spectrograms: of all ranges, and of bands around the person."""
-    ranges = torch.arange(levels.shape[3], device=levels.device)
-    weight = levels.square().square().sum(2) + 1e-6
-    centre = (weight * ranges).sum(2, keepdim=True) / weight.sum(2, keepdim=True)
-    offsets = 1.5 * (torch.arange(_RANGE_BANDS, device=levels.device) - _RANGE_BANDS // 2)
-    bands = functional.relu(1 - ((ranges - centre)[..., None] - offsets).abs() / 1.5) / 1.5
-    return torch.cat([levels.amax(3, keepdim=True), levels @ bands], 3).permute(0, 3, 1, 2)
+@dataclass(frozen=True)
+class Batch:
+    levels: Floats
+    """(take, step, ...)"""
+    spans: NDArray[np.floating]
+    """(take, 2): the first and last step of each motion."""
+    groups: Tensor
+    """(take,): equal for takes that should match. Each has at least one partner."""
+    classes: Tensor
+    """(take,): which of all the motions in the data each one is."""
+
+
+class Learner(nn.Module):
+    """An encoder with its loss.
+
+    Takes of a class must match as whole clips, which serves `classify`, and a window of one must
+    match the whole of another, which serves `recognize`. A cosine classifier of all the motions in
+    the data gives more negatives than a batch holds.
+    """
+
+    def __init__(self, encoder: MotionEncoder, motions: int) -> None:
+        super().__init__()
+        self.encoder, self.class_projection = encoder, _projection()
+        self.class_weights = nn.Parameter(0.1 * torch.randn(motions, layers.EMBEDDING))
+
+    def forward(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+        device = self.class_weights.device
+        features = torch.cat(self.encoder(self.encoder.planes(batch.levels).to(device))[1:], 2)
+        first, last = (batch.spans / layers.STRIDE).T
+        ends = np.minimum(rng.uniform(np.minimum(first + 5, last), last) + 3, features.shape[1])
+        rows = (ends.astype(int)[:, None] - 1 - np.arange(layers.WINDOW_ROWS)).clip(0)
+        windowed = features[np.arange(len(rows))[:, None], rows]
+        with torch.autocast(device.type, enabled=False):
+            pooled, groups, unit = _pool(features), batch.groups.to(device), functional.normalize
+            clips = unit(self.encoder.clip_projection(pooled))
+            windows = unit(self.encoder.window_projection(_pool(windowed)))
+            cosines = unit(self.class_projection(pooled)) @ unit(self.class_weights).T
+            logits = CLASSIFIER_INVERSE_TEMPERATURE * cosines
+            loss = _contrastive(clips, clips, groups) + 0.5 * _contrastive(windows, clips, groups)
+            return loss + 0.3 * functional.cross_entropy(logits, batch.classes.to(device))
+
+
+def _pool(features: Tensor) -> Tensor:
+    mean, mean_square = features.mean(1).float(), features.square().mean(1).float()
+    return (torch.cat([mean, (mean_square + 1e-4).sqrt()], 1) + 1e-2).sqrt()
+
+
+def _contrastive(anchors: Tensor, others: Tensor, groups: Tensor) -> Tensor:
+    """Each take must pick the other takes of its group out of the batch."""
+    itself = torch.eye(len(anchors), dtype=torch.bool, device=anchors.device)
+    positives = ((groups[:, None] == groups) & ~itself).float()
+    logits = (CONTRASTIVE_INVERSE_TEMPERATURE * anchors @ others.T).masked_fill(itself, -1e4)
+    return functional.cross_entropy(logits, positives / positives.sum(1, keepdim=True))

@@ -12,46 +12,55 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import Event
 from radarmotion.methods.default.encoders import Encoders
-from radarmotion.methods.default.moments import LOOK_AHEAD_ROWS, ROW_BATCH_SIZE, Moments
-from radarmotion.methods.default.rehearsal import rehearse
+from radarmotion.methods.default.frame_features import (
+    LOOK_AHEAD_ROWS,
+    LOOK_BACK_ROWS,
+    FrameFeatures,
+)
+from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE
 from radarmotion.methods.default.ridge import fit_ridge, predict
-from radarmotion.methods.default.shapes import STRIDE
+from radarmotion.methods.default.synthesis import synthesise
+from radarmotion.model.windows import silence
 from radarmotion.preprocess.activity import with_events
 
-REHEARSED_STEPS = (12_000, 1_500, 120_000)
-"""At least, for each class, and at most."""
+SEQUENCE_STEPS = (12_000, 1_500, 120_000)
+"""The length of the training sequence: at least, for each class, and at most."""
 PHASES = 3
 """The start, middle and end of a motion look different, so each is fitted on its own."""
 PENALTY = 1e-3
 IDLE_WEIGHT = 5
-"""Against one phase."""
+"""The weight of idle in the fit, against that of one phase."""
 MARKED_IDLE_WEIGHT = 14
 """Where users marked the times, idle also holds movement, such as raising a hand to begin."""
-SHARPNESS = 4.2
-"""Of the logits, plus the log of the number of classes. More breaks real motions into pieces."""
-FAMILIAR_FROM = 0.6
+INVERSE_TEMPERATURE = 4.2
+"""The log of the number of classes is added to it. More breaks real motions into pieces."""
+KNOWN_COSINE = 0.6
+"""The cosine to the nearest exemplar at which a window is as likely known as not."""
 EXEMPLARS_PER_CLASS = 192
+ROW_BATCH_SIZE = 512
+CONTEXT_STEPS = RECEPTIVE_FIELD + STRIDE * LOOK_BACK_ROWS
+"""Input steps before a row that its evidence depends on."""
 
 
 @dataclass(frozen=True)
 class StepHead:
     coefficients: Floats
     exemplars: Floats
-    """Embeddings of moments of the enrolled motions."""
+    """The embeddings of windows of the enrolled motions."""
 
     @classmethod
     def fit(cls, encoders: Encoders, examples: Sequence[Example], classes: Sequence[str]) -> Self:
-        least, each, most = REHEARSED_STEPS
+        least, each, most = SEQUENCE_STEPS
         steps = min(max(least, each * len(classes), 150 * len(examples)), most)
-        stream = rehearse([with_events(e) for e in examples], steps, np.random.default_rng(0))
-        described, embeddings = _describe(encoders, stream.clip)
+        stream = synthesise([with_events(e) for e in examples], steps, np.random.default_rng(0))
+        features, embeddings = _frame_features(encoders, stream.clip)
         row_s = STRIDE * stream.clip.nominal_step_s
-        states = _label_rows(stream.events or (), classes, len(described), row_s)
+        states = _label_rows(stream.events or (), classes, len(features), row_s)
         targets = states[:, None] == np.arange(PHASES * len(classes) + 2)
         counts = np.maximum(targets.sum(0, np.float32), 20)
         is_marked = np.mean([example.events is not None for example in examples]) > 0.5
         counts[-2] /= MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
-        coefficients = fit_ridge(described, targets, 1 / counts[states], PENALTY)
+        coefficients = fit_ridge(features, targets, 1 / counts[states], PENALTY)
         chosen = []
         for index in range(len(classes)):
             rows = np.flatnonzero(states // PHASES == index)
@@ -63,26 +72,58 @@ class StepHead:
         """Of its evidence: the classes, idle and unknown."""
         return (self.coefficients.shape[1] - 2) // PHASES + 2
 
-    def evidence(self, described: Floats, embeddings: Floats) -> Floats:
-        """A row of evidence for the moment `LOOK_AHEAD_ROWS` before each row."""
-        fits = predict(self.coefficients, described)
+    def evidence(self, features: Floats, embeddings: Floats) -> Floats:
+        """A row of evidence for the time `LOOK_AHEAD_ROWS` before each row."""
+        fits = predict(self.coefficients, features)
         phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
         merged = np.maximum(phases, 0).sum(axis=2)
-        logits = (SHARPNESS + np.log(merged.shape[1] + 1)) * np.hstack([merged, fits[:, -2:]])
+        logits = np.hstack([merged, fits[:, -2:]])
+        logits = logits * (INVERSE_TEMPERATURE + np.log(merged.shape[1] + 1))
         logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
-        familiar = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - FAMILIAR_FROM)
-        strange = np.logaddexp.reduce(logits[:, :-2], axis=1, keepdims=True) + log_expit(-familiar)
-        unknown = np.logaddexp(strange, logits[:, -1:])
-        evidence = np.hstack([logits[:, :-2] + log_expit(familiar), logits[:, -2:-1], unknown])
+        known = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - KNOWN_COSINE)
+        novel = np.logaddexp.reduce(logits[:, :-2], axis=1, keepdims=True) + log_expit(-known)
+        unknown = np.logaddexp(novel, logits[:, -1:])
+        evidence = np.hstack([logits[:, :-2] + log_expit(known), logits[:, -2:-1], unknown])
         return evidence.astype(np.float32)
 
 
-def _describe(encoders: Encoders, stream: Clip) -> list[Floats]:
+class StepEvidence:
+    """An `EvidenceStream`. Silence is taken to lie before and after the recording."""
+
+    def __init__(self, encoders: Encoders, head: StepHead, input_step_s: float) -> None:
+        self.step_s = STRIDE * input_step_s
+        self._frames, self._head = FrameFeatures(encoders), head
+        self._nothing = np.empty((0, head.columns), np.float32)
+        self._held: Clip | None = None
+        self._rows_before_the_start = CONTEXT_STEPS // STRIDE + LOOK_AHEAD_ROWS
+
+    def push(self, block: Clip) -> Floats:
+        if not len(block):
+            return self._nothing
+        steps = Clip.join(
+            [silence(block, CONTEXT_STEPS) if self._held is None else self._held, block]
+        )
+        whole = len(steps) - len(steps) % STRIDE
+        self._held, rows = steps[whole:], [self._nothing]
+        for start in range(0, whole, STRIDE * ROW_BATCH_SIZE):
+            part = steps[start : min(start + STRIDE * ROW_BATCH_SIZE, whole)]
+            rows.append(self._head.evidence(*self._frames.push(part)))
+        evidence, early = np.concatenate(rows), self._rows_before_the_start
+        self._rows_before_the_start = max(early - len(evidence), 0)
+        return evidence[early:]
+
+    def flush(self) -> Floats:
+        if self._held is None:
+            return self._nothing
+        return self.push(silence(self._held, STRIDE * LOOK_AHEAD_ROWS + -len(self._held) % STRIDE))
+
+
+def _frame_features(encoders: Encoders, stream: Clip) -> list[Floats]:
     """Filled in place: with many classes, these are the largest arrays of an enrolment."""
-    moments, rows = Moments(encoders), -(-len(stream) // STRIDE)
+    frames, rows = FrameFeatures(encoders), -(-len(stream) // STRIDE)
     wholes: list[Floats] = []
     for first in range(0, rows, ROW_BATCH_SIZE):
-        parts = moments.push(stream[STRIDE * first : STRIDE * (first + ROW_BATCH_SIZE)])
+        parts = frames.push(stream[STRIDE * first : STRIDE * (first + ROW_BATCH_SIZE)])
         wholes = wholes or [np.empty((rows, part.shape[1]), np.float32) for part in parts]
         for whole, part in zip(wholes, parts, strict=True):
             whole[first : first + ROW_BATCH_SIZE] = part

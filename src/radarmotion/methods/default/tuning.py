@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.default.encoders import Arrays, Encoders
-from radarmotion.methods.default.network import load_encoder
-from radarmotion.methods.default.objective import Batch, Learner
-from radarmotion.methods.default.shapes import STRIDE
+from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.layers import STRIDE
+from radarmotion.methods.default.network import Batch, Learner, MotionEncoder
 from radarmotion.model.method import Training
 from radarmotion.nn.loop import fit
-from radarmotion.nn.weights import seeded, to_arrays
+from radarmotion.nn.weights import seeded
 from radarmotion.preprocess.activity import with_events
 from radarmotion.preprocess.augment import Augmentation, transform
 
@@ -29,8 +28,8 @@ MAX_CROP_STEPS = 200
 
 def fine_tune(
     encoders: Encoders, motions: Sequence[Example], training: Training
-) -> tuple[Arrays, dict[str, list[float]]]:
-    """Train each input's encoder in turn, and return the new weights and the losses."""
+) -> tuple[Encoders, dict[str, list[float]]]:
+    """Train each input's encoder in turn, and return the new encoders and the losses."""
     timed = [with_events(motion) for motion in motions]
     by_class = [[m for m in timed if m.label == c] for c in sorted({str(m.label) for m in timed})]
     usual = np.quantile([len(motion.clip) for motion in motions], 0.75)
@@ -39,12 +38,12 @@ def fine_tune(
     weights: dict[str, NDArray[Any]] = {}
     losses = {}
     for kind in encoders.inputs:
-        network = load_encoder(kind, encoders.weights)
+        network = MotionEncoder.from_weights(kind, encoders.weights)
         with seeded(training.seed):
             learner = Learner(network, len(by_class))
         losses[str(kind)] = _fit(learner, by_class, kind, steps, share)
-        weights |= to_arrays(network, f"{kind}.")
-    return weights, losses
+        weights |= network.weights()
+    return Encoders(encoders.inputs, weights), losses
 
 
 def _fit(
@@ -56,8 +55,8 @@ def _fit(
         takes = [by_class[index][rng.integers(len(by_class[index]))] for index in classes]
         crops = [crop(take, kind, Augmentation.draw(rng), steps, rng) for take in takes]
         levels, spans = zip(*crops, strict=True)
-        names = torch.from_numpy(classes)
-        batch = Batch(torch.from_numpy(np.stack(levels)), np.array(spans), names, names)
+        labels = torch.from_numpy(classes)
+        batch = Batch(np.stack(levels), np.array(spans), labels, labels)
         value: torch.Tensor = learner(batch, rng)
         return value
 

@@ -1,39 +1,37 @@
-"""A stream described row by row: what the head for steps sees."""
+"""The features of a stream, row by row: what the head for steps sees."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats
-from radarmotion.methods.default.encoders import Encoders
-from radarmotion.methods.default.features import root, unit
-from radarmotion.methods.default.shapes import GLIMPSE_ROWS
+from radarmotion.methods.default.encoders import Encoders, Past, root, unit
+from radarmotion.methods.default.layers import WINDOW_ROWS
 
 LOOK_AHEAD_ROWS = 4
 LOOK_BACK_ROWS = 24
-ROW_BATCH_SIZE = 512
 
 
-class Moments:
+class FrameFeatures:
     """Takes consecutive blocks of whole rows. How they are cut does not matter."""
 
     def __init__(self, encoders: Encoders) -> None:
         self._encoders = encoders
-        self._past: list[Floats] | None = None
+        self._past: Past = {}
         self._earlier: dict[int, Floats] = {}
 
     def push(self, block: Clip) -> tuple[Floats, Floats]:
-        """What the head sees at each row, and the moment's embedding. Both end at that row."""
-        inputs, self._past = self._encoders.resume(block, self._past)
+        """What the head sees at each row, and the window's embedding. Both end at that row."""
         parts, embeddings = [], []
-        for index, features in enumerate(inputs):
+        for index, features in enumerate(self._encoders.encode(block, self._past)):
             deep = self._after_earlier_rows(index, features.deep)
-            shape, rhythm = np.split(deep, features.shape.shape[1:], axis=1)
-            glimpse = _trailing(deep, GLIMPSE_ROWS)
-            embeddings.append(features.glimpse(glimpse, _trailing(np.square(deep), GLIMPSE_ROWS)))
-            now = _trailing(shape, 3, LOOK_AHEAD_ROWS - 2)
-            views = now, _trailing(rhythm, 2), glimpse, _trailing(rhythm, LOOK_BACK_ROWS)
-            parts += [*(unit(root(view)) for view in views), 0.5 * embeddings[-1]]
+            stage2, stage3 = np.split(deep, features.stage2.shape[1:], axis=1)
+            window = _trailing(deep, WINDOW_ROWS)
+            mean_square = _trailing(np.square(deep), WINDOW_ROWS)
+            embeddings.append(features.window_projection(window, mean_square))
+            now = _trailing(stage2, 3, LOOK_AHEAD_ROWS - 2)
+            groups = now, _trailing(stage3, 2), window, _trailing(stage3, LOOK_BACK_ROWS)
+            parts += [*(unit(root(group)) for group in groups), 0.5 * embeddings[-1]]
         return np.hstack(parts), unit(np.hstack(embeddings))
 
     def _after_earlier_rows(self, index: int, rows: Floats) -> Floats:

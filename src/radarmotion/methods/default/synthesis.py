@@ -1,8 +1,7 @@
-"""A made-up stream of the enrolled examples, on which the head for steps is fitted."""
+"""A training sequence for the head for steps, synthesised from the enrolled examples."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,13 +13,13 @@ from radarmotion.preprocess.splicing import splice
 
 MAX_PIECE_STEPS = 240
 STRENGTH = 1.5
-"""Of the variations. A tall, vigorous person moves half as fast again as a short, calm one."""
+"""The strength of augmentation. A tall, vigorous person moves 1.5 times as fast as a calm one."""
 REST_SHARE = 0.3
-"""Of the joints between pieces, those that get made-up idle time."""
+"""The share of joints between pieces that get synthetic idle time."""
 
 
-def rehearse(examples: Sequence[Example], steps: int, rng: np.random.Generator) -> Example:
-    """Variations of timed examples in a random order, each class about as often as the others.
+def synthesise(examples: Sequence[Example], steps: int, rng: np.random.Generator) -> Example:
+    """Augmented timed examples in a random order, each class about as often as the others.
 
     The idle time around a motion is cut at random, and some is made up. The head therefore sees
     motions that follow each other directly, and rest, whatever the examples show.
@@ -57,15 +56,7 @@ def _piece(example: Example, event: Event | None, rng: np.random.Generator) -> E
         first = rng.uniform(first, last - MAX_PIECE_STEPS)
         last = first + MAX_PIECE_STEPS
     before, after = rng.choice([0, 8, 60, 60, 60], 2) * rng.uniform(0.5, 1, 2)
-    start = min(max(round(first - before), 0), steps - 1)
-    stop = min(max(round(last + after), start + 1), steps)
-    from_s, to_s = start * step_s, stop * step_s
-    events = tuple(
-        replace(e, start_s=max(e.start_s, from_s) - from_s, end_s=min(e.end_s, to_s) - from_s)
-        for e in example.events or ()
-        if e.start_s < to_s and e.end_s > from_s
-    )
-    return Example(example.clip[start:stop], events=events)
+    return example.crop(step_s * round(first - before), step_s * round(last + after))
 
 
 def _rest(like: Clip, rng: np.random.Generator) -> Example:
