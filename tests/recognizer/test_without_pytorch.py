@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+import radarmotion as rm
 from radarmotion.capture.take import write_take
+from tests.live import rig
 from tests.recognizer.conftest import CLASSES
 from tests.scale.programs import output_of, running
 from tests.stored.test_version_1 import ANSWERS, STORED, unpack
@@ -17,17 +19,28 @@ def plain(*arguments):
         return output_of(process)
 
 
-def test_enrolling_recognising_and_watching(examples, perform, tmp_path):
+def test_enrolling_classifying_and_recognising(examples, perform, tmp_path):
     model, take = tmp_path / "model.safetensors", tmp_path / "take.bin"
     write_take(take, perform(["squat", "stand_up"], seed=5))
     assert json.loads(plain("enroll", examples, "--out", model))["classes"] == CLASSES
     events = json.loads(plain("recognize", model, take))["events"]
     assert [event["label"] for event in events] == ["squat", "stand_up"]
-    assert '"stand_up"' in plain("live", model, "--replay", take, "--speed", 50)
+    [answer] = json.loads(plain("classify", model, examples / "jump/0.bin"))["results"]
+    assert answer["label"] == "jump"
+
+
+def test_running_live(tmp_path):
+    model, take = tmp_path / "model.safetensors", rig.save_performance(tmp_path / "take.bin")
+    rig.recognizer().save(model)
+    recording = rm.open(take)
+    options = "--config", rig.CFG, "--seconds", recording.duration_s, "--max-delay", 600
+    with rig.emulating(recording) as emulator:
+        out = plain("live", model, "--card", emulator.address, *options, *rig.PATIENT)
+    assert "jump" in [line.get("label") for line in map(json.loads, out.splitlines())]
 
 
 def test_evaluating_with_no_training(examples):
-    options = "--steps", 0, "--shots", 1, "--episodes", 3, "--protocol", "within"
+    options = "--steps", 0, "--shots", 1, "--episodes", 3, "--hold-out", "takes"
     assert json.loads(plain("evaluate", examples, *options))["results"][0]["accuracy"] > 0.5
 
 

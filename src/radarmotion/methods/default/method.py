@@ -96,7 +96,7 @@ class DefaultMethod(Method):
         if base := self.extractor.base:
             # The base classes say little of classes that are not among them.
             weights.append(len(weights) * (len({*classes} & {*base.classes}) / len(classes)))
-        side_head = self.to_side and SideHead.fit(support, indices, self.to_side)
+        side_head = SideHead.fit(support, indices, self.to_side) if self.to_side else None
         self.clip_head = ClipHead.fit(support, indices, weights)
         self.classes, self.side_head, self.step_head = classes, side_head, None
 
@@ -150,7 +150,8 @@ class DefaultMethod(Method):
         return map(run, episodes)
 
     def watch(self, step_s: float) -> EvidenceStream | None:
-        return self.step_head and StepEvidence(self.extractor.encoders, self.step_head, step_s)
+        head = self.step_head
+        return StepEvidence(self.extractor.encoders, head, step_s) if head else None
 
     def state(self) -> State:
         groups, settings = {"encoder": dict(self.extractor.encoders.weights)}, {}
