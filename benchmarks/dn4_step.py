@@ -17,12 +17,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from radarmotion.methods.fewshot.base import EpisodeBatch
 from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.methods.fewshot.sampling import Task
 from radarmotion.nn.devices import is_quicker_in_bfloat16, pick_device, precision
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.fewshot.dense import DenseEncoder, dense_scores
+from tests.methods.fewshot.dense import DenseEncoder, dense_scores
 
 WAYS, SHOTS, QUERIES = 9, 5, 15
 
@@ -42,7 +42,7 @@ def measure(version, repeats, device):
     shape = (WAYS * (SHOTS + QUERIES), 1, 84, 84)
     pictures = torch.rand(shape, generator=torch.Generator().manual_seed(0)).to(device)
     ways = torch.arange(WAYS, device=device)
-    task = Task(pictures, ways.repeat_interleave(SHOTS), ways.repeat_interleave(QUERIES))
+    episode = EpisodeBatch(pictures, ways.repeat_interleave(SHOTS), ways.repeat_interleave(QUERIES))
     method = ChannelDN4("paper")
     network = DenseEncoder.like(method) if version == "dense" else method.network
     network.to(device).train()
@@ -51,9 +51,9 @@ def measure(version, repeats, device):
     def loss():
         if version == "dense":
             scores = dense_scores(network, pictures, WAYS, SHOTS)
-            return torch.nn.functional.cross_entropy(scores, task.query_labels)
+            return torch.nn.functional.cross_entropy(scores, episode.query_labels)
         with precision(device, mixed=version == "bfloat16"):
-            return method.task_loss(task)
+            return method.episode_loss(episode)
 
     times_s, outputs = [], []
     for _ in range(repeats):

@@ -22,7 +22,7 @@ from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
 from radarmotion.model.method import Episode
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.fewshot.dense import DenseEncoder, dense_scores
+from tests.methods.fewshot.dense import DenseEncoder, dense_scores
 
 EPISODES, DENSE_EPISODES, SHOTS = 600, 10, 5
 

@@ -57,7 +57,8 @@ def learns_slots(method, windows):
 
 def main(strategies):
     method = Transformer("paper")
-    method.begin_training({action for script in SCRIPTS for action in script}, Training())
+    method.classes = sorted({action for script in SCRIPTS for action in script})
+    method.build()
     windows = simulated_windows(method)
     print(f"{method.parameter_count:,} parameters")
     checks = {"1": learns_orders, "2": learns_slots}

@@ -9,7 +9,6 @@ import logging
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -36,12 +35,6 @@ def digest_file(path: Path) -> str:
         return hashlib.sha256(path.read_bytes()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def digest_own_code() -> str:
-    """Any change to radarmotion retires what it has cached, with no version to remember."""
-    return key_of(map(digest_file, sorted(Path(__file__).parents[1].rglob("*.py"))))
 
 
 class DiskCache:

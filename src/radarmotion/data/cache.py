@@ -8,8 +8,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from radarmotion._runtime.arrays import reading
-from radarmotion._runtime.disk_cache import DiskCache, digest_file, digest_own_code, key_of
+from radarmotion._runtime.disk_cache import DiskCache, digest_file, key_of
 from radarmotion._runtime.files import change_stamp
+from radarmotion._runtime.source_digest import source_digest
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -41,7 +42,7 @@ class FeatureCache(DiskCache):
 
     def _key(self, source: Source, product: str) -> str:
         contents = map(self._file_digest, source.files)
-        return key_of([digest_own_code(), *contents, source.settings, product])
+        return key_of([source_digest("**/*.py"), *contents, source.settings, product])
 
     def _file_digest(self, path: Path) -> str:
         with reading(path, DataError):

@@ -24,8 +24,8 @@ METHODS = {
     "pca-svm": "methods.sequence.pca_svm:PCASVM",
     "dcnn": "methods.sequence.dcnn:DCNN",
     "cnn-lstm": "methods.sequence.cnn_lstm:CNNLSTM",
-    "pca-lstm": "methods.sequence.pca_lstm:PCALSTM",
-    "cae-lstm": "methods.sequence.cae_lstm:CAELSTM",
+    "pca-lstm": "methods.sequence.frame_lstm:PCALSTM",
+    "cae-lstm": "methods.sequence.frame_lstm:CAELSTM",
 }
 
 

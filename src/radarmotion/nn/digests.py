@@ -11,7 +11,7 @@ from radarmotion.core.examples import Example
 
 
 def digest_arrays(arrays: Iterable[tuple[object, NDArray[Any]]]) -> str:
-    """Of arrays, each with a name whose `repr` is the same in every process."""
+    """The SHA-256 of arrays, each with a name whose `repr` is the same in every process."""
     digest = hashlib.sha256()
     for name, array in arrays:
         digest.update(repr((name, array.shape)).encode())

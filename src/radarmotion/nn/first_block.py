@@ -61,10 +61,10 @@ class _ConvolveAndPool(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(context: Any, slopes: Tensor) -> tuple[None, Tensor]:
+    def backward(context: Any, grads: Tensor) -> tuple[None, Tensor]:
         padded, weights = (x.detach().numpy() for x in context.saved_tensors)
         sums = torch.zeros(len(padded), _TAPS + 1, CHANNELS)
-        kernel = partial(_backward, padded, weights, slopes.contiguous().numpy(), sums.numpy())
+        kernel = partial(_backward, padded, weights, grads.contiguous().numpy(), sums.numpy())
         run_split(kernel, len(padded))
         return None, sums.sum(0)
 
@@ -142,20 +142,20 @@ def _forward(padded: Floats, weights: Floats, out: Floats, start: int, stop: int
 
 @njit(cache=True, nogil=True)
 def _backward(
-    padded: Floats, weights: Floats, slopes: Floats, sums: Floats, start: int, stop: int
+    padded: Floats, weights: Floats, grads: Floats, sums: Floats, start: int, stop: int
 ) -> None:
     """Each picture's gradient of the weights. Finding the winners again beats storing them."""
-    height, width = slopes.shape[1:3]
+    height, width = grads.shape[1:3]
     for index in range(start, stop):
-        picture, pooled, total = padded[index], slopes[index], sums[index]
+        picture, pooled, total = padded[index], grads[index], sums[index]
         for y, x in np.ndindex(height, width):
             for channel in range(0, CHANNELS, LANES):
                 places = _convolve(picture, weights, y, x, channel)
-                slope = load(pooled, (y * width + x) * CHANNELS + channel)
-                slope = _leak(_at_maximum(places, places), slope)
+                grad = load(pooled, (y * width + x) * CHANNELS + channel)
+                grad = _leak(_at_maximum(places, places), grad)
                 for tap in range(_TAPS):
                     pixel = _at_maximum(places, _under_tap(picture, y, x, tap))
                     at = tap * CHANNELS + channel
-                    store(total, at, multiply_add(slope, pixel, load(total, at)))
+                    store(total, at, multiply_add(grad, pixel, load(total, at)))
                 at = _TAPS * CHANNELS + channel
-                store(total, at, multiply_add(slope, splat(1.0), load(total, at)))
+                store(total, at, multiply_add(grad, splat(1.0), load(total, at)))

@@ -48,14 +48,23 @@ def fit(
 ) -> list[float]:
     """Train `network` with AdamW, and return the loss at each step.
 
-    `loss` draws a batch from the generator, which derives from the seed and the step, and moves
-    it to `device_of(network)`. Afterwards the network is back where it was, in evaluation mode.
-    `cosine` warms up briefly, then falls to zero at whichever limit comes first.
+    Afterwards the network is back on its own device, in evaluation mode.
 
-    A step averages `training.batches` batches, rounded up to give each process the same number.
-    Networks of different `name` share one checkpoint file, and each gets the whole of
-    `training`'s limits. The caller deletes the file once the result is saved. A checkpoint is
-    tied to its data by `examples`, or failing that by the first batch's loss.
+    Args:
+        network: The module whose parameters learn.
+        loss: Draws a batch from the generator, which derives from the seed and the step, moves it
+            to `device_of(network)` and returns its loss.
+        training: The limits, seed, device and checkpoint. A step averages `training.batches`
+            batches, rounded up to give each process the same number.
+        usual_steps: The limit where `training` has none.
+        learning_rate: The peak of the schedule.
+        weight_decay: For matrices and kernels, not for biases and norms.
+        schedule: `cosine` warms up briefly, then falls to zero at whichever limit comes first.
+        name: Networks of different names share one checkpoint file, and each gets the whole of
+            the limits. The caller deletes the file once the result is saved.
+        mixed_precision: Use bfloat16 where the hardware makes that quicker.
+        max_gradient_norm: Clip the gradients to this norm.
+        examples: These tie a checkpoint to its data. Failing them, the first batch's loss does.
     """
     limits = _Limits.of(training, usual_steps)
     processes = Processes(training.device)
@@ -124,7 +133,7 @@ def _make_optimizer(network: nn.Module, weight_decay: float) -> torch.optim.Opti
 
 
 @contextmanager
-def _buffers_put_back(network: nn.Module) -> Iterator[None]:
+def _restoring_buffers(network: nn.Module) -> Iterator[None]:
     kept = [(buffer, buffer.clone()) for buffer in network.buffers()]
     yield
     for buffer, before in kept:
@@ -162,7 +171,7 @@ class _Run:
             advance(100 * share)
             started_s = monotonic() - history.elapsed_s
             while share < 1:
-                self._find_gradients(history, started_s)
+                self._backward(history, started_s)
                 self._update(rate(share), max_gradient_norm)
                 before, share = share, limits.share_done(history)
                 if share == 1 or history.elapsed_s - saved_s >= CHECKPOINT_EVERY_S:
@@ -174,7 +183,7 @@ class _Run:
 
     def first_loss(self) -> float:
         """The loss of the first batch, leaving no trace in the network."""
-        with _buffers_put_back(self.network):
+        with _restoring_buffers(self.network):
             return self._batch_loss(0, 0, mixed_precision=False).item()
 
     def _batch_loss(self, step: int, batch: int, mixed_precision: bool) -> Tensor:
@@ -184,12 +193,12 @@ class _Run:
         with seeded(int(rng.integers(2**63)), device), precision(device, mixed_precision):
             return self.loss(rng)
 
-    def _learn_from(self, step: int, batches: range) -> float:
+    def _accumulate(self, step: int, batches: range) -> float:
         """Leave the batches' mean gradient in the network, and return their mean loss."""
         value, buffers, moved = 0.0, list(self.network.buffers()), []
         for batch in batches:
             # Each batch moves the norms' statistics from one start, as in a process of its own.
-            with _buffers_put_back(self.network):
+            with _restoring_buffers(self.network):
                 part = self._batch_loss(step, batch, self.mixed_precision) / len(batches)
                 part.backward()
                 moved.append([buffer.clone() for buffer in buffers])
@@ -198,10 +207,10 @@ class _Run:
             buffer.copy_(torch.stack(each).mean(0) if buffer.is_floating_point() else each[0])
         return value
 
-    def _find_gradients(self, history: History, started_s: float) -> None:
+    def _backward(self, history: History, started_s: float) -> None:
         step, processes = len(history.losses), self.processes
         self.optimizer.zero_grad()
-        value = self._learn_from(step, range(processes.index, self.batches, processes.count))
+        value = self._accumulate(step, range(processes.index, self.batches, processes.count))
         # The time is shared too, so that all processes follow one schedule and stop together.
         shared = torch.tensor([value, monotonic() - started_s], device=processes.device)
         gradients = [p.grad for p in self.network.parameters() if p.grad is not None]

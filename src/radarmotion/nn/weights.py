@@ -23,10 +23,6 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         yield
 
 
-def count_parameters(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
-
-
 def to_arrays(module: nn.Module, prefix: str = "") -> dict[str, NDArray[Any]]:
     """A copy of every weight and buffer, each name starting with `prefix`."""
     return {

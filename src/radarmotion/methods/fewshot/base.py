@@ -1,86 +1,102 @@
 """What the seven methods of the channel-DN4 paper (arXiv 2501.11028) share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from radarmotion.core.errors import ModelError
+from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.fewshot.embedding import PICTURE_BATCH_SIZE, Embedded, Embedder
 from radarmotion.methods.fewshot.pictures import Pictures
-from radarmotion.methods.fewshot.sampling import Sampler, Task, number_classes
 from radarmotion.methods.fewshot.settings import PRESETS, FewShotSettings
-from radarmotion.methods.fewshot.temperature import fit_sharpness
-from radarmotion.model.method import Episode, Method, Scores, State, Training
+from radarmotion.model.method import Episode, Scores, State, Training
 from radarmotion.nn.conv64f import BLOCKS, SideBySide, conv64f
-from radarmotion.nn.devices import device_of, pick_device
 from radarmotion.nn.first_block import CHANNELS
-from radarmotion.nn.loop import Loss, fit
-from radarmotion.nn.weights import count_parameters, load_arrays, seeded, to_arrays
+from radarmotion.nn.loop import Loss
+from radarmotion.nn.method import NetworkMethod
+from radarmotion.nn.sampling import BalancedSampler, number_classes
 from radarmotion.preprocess.preprocessing import Preprocessing
 
-Memory = TypeVar("Memory")
+Fitted = TypeVar("Fitted")
+"""What a method makes of a support set: prototypes, a head or adapted weights."""
 
-CALIBRATION_TASKS = 4
+BATCH_SIZE = 32
+CALIBRATION_EPISODES = 4
+LABEL_SMOOTHING = 0.08
+"""For calibration. Training takes are often told apart without error, and would otherwise ask
+for a certainty that new takes do not bear out."""
 FINE_TUNING_RATE = 0.3
 """The share of the learning rate that trained weights go on with."""
+_TEMPERATURE_KEY, _SUPPORT_KEYS = "sharpness", ("support.pictures", "support.labels")
 
 
-class FewShotMethod(Method, Generic[Memory]):
-    """An encoder of pictures. A subclass says how to `remember` supports and `compare` queries.
+class EpisodeBatch(NamedTuple):
+    """One training episode: the supports' pictures, then the queries', with classes from 0."""
+
+    pictures: Tensor
+    support_labels: Tensor
+    query_labels: Tensor
+
+    def split(self, batch: Tensor) -> tuple[Tensor, ...]:
+        """The supports' and the queries' parts of the pictures, or of their features."""
+        return batch.split([len(self.support_labels), len(self.query_labels)])
+
+
+class FewShotMethod(NetworkMethod, Generic[Fitted]):
+    """An encoder of pictures. A subclass says how to `fit_support` and to `score_queries`.
 
     Keyword arguments change the preset's `FewShotSettings`.
     """
 
-    presets = tuple(PRESETS)
     input_choices = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
     fuses_inputs = True
     step_cost: ClassVar[float] = 1.0
     """The time of a training step beside DN4's. It divides the preset's usual steps."""
     learns_its_scale: ClassVar[bool] = False
+    network: nn.ModuleDict
 
     def __init__(
         self, preset: str | None = None, inputs: Sequence[Kind] | None = None, **changes: Any
     ) -> None:
         super().__init__(preset, inputs or self.preferred_inputs(preset, self.input_choices))
         self.settings = FewShotSettings.checked(PRESETS[self.preset].model_dump() | changes)
-        self.network = self._new_network(0, pick_device())
-        self._sharpness, self._has_learnt = 1.0, False
-        self._support: tuple[Tensor, Tensor] | None = None
-        self._memory: Memory | None = None
+        self.build()
+        self._inverse_temperature = 1.0
+        self._support: list[Tensor] = []
+        """The enrolled pictures and their labels, if there are any."""
+        self._fitted: Fitted | None = None
 
     @abstractmethod
-    def remember(self, features: Tensor, labels: Tensor) -> Memory:
-        """What `compare` needs of the supports. `labels` holds every class from 0 up."""
+    def fit_support(self, features: Tensor, labels: Tensor) -> Fitted:
+        """What `score_queries` needs of a support set. `labels` holds every class from 0 up."""
 
     @abstractmethod
-    def compare(self, memory: Memory, features: Tensor) -> Tensor:
-        """(query, class) scores."""
+    def score_queries(self, fitted: Fitted, features: Tensor) -> Tensor:
+        """The (query, class) scores."""
 
     def make_encoder(self) -> nn.Module:
         """The encoder of one input."""
         return conv64f(poolings=BLOCKS)
 
-    def make_parts(self) -> dict[str, nn.Module]:
-        return {"encoder": SideBySide(self.make_encoder() for _ in self.inputs)}
+    def make_network(self) -> nn.ModuleDict:
+        return nn.ModuleDict({"encoder": SideBySide(self.make_encoder() for _ in self.inputs)})
 
     def embed(self, pictures: Tensor) -> Tensor:
         return self.network["encoder"](pictures).flatten(1).float()
 
-    def task_loss(self, task: Task) -> Tensor:
-        supports, queries = task.split(self.embed(task.pictures))
-        scores = self.compare(self.remember(supports, task.support_labels), queries)
+    def episode_loss(self, episode: EpisodeBatch) -> Tensor:
+        scores = self._episode_scores(episode, self.embed(episode.pictures))
         scale = 1.0 if self.learns_its_scale else self.settings.score_scale
-        return nn.functional.cross_entropy(scale * scores, task.query_labels)
+        return nn.functional.cross_entropy(scale * scores, episode.query_labels)
 
-    def objective(self, sampler: Sampler, seed: int) -> tuple[nn.Module, Loss]:
+    def objective(self, sampler: BalancedSampler[Tensor], seed: int) -> tuple[nn.Module, Loss]:
         """What to train, and its loss. By default, the network on episodes."""
-        return self.network, lambda rng: self.task_loss(sampler.task(rng, self.device))
+        return self.network, lambda rng: self.episode_loss(self._draw_episode(sampler, rng))
 
     @classmethod
     def preferred_inputs(cls, preset: str | None, offered: Sequence[Kind]) -> Sequence[Kind]:
@@ -92,10 +108,6 @@ class FewShotMethod(Method, Generic[Memory]):
         return Pictures(self.inputs, self.settings.side, self.settings.frames)
 
     @property
-    def device(self) -> torch.device:
-        return device_of(self.network)
-
-    @property
     def grid(self) -> Preprocessing:
         return self.pictures.grid
 
@@ -104,133 +116,159 @@ class FewShotMethod(Method, Generic[Memory]):
         """The length of a picture's features after four poolings."""
         return len(self.inputs) * CHANNELS * (self.settings.side >> BLOCKS) ** 2
 
-    @property
-    def parameter_count(self) -> int:
-        return count_parameters(self.network)
+    def fit_options(self) -> dict[str, Any]:
+        rate = self.settings.learning_rate
+        return {
+            "usual_steps": round(self.settings.steps / self.step_cost),
+            "learning_rate": rate * FINE_TUNING_RATE if self._is_trained else rate,
+            "mixed_precision": self.settings.mixed_precision,
+        }
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
         """Train from the seed, or fine-tune weights that were trained or restored before."""
-        sampler = Sampler(examples, self.pictures, self.settings)
-        device = pick_device(training.device)
-        if not self._has_learnt:
-            self.network = self._new_network(training.seed, device)
-        self.network.to(device)
-        self.losses = {
-            self.name: fit(
-                *self.objective(sampler, training.seed),
-                training,
-                usual_steps=round(self.settings.steps / self.step_cost),
-                learning_rate=self.settings.learning_rate
-                * (FINE_TUNING_RATE if self._has_learnt else 1),
-                name=self.name,
-                mixed_precision=self.settings.mixed_precision,
-                examples=examples,
+        pictures = self.pictures
+        sampler = BalancedSampler(examples, lambda _, e, i: pictures.one(e.clip, i), pictures.count)
+        fewest, scarcest = min(zip(sampler.sizes, sampler.classes, strict=True))
+        if len(sampler.classes) < 2 or fewest < 2:
+            raise DataError(
+                "Training needs at least 2 classes of 2 examples each, but found "
+                f"{len(sampler.classes)}, and {scarcest!r} has {fewest}. Record more, or enrol."
             )
-        }
-        self._has_learnt = True
+        self.begin_training(training)
+        self.fit_network(self.name, *self.objective(sampler, training.seed), examples, training)
         self._calibrate(sampler, np.random.default_rng(training.seed))
-        self._recall()
+        self._refit_support()
 
     def enroll(self, examples: Sequence[Example]) -> None:
         classes, labels = number_classes(examples)
         pictures = torch.stack([self.pictures.middle(example.clip) for example in examples])
-        self.classes, self._support = classes, (pictures, torch.tensor(labels))
-        self._recall()
+        self.classes, self._support = classes, [pictures, torch.tensor(labels)]
+        self._refit_support()
 
     def score(self, clips: Sequence[Clip]) -> Floats:
-        if self._memory is None:
+        if self._fitted is None:
             raise ModelError(f"{self.name} has no classes yet. Enrol some examples first.")
         logits = [np.empty((0, len(self.classes)), np.float32)]
-        for start in range(0, len(clips), PICTURE_BATCH_SIZE):
-            views = self._embedder.views(clips[start : start + PICTURE_BATCH_SIZE])
-            logits.append(self._logits(self._memory, views))
+        for start in range(0, len(clips), BATCH_SIZE):
+            views = self._embed_queries(clips[start : start + BATCH_SIZE])
+            logits.append(self._logits(self._raw_scores(self._fitted, views), views))
         return np.concatenate(logits)
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
-        """As enrolling and judging each episode in turn, but what is enrolled stays as it was."""
-        embedded = self._embedder.for_episodes(examples, episodes)
+        """As `enroll` and `predict` for each episode, but every example is embedded only once."""
+        queries = sorted({i for episode in episodes for i in episode.query})
+        clips = [examples[i].clip for i in queries]
+        views = dict(zip(queries, self._embed_queries(clips), strict=True))
+        supports = {i for episode in episodes for i in episode.support}
+        shots = {i: views[i][0] for i in supports if len(views.get(i, ())) == 1}
+        missing = sorted(supports - shots.keys())
+        middles = (self.pictures.middle(examples[i].clip) for i in missing)
+        shots.update(zip(missing, self._embed_each(middles), strict=True))
         labels = [number_classes([examples[i] for i in e.support])[1] for e in episodes]
-        for logits in self.score_episodes(embedded, episodes, labels):
-            yield Scores(logits)
+        raw = self.score_episodes(shots, views, episodes, labels)
+        for episode, scores in zip(episodes, raw, strict=True):
+            yield Scores(self._logits(scores, [views[i] for i in episode.query]))
 
     def score_episodes(
-        self, embedded: Embedded, episodes: Sequence[Episode], labels: Sequence[list[int]]
-    ) -> Iterator[Floats]:
-        """The logits of each episode, whose supports have the class numbers in `labels`."""
+        self,
+        shots: Mapping[int, Tensor],
+        views: Mapping[int, Tensor],
+        episodes: Sequence[Episode],
+        labels: Sequence[list[int]],
+    ) -> Iterable[Floats]:
+        """For each episode, the (picture, class) scores of its queries' pictures.
+
+        `shots` has the features of each support's one picture, `views` those of each query's
+        pictures, and `labels` the class numbers of each episode's supports.
+        """
         for episode, numbers in zip(episodes, labels, strict=True):
-            supports = torch.stack([embedded.shots[i] for i in episode.support])
+            supports = torch.stack([shots[i] for i in episode.support])
             with torch.no_grad():
-                memory = self.remember(supports, torch.tensor(numbers, device=self.device))
+                fitted = self.fit_support(supports, torch.tensor(numbers, device=self.device))
             if len(episode.query):
-                yield self._logits(memory, [embedded.views[i] for i in episode.query])
+                yield self._raw_scores(fitted, [views[i] for i in episode.query])
             else:
                 yield np.empty((0, max(numbers) + 1), np.float32)
 
-    def pool_views(self, scores: Floats, counts: Sequence[int]) -> Floats:
-        """The logits of clips, from the scores of `counts` consecutive pictures of each."""
-        if not counts:
-            return scores
-        sums = np.add.reduceat(scores, np.cumsum(counts) - counts, dtype=np.float64)
-        centred = sums - sums.max(axis=1, keepdims=True)
-        return (self._sharpness * centred / np.array(counts)[:, None]).astype(np.float32)
-
     def state(self) -> State:
-        arrays = to_arrays(self.network, "network.")
-        arrays["sharpness"] = np.array([self._sharpness])
-        if self._support is not None:
-            arrays["support.pictures"], arrays["support.labels"] = (
-                x.numpy() for x in self._support
-            )
+        arrays = {**super().state().arrays, _TEMPERATURE_KEY: np.array([self._inverse_temperature])}
+        arrays.update(zip(_SUPPORT_KEYS, (part.numpy() for part in self._support), strict=False))
         return State(self.settings.model_dump(), arrays)
 
     def restore(self, state: State) -> None:
         self.settings = FewShotSettings.checked(dict(state.settings))
-        self.network = self._new_network(0, self.device)
-        load_arrays(self.network, state.arrays, "network.")
-        self._sharpness, self._has_learnt = float(state.arrays["sharpness"][0]), True
-        self._support = self._memory = None
-        if self.classes:
-            pictures, labels = (state.arrays[f"support.{part}"] for part in ("pictures", "labels"))
-            self._support = torch.tensor(pictures), torch.tensor(labels)
-        self._recall()
+        super().restore(state)
+        self._inverse_temperature, self._fitted = float(state.arrays[_TEMPERATURE_KEY][0]), None
+        self._support = [torch.tensor(state.arrays[key]) for key in _SUPPORT_KEYS if self.classes]
+        self._refit_support()
 
-    @property
-    def _embedder(self) -> Embedder:
-        return Embedder(self.embed, self.pictures, self.device)
+    def _draw_episode(
+        self, sampler: BalancedSampler[Tensor], rng: np.random.Generator
+    ) -> EpisodeBatch:
+        settings = self.settings
+        pictures, *labels = sampler.episode(settings.ways, settings.shots, settings.queries, rng)
+        return EpisodeBatch(*(part.to(self.device) for part in (torch.stack(pictures), *labels)))
 
-    def _new_network(self, seed: int, device: torch.device) -> nn.ModuleDict:
-        with seeded(seed):
-            return nn.ModuleDict(self.make_parts()).to(device).eval()
+    def _episode_scores(self, episode: EpisodeBatch, features: Tensor) -> Tensor:
+        supports, queries = episode.split(features)
+        return self.score_queries(self.fit_support(supports, episode.support_labels), queries)
 
     @torch.no_grad()
-    def _recall(self) -> None:
-        """Bring the memory of the enrolled examples up to date with the network."""
-        if self._support is not None:
+    def _embed_each(self, pictures: Iterable[Tensor]) -> list[Tensor]:
+        """The features of each picture, made a few at a time."""
+        features, waiting = [], iter(pictures)
+        while batch := list(islice(waiting, BATCH_SIZE)):
+            features += list(self.embed(torch.stack(batch).to(self.device)))
+        return features
+
+    def _embed_queries(self, clips: Sequence[Clip]) -> list[Tensor]:
+        """For each clip, the (picture, ...) features that score it."""
+        pictures = self.pictures
+        features = iter(self._embed_each(p for clip in clips for p in pictures.spread(clip)))
+        return [torch.stack(list(islice(features, pictures.views(clip)))) for clip in clips]
+
+    @torch.no_grad()
+    def _refit_support(self) -> None:
+        """Bring what was fitted to the enrolled examples up to date with the network."""
+        if self._support:
             pictures, labels = self._support
-            features = torch.stack(self._embedder.each(pictures))
-            self._memory = self.remember(features, labels.to(self.device))
+            features = torch.stack(self._embed_each(pictures))
+            self._fitted = self.fit_support(features, labels.to(self.device))
 
     @torch.no_grad()
-    def _calibrate(self, sampler: Sampler, rng: np.random.Generator) -> None:
-        scores, labels = [], []
-        for _ in range(CALIBRATION_TASKS):
-            task = sampler.task(rng, self.device)
-            supports, queries = task.split(torch.stack(self._embedder.each(task.pictures)))
-            scores.append(self.compare(self.remember(supports, task.support_labels), queries))
-            labels.append(task.query_labels)
-        self._sharpness = fit_sharpness(scores, labels)
+    def _calibrate(self, sampler: BalancedSampler[Tensor], rng: np.random.Generator) -> None:
+        """Find the inverse temperature at which the mean confidence equals the accuracy."""
+        episodes = [self._draw_episode(sampler, rng) for _ in range(CALIBRATION_EPISODES)]
+        scores = torch.cat(
+            [self._episode_scores(e, torch.stack(self._embed_each(e.pictures))) for e in episodes]
+        ).cpu()
+        scores = scores - scores.mean(dim=1, keepdim=True)
+        truth = torch.cat([episode.query_labels for episode in episodes]).cpu()
+        accuracy = (scores.argmax(dim=1) == truth).float().mean().item()
+        wanted = (1 - LABEL_SMOOTHING) * accuracy + LABEL_SMOOTHING / scores.shape[1]
+        factors = np.geomspace(0.01, 1000, 200) / max(scores.std().item(), 1e-9)
+        confidences = [(factor * scores).softmax(dim=1).amax(dim=1).mean() for factor in factors]
+        self._inverse_temperature = float(factors[np.abs(np.array(confidences) - wanted).argmin()])
 
     @torch.no_grad()
-    def _logits(self, memory: Memory, views: Sequence[Tensor]) -> Floats:
-        batches = torch.cat(list(views)).split(PICTURE_BATCH_SIZE)
-        scores = torch.cat([self.compare(memory, batch) for batch in batches])
-        return self.pool_views(scores.cpu().numpy(), [len(view) for view in views])
+    def _raw_scores(self, fitted: Fitted, views: list[Tensor]) -> Floats:
+        batches = torch.cat(views).split(BATCH_SIZE)
+        return torch.cat([self.score_queries(fitted, batch) for batch in batches]).cpu().numpy()
+
+    def _logits(self, scores: Floats, views: list[Tensor]) -> Floats:
+        """Each clip's logits, from the mean score of its pictures."""
+        if not views:
+            return scores
+        counts = np.array([len(view) for view in views])
+        sums = np.add.reduceat(scores, np.cumsum(counts) - counts, dtype=np.float64)
+        centred = sums - sums.max(axis=1, keepdims=True)
+        return (self._inverse_temperature * centred / counts[:, None]).astype(np.float32)
 
 
 def class_means(features: Tensor, labels: Tensor) -> Tensor:
-    """(class, ...): the mean features of each class."""
+    """The (class, ...) mean features of each class: its prototype."""
     counts = torch.bincount(labels)
     sums = features.new_zeros(len(counts), *features.shape[1:]).index_add(0, labels, features)
     return sums / counts.view(-1, *[1] * (features.ndim - 1))

@@ -3,13 +3,14 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from radarmotion.methods.fewshot.base import FewShotMethod, class_means
-from radarmotion.methods.fewshot.sampling import Sampler
 from radarmotion.nn.loop import Loss
+from radarmotion.nn.sampling import BalancedSampler
 from radarmotion.nn.weights import seeded
 
-BATCH = 64
+BATCH_SIZE = 64
 HEAD_STEPS = 100
 COSINE_SCALE = 10.0
 
@@ -21,34 +22,35 @@ class Baseline(FewShotMethod[Head]):
     name = "baseline"
     step_cost = 1.2
 
-    def objective(self, sampler: Sampler, seed: int) -> tuple[nn.Module, Loss]:
+    def objective(self, sampler: BalancedSampler[Tensor], seed: int) -> tuple[nn.Module, Loss]:
         with seeded(seed):
             head = nn.Linear(self.feature_count, len(sampler.classes)).to(self.device)
 
         def loss(rng: np.random.Generator) -> Tensor:
-            pictures, labels = sampler.batch(BATCH, rng, self.device)
-            scores = self.compare((head.weight, head.bias), self.embed(pictures))
-            return nn.functional.cross_entropy(scores, labels)
+            pictures, labels = sampler.batch(BATCH_SIZE, rng)
+            features = self.embed(torch.stack(pictures).to(self.device))
+            scores = self.score_queries((head.weight, head.bias), features)
+            return nn.functional.cross_entropy(scores, labels.to(self.device))
 
         return nn.ModuleList([self.network, head]), loss
 
-    def remember(self, features: Tensor, labels: Tensor) -> Head:
-        weights = self.first_weights(features, labels).requires_grad_()
+    def fit_support(self, features: Tensor, labels: Tensor) -> Head:
+        weights = self.initial_weights(features, labels).requires_grad_()
         head = weights, weights.new_zeros(len(weights), requires_grad=True)
         optimizer = torch.optim.SGD(head, lr=0.01, momentum=0.9, dampening=0.9, weight_decay=1e-3)
         with torch.enable_grad():
             for _ in range(HEAD_STEPS):
                 optimizer.zero_grad()
-                nn.functional.cross_entropy(self.compare(head, features), labels).backward()
+                nn.functional.cross_entropy(self.score_queries(head, features), labels).backward()
                 optimizer.step()
         return head[0].detach(), head[1].detach()
 
-    def first_weights(self, features: Tensor, labels: Tensor) -> Tensor:
+    def initial_weights(self, features: Tensor, labels: Tensor) -> Tensor:
         """Where a new head starts. Nothing is drawn, so the same examples give the same head."""
         return torch.zeros_like(class_means(features, labels))
 
-    def compare(self, memory: Head, features: Tensor) -> Tensor:
-        return nn.functional.linear(features, *memory)
+    def score_queries(self, head: Head, features: Tensor) -> Tensor:
+        return nn.functional.linear(features, *head)
 
 
 class BaselinePlusPlus(Baseline):
@@ -56,10 +58,8 @@ class BaselinePlusPlus(Baseline):
 
     name = "baseline++"
 
-    def first_weights(self, features: Tensor, labels: Tensor) -> Tensor:
-        return nn.functional.normalize(class_means(features, labels))
+    def initial_weights(self, features: Tensor, labels: Tensor) -> Tensor:
+        return normalize(class_means(features, labels))
 
-    def compare(self, memory: Head, features: Tensor) -> Tensor:
-        return (
-            COSINE_SCALE * nn.functional.normalize(features) @ nn.functional.normalize(memory[0]).T
-        )
+    def score_queries(self, head: Head, features: Tensor) -> Tensor:
+        return COSINE_SCALE * normalize(features) @ normalize(head[0]).T

@@ -4,14 +4,13 @@ It is the first-order form, as in Chen et al. (ICLR 2019). The head starts from 
 task, so that one model serves any number of classes.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from radarmotion.methods.fewshot.base import FewShotMethod
-from radarmotion.methods.fewshot.sampling import Task
+from radarmotion.methods.fewshot.base import EpisodeBatch, FewShotMethod
 
 INNER_STEPS = 5
 INNER_RATE = 0.01
@@ -19,8 +18,7 @@ MAX_SUPPORTS = 256
 """Each inner step takes its turn of the supports beyond this many, to bound memory."""
 
 
-@dataclass(frozen=True)
-class MetaLearner:
+class MetaLearner(NamedTuple):
     """The network after it has adapted to one task."""
 
     weights: dict[str, Tensor]
@@ -45,7 +43,7 @@ class MAML(FewShotMethod[MetaLearner]):
         """The pictures themselves, since the encoder changes with each task."""
         return pictures
 
-    def remember(self, features: Tensor, labels: Tensor) -> MetaLearner:
+    def fit_support(self, features: Tensor, labels: Tensor) -> MetaLearner:
         encoder = self.network["encoder"]
         weights = {name: p.detach().requires_grad_() for name, p in encoder.named_parameters()}
         statistics = {name: buffer.clone() for name, buffer in encoder.named_buffers()}
@@ -54,37 +52,36 @@ class MAML(FewShotMethod[MetaLearner]):
         for step in range(INNER_STEPS):
             turn = slice(step % turns, None, turns)
             with torch.enable_grad():
-                encoded = self._encode(weights | statistics, features[turn], learns=True)
+                encoded = self._encode(weights | statistics, features[turn], training=True)
                 scores = (encoded - encoded.mean(0)) @ head.T
                 loss = nn.functional.cross_entropy(scores, labels[turn])
-                *slopes, head_slope = torch.autograd.grad(loss, [*weights.values(), head])
-            weights = {n: _descend(w, s) for (n, w), s in zip(weights.items(), slopes, strict=True)}
-            head = _descend(head, head_slope)
+                *grads, head_grad = torch.autograd.grad(loss, [*weights.values(), head])
+            weights = {n: _descend(w, g) for (n, w), g in zip(weights.items(), grads, strict=True)}
+            head = _descend(head, head_grad)
         with torch.no_grad():
-            centre = self._encode(weights | statistics, features[::turns], learns=True).mean(0)
+            centre = self._encode(weights | statistics, features[::turns], training=True).mean(0)
         return MetaLearner(weights | statistics, head.detach(), centre)
 
-    def compare(self, memory: MetaLearner, features: Tensor) -> Tensor:
-        return (
-            self._encode(memory.weights, features, learns=False) - memory.centre
-        ) @ memory.head.T
+    def score_queries(self, learner: MetaLearner, features: Tensor) -> Tensor:
+        encoded = self._encode(learner.weights, features, training=False)
+        return (encoded - learner.centre) @ learner.head.T
 
-    def task_loss(self, task: Task) -> Tensor:
-        supports, queries = task.split(task.pictures)
-        learner = self.remember(supports, task.support_labels)
+    def episode_loss(self, episode: EpisodeBatch) -> Tensor:
+        supports, queries = episode.split(episode.pictures)
+        learner = self.fit_support(supports, episode.support_labels)
         # The adapted values, with the gradient passed straight to the starting weights.
         weights = learner.weights | {
             name: learner.weights[name].detach() + (start - start.detach())
             for name, start in self.network["encoder"].named_parameters()
         }
-        encoded = self._encode(weights, queries, learns=True)
+        encoded = self._encode(weights, queries, training=True)
         scores = (encoded - encoded.mean(0)) @ learner.head.T
-        return nn.functional.cross_entropy(scores, task.query_labels)
+        return nn.functional.cross_entropy(scores, episode.query_labels)
 
-    def _encode(self, weights: dict[str, Tensor], pictures: Tensor, learns: bool) -> Tensor:
-        encoder = self.network["encoder"].train(learns)
+    def _encode(self, weights: dict[str, Tensor], pictures: Tensor, training: bool) -> Tensor:
+        encoder = self.network["encoder"].train(training)
         return functional_call(encoder, weights, pictures).flatten(1).float()
 
 
-def _descend(weight: Tensor, slope: Tensor) -> Tensor:
-    return (weight - INNER_RATE * slope).detach().requires_grad_()
+def _descend(weight: Tensor, gradient: Tensor) -> Tensor:
+    return (weight - INNER_RATE * gradient).detach().requires_grad_()

@@ -51,21 +51,19 @@ class _Match(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(context: Any, grads: Tensor) -> tuple[Tensor, Tensor, None]:
         queries, supports, rows = (x.detach() for x in context.saved_tensors)
         to_queries, to_supports = torch.zeros_like(queries), torch.zeros_like(supports)
         if _has_kernels(queries):
-            shared = slopes.contiguous().numpy(), rows.numpy()
+            shared = grads.contiguous().numpy(), rows.numpy()
             add = partial(kernels.add_query_gradients, *shared, supports.numpy())
             run_split(partial(add, to_queries.numpy()), len(queries), at_least=BLOCK)
             add = partial(kernels.add_support_gradients, *shared, queries.numpy())
             run_split(partial(add, to_supports.numpy()), len(rows))
         else:
-            for slope, winners in zip(slopes[:, :, None], rows.long(), strict=True):
-                to_queries += slope * supports[winners].sum(0)
-                to_supports.index_add_(
-                    0, winners.flatten(), (slope * queries).repeat(NEIGHBOURS, 1)
-                )
+            for grad, winners in zip(grads[:, :, None], rows.long(), strict=True):
+                to_queries += grad * supports[winners].sum(0)
+                to_supports.index_add_(0, winners.flatten(), (grad * queries).repeat(NEIGHBOURS, 1))
         return to_queries, to_supports, None
 
 

@@ -88,31 +88,31 @@ def find_nearest(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def add_query_gradients(
-    slopes: Floats, rows: Integers, supports: Floats, out: Floats, start: int, stop: int
+    grads: Floats, rows: Integers, supports: Floats, out: Floats, start: int, stop: int
 ) -> None:
-    """For some queries, add each winner times the (group, query) slope of the loss."""
+    """For some queries, add each winner times the (group, query) gradient of the loss."""
     for query in range(start, stop):
         target = out[query]
         for group in range(len(rows)):
-            slope = slopes[group, query]
+            grad = grads[group, query]
             for rank in range(NEIGHBOURS):
                 winner = supports[rows[group, rank, query]]
                 for channel in range(len(target)):
-                    target[channel] += slope * winner[channel]
+                    target[channel] += grad * winner[channel]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def add_support_gradients(
-    slopes: Floats, rows: Integers, queries: Floats, out: Floats, start: int, stop: int
+    grads: Floats, rows: Integers, queries: Floats, out: Floats, start: int, stop: int
 ) -> None:
     """The same for the supports of some groups. Groups share no row, so threads never clash."""
     for group in range(start, stop):
         for query in range(len(queries)):
-            slope, source = slopes[group, query], queries[query]
+            grad, source = grads[group, query], queries[query]
             for rank in range(NEIGHBOURS):
                 target = out[rows[group, rank, query]]
                 for channel in range(len(source)):
-                    target[channel] += slope * source[channel]
+                    target[channel] += grad * source[channel]
 
 
 @njit(cache=True, nogil=True, fastmath={"nnan", "nsz", "reassoc"})
@@ -128,11 +128,8 @@ def merge_nearest(
     for place in range(len(pictures)):
         best[:] = -2.0
         for shot in range(len(supports)):
-            first, second, third = (
-                best[labels[shot], 0],
-                best[labels[shot], 1],
-                best[labels[shot], 2],
-            )
+            way = labels[shot]
+            first, second, third = best[way, 0], best[way, 1], best[way, 2]
             high = values[supports[shot], 0, pictures[place]]
             middle = values[supports[shot], 1, pictures[place]]
             low = values[supports[shot], 2, pictures[place]]

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.nn.pictures import resize
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 SHEET_SIDE = 4
-"""A range-Doppler sequence becomes a sheet of 4 x 4 moments, in reading order."""
+"""A range-Doppler sequence becomes a sheet of 4 x 4 mean frames, in reading order."""
 
 
 @dataclass(frozen=True)
@@ -58,28 +58,24 @@ class Pictures:
                 f"Expected a clip of {' and '.join(self.inputs)} with at least one step, but "
                 f"found {len(clip)} steps of {' and '.join(clip.levels)}."
             )
-        return torch.stack([self._square(clip.levels[kind], frame) for kind in self.inputs])
+        maps = {kind: clip.levels[kind] for kind in self.inputs}
+        if (frames := maps.get(Kind.RANGE_DOPPLER)) is not None:
+            maps[Kind.RANGE_DOPPLER] = frames[frame] if self.reads_frames else _sheet(frames)
+        return resize(maps.values(), (self.side, self.side))[:, 0]
 
-    def spread(self, clip: Clip) -> Tensor:
+    def spread(self, clip: Clip) -> list[Tensor]:
         """The pictures that score a clip, evenly spread over it."""
         wanted = self.views(clip)
         frames = (np.arange(wanted) + 0.5) * self.count(clip) / wanted
-        return torch.stack([self.one(clip, int(frame)) for frame in frames])
+        return [self.one(clip, int(frame)) for frame in frames]
 
     def middle(self, clip: Clip) -> Tensor:
         """The picture that stands for a clip as an example: one shot is one picture."""
         return self.one(clip, self.count(clip) // 2)
 
-    def _square(self, levels: Floats, frame: int) -> Tensor:
-        if levels.ndim == 3:
-            levels = levels[frame] if self.reads_frames else _sheet(levels)
-        picture = torch.from_numpy(np.array(levels, np.float32, order="C"))[None, None]
-        size = (self.side, self.side)
-        return nn.functional.interpolate(picture, size, mode="bilinear", antialias=True)[0, 0]
-
 
 def _sheet(frames: Floats) -> Floats:
     edges = np.arange(SHEET_SIDE**2 + 1) * len(frames) / SHEET_SIDE**2
     starts, stops = np.floor(edges[:-1]).astype(int), np.ceil(edges[1:]).astype(int)
-    moments = [frames[start:stop].mean(axis=0) for start, stop in zip(starts, stops, strict=True)]
-    return np.block([moments[row : row + SHEET_SIDE] for row in range(0, len(moments), SHEET_SIDE)])
+    tiles = [frames[start:stop].mean(axis=0) for start, stop in zip(starts, stops, strict=True)]
+    return np.block([tiles[row : row + SHEET_SIDE] for row in range(0, len(tiles), SHEET_SIDE)])

@@ -49,15 +49,16 @@ class RelationNet(FewShotMethod[Tensor]):
     def make_encoder(self) -> nn.Module:
         return conv64f(self.settings.poolings)
 
-    def make_parts(self) -> dict[str, nn.Module]:
-        side = self.settings.side >> self.settings.poolings
-        return super().make_parts() | {"relation": Relation(side, len(self.inputs))}
+    def make_network(self) -> nn.ModuleDict:
+        network, side = super().make_network(), self.settings.side >> self.settings.poolings
+        network["relation"] = Relation(side, len(self.inputs))
+        return network
 
     def embed(self, pictures: Tensor) -> Tensor:
         return self.network["encoder"](pictures).float()
 
-    def remember(self, features: Tensor, labels: Tensor) -> Tensor:
+    def fit_support(self, features: Tensor, labels: Tensor) -> Tensor:
         return class_means(features, labels).contiguous(memory_format=torch.channels_last)
 
-    def compare(self, memory: Tensor, features: Tensor) -> Tensor:
-        return self.network["relation"](memory, features)
+    def score_queries(self, prototypes: Tensor, features: Tensor) -> Tensor:
+        return self.network["relation"](prototypes, features)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError, ModelError, suggest
-from radarmotion.core.examples import Clip
+from radarmotion.core.examples import Clip, require_time_scale
 from radarmotion.core.maps import Floats
-from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.core.timeline import Event
 from radarmotion.events.decoder import MIN_EVENT_S
 from radarmotion.events.viterbi import Graph, Viterbi
 from radarmotion.model.method import Method
@@ -20,9 +21,8 @@ MIN_LOG_PROBABILITY = -12.0
 @one_blas_thread()
 def align(method: Method, clip: Clip, order: Sequence[str]) -> tuple[Event, ...]:
     """One event for each action of `order`, where the method's evidence fits it best."""
-    if clip.step_s is None:
-        raise DataError("Events need a time scale. Give time_step_s or duration_s in axes.json.")
-    stream = method.watch(clip.step_s)
+    step_s = require_time_scale(clip.step_s)
+    stream = method.watch(step_s)
     if stream is None:
         raise ModelError(
             f"{method.name} names whole clips, so it cannot align. Use a model of the method "
@@ -31,16 +31,16 @@ def align(method: Method, clip: Clip, order: Sequence[str]) -> tuple[Event, ...]
     evidence = np.concatenate([stream.push(clip), stream.flush()])
     # Between the middles of slots, probabilities place a boundary more finely than slots do.
     middles_s = (np.arange(len(evidence)) + 0.5) * stream.step_s
-    times_s = (np.arange(len(clip)) + 0.5) * clip.step_s
+    times_s = (np.arange(len(clip)) + 0.5) * step_s
     fine = np.stack([np.interp(times_s, middles_s, column) for column in evidence.T], axis=1)
-    return align_evidence(fine.astype(np.float32), method.classes, clip.step_s, order)
+    return align_evidence(fine.astype(np.float32), method.classes, step_s, order)
 
 
 def align_evidence(
     evidence: Floats, classes: Sequence[str], step_s: float, order: Sequence[str]
 ) -> tuple[Event, ...]:
     """The same from (step, classes + idle + unknown) log-probabilities."""
-    order = [label for label in order if label != UNKNOWN]
+    order = [label for label in order if not is_unknown(label)]
     for label in order:
         if label not in classes:
             raise ModelError(f"The model has no class {label!r}. {suggest(label, classes)}")
@@ -64,7 +64,7 @@ def align_evidence(
     )
 
 
-def _chain(columns: Sequence[int], least_steps: int, idle: int) -> Graph:
+def _chain(columns: Sequence[int], min_steps: int, idle: int) -> Graph:
     """The actions in turn. Idle time may lie around each, and must between equal neighbours."""
     graph = Graph()
     graph.start = last = graph.add()
@@ -72,7 +72,7 @@ def _chain(columns: Sequence[int], least_steps: int, idle: int) -> Graph:
     graph.link([pause, last], pause)
     for column in columns:
         before = [pause] if graph.columns[last] == column else [pause, last]
-        for _ in range(least_steps):
+        for _ in range(min_steps):
             last = graph.add(column)
             graph.link(before, last)
             before = [last]

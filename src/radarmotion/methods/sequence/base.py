@@ -9,29 +9,27 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.core.timeline import UNKNOWN
 from radarmotion.methods.sequence.inception import picture_rows
-from radarmotion.methods.sequence.pictures import RANGE_BINS, as_pictures
-from radarmotion.methods.sequence.settings import MAX_WINDOW_S, PRESETS, SLOTS
+from radarmotion.methods.sequence.settings import MAX_WINDOW_S, PRESETS, RANGE_BINS, SLOTS
 from radarmotion.methods.sequence.slots import slot_symbols
-from radarmotion.methods.sequence.takes import TakeSampler, as_take, excerpt
-from radarmotion.methods.sequence.trained import TrainedMethod, share_of
+from radarmotion.methods.sequence.takes import TakeSampler, as_take, padded_crop
 from radarmotion.model.method import State, Training
 from radarmotion.model.windows import WindowedEvidence
-from radarmotion.nn.devices import device_of
-from radarmotion.nn.loop import fit
+from radarmotion.nn.method import NetworkMethod
+from radarmotion.nn.pictures import spectrograms
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 MAX_SLOT_STEPS = 1000
 MAX_UNTIMED_WINDOWS = 10
-NEVER = 1e-9
+MIN_PROBABILITY = 1e-9
 
 
-class SequenceMethod(TrainedMethod):
-    """A network that labels each slot of a window. A subclass says how to `learn` and to `read`.
+class SequenceMethod(NetworkMethod):
+    """A network that labels each slot of a window. A subclass gives `learn` and `label_slots`.
 
     A window lasts 12 s, or three typical takes if that is less.
     """
@@ -40,7 +38,7 @@ class SequenceMethod(TrainedMethod):
 
     def __init__(self, preset: str | None = None, inputs: Sequence[Kind] | None = None) -> None:
         super().__init__(preset, inputs)
-        self.settings = PRESETS[self.preset]
+        self.kind, self.settings = self.inputs[0], PRESETS[self.preset]
         self.slot_steps = 1
         self._resting: list[str] = []
         """Classes whose takes hold no event, such as a background."""
@@ -50,7 +48,7 @@ class SequenceMethod(TrainedMethod):
         """Train the networks on takes that have `events`, or else an `order`."""
 
     @abstractmethod
-    def read(self, pictures: Tensor) -> Floats:
+    def label_slots(self, pictures: Tensor) -> Floats:
         """(picture, slot, classes + idle) probabilities."""
 
     @property
@@ -69,7 +67,14 @@ class SequenceMethod(TrainedMethod):
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
         takes = [t for t in map(as_take, examples) if (t.events, t.order) != (None, None)]
-        self.begin_training({name for e in examples for name in e.labels} - {UNKNOWN}, training)
+        classes = {name for e in examples for name in e.labels if not is_unknown(name)}
+        if not classes:
+            raise DataError(
+                f"{self.name} needs labelled takes, but found none. Give the index a `label` or "
+                "`events` column."
+            )
+        self.classes = sorted(classes)
+        self.begin_training(training)
         self._resting = sorted(set(self.classes).difference(*(e.labels for e in takes)))
         self.slot_steps = _slot_steps([take.clip for take in takes])
         untimed = max((len(take.clip) for take in takes if take.events is None), default=0)
@@ -81,7 +86,16 @@ class SequenceMethod(TrainedMethod):
             )
         self.learn(takes, training)
 
-    def fit_network(
+    def fit_options(self) -> dict[str, Any]:
+        return {
+            "usual_steps": self.settings.steps,
+            "learning_rate": self.settings.learning_rate,
+            "weight_decay": 0.0 if self.settings.is_rate_constant else 0.02,
+            "schedule": "constant" if self.settings.is_rate_constant else "cosine",
+            "max_gradient_norm": 1.0,
+        }
+
+    def fit_on_windows(
         self,
         name: str,
         network: nn.Module,
@@ -91,19 +105,8 @@ class SequenceMethod(TrainedMethod):
         share: float = 1.0,
     ) -> None:
         """Train one network on windows of `takes`, for a share of the whole time."""
-        settings, sampler = self.settings, TakeSampler(takes, self.window_steps, self.slot_steps)
-        self.losses[name] = fit(
-            network,
-            lambda rng: loss(sampler.batch(rng, settings.batch)),
-            share_of(training, share, settings.steps),
-            usual_steps=settings.steps,
-            learning_rate=settings.learning_rate,
-            weight_decay=0.0 if settings.is_rate_constant else 0.02,
-            schedule="constant" if settings.is_rate_constant else "cosine",
-            name=name,
-            max_gradient_norm=1.0,
-            examples=takes,
-        )
+        sampler = TakeSampler(takes, self.window_steps, self.slot_steps, self.settings.batch)
+        self.fit_network(name, network, lambda rng: loss(sampler.draw(rng)), takes, training, share)
 
     def symbols(self, window: Example) -> NDArray[np.int64]:
         """The paper's label for each slot of a window that has events."""
@@ -116,12 +119,12 @@ class SequenceMethod(TrainedMethod):
         slots = slots or len(windows[0]) // self.slot_steps
         columns = round(self.settings.columns * slots / SLOTS)
         rows = picture_rows(self.settings, self.kind)
-        return as_pictures(windows, self.kind, rows, columns).to(device_of(self.network))
+        return spectrograms((w.levels[self.kind] for w in windows), rows, columns).to(self.device)
 
     def centred(self, clip: Clip) -> Clip:
         """The window around the middle of a clip."""
         start = (len(clip) - self.window_steps) // 2
-        return excerpt(Example(clip), start, start + self.window_steps).clip
+        return padded_crop(Example(clip), start, start + self.window_steps).clip
 
     def watch(self, step_s: float) -> WindowedEvidence:
         """Windows overlap by half, and each speaks only for its middle half."""
@@ -153,9 +156,9 @@ class SequenceMethod(TrainedMethod):
 
     @torch.no_grad()
     def _evidence_of(self, window: Clip) -> Floats:
-        probabilities = self.read(self.pictures([window]))[0]
+        probabilities = self.label_slots(self.pictures([window]))[0]
         # These networks have no notion of an unknown motion.
-        return np.log(np.pad(probabilities, ((0, 0), (0, 1))) + np.float32(NEVER))
+        return np.log(np.pad(probabilities, ((0, 0), (0, 1))) + np.float32(MIN_PROBABILITY))
 
     def state(self) -> State:
         settings = {"slot_steps": self.slot_steps, "resting": self._resting}

@@ -11,7 +11,7 @@ from radarmotion.methods.sequence.settings import SequenceSettings
 class BiLSTM(nn.Module):
     def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
-        self.has_shortcut = settings.looks_nearby
+        self.has_shortcut = settings.local_attention
         self.lstm = nn.LSTM(
             settings.width, settings.lstm_cells, 2, batch_first=True, bidirectional=True
         )

@@ -2,9 +2,7 @@
 
 from torch import nn
 
-from radarmotion.methods.sequence.pictures import channels_of
-from radarmotion.methods.sequence.recurrent import LSTMClassifier
-from radarmotion.methods.sequence.single_action import SingleActionMethod
+from radarmotion.methods.sequence.single_action import LSTMClassifier, SingleActionMethod
 
 
 class CNNLSTM(SingleActionMethod):
@@ -15,7 +13,7 @@ class CNNLSTM(SingleActionMethod):
         width = 64 * self.scale
         return nn.Sequential(
             nn.Flatten(1, 2),
-            nn.Conv1d(channels_of(self.kind) * self.rows, width, 5, padding=2, bias=False),
+            nn.Conv1d(self.channels * self.rows, width, 5, padding=2, bias=False),
             nn.MaxPool1d(2),
             nn.BatchNorm1d(width),
             nn.ReLU(),

@@ -86,8 +86,8 @@ class CTCMethod(SequenceMethod):
 
     def learn(self, takes: Sequence[Example], training: Training) -> None:
         loss = OrderLoss(self, self.network, takes)
-        self.fit_network(self.name, self.network, loss, takes, training)
+        self.fit_on_windows(self.name, self.network, loss, takes, training)
 
-    def read(self, pictures: Tensor) -> Floats:
+    def label_slots(self, pictures: Tensor) -> Floats:
         probabilities: Floats = self.network(pictures).exp().cpu().numpy()
         return probabilities

@@ -2,7 +2,6 @@
 
 from torch import nn
 
-from radarmotion.methods.sequence.pictures import channels_of
 from radarmotion.methods.sequence.single_action import SingleActionMethod
 
 
@@ -11,7 +10,7 @@ class DCNN(SingleActionMethod):
 
     def make_network(self) -> nn.Module:
         layers: list[nn.Module] = []
-        channels = channels_of(self.kind)
+        channels = self.channels
         for width in (16 * self.scale, 32 * self.scale, 32 * self.scale):
             layers += [nn.Conv2d(channels, width, 3, padding=1, bias=False), nn.MaxPool2d(2)]
             layers += [nn.BatchNorm2d(width), nn.ReLU()]

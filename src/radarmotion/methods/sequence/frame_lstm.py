@@ -3,14 +3,24 @@
 Where the data has only a spectrogram, each of its columns stands for a frame.
 """
 
+import math
+
+import numpy as np
 from torch import Tensor, nn
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.sequence.recurrent import LSTMClassifier
-from radarmotion.methods.sequence.single_action import SingleActionMethod
+from radarmotion.methods.sequence.pca_svm import Components
+from radarmotion.methods.sequence.single_action import LSTMClassifier, SingleActionMethod
+from radarmotion.model.method import Training
+from radarmotion.nn.sampling import BalancedSampler
+from radarmotion.nn.weights import seeded
+
+PCA_SAMPLES = 256
+AUTOENCODER_SHARE = 0.3
+AUTOENCODER_BATCH_SIZE = 8
 
 
-def frames_of(pictures: Tensor) -> Tensor:
+def _frames_of(pictures: Tensor) -> Tensor:
     """(clip, range, velocity, time) as (clip x time, 1, range, velocity)."""
     return pictures.permute(0, 3, 1, 2).flatten(0, 1)[:, None]
 
@@ -23,7 +33,7 @@ class FrameLSTM(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         # The encoder was fitted beforehand, without labels.
-        codes = self.encoder(frames_of(pictures)).detach()
+        codes = self.encoder(_frames_of(pictures)).detach()
         return self.classifier(codes.unflatten(0, (len(pictures), -1)).transpose(1, 2))
 
 
@@ -37,5 +47,67 @@ class FrameMethod(SingleActionMethod):
         """The length of a frame's code."""
         return 32 * self.scale
 
-    def around(self, encoder: nn.Module) -> FrameLSTM:
+    def with_encoder(self, encoder: nn.Module) -> FrameLSTM:
         return FrameLSTM(encoder, self.code, 64 * self.scale, len(self.classes))
+
+
+class PCALSTM(FrameMethod):
+    """The code of a frame is its principal components."""
+
+    name = "pca-lstm"
+
+    def make_network(self) -> FrameLSTM:
+        self._components = Components(self.channels * self.rows, self.code)
+        return self.with_encoder(nn.Sequential(nn.Flatten(), self._components))
+
+    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
+        pictures, _ = self.draw(sampler, np.random.default_rng(training.seed), PCA_SAMPLES)
+        self._components.fit(_frames_of(pictures).flatten(1), training.seed)
+        super().learn(sampler, training, share)
+
+
+class CAELSTM(FrameMethod):
+    """The code of a frame comes from a convolutional autoencoder."""
+
+    name = "cae-lstm"
+
+    @property
+    def _inner_shape(self) -> tuple[int, int, int]:
+        """A frame after two convolutions of stride 2."""
+        return 16 * self.scale, math.ceil(self.channels / 4), self.rows // 4
+
+    def make_network(self) -> FrameLSTM:
+        channels = self._inner_shape[0]
+        encoder = nn.Sequential(
+            nn.Conv2d(1, channels // 2, 3, stride=2, padding=1),
+            nn.LeakyReLU(0.1),
+            nn.Conv2d(channels // 2, channels, 3, stride=2, padding=1),
+            nn.LeakyReLU(0.1),
+            nn.Flatten(),
+            nn.Linear(math.prod(self._inner_shape), self.code),
+        )
+        return self.with_encoder(encoder)
+
+    def _make_decoder(self) -> nn.Module:
+        channels = self._inner_shape[0]
+        return nn.Sequential(
+            nn.Linear(self.code, math.prod(self._inner_shape)),
+            nn.Unflatten(1, self._inner_shape),
+            nn.LeakyReLU(0.1),
+            nn.ConvTranspose2d(channels, channels // 2, 4, stride=2, padding=1),
+            nn.LeakyReLU(0.1),
+            nn.ConvTranspose2d(channels // 2, 1, 4, stride=2, padding=1),
+        )
+
+    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
+        with seeded(training.seed):
+            autoencoder = nn.Sequential(self.network.encoder, self._make_decoder())
+        autoencoder.to(self.device)
+
+        def loss(rng: np.random.Generator) -> Tensor:
+            frames = _frames_of(self.draw(sampler, rng, AUTOENCODER_BATCH_SIZE)[0])
+            return nn.functional.mse_loss(autoencoder(frames)[:, :, : frames.shape[2]], frames)
+
+        first_share = share * AUTOENCODER_SHARE
+        self.fit_network("autoencoder", autoencoder, loss, sampler.examples, training, first_share)
+        super().learn(sampler, training, share - first_share)

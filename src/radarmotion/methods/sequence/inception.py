@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.sequence.pictures import channels_of, in_colour
-from radarmotion.methods.sequence.settings import InceptionStage, SequenceSettings
+from radarmotion.methods.sequence.settings import InceptionStage, SequenceSettings, channels_of
 from radarmotion.nn.devices import precision
 
 
@@ -33,9 +32,9 @@ class InceptionEncoder(nn.Module):
     def __init__(self, settings: SequenceSettings, kind: Kind) -> None:
         super().__init__()
         self.mixed_precision = settings.mixed_precision
-        self.paints = settings.is_coloured and kind != Kind.RANGE_DOPPLER
+        self.is_coloured = settings.is_coloured and kind != Kind.RANGE_DOPPLER
         stride = (settings.stride * picture_rows(settings, kind) // settings.rows, settings.stride)
-        channels = 3 if self.paints else channels_of(kind)
+        channels = 3 if self.is_coloured else channels_of(kind)
         layers: list[nn.Module] = []
         for stage in settings.convolutions:
             layers += [nn.Conv2d(channels, stage.channels, 3, stride, 1, bias=False)]
@@ -49,7 +48,7 @@ class InceptionEncoder(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         with precision(pictures.device, self.mixed_precision and self.training):
-            features = self.layers(in_colour(pictures) if self.paints else pictures)
+            features = self.layers(_in_colour(pictures) if self.is_coloured else pictures)
         return self.norm(features.float().squeeze(2).transpose(1, 2))
 
 
@@ -66,6 +65,12 @@ def step_times(features: Tensor, slots: int) -> Tensor:
 
 def slot_times(slots: int, device: torch.device) -> Tensor:
     return torch.arange(slots, device=device) + 0.5
+
+
+def _in_colour(pictures: Tensor) -> Tensor:
+    """One channel of levels as red, green and blue, from blue for noise to red for the peak."""
+    peaks = pictures.new_tensor([3.0, 2.0, 1.0]).view(1, 3, 1, 1)
+    return (1.5 - (4 * pictures - peaks).abs()).clamp(0, 1)
 
 
 def _reduced(inputs: int, reduced: int, outputs: int, kernel: int) -> nn.Module:

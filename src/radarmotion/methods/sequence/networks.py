@@ -9,9 +9,9 @@ from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence.inception import InceptionEncoder, slot_times, step_times
 from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 
-HIDDEN_SHARE = 0.8
-"""Of the slot decoder's inputs in training. Most slots equal the one before, so a decoder that
-always sees that one learns to copy it and to ignore the picture."""
+MASKED_SHARE = 0.8
+"""The share of the slot decoder's inputs that training masks. Most slots equal the one before,
+so a decoder that always sees that one learns to copy it and to ignore the picture."""
 
 
 def position_codes(times: Tensor, width: int) -> Tensor:
@@ -21,9 +21,9 @@ def position_codes(times: Tensor, width: int) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
 
-def nearness(asking: Tensor, offering: Tensor, reach_slots: float) -> Tensor:
+def distance_bias(query_times: Tensor, key_times: Tensor, reach_slots: float) -> Tensor:
     """What to add to attention's logits so that it favours nearby times."""
-    return -(asking[:, None] - offering).abs().div(reach_slots).clamp(max=12)
+    return -(query_times[:, None] - key_times).abs().div(reach_slots).clamp(max=12)
 
 
 def layer_options(settings: SequenceSettings) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def layer_options(settings: SequenceSettings) -> dict[str, Any]:
         "dim_feedforward": 4 * settings.width,
         "dropout": settings.dropout,
         # A ReLU that PyTorch does not recognise keeps it off its fused path for inference,
-        # which would read the bias of `nearness` as a mask.
+        # which would read the bias of `distance_bias` as a mask.
         "activation": torch.relu,
         "batch_first": True,
         # With the norm first, a deep stack trains from the start at a constant rate.
@@ -46,7 +46,7 @@ class SelfAttention(nn.Module):
 
     def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
-        self.looks_nearby = settings.looks_nearby
+        self.local_attention = settings.local_attention
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(**layer_options(settings))
             for _ in range(settings.encoder_layers)
@@ -55,7 +55,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, features: Tensor, slots: int = SLOTS) -> Tensor:
         times = step_times(features, slots)
-        bias = nearness(times, times, 2.0) if self.looks_nearby else None
+        bias = distance_bias(times, times, 2.0) if self.local_attention else None
         features = features + position_codes(times, features.shape[2])
         for layer in self.layers:
             features = layer(features, bias)
@@ -72,7 +72,7 @@ class Translator(nn.Module):
         self, settings: SequenceSettings, kind: Kind, symbols: int, is_timed: bool
     ) -> None:
         super().__init__()
-        self.is_timed, self.looks_nearby = is_timed, settings.looks_nearby and is_timed
+        self.is_timed, self.local_attention = is_timed, settings.local_attention and is_timed
         self.encoder = InceptionEncoder(settings, kind)
         self.attention = SelfAttention(settings)
         self.blank = symbols
@@ -89,9 +89,9 @@ class Translator(nn.Module):
         """(clip, position, symbol) log-probabilities, each given the true symbols before it."""
         if self.training and self.is_timed:
             # Some takes keep every symbol, as they all do when the network is used.
-            shares = 2 * HIDDEN_SHARE * torch.rand(len(symbols), 1, device=symbols.device)
-            is_hidden = torch.rand(symbols.shape, device=symbols.device) < shares
-            symbols = symbols.masked_fill(is_hidden, self.blank)
+            shares = 2 * MASKED_SHARE * torch.rand(len(symbols), 1, device=symbols.device)
+            is_masked = torch.rand(symbols.shape, device=symbols.device) < shares
+            symbols = symbols.masked_fill(is_masked, self.blank)
         return self._decode(self.attention(self.encoder(pictures)), symbols)
 
     def translate(self, pictures: Tensor, length: int) -> Tensor:
@@ -116,7 +116,9 @@ class Translator(nn.Module):
         earlier = nn.functional.pad(symbols[:, :-1], (1, 0), value=self.blank)
         features = self.embedding(earlier) + position_codes(times, memory.shape[2])
         future = nn.Transformer.generate_square_subsequent_mask(length, device)
-        bias = nearness(times, step_times(memory, SLOTS), 0.5) if self.looks_nearby else None
+        bias = (
+            distance_bias(times, step_times(memory, SLOTS), 0.5) if self.local_attention else None
+        )
         for layer in self.layers:
             features = layer(features, memory, future, bias, tgt_is_causal=True)
         return self.head(features).log_softmax(dim=2)

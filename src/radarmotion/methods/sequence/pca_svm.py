@@ -5,19 +5,35 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion._runtime.progress import track
-from radarmotion.methods.sequence.components import Components
-from radarmotion.methods.sequence.pictures import channels_of
-from radarmotion.methods.sequence.single_action import BATCH, Drawer, SingleActionMethod
+from radarmotion.methods.sequence.single_action import BATCH_SIZE, SingleActionMethod
 from radarmotion.model.method import Training
+from radarmotion.nn.sampling import BalancedSampler
 
-SAMPLES = 64 * BATCH
-"""Varied clips to fit on, in the `small` preset. Any of them may become a support vector."""
+SAMPLES = 64 * BATCH_SIZE
+"""Augmented clips to fit on, in the `small` preset. Any of them may become a support vector."""
 PENALTY = 10.0
-SHARPNESS = 2.5
+INVERSE_TEMPERATURE = 2.5
 """Turns margins, which are 1 and -1 for a clear case, into rough logits."""
 
 
-class Machines(nn.Module):
+class Components(nn.Linear):
+    """Projects on principal components. As a frozen layer, they are stored like other weights."""
+
+    def __init__(self, features: int, components: int) -> None:
+        super().__init__(features, components)
+        self.requires_grad_(False)
+
+    def fit(self, samples: Tensor, seed: int) -> None:
+        """Find the components of (sample, feature) data that has no fewer samples than those."""
+        from sklearn.decomposition import PCA
+
+        pca = PCA(self.out_features, svd_solver="randomized", random_state=seed % 2**32)
+        pca.fit(samples.cpu().numpy())
+        self.weight.copy_(torch.from_numpy(pca.components_))
+        self.bias.copy_(torch.from_numpy(-pca.components_ @ pca.mean_))
+
+
+class OneVsRestSVM(nn.Module):
     """For each class, a support vector machine with a Gaussian kernel against all the others."""
 
     supports: Tensor
@@ -31,7 +47,7 @@ class Machines(nn.Module):
         self.register_buffer("gamma", torch.ones(()))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return SHARPNESS * self.votes(self._kernel(self.components(pictures.flatten(1))))
+        return INVERSE_TEMPERATURE * self.votes(self._kernel(self.components(pictures.flatten(1))))
 
     def fit(self, pictures: Tensor, labels: Tensor, seed: int) -> None:
         from sklearn.svm import SVC
@@ -58,13 +74,13 @@ class PCASVM(SingleActionMethod):
 
     name = "pca-svm"
     columns = 32
-    network: Machines
+    network: OneVsRestSVM
 
-    def make_network(self) -> Machines:
-        features = channels_of(self.kind) * self.rows * self.columns * self.scale
-        return Machines(features, 48 * self.scale, SAMPLES * self.scale, len(self.classes))
+    def make_network(self) -> OneVsRestSVM:
+        features = self.channels * self.rows * self.columns * self.scale
+        return OneVsRestSVM(features, 48 * self.scale, SAMPLES * self.scale, len(self.classes))
 
-    def learn(self, drawer: Drawer, training: Training, share: float = 1.0) -> None:
+    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
         rng = np.random.default_rng(training.seed)
-        pictures, labels = self.sample(drawer, rng, len(self.network.supports))
+        pictures, labels = self.draw(sampler, rng, len(self.network.supports))
         self.network.fit(pictures, labels, training.seed)

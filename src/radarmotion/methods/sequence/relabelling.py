@@ -59,7 +59,7 @@ def _aligned(
         raise DataError(f"{entry.path} has no labels to align. Give the order of its actions.")
     clip = preprocessing.clip(entry.open())
     try:
-        events = align(method, clip, [label for label in entry.labels if label not in idle])
+        events = align(method, clip, entry.motions(idle))
     except RadarMotionError as failure:
         raise type(failure)(f"{entry.path}: {failure}") from None
     if doubtful := [event.label for event in events if event.score < DOUBTFUL_SCORE]:

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 
+from radarmotion.core.maps import Kind
+
 SLOTS = 40
 MAX_WINDOW_S = 12.0
+RANGE_BINS = 16
+
+
+def channels_of(kind: Kind) -> int:
+    """The range bins of a range-Doppler map are the channels of its picture."""
+    return RANGE_BINS if kind == Kind.RANGE_DOPPLER else 1
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class SequenceSettings:
     is_coloured: bool
     time_step_s: float
     stride: int
-    """Of the first convolution."""
+    """The stride of the first convolution."""
     convolutions: tuple[InceptionStage, ...]
     blocks: tuple[InceptionStage, ...]
     width: int
@@ -31,7 +39,7 @@ class SequenceSettings:
     decoder_layers: int
     lstm_cells: int
     dropout: float
-    looks_nearby: bool
+    local_attention: bool
     """Whether attention favours steps near in time, and the BiLSTM has a shortcut around it."""
     label_smoothing: float = 0.1
     batch: int = 16
@@ -58,7 +66,7 @@ PRESETS = {
         decoder_layers=2,
         lstm_cells=64,
         dropout=0.0,
-        looks_nearby=True,
+        local_attention=True,
         learning_rate=2e-3,
         is_rate_constant=False,
         steps=4000,
@@ -80,7 +88,7 @@ PRESETS = {
         decoder_layers=6,
         lstm_cells=256,
         dropout=0.1,
-        looks_nearby=False,
+        local_attention=False,
         learning_rate=1e-4,
         is_rate_constant=True,
         # 150 and 800 passes over 1660 takes.

@@ -1,7 +1,7 @@
 """What the paper's comparisons on single actions share: one label for one picture."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -9,106 +9,92 @@ from torch import Tensor, nn
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.sequence.pictures import FRAME_VELOCITY_BINS, RANGE_BINS, as_pictures
-from radarmotion.methods.sequence.trained import TrainedMethod, share_of
+from radarmotion.methods.sequence.settings import RANGE_BINS, channels_of
 from radarmotion.model.method import Training
-from radarmotion.nn.devices import device_of
-from radarmotion.nn.loop import Loss, fit
+from radarmotion.nn.method import NetworkMethod
+from radarmotion.nn.pictures import spectrograms
+from radarmotion.nn.sampling import BalancedSampler
 from radarmotion.preprocess.activity import active_steps
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.preprocessing import Preprocessing
 
-BATCH = 32
+BATCH_SIZE = 32
 MARGIN_SHARE = 0.2
 
 
-class Drawer:
-    """Draws varied clips, each class as often as any other."""
-
-    def __init__(self, examples: Sequence[Example], classes: Sequence[str]) -> None:
-        self.examples = examples
-        self._by_class = [[e for e in examples if e.label == label] for label in classes]
-
-    def draw(self, rng: np.random.Generator, count: int) -> tuple[list[Clip], Tensor]:
-        """Clips, and the number of each one's class."""
-        labels = rng.permutation(max(count, len(self._by_class)))[:count] + rng.integers(2**16)
-        labels %= len(self._by_class)
-        groups = (self._by_class[label] for label in labels)
-        clips = [augment(group[rng.integers(len(group))], rng).clip for group in groups]
-        return clips, torch.from_numpy(labels)
-
-
-class SingleActionMethod(TrainedMethod):
+class SingleActionMethod(NetworkMethod):
     """A network from a picture to logits. The `paper` preset doubles the pictures and layers."""
 
     columns: ClassVar[int] = 48
     """The steps that a clip is stretched to, in the `small` preset."""
-    usual_steps: ClassVar[int] = 2000
 
-    @property
-    def scale(self) -> int:
-        return 2 if self.preset == "paper" else 1
-
-    @property
-    def rows(self) -> int:
-        return FRAME_VELOCITY_BINS * self.scale * (1 if self.kind == Kind.RANGE_DOPPLER else 2)
+    def __init__(self, preset: str | None = None, inputs: Sequence[Kind] | None = None) -> None:
+        super().__init__(preset, inputs)
+        self.kind, self.scale = self.inputs[0], 2 if self.preset == "paper" else 1
+        self.channels = channels_of(self.kind)
+        self.rows = self.scale * (32 if self.kind == Kind.RANGE_DOPPLER else 64)
 
     @property
     def grid(self) -> Preprocessing:
         return Preprocessing(inputs=self.inputs, velocity_bins=self.rows, range_bins=RANGE_BINS)
 
-    def pictures(self, clips: Sequence[Clip]) -> Tensor:
-        motions = [_motion_of(clip) for clip in clips]
-        pictures = as_pictures(motions, self.kind, self.rows, self.columns * self.scale)
-        return pictures.to(device_of(self.network))
+    def fit_options(self) -> dict[str, Any]:
+        return {
+            "usual_steps": 2000,
+            "learning_rate": 2e-3,
+            "weight_decay": 0.02,
+            "max_gradient_norm": 1.0,
+        }
 
-    def sample(self, drawer: Drawer, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor]:
-        """The pictures and class numbers of many varied clips."""
-        batches = (drawer.draw(rng, BATCH) for _ in range(count // BATCH))
+    def pictures(self, clips: Sequence[Clip]) -> Tensor:
+        motions = (_motion_of(clip).levels[self.kind] for clip in clips)
+        return spectrograms(motions, self.rows, self.columns * self.scale).to(self.device)
+
+    def draw(
+        self, sampler: BalancedSampler, rng: np.random.Generator, count: int
+    ) -> tuple[Tensor, Tensor]:
+        """The pictures and class numbers of `count` augmented clips, made a batch at a time."""
+        size = min(count, BATCH_SIZE)
+        batches = (sampler.batch(size, rng, stratified=True) for _ in range(count // size))
         pictures, labels = zip(*((self.pictures(c), n) for c, n in batches), strict=True)
         return torch.cat(pictures), torch.cat(labels)
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
-        self.begin_training({e.label for e in examples if e.label is not None}, training)
-        self.learn(Drawer(examples, self.classes), training)
+        sampler = BalancedSampler(examples, lambda rng, example, _: augment(example, rng).clip)
+        self.classes = sampler.classes
+        self.begin_training(training)
+        self.learn(sampler, training)
 
-    def learn(self, drawer: Drawer, training: Training, share: float = 1.0) -> None:
+    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
         def loss(rng: np.random.Generator) -> Tensor:
-            clips, labels = drawer.draw(rng, BATCH)
-            logits = self.network(self.pictures(clips))
-            return nn.functional.cross_entropy(
-                logits, labels.to(logits.device), label_smoothing=0.05
-            )
+            pictures, labels = self.draw(sampler, rng, BATCH_SIZE)
+            logits, labels = self.network(pictures), labels.to(self.device)
+            return nn.functional.cross_entropy(logits, labels, label_smoothing=0.05)
 
-        self.fit_network(self.name, self.network, loss, drawer, training, share)
-
-    def fit_network(
-        self,
-        name: str,
-        network: nn.Module,
-        loss: Loss,
-        drawer: Drawer,
-        training: Training,
-        share: float,
-    ) -> None:
-        self.losses[name] = fit(
-            network,
-            loss,
-            share_of(training, share, self.usual_steps),
-            usual_steps=self.usual_steps,
-            learning_rate=2e-3,
-            weight_decay=0.02,
-            name=name,
-            max_gradient_norm=1.0,
-            examples=drawer.examples,
-        )
+        self.fit_network(self.name, self.network, loss, sampler.examples, training, share)
 
     @torch.no_grad()
     def score(self, clips: Sequence[Clip]) -> Floats:
         logits = [np.empty((0, len(self.classes)), np.float32)]
-        for start in range(0, len(clips), BATCH):
-            logits.append(self.network(self.pictures(clips[start : start + BATCH])).cpu().numpy())
+        for start in range(0, len(clips), BATCH_SIZE):
+            pictures = self.pictures(clips[start : start + BATCH_SIZE])
+            logits.append(self.network(pictures).cpu().numpy())
         return np.concatenate(logits)
+
+
+class LSTMClassifier(nn.Module):
+    """Turns (clip, feature, time) into (clip, class) logits. It ends three of the networks."""
+
+    def __init__(self, features: int, cells: int, classes: int) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(features, momentum=0.3)
+        self.lstm = nn.LSTM(features, cells, batch_first=True)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(cells, classes))
+
+    def forward(self, features: Tensor) -> Tensor:
+        outputs, _ = self.lstm(self.norm(features).transpose(1, 2))
+        # The mean over time keeps an action that idle time follows from being forgotten.
+        return self.head(outputs.mean(dim=1))
 
 
 def _motion_of(clip: Clip) -> Clip:

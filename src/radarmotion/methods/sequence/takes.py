@@ -1,12 +1,13 @@
-"""Training windows for the sequence methods: takes as recorded or spliced, varied and placed."""
+"""Training windows for the sequence methods: takes as recorded or spliced, augmented and placed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.timeline import UNKNOWN
+from radarmotion.model.windows import silence
 from radarmotion.preprocess.activity import with_events
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.splicing import splice
@@ -23,43 +24,42 @@ def as_take(example: Example) -> Example:
         label = next(iter(example.order), None)
         example = replace(example, label=label, events=None if label else ())
     if example.events is None and example.order is not None:
-        return Example(example.clip, order=tuple(a for a in example.order if a != UNKNOWN))
+        return Example(example.clip, order=tuple(a for a in example.order if not is_unknown(a)))
     return Example(example.clip, events=with_events(example).events)
 
 
-def excerpt(take: Example, start: int, stop: int) -> Example:
-    """Steps of a take with their events. Beyond its ends lies silence."""
-    step_s = take.clip.nominal_step_s
-    levels = {}
-    for kind, data in take.clip.levels.items():
-        levels[kind] = np.zeros((stop - start, *data.shape[1:]), np.float32)
-        inside = data[max(start, 0) : max(stop, 0)]
-        levels[kind][max(-start, 0) :][: len(inside)] = inside
-    start_s, stop_s = start * step_s, stop * step_s
-    events = take.events and tuple(
-        replace(e, start_s=max(e.start_s - start_s, 0.0), end_s=min(e.end_s, stop_s) - start_s)
-        for e in take.events
-        if e.end_s > start_s + step_s / 2 and e.start_s < stop_s - step_s / 2
+def padded_crop(take: Example, start: int, stop: int) -> Example:
+    """Steps of a take with their events, less slivers of them. Beyond its ends lies silence."""
+    clip, step_s = take.clip, take.clip.nominal_step_s
+    before, after = max(-start, 0), max(stop - len(clip), 0)
+    if before or after:
+        clip = Clip.join([silence(clip, before), clip, silence(clip, after)])
+    lead_s = before * step_s
+    moved = take.events and tuple(
+        replace(e, start_s=e.start_s + lead_s, end_s=e.end_s + lead_s) for e in take.events
     )
-    return replace(take, clip=Clip(levels, take.clip.step_s), events=events)
+    padded = replace(take, clip=clip, events=moved)
+    part = padded.crop((start + before) * step_s, (stop + before) * step_s)
+    events = part.events and tuple(e for e in part.events if e.duration_s > step_s / 2)
+    return replace(part, events=events)
 
 
 class TakeSampler:
-    """Draws windows of `window` steps. A take that has only an order is never cut, so a batch
-    that holds a long one is longer, by a multiple of `unit` steps.
+    """Draws batches of `size` windows of `window` steps. A take that has only an order is never
+    cut, so a batch that holds a long one is longer, by a multiple of `unit` steps.
 
     Splices follow no grammar: a network that had learnt one would hide illegal takes.
     """
 
-    def __init__(self, takes: Sequence[Example], window: int, unit: int) -> None:
-        self._takes, self._window, self._unit = takes, window, unit
+    def __init__(self, takes: Sequence[Example], window: int, unit: int, size: int) -> None:
+        self._takes, self._window, self._unit, self._size = takes, window, unit, size
         self._step_s = takes[0].clip.nominal_step_s
         weights = np.array([max(len(take.clip), window) for take in takes])
-        self._chances = weights / weights.sum()
+        self._probabilities = weights / weights.sum()
         self._spans = [span for take in takes if take.clip.step_s for span in self._spans_of(take)]
 
-    def batch(self, rng: np.random.Generator, size: int) -> list[Example]:
-        takes = [augment(self._draw(rng), rng, keep_length=False) for _ in range(size)]
+    def draw(self, rng: np.random.Generator) -> list[Example]:
+        takes = [augment(self._take(rng), rng, keep_length=False) for _ in range(self._size)]
         longest = max((len(take.clip) for take in takes if take.events is None), default=0)
         steps = max(self._window, longest + -longest % self._unit)
         return [self._place(take, steps, rng) for take in takes]
@@ -78,14 +78,14 @@ class TakeSampler:
             if start < stop
         ]
 
-    def _draw(self, rng: np.random.Generator) -> Example:
+    def _take(self, rng: np.random.Generator) -> Example:
         if self._spans and rng.random() < SPLICED_SHARE:
             return self._spliced(rng)
-        take = self._takes[rng.choice(len(self._takes), p=self._chances)]
+        take = self._takes[rng.choice(len(self._takes), p=self._probabilities)]
         spare = len(take.clip) - 2 * self._window
         if spare > 0 and take.events is not None:
             start = int(rng.integers(spare + 1))
-            return excerpt(take, start, start + 2 * self._window)
+            return padded_crop(take, start, start + 2 * self._window)
         return take
 
     def _spliced(self, rng: np.random.Generator) -> Example:
@@ -105,11 +105,11 @@ class TakeSampler:
             before = start = int(rng.integers(start, stop - self._window + 1))
             after = stop = start + self._window
         margins = (self._window * 0.1 * rng.random(2) ** 2).astype(int)
-        return excerpt(take, max(start - margins[0], before), min(stop + margins[1], after))
+        return padded_crop(take, max(start - margins[0], before), min(stop + margins[1], after))
 
     def _place(self, take: Example, steps: int, rng: np.random.Generator) -> Example:
         first, last = sorted((0, len(take.clip) - steps))
         if take.events is not None and rng.random() > UNCUT_SHARE:
             first, last = first - steps // 4, last + steps // 4
         start = int(rng.integers(first, last + 1))
-        return excerpt(take, start, start + steps)
+        return padded_crop(take, start, start + steps)

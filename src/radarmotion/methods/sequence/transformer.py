@@ -21,7 +21,7 @@ from radarmotion.model.support import durations_s
 logger = logging.getLogger(__name__)
 
 MAX_ACTIONS = 12
-"""That strategy 1 names in one window."""
+"""The most that strategy 1 names in one window."""
 ORDER_SHARE = 0.4
 """Strategy 1's share of the training."""
 
@@ -80,7 +80,7 @@ class Transformer(SequenceMethod):
             ("strategy 1", network.order, self.order_loss, ORDER_SHARE),
             ("strategy 2", network.slots, self.slot_loss, 1 - ORDER_SHARE),
         ):
-            self.fit_network(name, part, loss, takes, training, share * own_share)
+            self.fit_on_windows(name, part, loss, takes, training, share * own_share)
 
     def order_loss(self, windows: list[Example]) -> Tensor:
         end = len(self.classes)
@@ -117,7 +117,7 @@ class Transformer(SequenceMethod):
         symbols = self.network.order.translate(pictures, MAX_ACTIONS).argmax(dim=2).tolist()
         return [list(takewhile(lambda symbol: symbol < len(self.classes), row)) for row in symbols]
 
-    def read(self, pictures: Tensor) -> Floats:
+    def label_slots(self, pictures: Tensor) -> Floats:
         idle = len(self.classes)
         symbols = self.network.slots.translate(pictures, SLOTS).exp().cpu().numpy()
         read = np.dstack([symbols[..., :idle], symbols[..., idle:].sum(axis=2)])

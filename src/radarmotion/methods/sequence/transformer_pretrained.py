@@ -7,7 +7,6 @@ from radarmotion.methods.sequence.bilstm_ctc import bilstm_labeller
 from radarmotion.methods.sequence.ctc import OrderLoss
 from radarmotion.methods.sequence.transformer import Transformer
 from radarmotion.model.method import Training
-from radarmotion.nn.devices import device_of
 from radarmotion.nn.weights import seeded
 
 PRETRAINING_SHARE = 0.3
@@ -21,8 +20,8 @@ class PretrainedTransformer(Transformer):
         with seeded(training.seed):
             labeller = bilstm_labeller(self.settings, self.kind, len(self.classes))
         labeller.encoder = strategies.slots.encoder
-        labeller.to(device_of(strategies))
+        labeller.to(self.device)
         loss = OrderLoss(self, labeller, takes)
-        self.fit_network("pretraining", labeller, loss, takes, training, PRETRAINING_SHARE)
+        self.fit_on_windows("pretraining", labeller, loss, takes, training, PRETRAINING_SHARE)
         strategies.order.encoder.load_state_dict(labeller.encoder.state_dict())
         self.learn_strategies(timed, training, 1 - PRETRAINING_SHARE)

@@ -9,7 +9,7 @@ from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset
 from radarmotion.methods.sequence.alignment import align_evidence
 from radarmotion.preprocess.preprocessing import Preprocessing
-from tests.sequence.toys import STEP_S, toy_take
+from tests.methods.sequence.toys import STEP_S, toy_take
 
 
 def aligned(text, order):

@@ -13,7 +13,7 @@ from radarmotion.events.metrics import compare
 from radarmotion.methods.sequence.alignment import align
 from radarmotion.model.method import State, Training
 from radarmotion.model.registry import method_class
-from tests.sequence.toys import BANDS, STEP_S, singles, toy_take
+from tests.methods.sequence.toys import BANDS, STEP_S, singles, toy_take
 
 NAMES = ["transformer", "transformer-pretrained", "transformer-ctc", "bilstm-ctc"]
 

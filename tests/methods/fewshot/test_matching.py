@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from radarmotion.methods.fewshot import matching
+from radarmotion.methods.fewshot.base import EpisodeBatch
 from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.methods.fewshot.sampling import Task
 from radarmotion.nn.weights import seeded
-from tests.fewshot.dense import DenseEncoder, dense_match, dense_scores
+from tests.methods.fewshot.dense import DenseEncoder, dense_match, dense_scores
 
 
 @pytest.fixture(params=["compiled", "tiled"])
@@ -58,7 +58,7 @@ def test_a_whole_step_equals_the_dense_one(side):
         network["encoder"][0][0].norm.weight.normal_()
         network["encoder"][0][0].norm.bias.normal_()
     encoder, labels = DenseEncoder.like(method), torch.arange(3)
-    ours = method.task_loss(Task(pictures, labels.repeat_interleave(2), labels))
+    ours = method.episode_loss(EpisodeBatch(pictures, labels.repeat_interleave(2), labels))
     dense = torch.nn.functional.cross_entropy(dense_scores(encoder, pictures, 3, 2), labels)
     assert_close(ours, dense, atol=1e-4, rtol=1e-4)
     assert_close(

@@ -9,14 +9,14 @@ from scipy.special import softmax
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
-from radarmotion.methods.fewshot import pair_cache
+from radarmotion.methods.fewshot import dn4
 from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
 from radarmotion.methods.fewshot.dn4 import DN4
 from radarmotion.methods.fewshot.pictures import Pictures
-from radarmotion.methods.fewshot.sampling import Sampler
 from radarmotion.methods.fewshot.settings import PRESETS
 from radarmotion.model.method import Episode, Method, State, Training
 from radarmotion.model.registry import method_class
+from radarmotion.nn.sampling import BalancedSampler
 
 NAMES = ["channel-dn4", "dn4", "protonet", "relationnet", "maml", "baseline", "baseline++"]
 TINY = {"side": 32, "poolings": 2, "shots": 2, "queries": 2, "mixed_precision": False}
@@ -96,14 +96,22 @@ def assert_episodes_equal_enrolling(method, examples):
     plain = Method.run_episodes(reloaded(method), examples, episodes)
     for ours, theirs in zip(quick, plain, strict=True):
         assert_allclose(ours.logits, theirs.logits, atol=2e-3)
+        assert ours.logits.argmax(axis=1).tolist() == theirs.logits.argmax(axis=1).tolist()
 
 
 def test_episodes_equal_enrolling_each_in_turn(trained):
     assert_episodes_equal_enrolling(trained, swinging(3, seed=3))
 
 
+def test_the_queries_of_episodes_need_no_labels(trained):
+    supports, queries = swinging(2, seed=1), clips(swinging(1, seed=2))
+    episode = Episode(range(6), range(6, 9))
+    for scores in trained.run_episodes([*supports, *map(Example, queries)], [episode] * 2):
+        assert_allclose(scores.logits, trained.predict(queries).logits, atol=2e-3)
+
+
 def test_the_pair_cache_works_in_groups_and_on_frames(monkeypatch):
-    monkeypatch.setattr(pair_cache, "CACHED_VALUES", 5000)
+    monkeypatch.setattr(dn4, "CACHED_VALUES", 5000)
     method, examples = ChannelDN4("paper", **TINY), swinging(3, 0, [Kind.RANGE_DOPPLER])
     method.train(examples, Training(steps=2))
     monkeypatch.setattr("radarmotion.methods.fewshot.base.FewShotMethod.score_episodes", None)
@@ -156,13 +164,15 @@ def test_episodes_draw_distinct_frames_from_a_single_take():
     examples = [
         Example(Clip({Kind.RANGE_DOPPLER: frames + 100 * i}, 0.1), str(i)) for i in range(10)
     ]
-    sampler = Sampler(examples, Pictures((Kind.RANGE_DOPPLER,), 1, 8), PRESETS["paper"])
-    task = sampler.task(np.random.default_rng(0), torch.device("cpu"))
-    assert task.support_labels.bincount().tolist() == [5] * 9
-    assert task.query_labels.bincount().tolist() == [15] * 9
-    assert len(task.pictures.unique()) == 180
-    labels = torch.cat([task.support_labels, task.query_labels])
-    assert len(torch.stack([labels, task.pictures.flatten() // 100]).unique(dim=1).T) == 9
+    sampler = BalancedSampler(
+        examples, lambda _, e, i: e.clip.levels["range-doppler"][i].item(), len
+    )
+    drawn, support_labels, query_labels = sampler.episode(9, 5, 15, np.random.default_rng(0))
+    assert support_labels.bincount().tolist() == [5] * 9
+    assert query_labels.bincount().tolist() == [15] * 9
+    assert len(set(drawn)) == 180
+    labels = torch.cat([support_labels, query_labels]).tolist()
+    assert len({(label, frame // 100) for label, frame in zip(labels, drawn, strict=True)}) == 9
 
 
 def test_restored_weights_are_fine_tuned_and_new_ones_follow_the_seed():

@@ -4,15 +4,15 @@ import pytest
 from radarmotion.core.errors import ModelError
 from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence import pca_svm, single_action
-from radarmotion.methods.sequence.takes import excerpt
+from radarmotion.methods.sequence.takes import padded_crop
 from radarmotion.model.method import Training
 from radarmotion.model.registry import method_class
-from tests.sequence.toys import singles
+from tests.methods.sequence.toys import singles
 
 
 @pytest.fixture(autouse=True)
 def _small_batches(monkeypatch):
-    monkeypatch.setattr(single_action, "BATCH", 8)
+    monkeypatch.setattr(single_action, "BATCH_SIZE", 8)
     monkeypatch.setattr(pca_svm, "SAMPLES", 96)
 
 
@@ -25,7 +25,7 @@ def test_it_learns_and_comes_back_from_plain_arrays(name, kind):
     logits = method.score([take.clip for take in unseen])
     assert [method.classes[i] for i in logits.argmax(axis=1)] == [take.label for take in unseen]
 
-    in_a_long_take = [excerpt(take, -150, 80).clip for take in unseen]
+    in_a_long_take = [padded_crop(take, -150, 80).clip for take in unseen]
     assert method.score(in_a_long_take).argmax(axis=1).tolist() == logits.argmax(axis=1).tolist()
 
     copy = method_class(name)(inputs=[kind])
