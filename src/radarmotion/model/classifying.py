@@ -18,6 +18,8 @@ from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 
 MIN_OPEN_SET_SCORE = 0.5
 """Below it, a clip is `unknown`."""
+MIN_CUT_OVERLAP = 0.8
+"""Of a marked motion with the stretch in which something moves, as intersection over union."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,15 @@ def for_method(
     method: Method, examples: Sequence[Example], idle: Collection[str]
 ) -> Sequence[Example]:
     """Whole takes, or one clip for each motion, as the method wants them."""
-    if method.learns_sequences:
-        return examples
-    return [e for e in single_motions(examples, idle) if not is_unknown(e.labels[0])]
+    is_cut = _cuts_queries(method, examples)
+    return [clip for example in examples for clip in _prepared(method, example, idle, is_cut)]
 
 
 def predict(method: Method, enrolled: Sequence[Example], clips: Sequence[Clip]) -> Scores:
     """The scores of clips, by a method whose classes come from the examples `enrolled`."""
-    queries = [*map(_cut_to_motion, clips)] if _knows_cut_motions(method, enrolled) else clips
+    queries = (
+        [clip[_motion_steps(clip)] for clip in clips] if _cuts_queries(method, enrolled) else clips
+    )
     return _checked(method, method.predict(queries), method.classes, len(clips))
 
 
@@ -66,19 +69,19 @@ def predict_episodes(
         return range(len(given) - len(some), len(given))
 
     @cache
-    def as_support(example: Example) -> range:
-        return give(for_method(method, [example], idle))
+    def as_support(example: Example, is_cut: bool) -> range:
+        return give(_prepared(method, example, idle, is_cut))
 
     @cache
     def as_query(index: int, is_cut: bool) -> int:
         clip = examples[index].clip
-        return give([Example(_cut_to_motion(clip) if is_cut else clip)])[0]
+        return give([Example(clip[_motion_steps(clip)] if is_cut else clip)])[0]
 
     planned = []
     for episode in episodes:
         enrolled = support.extended([], [examples[i] for i in episode.support], idle)
-        is_cut = _knows_cut_motions(method, enrolled)
-        supports = [place for example in enrolled for place in as_support(example)]
+        is_cut = _cuts_queries(method, enrolled)
+        supports = [place for example in enrolled for place in as_support(example, is_cut)]
         planned.append(Episode(supports, [as_query(i, is_cut) for i in episode.query]))
     results = iter(method.run_episodes(given, planned))
     for number, episode in enumerate(planned):
@@ -91,17 +94,41 @@ def predict_episodes(
         yield _checked(method, scores, classes, len(episode.query))
 
 
-def _knows_cut_motions(method: Method, enrolled: Sequence[Example]) -> bool:
-    """Whether most of what the method learnt from was cut to marked times."""
-    marked = sum(bool(example.events) for example in enrolled)
-    unmarked = sum(example.events is None for example in enrolled)
-    return not method.learns_sequences and marked > unmarked
+def _prepared(method: Method, take: Example, idle: Collection[str], is_cut: bool) -> list[Example]:
+    """Marked motions are cut out, as in a stream. Where queries stay whole, the take joins them."""
+    if method.learns_sequences:
+        return [take]
+    clips = single_motions([take], idle)
+    if not is_cut and len(take.events or ()) == 1 and len(clips[0].clip) < len(take.clip):
+        clips.append(replace(take, label=take.labels[0]))
+    return [clip for clip in clips if not is_unknown(clip.labels[0])]
 
 
-def _cut_to_motion(clip: Clip) -> Clip:
+def _cuts_queries(method: Method, enrolled: Sequence[Example]) -> bool:
+    """Whether a cut without labels gives clips like most of those that the method learns from."""
+    motions = [example for example in enrolled if example.events != ()]
+    return not method.learns_sequences and 2 * sum(map(_is_cut_alike, motions)) > len(motions)
+
+
+@support.once_per_example
+def _is_cut_alike(take: Example) -> bool:
+    """Not if it has no times, or if other movement surrounds its one motion."""
+    if not take.events or len(take.events) > 1:
+        return bool(take.events)
+    marked = take.clip.steps_between(
+        take.events[0].start_s - CONTEXT_S, take.events[0].end_s + CONTEXT_S
+    )
+    found = _motion_steps(take.clip)
+    shared = min(marked.stop, found.stop) - max(marked.start, found.start)
+    return shared >= MIN_CUT_OVERLAP * (
+        max(marked.stop, found.stop) - min(marked.start, found.start)
+    )
+
+
+def _motion_steps(clip: Clip) -> slice:
     """The stretch in which something moves, with the margins that a marked motion gets."""
     active, step_s = active_steps(clip), clip.nominal_step_s
-    return clip.crop(active.start * step_s - CONTEXT_S, active.stop * step_s + CONTEXT_S)
+    return clip.steps_between(active.start * step_s - CONTEXT_S, active.stop * step_s + CONTEXT_S)
 
 
 def _checked(method: Method, scores: Scores, classes: Sequence[str], clips: int) -> Scores:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def _once_per_example(function: Callable[[Example], T]) -> Callable[[Example], T]:
+def once_per_example(function: Callable[[Example], T]) -> Callable[[Example], T]:
     """Remember the result while the example lives: it may be enrolled in thousands of episodes."""
     results: WeakKeyDictionary[Example, T] = WeakKeyDictionary()
 
@@ -103,25 +103,25 @@ def drop_static(examples: Sequence[Example], idle: Collection[str]) -> list[Exam
     return [example for example in examples if example not in still]
 
 
-@_once_per_example
+@once_per_example
 def _peak_motion(example: Example) -> float:
     return float(np.quantile(motion_energy(example.clip), 0.97))
 
 
-@_once_per_example
+@once_per_example
 def _report_static(example: Example) -> None:
     name = example.columns.get("path", "one take")
     log.warning("Nothing moves in %s, so it is no example of %r.", name, example.labels[0])
 
 
-@_once_per_example
+@once_per_example
 def as_stored(example: Example) -> Example:
     """With the precision of a model file, so that a loaded model equals the saved one."""
     levels = {k: v.astype(np.float16).astype(np.float32) for k, v in example.clip.levels.items()}
     return replace(example, clip=Clip(levels, example.clip.step_s), columns={})
 
 
-@_once_per_example
+@once_per_example
 def content_hash(example: Example) -> bytes:
     """Equal for examples whose maps a model file would hold alike."""
     levels = (data.astype(np.float16).tobytes() for data in example.clip.levels.values())
