@@ -2,17 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import radarmotion as rm
 from radarmotion.cli.output import say, say_json, say_table
 
-if TYPE_CHECKING:
-    from radarmotion.core.timeline import Timeline
-    from radarmotion.evaluate.evaluation import Evaluation
-    from radarmotion.recognizer import Recognizer
 
-
-def say_saved(recognizer: "Recognizer", path: Path, as_json: bool) -> None:
+def say_saved(recognizer: "rm.Recognizer", path: Path, as_json: bool) -> None:
     method, classes = recognizer.method.name, recognizer.classes
     if as_json:
         say_json({"model": str(path), "method": method, "classes": classes})
@@ -20,7 +16,7 @@ def say_saved(recognizer: "Recognizer", path: Path, as_json: bool) -> None:
         say(f"Wrote {path}: the method {method}, with the classes {', '.join(classes)}.")
 
 
-def timeline_json(timeline: "Timeline") -> dict[str, Any]:
+def timeline_json(timeline: "rm.Timeline") -> dict[str, Any]:
     return {
         "events": [asdict(event) for event in timeline],
         "legal": timeline.legal,
@@ -29,7 +25,7 @@ def timeline_json(timeline: "Timeline") -> dict[str, Any]:
     }
 
 
-def say_timeline(timeline: "Timeline", has_grammar: bool) -> None:
+def say_timeline(timeline: "rm.Timeline", has_grammar: bool) -> None:
     if timeline.events:
         say_table(*timeline.table())
     else:
@@ -40,7 +36,7 @@ def say_timeline(timeline: "Timeline", has_grammar: bool) -> None:
         say(f"  {violation.message}")
 
 
-def say_evaluation(evaluation: "Evaluation") -> None:
+def say_evaluation(evaluation: "rm.Evaluation") -> None:
     for table in evaluation.tables():
         say(table.title)
         say_table(table.header, table.rows)

@@ -1,7 +1,5 @@
 """Conv64F, the usual encoder of few-shot learning, with optional channel attention."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor, nn
 
@@ -57,9 +55,6 @@ def conv64f(poolings: int, attention_after: int | None = None) -> nn.Sequential:
 
 class SideBySide(nn.ModuleList):
     """One encoder for each channel of the input. Their maps are joined along the width."""
-
-    def __init__(self, encoders: Iterable[nn.Module]) -> None:
-        super().__init__(encoders)
 
     def forward(self, pictures: Tensor) -> Tensor:
         maps = [encoder(pictures[:, i : i + 1]) for i, encoder in enumerate(self)]

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json
 from radarmotion.cli.values import option
@@ -22,13 +23,12 @@ def command(
 ) -> None:
     """Find the times of actions whose labels give only their order."""
     from radarmotion._runtime.files import check_output
-    from radarmotion.data.dataset import Dataset
-    from radarmotion.methods.sequence.relabelling import INDEX, write_aligned
-    from radarmotion.recognizer import Recognizer
+    from radarmotion.data.entries import INDEX_NAME
+    from radarmotion.methods.sequence.relabelling import write_aligned
 
     check_output(out, force)
-    dataset = Dataset.open(data, where or (), config, pattern)
-    recognizer = Recognizer.load(model, method, device)
+    dataset = rm.Dataset.open(data, where or (), config, pattern)
+    recognizer = rm.Recognizer.load(model, method, device)
     rows = write_aligned(
         recognizer.method,
         recognizer.preprocessing,
@@ -40,6 +40,6 @@ def command(
     )
     aligned = sum(row["times"] == "aligned" for row in rows)
     if as_json:
-        say_json({"index": str(out / INDEX), "takes": len(rows), "aligned": aligned})
+        say_json({"index": str(out / INDEX_NAME), "takes": len(rows), "aligned": aligned})
     else:
-        say(f"Wrote {out / INDEX}: {aligned} aligned, {len(rows) - aligned} had times.")
+        say(f"Wrote {out / INDEX_NAME}: {aligned} aligned, {len(rows) - aligned} had times.")

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+import radarmotion as rm
 from radarmotion._runtime.progress import track
 from radarmotion.cli import options
 from radarmotion.cli.output import going_on, say_json, say_table
@@ -22,9 +23,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Name the one motion in each file."""
-    from radarmotion.recognizer import Recognizer
 
-    recognizer = Recognizer.load(model, method, device)
+    recognizer = rm.Recognizer.load(model, method, device)
     groups = [paths] if views else [[path] for path in paths]
 
     def outcomes() -> Iterator[dict[str, Any]]:

@@ -1,14 +1,13 @@
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json, say_table
+from radarmotion.cli.results import timeline_json
 from radarmotion.cli.values import option
-
-if TYPE_CHECKING:
-    from radarmotion.core.timeline import Event
 
 
 def command(
@@ -19,7 +18,6 @@ def command(
 ) -> None:
     """Run the whole job on simulated data, with no hardware and no download."""
     from radarmotion._runtime.files import atomic_output
-    from radarmotion.cli.results import timeline_json
     from radarmotion.demo import EXAMPLES_PER_CLASS, demo_recognizer, demo_take, side_by_side
     from radarmotion.events.labels import write_labels
     from radarmotion.plot.figures import save_picture, timeline_figure
@@ -53,5 +51,5 @@ def command(
     say(f"Wrote {out / 'timeline.png'}, with the model and the events beside it.")
 
 
-def _cells(event: "Event | None") -> tuple[str, str]:
+def _cells(event: "rm.Event | None") -> tuple[str, str]:
     return (event.label, f"{event.start_s:4.1f} to {event.end_s:4.1f}") if event else ("-", "")

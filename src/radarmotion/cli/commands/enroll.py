@@ -1,7 +1,9 @@
 from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import Text, Texts
+from radarmotion.cli.results import say_saved
 from radarmotion.cli.values import check_methods, option
 
 _METHOD = "A method of yours that needs no training, or the one to trust in --base."
@@ -27,14 +29,11 @@ def command(
     With --base, the examples add classes to that model or extend its own.
     """
     from radarmotion._runtime.files import check_file_output
-    from radarmotion.cli.results import say_saved
-    from radarmotion.data.dataset import Dataset
-    from radarmotion.recognizer import Recognizer
 
     kinds = options.parse_kinds(inputs)
     check_file_output(out, force)
-    dataset = Dataset.open(data, where or (), config, pattern)
-    recognizer = Recognizer.enroll(
+    dataset = rm.Dataset.open(data, where or (), config, pattern)
+    recognizer = rm.Recognizer.enroll(
         dataset,
         base,
         method=method,

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+import radarmotion as rm
 from radarmotion.cli import options, output
 from radarmotion.cli.options import Count, File, Number, Text, Texts
 from radarmotion.cli.results import say_evaluation
@@ -69,13 +70,11 @@ def command(
         raise BadParameter(f"Expected --shots to be numbers from 1 up, such as 1,5, not {shots!r}.")
     kinds = options.parse_kinds(inputs)
 
-    from radarmotion.data.dataset import Dataset
     from radarmotion.evaluate.report.outputs import Outputs
-    from radarmotion.evaluate.run import evaluate_methods
 
     outputs = Outputs(report, csv, latex, splits, predictions, force)
-    evaluation = evaluate_methods(
-        Dataset.open(data, where or (), config, pattern),
+    evaluation = rm.evaluate_methods(
+        rm.Dataset.open(data, where or (), config, pattern),
         methods=options.split_list(method),
         hold_out=hold_out or (),
         protocols=options.split_list(protocol),

@@ -1,7 +1,9 @@
 from pathlib import Path
 from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
+from radarmotion.cli.results import say_saved
 from radarmotion.cli.values import option
 
 
@@ -12,9 +14,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a model as one ONNX file, whose network other tools can run."""
-    from radarmotion.cli.results import say_saved
-    from radarmotion.recognizer import Recognizer
 
-    recognizer = Recognizer.load(model)
+    recognizer = rm.Recognizer.load(model)
     recognizer.export(out, force)
     say_saved(recognizer, out, as_json)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import GRAMMARS
 from radarmotion.cli.output import say, say_json
@@ -21,10 +22,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Show or draw a grammar, or check a sequence of actions against it."""
-    from radarmotion.events.grammar import Grammar
     from radarmotion.events.verdict import judge_words
 
-    grammar = Grammar.load(source)
+    grammar = rm.Grammar.load(source)
     order, violations = judge_words(grammar, actions or [])
     if picture:
         from radarmotion.plot.figures import save_picture

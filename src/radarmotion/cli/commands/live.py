@@ -1,6 +1,8 @@
 import sys
+from contextlib import closing
 from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.output import say, say_json
 from radarmotion.cli.values import option
@@ -31,8 +33,6 @@ def command(
 
     A pipe or a file gets JSON lines; a terminal gets plain ones.
     """
-    from contextlib import closing
-
     from radarmotion.devices.table import connect
     from radarmotion.live.signals import stop_on_signals
 
@@ -41,10 +41,9 @@ def command(
         limits = {"wait_s": wait, "stall_s": stall, "max_delay_s": max_delay}
         radar = connect(config, card=card, serial=serial, **limits)
         from radarmotion.live.watch import Watcher
-        from radarmotion.recognizer import Recognizer
 
         watcher = Watcher(
-            Recognizer.load(model, method, device),
+            rm.Recognizer.load(model, method, device),
             radar,
             seconds=seconds,
             stop=stop,

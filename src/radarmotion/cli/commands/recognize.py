@@ -3,9 +3,11 @@ from typing import Annotated
 
 from typer import Argument
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import File
 from radarmotion.cli.output import say_json
+from radarmotion.cli.results import say_timeline, timeline_json
 from radarmotion.cli.values import option
 
 
@@ -28,9 +30,7 @@ def command(
 ) -> None:
     """Find the motions in a long recording, with their times."""
     from radarmotion._runtime.files import check_file_output
-    from radarmotion.cli.results import say_timeline, timeline_json
     from radarmotion.events.labels import write_labels
-    from radarmotion.recognizer import Recognizer
     from radarmotion.sources.readers import open_source
 
     thresholds = options.parse_thresholds(threshold)
@@ -41,7 +41,7 @@ def command(
 
         check_file_output(picture, force, PICTURE_SUFFIXES)
     sample = open_source(path, config, options.parse_scene(zone, empty_room, config))
-    recognizer = Recognizer.load(model, method, device)
+    recognizer = rm.Recognizer.load(model, method, device)
     timeline = recognizer.recognize(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
     )

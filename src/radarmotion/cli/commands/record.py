@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Exit
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import Count, Number, Text, Texts
 from radarmotion.cli.output import say, say_json
@@ -57,7 +58,6 @@ def command(
     import numpy as np
 
     from radarmotion.capture.take import TakeWriter
-    from radarmotion.core.errors import DeviceError
     from radarmotion.devices.table import connect
     from radarmotion.live.recorder import frames_in, record_take
     from radarmotion.live.signals import stop_on_signals
@@ -72,7 +72,7 @@ def command(
         with stop_on_signals() as stop:
             take = record_take(radar, TakeWriter(out, radar.config, details, force), frames, stop)
         if take.ended_by == "silence" and frames:
-            raise DeviceError(
+            raise rm.DeviceError(
                 f"The radar fell silent after {take.frames:,} of {frames:,} frames, which are in "
                 f"{out}. Check its power and cables, and the frame count in its config."
             )

@@ -1,5 +1,6 @@
 from typing import Annotated
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.output import say_json
 from radarmotion.cli.results import say_evaluation
@@ -37,15 +38,12 @@ def command(
     """
     thresholds = options.parse_thresholds(threshold)
 
-    from radarmotion.data.dataset import Dataset
     from radarmotion.evaluate.report.outputs import Outputs
-    from radarmotion.evaluate.score import score_model
-    from radarmotion.recognizer import Recognizer
 
     outputs = Outputs(report, csv, latex, None, predictions, force)
-    evaluation = score_model(
-        Recognizer.load(model, method, device),
-        Dataset.open(data, where or (), config, pattern),
+    evaluation = rm.score_model(
+        rm.Recognizer.load(model, method, device),
+        rm.Dataset.open(data, where or (), config, pattern),
         closed_set=closed_set,
         streams=streams,
         causal=causal,

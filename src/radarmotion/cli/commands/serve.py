@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import File
 from radarmotion.cli.output import say, say_json
@@ -53,17 +54,15 @@ def command(
         from radarmotion.devices.replay import Replay
         from radarmotion.devices.table import connect
         from radarmotion.model.onnx_file import is_onnx
-        from radarmotion.recognizer import Recognizer
-        from radarmotion.sources.recordings import open as open_recording
         from radarmotion.web.app import create_app
 
-        recognizer = Recognizer.load(model, method, device) if model else None
+        recognizer = rm.Recognizer.load(model, method, device) if model else None
         radar, extras = None, {}
         if card and config:
             limits = {"max_delay_s": MAX_DELAY_S, "unattended": True}
             radar, config = connect(config, card=card, serial=serial, **limits), None
         elif replay:
-            radar = Replay(repeat(open_recording(replay, config)), "replay of a recording")
+            radar = Replay(repeat(rm.open(replay, config)), "replay of a recording")
         elif demo:
             from radarmotion.demo import demo_recognizer, demo_take
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter
 
+import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import CONFIGS, KINDS, Count, File, Number, Text
 from radarmotion.cli.output import say, say_json
@@ -50,14 +51,12 @@ def command(
 ) -> None:
     """Simulate labelled takes of people in motion, or a whole study."""
     from radarmotion.capture.config import read_config
-    from radarmotion.core.errors import RadarMotionError
     from radarmotion.simulate.plans import Design
-    from radarmotion.simulate.room import Bystander, Fan
     from radarmotion.simulate.studies import simulate_study
 
     room = {
-        "fan": Fan() if fan else None,
-        "second_person": Bystander() if second_person else None,
+        "fan": rm.Fan() if fan else None,
+        "second_person": rm.Bystander() if second_person else None,
         "snr_db": snr_db,
         "radar_height_m": radar_height,
     }
@@ -82,7 +81,7 @@ def command(
     else:
         say(f"Simulated {len(study.rows)} take(s), {study.duration_s:.0f} s in all: {study.index}")
     if study.failed:
-        raise RadarMotionError(
+        raise rm.RadarMotionError(
             f"The study lacks {len(study.failed)} file(s) or take(s), named above."
         )
 

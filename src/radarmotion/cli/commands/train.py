@@ -2,7 +2,10 @@ from typing import Annotated
 
 from typer import BadParameter
 
+import radarmotion as rm
+from radarmotion._runtime.launch import is_first_process
 from radarmotion.cli import options
+from radarmotion.cli.results import say_saved
 from radarmotion.cli.values import option
 
 _BATCHES = "Average this many batches a step; at least one a process."
@@ -33,11 +36,7 @@ def command(
     After a stop, the same command resumes from MODEL.checkpoint.
     """
     from radarmotion._runtime.files import check_file_output
-    from radarmotion._runtime.launch import is_first_process
-    from radarmotion.cli.results import say_saved
-    from radarmotion.data.dataset import Dataset
     from radarmotion.model.onnx_file import is_onnx
-    from radarmotion.recognizer import Recognizer
 
     kinds = options.parse_kinds(inputs)
     if is_onnx(out):
@@ -45,8 +44,8 @@ def command(
     if is_first_process():
         check_file_output(out, force)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    recognizer = Recognizer.train(
-        Dataset.open(data, where or (), config, pattern),
+    recognizer = rm.Recognizer.train(
+        rm.Dataset.open(data, where or (), config, pattern),
         method,
         base=base,
         preset=preset,

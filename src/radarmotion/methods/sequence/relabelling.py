@@ -10,6 +10,7 @@ from radarmotion._runtime.progress import track
 from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset, Entry, write_index
+from radarmotion.data.entries import INDEX_NAME
 from radarmotion.events.labels import write_labels
 from radarmotion.methods.sequence.alignment import align
 from radarmotion.model.method import Method
@@ -18,7 +19,6 @@ from radarmotion.preprocess.preprocessing import Preprocessing
 logger = logging.getLogger(__name__)
 
 DOUBTFUL_SCORE = 0.3
-INDEX = "index.csv"
 
 
 def write_aligned(
@@ -48,7 +48,7 @@ def write_aligned(
             if isinstance(entry.config, str | Path):
                 row["config"] = _seen_from(folder, entry.config)
             rows.append(row | {"times": times})
-        write_index(scratch / INDEX, rows)
+        write_index(scratch / INDEX_NAME, rows)
     return rows
 
 

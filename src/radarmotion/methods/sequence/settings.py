@@ -1,6 +1,7 @@
 """The sizes of the sequence methods. `paper` follows the text; `small` trains on two cores."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from radarmotion.core.maps import Kind
 
@@ -14,41 +15,45 @@ def channels_of(kind: Kind) -> int:
     return RANGE_BINS if kind == Kind.RANGE_DOPPLER else 1
 
 
-@dataclass(frozen=True)
-class InceptionStage:
+class InceptionStage(NamedTuple):
     """A convolution or an Inception block, and the (velocity, time) pooling after it."""
 
     channels: int
-    pooling: tuple[int, int]
+    pooling: tuple[int, int] = (2, 2)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SequenceSettings:
-    rows: int
-    columns: int
+    """The defaults are the `paper` preset."""
+
+    rows: int = 256
+    columns: int = 608
     """The picture of one window: velocity by time."""
-    is_coloured: bool
-    time_step_s: float
-    stride: int
+    is_coloured: bool = True
+    time_step_s: float = 0.02
+    stride: int = 1
     """The stride of the first convolution."""
-    convolutions: tuple[InceptionStage, ...]
-    blocks: tuple[InceptionStage, ...]
-    width: int
-    heads: int
-    encoder_layers: int
-    decoder_layers: int
-    lstm_cells: int
-    dropout: float
-    local_attention: bool
+    convolutions: tuple[InceptionStage, ...] = (InceptionStage(32), InceptionStage(64))
+    blocks: tuple[InceptionStage, ...] = (
+        *map(InceptionStage, (128, 256)),
+        *[InceptionStage(512, (2, 1))] * 3,
+    )
+    width: int = 512
+    heads: int = 8
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    lstm_cells: int = 256
+    dropout: float = 0.1
+    local_attention: bool = False
     """Whether attention favours steps near in time, and the BiLSTM has a shortcut around it."""
     label_smoothing: float = 0.1
     batch: int = 16
-    learning_rate: float
-    is_rate_constant: bool
+    learning_rate: float = 1e-4
+    is_rate_constant: bool = True
     mixed_precision: bool = True
     """For training the convolutions. Attention over 40 steps is slower in bfloat16."""
-    steps: int
-    """The usual number, for all of a method's networks together."""
+    steps: int = 98_500
+    """For all of a method's networks together: the paper's 150 and 800 passes over 1660 takes."""
 
 
 PRESETS = {
@@ -71,27 +76,5 @@ PRESETS = {
         is_rate_constant=False,
         steps=4000,
     ),
-    "paper": SequenceSettings(
-        rows=256,
-        columns=608,
-        is_coloured=True,
-        time_step_s=0.02,
-        stride=1,
-        convolutions=(InceptionStage(32, (2, 2)), InceptionStage(64, (2, 2))),
-        blocks=(
-            *[InceptionStage(c, (2, 2)) for c in (128, 256)],
-            *[InceptionStage(512, (2, 1))] * 3,
-        ),
-        width=512,
-        heads=8,
-        encoder_layers=6,
-        decoder_layers=6,
-        lstm_cells=256,
-        dropout=0.1,
-        local_attention=False,
-        learning_rate=1e-4,
-        is_rate_constant=True,
-        # 150 and 800 passes over 1660 takes.
-        steps=98_500,
-    ),
+    "paper": SequenceSettings(),
 }
