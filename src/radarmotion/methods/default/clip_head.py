@@ -1,4 +1,4 @@
-"""Names a whole clip, and group_weights whether it is like the enrolled examples."""
+"""Names a whole clip, and says whether it is like the enrolled examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
