@@ -12,14 +12,13 @@ original pictures, and put ridge regression on:
 
 import argparse
 import json
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file, save_file
 
-from radarmotion._runtime.disk_cache import DiskCache
+from radarmotion._runtime.disk_cache import DiskCache, digest_file
 from radarmotion._runtime.files import atomic_output
 from radarmotion.cli.output import reporting, say_table
 from radarmotion.data.dataset import Dataset
@@ -51,9 +50,7 @@ def cadence_features(paths):
 
 
 def resnet_features(paths):
-    key = Store.key(
-        RESNET, "stage 3, 7 bands", [sha256(path.read_bytes()).hexdigest() for path in paths]
-    )
+    key = Store.key(RESNET, "stage 3, 7 bands", [digest_file(path) for path in paths])
     cached = DiskCache("benchmarks").folder / f"{key}.safetensors"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)

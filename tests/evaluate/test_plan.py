@@ -102,9 +102,10 @@ def test_a_copied_file_is_found_by_its_content(tmp_path):
 
 
 @pytest.mark.parametrize("column", ["subject", "participant_id", "user"])
-def test_people_are_held_out_under_another_heading_and_spelling(column):
-    rows = [{column: p, "label": c} for p in ("S1", "S1", "s1", "S2", "S2") for c in "ab"]
-    plan = plan_of(listed(rows))
+def test_people_are_held_out_under_another_heading_and_spelling(column, tmp_path):
+    rows = write_study(tmp_path, ["S1", "s1", "S2"], takes=2)
+    write_index(tmp_path / "index.csv", [{column: r.pop("person")} | r for r in rows], True)
+    plan = plan_of(Dataset.open(tmp_path))
     assert [cell.fold.name for cell in plan.cells] == [f"{column}=S1", f"{column}=S2"]
 
 

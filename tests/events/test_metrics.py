@@ -70,7 +70,7 @@ def test_a_worked_example():
 def test_takes_add_up_by_their_counts():
     events = [Event(0, 1, "a"), Event(2, 3, "b"), Event(4, 5, "a")]
     total = sum([compare(events, events, 30), compare(events[:1], [], 10)], Tally())
-    assert (total.takes, total.precision(), total.recall(), total.edit) == (2, 1, 0.75, 0.75)
+    assert (total.hits(), total.found_events, total.true_events, total.edit) == (3, 3, 4, 0.75)
     assert total.frame_accuracy == approx(39 / 40)
 
 

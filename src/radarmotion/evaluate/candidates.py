@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 
+from radarmotion._runtime.disk_cache import digest_file
 from radarmotion.core.errors import DataError, ModelError, suggest
 from radarmotion.core.examples import Example, require_time_scale
 from radarmotion.evaluate.cells import Cell
@@ -63,7 +63,7 @@ class Candidate:
         is_cached = method in METHODS if request.cache is None else request.cache
         if not (is_cached and isinstance(method, str)):
             return None
-        base = self.base and sha256(self.base.read_bytes()).hexdigest()
+        base = self.base and digest_file(self.base)
         return f"{method} {request.preset} {digest_code(method_class(method))} {base}"
 
     def cells(self) -> list[Cell]:

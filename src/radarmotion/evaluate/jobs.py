@@ -128,7 +128,7 @@ class Job:
 
     @cached_property
     def _store(self) -> Store:
-        return Store(is_on=self.candidate.identity is not None)
+        return Store("evaluation", is_on=self.candidate.identity is not None)
 
     @cached_property
     def _training_key(self) -> str:

@@ -3,16 +3,15 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -22,10 +21,8 @@ from radarmotion._runtime.source_digest import source_digest
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.model.method import Method, State
 
-LIBRARIES = ("numpy", "onnxruntime", "scipy", "scikit-learn", "torch")
-
-Notes = TypeVar("Notes", bound=BaseModel)
-Arrays = Mapping[str, NDArray[Any]]
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch")
+_NOTES = "radarmotion.notes"
 
 
 class _MethodNotes(BaseModel):
@@ -37,22 +34,23 @@ class _MethodNotes(BaseModel):
 class Store(DiskCache):
     """Beside the feature cache, and bounded by the same limit."""
 
-    def __init__(self, is_on: bool) -> None:
-        super().__init__("evaluation", is_on)
-
     @staticmethod
     def key(*parts: object) -> str:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def outcome(self, key: str) -> Outcome | None:
-        return self._load(key, Outcome)[0]
+        with suppress(ValueError):
+            return Outcome.model_validate_json(self.read(key))
+        return None
 
     def save_outcome(self, key: str, outcome: Outcome) -> None:
-        self._save(key, outcome, {})
+        self.write(key, outcome.model_dump_json().encode())
 
     def restore(self, key: str, method: Method) -> Trained | None:
-        notes, arrays = self._load(key, _MethodNotes)
-        if notes is None:
+        try:
+            arrays = load(self.read(key))
+            notes = _MethodNotes.model_validate_json(arrays.pop(_NOTES).tobytes())
+        except (SafetensorError, KeyError, ValueError):
             return None
         method.classes, method.losses = notes.classes, dict(notes.trained.losses)
         method.restore(State(notes.settings, arrays))
@@ -61,10 +59,13 @@ class Store(DiskCache):
     def save_method(self, key: str, method: Method, trained: Trained) -> None:
         state = method.state()
         # A method that cannot hand over what it has learnt must be trained again.
-        if (state.arrays or state.settings) and method.defines("restore"):
-            settings = dict(state.settings)
-            notes = _MethodNotes(trained=trained, classes=method.classes, settings=settings)
-            self._save(key, notes, state.arrays)
+        if self.is_on and (state.arrays or state.settings) and method.defines("restore"):
+            notes = _MethodNotes(
+                trained=trained, classes=method.classes, settings={**state.settings}
+            )
+            arrays = {name: np.array(data, order="C") for name, data in state.arrays.items()}
+            arrays[_NOTES] = np.frombuffer(notes.model_dump_json().encode(), np.uint8)
+            self.write(key, save(arrays))
 
     @contextmanager
     def training(self, key: str) -> Iterator[Path | None]:
@@ -80,19 +81,6 @@ class Store(DiskCache):
             yield checkpoint
             if checkpoint:
                 checkpoint.unlink(missing_ok=True)
-
-    def _load(self, key: str, kind: type[Notes]) -> tuple[Notes | None, Arrays]:
-        with suppress(SafetensorError, KeyError, ValueError):
-            tensors = load(self.read(key))
-            notes = kind.model_validate_json(tensors.pop("notes").tobytes())
-            return notes, {name.removeprefix("method/"): data for name, data in tensors.items()}
-        return None, {}
-
-    def _save(self, key: str, notes: BaseModel, arrays: Arrays) -> None:
-        if self.is_on:
-            tensors = {f"method/{name}": np.array(data, order="C") for name, data in arrays.items()}
-            tensors["notes"] = np.frombuffer(notes.model_dump_json().encode(), np.uint8)
-            self.write(key, save(tensors))
 
 
 def digest_code(method: type[Method]) -> str:

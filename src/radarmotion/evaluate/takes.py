@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 
 from radarmotion._runtime.progress import track
 from radarmotion.core.timeline import IDLE
-from radarmotion.data.columns import names_people, usual_spellings
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
 from radarmotion.model.file import HASH_DIGITS
@@ -43,11 +42,11 @@ def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
             str(entry.path),
             entry.motions(idle),
             entry.events is not None,
-            columns,
+            entry.columns,
             fingerprints[row],
             performances[row],
         )
-        for row, (entry, columns) in enumerate(zip(dataset, _columns(dataset), strict=True))
+        for row, entry in enumerate(dataset)
     ]
 
 
@@ -55,16 +54,6 @@ def identify(entry: Entry) -> tuple[str, Look | None]:
     """A raw recording has no look: it is never saved with loss, and its maps are dear."""
     sample = entry.open()
     return sample.fingerprint(), None if sample.recording else Look.of(sample)
-
-
-def _columns(dataset: Dataset) -> list[dict[str, str]]:
-    """One spelling for each group of people, or `S1` would be tested after training on `s1`."""
-    rows = [dict(entry.columns) for entry in dataset]
-    for name in filter(names_people, dataset.columns):
-        usual = usual_spellings(row[name] for row in rows if name in row)
-        for row in (row for row in rows if name in row):
-            row[name] = usual[row[name]]
-    return rows
 
 
 def trained_performances(takes: Sequence[Take], trained_on: Collection[str]) -> set[int]:

@@ -18,7 +18,6 @@ OVERLAPS = (0.1, 0.25, 0.5)
 class Tally:
     """Counts that add up over takes: `sum(map(compare, truths, founds, durations), Tally())`."""
 
-    takes: int = 0
     duration_s: float = 0.0
     correct_s: float = 0.0
     true_events: int = 0
@@ -42,12 +41,6 @@ class Tally:
 
     def hits(self, overlap: float = 0.5) -> int:
         return sum(round(found, 9) >= overlap for found in self.overlaps)
-
-    def precision(self, overlap: float = 0.5) -> float:
-        return self.hits(overlap) / self.found_events if self.found_events else 1.0
-
-    def recall(self, overlap: float = 0.5) -> float:
-        return self.hits(overlap) / self.true_events if self.true_events else 1.0
 
     def f1(self, overlap: float = 0.5) -> float:
         """Segment F1: a hit has the right label and this intersection over union or more."""
@@ -84,7 +77,6 @@ def compare(truth: Iterable[Event], found: Iterable[Event], duration_s: float) -
     pairs = _touching_pairs(truth, found)
     matches = _best_matches(pairs)
     return Tally(
-        takes=1,
         duration_s=duration_s,
         correct_s=duration_s - _wrong_time_s(truth, found, duration_s),
         true_events=len(truth),

@@ -71,14 +71,7 @@ def write_model(path: PathLike, model: ModelFile, force: bool = False) -> None:
     for index, example in enumerate(model.examples):
         for kind, levels in example.clip.levels.items():
             tensors[f"examples/{index}/{kind}"] = levels.astype(np.float16, order="C")
-        notes.append(
-            _ExampleNotes(
-                label=example.label,
-                events=example.events,
-                order=example.order,
-                step_s=example.clip.step_s,
-            )
-        )
+        notes.append(_ExampleNotes(**vars(example), step_s=example.clip.step_s))
     contents = _Contents(header=model.header, examples=notes).model_dump_json()
     metadata = {
         "format": "radarmotion-model",
