@@ -15,6 +15,20 @@ class Waveform:
     """What the radar transmits and samples. SI units throughout.
 
     A frame is `loops` repeats of one chirp in each transmit slot.
+
+    Args:
+        start_frequency_hz: Where the ramp starts.
+        slope_hz_per_s: How fast its frequency rises.
+        sample_rate_hz: The ADC's rate, in which I and Q count as one sample.
+        samples: The samples in a chirp.
+        loops: The loops in a frame.
+        loop_period_s: From a chirp to the next one of the same slot.
+        frame_period_s: From a frame to the next.
+        rx: The number of receivers.
+        tx_masks: The transmitters that fire in each slot, as bit masks.
+        adc_start_s: From the start of the ramp to its first sample.
+        is_complex: Whether the samples have I and Q.
+        has_image_band: TI's "complex 2x": only the positive half of the spectrum holds ranges.
     """
 
     start_frequency_hz: float
@@ -23,15 +37,12 @@ class Waveform:
     samples: int
     loops: int
     loop_period_s: float
-    """From a chirp to the next one of the same slot."""
     frame_period_s: float
     rx: int = 1
     tx_masks: tuple[int, ...] = (1,)
-    """The transmitters that fire in each slot, as bit masks."""
     adc_start_s: float = 0.0
     is_complex: bool = True
     has_image_band: bool = False
-    """TI's "complex 2x": only the positive half of the spectrum holds ranges."""
 
     def __post_init__(self) -> None:
         # Settings from JSON or MATLAB come as lists and floats.

@@ -10,10 +10,14 @@ import numpy as np
 import pytest
 
 import radarmotion
+from radarmotion._runtime.source_digest import source_digest
+from radarmotion.dsp._simd.range_doppler import _fill_power
 from tests.dsp.echoes import ROOM, echoes, map_of, steady
 
 MAP = """
-from radarmotion.dsp.spectra import _fill as kernel
+from radarmotion.dsp._simd.rows import LANES
+assert LANES == 8
+from radarmotion.dsp._simd.range_doppler import _fill_power as kernel
 from tests.dsp.echoes import ROOM, map_of
 np.save("map.npy", map_of(ROOM, np.load("cube.npy"), "range-doppler").power_db)
 """
@@ -53,8 +57,13 @@ def test_a_read_only_package_compiles_once_and_any_processor_gives_the_same_map(
     np.testing.assert_allclose(np.load(tmp_path / "map.npy"), expected, atol=0.05)
 
 
-def test_an_upgrade_of_another_file_does_not_leave_old_kernels_in_use(package):
-    assert [finds_its_kernel_cached(SMALL_KERNEL, package) for _ in range(2)] == [False, True]
-    with (package / "dsp" / "fft.py").open("a", encoding="utf-8") as file:
-        file.write("# A later version.\n")
+def test_a_kernel_is_compiled_again_only_after_a_change_that_it_could_see(package):
     assert not finds_its_kernel_cached(SMALL_KERNEL, package)
+    for name, stays_cached in (("scene.py", True), ("jit.py", False)):
+        with (package / "dsp" / name).open("a", encoding="utf-8") as file:
+            file.write("# A later version.\n")
+        assert finds_its_kernel_cached(SMALL_KERNEL, package) == stays_cached
+
+
+def test_the_fft_is_filed_under_a_digest_of_the_whole_vector_package():
+    assert source_digest("dsp/_simd/*.py")[:8] in _fill_power.py_func.__qualname__

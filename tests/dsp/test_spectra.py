@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.maps import Kind
+from radarmotion.dsp.framing import Framing
+from radarmotion.dsp.spectra import Spectra
 from radarmotion.dsp.stream import MapStream
 from tests.dsp.echoes import VECTOR, as_frames, echoes, steady
 
@@ -36,7 +38,7 @@ def laid_out(waveform, order, q_first=False):
     return WordMap(index[..., 0, 0, 0], parts[0], parts[1] if waveform.is_complex else None)
 
 
-def plain_power(cube, range_bins):
+def plain_spectra(cube, range_bins):
     def window(length):
         hann = np.hanning(2 * length + 1)[1::2]
         return hann / hann.sum()
@@ -44,7 +46,11 @@ def plain_power(cube, range_bins):
     ranges = np.fft.fft(cube.astype(complex) * window(cube.shape[-1]))[..., :range_bins]
     ranges -= ranges.mean(axis=1, keepdims=True)
     cells = np.fft.fft(ranges * window(cube.shape[1])[:, None, None, None], axis=1)
-    return np.fft.fftshift(abs(cells) ** 2, axes=1).mean(axis=(2, 3))
+    return np.fft.fftshift(cells, axes=1).transpose(0, 2, 3, 1, 4)
+
+
+def plain_power(cube, range_bins):
+    return (abs(plain_spectra(cube, range_bins)) ** 2).mean(axis=(1, 2))
 
 
 @given(
@@ -73,6 +79,34 @@ def test_any_size_and_layout_agrees_with_numpy(
     found = 10 ** (MapStream(waveform, [KIND]).push(frames)[KIND].power_db / 10)
     expected = plain_power(frames.cube(), waveform.range_bins)
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5 * expected.mean())
+    spectra = plain_spectra(frames.cube(), waveform.range_bins)
+    by_channel = Spectra(waveform).by_channel(frames)
+    np.testing.assert_allclose(by_channel, spectra, atol=1e-4 * expected.mean() ** 0.5)
+
+
+@pytest.mark.parametrize("lost_loops", [0, 3])
+def test_phase_steps_by_the_angle_across_receivers_and_by_the_speed_across_slots(lost_loops):
+    waveform = replace(VECTOR, rx=4, tx_masks=(1, 4))
+    range_m, velocity_m_s = 41 * waveform.range_resolution_m, 5 * waveform.velocity_resolution_m_s
+    # Receivers half a wavelength apart, and a target 30 degrees to one side.
+    farther_m = np.arange(4)[:, None] * waveform.wavelength_m / 2 * np.sin(np.radians(30)) / 2
+    cube = echoes(waveform, [steady(range_m + farther_m, velocity_m_s, 1000)])
+    lost = np.zeros(cube.shape[:3], bool)
+    lost[0, 20 : 20 + lost_loops] = True
+    cube[lost] = 0
+    cell = Spectra(waveform).by_channel(as_frames(cube, lost))[0, :, :, 32 + 5, 41]
+    np.testing.assert_allclose(abs(cell), 1000, rtol=0.02)
+    np.testing.assert_allclose(np.angle(cell[:, 1:] / cell[:, :-1]), np.pi / 2, atol=0.01)
+    moved_m = velocity_m_s * waveform.loop_period_s / 2
+    expected = 4 * np.pi * moved_m / waveform.wavelength_m
+    np.testing.assert_allclose(np.angle(cell[1] / cell[0]), expected, atol=0.01)
+
+
+def test_several_windows_a_frame_are_steps_in_order():
+    frames = as_frames(echoes(replace(VECTOR, rx=2), [], frames=2, noise=100))
+    found = Spectra(replace(VECTOR, rx=2), framing=Framing((0, 20), 32)).by_channel(frames)
+    windows = [frames.cube()[frame, start : start + 32] for frame in (0, 1) for start in (0, 20)]
+    np.testing.assert_allclose(found, plain_spectra(np.array(windows), 256), atol=1e-3)
 
 
 def test_a_wall_80_db_above_the_noise_costs_no_precision():

@@ -8,8 +8,9 @@ from pytest import approx
 
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.maps import Kind
+from radarmotion.dsp.framing import map_axes
 from radarmotion.dsp.scene import Scene
-from radarmotion.dsp.stream import MapStream, map_axes
+from radarmotion.dsp.stream import MapStream
 from tests.dsp.echoes import (
     ROOM,
     VECTOR,

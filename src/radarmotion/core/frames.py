@@ -45,6 +45,11 @@ class Frames:
     def __len__(self) -> int:
         return len(self.words)
 
+    def __getitem__(self, frames: slice) -> "Frames":
+        lost = None if self.lost is None else self.lost[frames]
+        first = self.first_frame + frames.indices(len(self))[0]
+        return Frames(self.words[frames], self.word_map, first, lost)
+
     def cube(self) -> NDArray[np.complex64] | NDArray[np.float32]:
         """The samples as (frame, loop, slot, rx, sample)."""
         starts = self.word_map.chirps[..., None]

@@ -22,9 +22,12 @@ def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls, and cache it.
 
     Numba notices a change only in the function's own file, and its cache outlives an upgrade. So
-    the name that it files the code under also holds a digest of all that the function may call.
+    the name that it files the code under also holds a digest of all that the function may call:
+    the vector package if it is part of that, and otherwise only its own file.
     """
-    function.__qualname__ += f"_{source_digest('dsp/**/*.py')[:12]}"
+    module = function.__module__.removeprefix("radarmotion.").replace(".", "/")
+    sources = ("dsp/jit.py", "dsp/_simd/*.py" if "_simd" in module else f"{module}.py")
+    function.__qualname__ += "".join(f"_{source_digest(pattern)[:8]}" for pattern in sources)
     compiled: _Function = _compile(function, cache=True, **options)
     return compiled
 

@@ -1,4 +1,4 @@
-"""Range-Doppler power of a frame that lost some of its chirps.
+"""The range-Doppler spectra of a frame that lost some of its chirps.
 
 Leaving a hole would smear each target over all velocities, about 30 dB down for a loss of 1% of
 the packets, and bury the limbs. So each missing echo gets the value that adds least to the
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from radarmotion.core.maps import Floats
-from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
+from radarmotion.dsp.framing import Framing, hann, static_removal
 from radarmotion.waveform import Waveform
 
 MAX_LOST_SHARE = 0.25
@@ -20,27 +20,24 @@ _WORTH_FILLING = 10.0
 """A range is left alone unless its peak is this far above its median."""
 
 
-def repaired_power(
+def repaired_spectra(
     cube: NDArray, lost: NDArray[np.bool_], waveform: Waveform, framing: Framing, keep_static: bool
-) -> Floats:
-    """(window, velocity, range) from a (loop, slot, rx, sample) cube and a (loop, slot) mask."""
-    power = np.full((len(framing.starts), framing.loops, waveform.range_bins), np.nan, np.float32)
+) -> NDArray[np.complex64]:
+    """(window, slot, rx, velocity, range) from (loop, slot, rx, sample) and a (loop, slot) mask."""
+    shape = (len(framing.starts), waveform.slots, waveform.rx, framing.loops, waveform.range_bins)
+    spectra = np.full(shape, np.nan, np.complex64)
     echoes = fft.fft(cube * hann(waveform.samples))[..., : waveform.range_bins]
     removed = static_removal(waveform, keep_static)[:, None, None]
-    for window, start in enumerate(framing.starts):
-        loops = slice(start, start + framing.loops)
-        slots = [
-            _slot_power(echoes[loops, slot].T, lost[loops, slot], removed)
-            for slot in range(waveform.slots)
-            if lost[loops, slot].mean() < 0.5
-        ]
-        if slots and lost[loops].mean() <= MAX_LOST_SHARE:
-            power[window] = fft.fftshift(np.mean(slots, axis=0).T, axes=0) + FLOOR_POWER
-    return power
+    for window, slot in np.ndindex(shape[:2]):
+        loops = slice(framing.starts[window], framing.starts[window] + framing.loops)
+        if lost[loops].mean() <= MAX_LOST_SHARE and lost[loops, slot].mean() < 0.5:
+            repaired = _slot_spectra(echoes[loops, slot].T, lost[loops, slot], removed)
+            spectra[window, slot] = fft.fftshift(repaired.transpose(1, 2, 0), axes=1)
+    return spectra
 
 
-def _slot_power(echoes: NDArray, lost: NDArray[np.bool_], removed: Floats) -> Floats:
-    """(range, velocity) from (range, rx, loop)."""
+def _slot_spectra(echoes: NDArray, lost: NDArray[np.bool_], removed: Floats) -> NDArray:
+    """(range, rx, velocity) from (range, rx, loop)."""
     window, holes = hann(len(lost)), np.flatnonzero(lost)
     static = echoes[..., ~lost].mean(axis=-1, keepdims=True)
     moving = (echoes - static) * window
@@ -55,7 +52,7 @@ def _slot_power(echoes: NDArray, lost: NDArray[np.bool_], removed: Floats) -> Fl
     # The mean of the whole frame, with the new echoes unwindowed where that can be trusted.
     weights = window[holes] / (window[holes] ** 2 + (0.03 * window.max()) ** 2)
     shift = (fft.ifft(spectra)[..., holes] * weights).sum(axis=-1, keepdims=True) / len(lost)
-    return _mean_power(spectra + (static - removed * (static + shift)) * fft.fft(window))
+    return spectra + (static - removed * (static + shift)) * fft.fft(window)
 
 
 def _fill_holes(spectra: NDArray, holes: NDArray[np.intp]) -> NDArray:

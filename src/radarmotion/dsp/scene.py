@@ -5,17 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing
 from radarmotion.waveform import Waveform
-
-if TYPE_CHECKING:
-    from radarmotion.capture.recording import Recording
 
 MIN_EMPTY_FRAMES = 10
 _HEADROOM = 3.0
@@ -31,7 +29,7 @@ class EmptyRoom:
     """The noise at each range, and the (velocity, range) power that the room can reach."""
 
     @classmethod
-    def measure(cls, recording: "Recording") -> Self:
+    def measure(cls, recording: Recording) -> Self:
         """Learn the room from a few seconds in which nobody is in view."""
         framings = {choose_framing(recording.waveform, kind) for kind in Kind}
         return cls(recording.waveform, {each: _measure(recording, each) for each in framings})
@@ -66,12 +64,16 @@ class EmptyRoom:
 
 @dataclass(frozen=True)
 class Scene:
-    """How the signal chain treats the room."""
+    """How the signal chain treats the room.
+
+    Args:
+        keep_static: Whether to keep the echoes of things that do not move.
+        zone_m: The nearest and farthest range of interest. All else is levelled to the noise.
+        empty_room: What moves when nobody is there, from `EmptyRoom.measure`.
+    """
 
     keep_static: bool = False
-    """Whether to keep the echoes of things that do not move."""
     zone_m: tuple[float, float] | None = None
-    """The nearest and farthest range of interest. Everything else is levelled to the noise."""
     empty_room: EmptyRoom | None = None
 
     def __post_init__(self) -> None:
@@ -98,19 +100,18 @@ class Scene:
         return slice(start, max(start + 1, round(min(far_m / bin_m + 1, last))))
 
 
-def _measure(recording: "Recording", framing: Framing) -> tuple[Floats, Floats]:
+def _measure(recording: Recording, framing: Framing) -> tuple[Floats, Floats]:
     from scipy.ndimage import maximum_filter, percentile_filter
 
-    from radarmotion.dsp.cells import Cells
+    from radarmotion.dsp.spectra import Spectra
 
     waveform = recording.waveform
-    cells = Cells(waveform, framing, keep_static=False)
-    total, peak = np.zeros((2, framing.loops, waveform.range_bins))
+    spectra = Spectra(waveform, framing=framing)
+    total, peak = np.zeros((2, *spectra.cells))
     steps = 0
     for frames in recording.blocks():
-        power = cells.empty(len(frames))
-        cells.fill(frames, 0, len(frames), power)
-        power = power[np.isfinite(power[:, :, 0, 0])]
+        power = spectra.power(frames)
+        power = power[np.isfinite(power[:, 0, 0])]
         total += power.sum(axis=0, dtype=np.float64)
         peak = np.maximum(peak, power.max(axis=0, initial=0))
         steps += len(power)

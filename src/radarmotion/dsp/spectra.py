@@ -1,180 +1,70 @@
-"""From ADC words, read where they lie, to the power in each range and velocity cell.
+"""The range-Doppler spectra of frames, damaged ones included: complex, or as their mean power."""
 
-A frame stays in one core's cache from start to end. A batch of chirps is turned so that each lies
-in one lane for the range FFT, then turned again so that each range lies in one lane for the
-Doppler FFT. The first turn goes through a table, which undoes any byte layout for free.
-"""
-
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.errors import RecordingError
-from radarmotion.core.frames import WordMap
+from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Floats
-from radarmotion.dsp._simd.fft import transform, turn
-from radarmotion.dsp._simd.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
-from radarmotion.dsp._simd.rows import (
-    LANES,
-    ROW,
-    add_power,
-    aligned_zeros,
-    conjugate,
-    copy,
-    load,
-    store,
-    times_minus_i,
-    zero_row,
-)
-from radarmotion.dsp._simd.transposes import WORDS, transpose, unpack
+from radarmotion.dsp._simd.range_doppler import RangeDopplerFft
 from radarmotion.dsp.framing import FLOOR_POWER, Framing
-from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.waveform import Waveform
 
-
-class _Scratch(NamedTuple):
-    rows: Floats
-    """What is being transformed."""
-    spare: Floats
-    echoes: Floats
-    """A group after the range FFT, as rows: (tile of ranges, receiver of a run, run)."""
-    sums: Floats
-    """A frame's power: (window, tile of ranges, row of the Doppler FFT, lane)."""
+# Takes of one config share their word map, and so need only one plan.
+_planned = lru_cache(maxsize=8)(RangeDopplerFft)
 
 
 class Spectra:
-    """Computes range-Doppler power for one waveform and byte layout, on the calling thread."""
+    """The range and Doppler FFTs of one waveform, for frames in any byte layout, on any thread.
+
+    A step is a frame, or each window of `framing`. Both FFTs have a Hann window, so that an echo of
+    amplitude `a` peaks at `a`, and zero velocity lies at half of the velocity bins. What lost too
+    many chirps is NaN.
+    """
 
     def __init__(
-        self, waveform: Waveform, word_map: WordMap, framing: Framing, keep_static: bool
+        self, waveform: Waveform, keep_static: bool = False, framing: Framing | None = None
     ) -> None:
-        expected = (waveform.loops, waveform.slots, waveform.rx, waveform.samples)
-        found = (*word_map.chirps.shape, len(word_map.real))
-        if found != expected:
+        if waveform.loops < 2 and not keep_static:
             raise RecordingError(
-                f"Expected frames of {expected} (loops, slots, receivers, samples), but found "
-                f"{found}. Use the waveform that they were recorded with."
+                "Telling motion from static clutter takes at least 2 loops a frame, but the "
+                "config has 1. Record with more loops (64 or more suit human motion), or draw a "
+                "range-time map with `keep_static=True`."
             )
-        self._range = ranging = plan_range(waveform, word_map)
-        self._doppler = plan_doppler(waveform, framing, keep_static, ranging)
-        parts = [part for part in (word_map.real, word_map.imag) if part is not None]
-        self._words = int(word_map.chirps.max() + np.max(parts)) + 1
-        self._words_read = int(ranging.run_starts.max() + ranging.piece_starts[-1]) + WORDS
-        receivers, _, bin_parts = ranging.bin_places.shape
-        self._scratch_sizes = (
-            ROW * max(receivers * waveform.samples + 1, framing.loops),
-            ROW * max(ranging.fft.spare_rows, self._doppler.fft.spare_rows),
-            bin_parts * receivers * ranging.run_starts.shape[1],
-            len(framing.starts) * framing.loops * bin_parts // 2,
-        )
-        self._idle_scratch: list[_Scratch] = []
+        self._waveform, self._keep_static = waveform, keep_static
+        self._framing = framing or Framing((0,), waveform.loops)
+        self.windows = len(self._framing.starts)
+        self.cells = (self._framing.loops, waveform.range_bins)
 
-    def fill(self, words: NDArray, power: Floats) -> None:
-        """Turn (frame, word) into (frame, window, velocity, range), the mean over channels."""
-        if words.shape[1] < self._words:
-            raise ValueError(f"Expected {self._words} words a frame, found {words.shape[1]}.")
-        if words.shape[1] < self._words_read:  # Chirps shorter than one piece.
-            words = np.pad(words, [(0, 0), (0, WORDS)])
-        # Numba would compile a second time for words that can be written to.
-        words = np.ascontiguousarray(words).view()
-        words.flags.writeable = False
-        try:
-            scratch = self._idle_scratch.pop()
-        except IndexError:
-            scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
-        _fill(words, self._range, self._doppler, scratch, power)
-        self._idle_scratch.append(scratch)
+    def by_channel(self, frames: Frames) -> NDArray[np.complex64]:
+        """(step, slot, rx, velocity, range). Later slots keep the phase that motion adds."""
+        channels = (self._waveform.slots, self._waveform.rx)
+        out = np.empty((len(frames) * self.windows, *channels, *self.cells), np.complex64)
+        return self._fill(frames, out)
 
+    def power(self, frames: Frames, out: Floats | None = None) -> Floats:
+        """(step, velocity, range): the mean over all channels, which are never stored."""
+        shape = (len(frames) * self.windows, *self.cells)
+        return self._fill(frames, np.empty(shape, np.float32) if out is None else out)
 
-@kernel
-def _fill(
-    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, power: Floats
-) -> None:
-    sums, velocity_rows = scratch.sums, doppler.velocity_rows
-    frames, windows, loops, ranges = power.shape
-    tiles = len(doppler.removed) // ROW
-    for frame in range(frames):
-        for cell in range(len(sums)):
-            sums[cell] = FLOOR_POWER
-        for group in range(len(ranging.run_starts)):
-            _find_echoes(words, frame, group, ranging, scratch)
-            _add_spectra(doppler, scratch)
-        for window in range(windows):
-            for velocity in range(loops):
-                first_cell = ((frame * windows + window) * loops + velocity) * ranges
-                for tile in range(tiles):
-                    source = LANES * ((window * tiles + tile) * loops + velocity_rows[velocity])
-                    copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
+    def _fill(self, frames: Frames, out: NDArray) -> NDArray:
+        settings = (self._framing, self._keep_static)
+        _planned(self._waveform, frames.word_map, *settings).fill(frames.words, out)
+        if frames.lost is None:
+            return out
+        from radarmotion.dsp.repair import repaired_spectra  # SciPy is slow to import.
+
+        for frame in np.flatnonzero(frames.lost.any(axis=(1, 2))):
+            cube, lost = frames[frame : frame + 1].cube()[0], frames.lost[frame]
+            spectra = repaired_spectra(cube, lost, self._waveform, *settings)
+            steps = slice(frame * self.windows, (frame + 1) * self.windows)
+            out[steps] = spectra if np.iscomplexobj(out) else _mean_power(spectra)
+        return out
 
 
-@inlined_kernel
-def _find_echoes(
-    words: NDArray, frame: int, group: int, plan: RangePlan, scratch: _Scratch
-) -> None:
-    """The range FFT of each chirp of a group."""
-    run_starts, piece_starts, places, weights, bin_places, fft, bin_rows = plan
-    rows, spare, echoes, _ = scratch
-    receivers, halves, bin_parts = bin_places.shape
-    runs, samples = run_starts.shape[1], len(bin_rows)
-    for batch in range(0, runs, halves * LANES):
-        for half in range(halves):
-            run = group * runs + batch + half * LANES
-            for piece in range(len(piece_starts)):
-                word, at = frame * words.shape[1] + piece_starts[piece], piece * WORDS
-                unpack(words, word, run_starts, run, places[half], weights, at, rows)
-        for receiver in range(receivers):
-            transform(rows, receiver * samples, fft, spare)
-            if halves == 2:
-                _separate(rows, receiver * samples, bin_rows)
-            for half in range(halves):
-                first_row = receiver * runs + batch + half * LANES
-                for square in range(bin_parts // LANES):
-                    tile, part = square // 2, square % 2
-                    target = ROW * (tile * receivers * runs + first_row) + part * LANES
-                    at = (receiver * halves + half) * bin_parts + square * LANES
-                    transpose(rows, bin_places, at, echoes, target)
-
-
-@inner_kernel
-def _separate(rows: Floats, first: int, bin_rows: Indices) -> None:
-    """From the spectrum of `a + ib`, twice those of the real `a` and `b`, by their symmetry.
-
-    That of `b` goes to the negative frequencies, and its bin zero to the unused middle one.
-    """
-    samples = len(bin_rows)
-    for k in range(samples // 2):
-        own, opposite = first + bin_rows[k], first + bin_rows[-k]
-        value, mirrored = load(rows, own), conjugate(load(rows, opposite))
-        other = opposite if k else first + bin_rows[samples // 2]
-        store(rows, own, value + mirrored)
-        store(rows, other, times_minus_i(value - mirrored))
-
-
-@inlined_kernel
-def _add_spectra(plan: DopplerPlan, scratch: _Scratch) -> None:
-    """Add the power of the Doppler FFT of each range and channel of a group.
-
-    To read the echoes only once, the first stands in for their mean, which keeps a wall's from
-    costing precision. What is left of the mean is taken from the spectrum.
-    """
-    first_rows, weights, removed, static_rows, static_turns, _, fft = plan
-    rows, spare, echoes, sums = scratch
-    (windows, channels), loops, tiles = first_rows.shape, len(weights), len(removed) // ROW
-    for tile in range(tiles):
-        for window in range(windows):
-            for channel in range(channels):
-                first = tile * (len(echoes) // len(removed)) + first_rows[window, channel]
-                static, left = load(echoes, first) * load(removed, tile), zero_row()
-                for loop in range(loops):
-                    echo = load(echoes, first + loop) - static
-                    store(rows, loop, echo * weights[loop])
-                    left = left + echo
-                transform(rows, np.intp(0), fft, spare)
-                left = left * load(removed, tile)
-                for k in range(len(static_rows)):
-                    row = static_rows[k]
-                    store(rows, row, load(rows, row) - turn(left, static_turns, k))
-                first_sum = (window * tiles + tile) * loops
-                for row in range(loops):
-                    add_power(sums, LANES * (first_sum + row), load(rows, row))
+def _mean_power(spectra: NDArray[np.complex64]) -> Floats:
+    """The mean over the channels that are not NaN."""
+    power = np.ma.masked_invalid(spectra.real**2 + spectra.imag**2)
+    return power.mean(axis=(1, 2)).filled(np.nan) + FLOOR_POWER

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radarmotion._runtime.parallel import map_ahead, run_split
+from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.dsp.cells import Cells
 from radarmotion.dsp.crowd import Crowd
-from radarmotion.dsp.framing import Framing, choose_framing, map_axes, spread_bins
+from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
+from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
 from radarmotion.dsp.scene import Scene
+from radarmotion.dsp.spectra import Spectra
 from radarmotion.waveform import Waveform
-
-if TYPE_CHECKING:
-    from radarmotion.capture.recording import Recording
-
-__all__ = ["MapStream", "map_axes", "stream_maps"]
 
 _PLAIN = Scene()
 _BYTES_WORTH_A_THREAD = 1 << 19
@@ -46,27 +42,26 @@ class MapStream:
 
     def push(self, frames: Frames) -> Maps:
         """The steps of these frames."""
-        return self._finish(self._measure(frames)) if len(frames) else self.flush()
+        return self._finish(self._measure(frames))
 
     def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
         """`push` for blocks that are all at hand: the next are begun while one is in use."""
-        measured = map_ahead(partial(self._measure, split=False), filter(len, blocks))
-        return (self._finish(each) for each in measured)
+        return map(self._finish, map_ahead(partial(self._measure, split=False), blocks))
 
     def flush(self) -> Maps:
         """Maps of no steps, since nothing is held back."""
-        return {kind: each for chain in self._chains for kind, each in chain.nothing().items()}
+        return self._finish([chain.empty(0) for chain in self._chains])
 
-    def _measure(self, frames: Frames, split: bool = True) -> list["_Measured"]:
+    def _measure(self, frames: Frames, split: bool = True) -> list["_Steps"]:
         return [chain.measure(frames, split) for chain in self._chains]
 
-    def _finish(self, measured: list["_Measured"]) -> Maps:
+    def _finish(self, measured: list["_Steps"]) -> Maps:
         parts = map(_Chain.finish, self._chains, measured)
         return {kind: each for part in parts for kind, each in part.items()}
 
 
 def stream_maps(
-    recording: "Recording", kinds: Iterable[Kind], scene: Scene = _PLAIN
+    recording: Recording, kinds: Iterable[Kind], scene: Scene = _PLAIN
 ) -> Iterator[Maps]:
     """The maps of a recording, in blocks of bounded size."""
     waveform = recording.waveform
@@ -75,7 +70,7 @@ def stream_maps(
     return MapStream(waveform, kinds, scene).push_all(recording.blocks(frames))
 
 
-class _Measured(NamedTuple):
+class _Steps(NamedTuple):
     """All that can be known of a block without the blocks before it."""
 
     power: Floats
@@ -92,66 +87,59 @@ class _Chain:
     ) -> None:
         step_s = waveform.frame_period_s / len(framing.starts)
         self._axes, self._scene = axes, scene
-        self._cells = Cells(waveform, framing, scene.keep_static)
+        self._spectra = Spectra(waveform, scene.keep_static, framing)
         self._zone = scene.zone_bins(waveform)
         self._gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
-        can_count = framing.loops >= MIN_LOOPS_FOR_NOISE
-        self._crowd = Crowd(waveform, step_s) if can_count else None
-        self._doppler_spread = spread_bins(framing.loops)
+        self._crowd = Crowd(waveform, step_s) if framing.loops >= MIN_LOOPS_FOR_NOISE else None
         self._frames_worth_a_thread = -(-_BYTES_WORTH_A_THREAD // waveform.frame_bytes)
-        bins = {"velocity": framing.loops, "range": waveform.range_bins}
-        self._sizes = {kind: [bins[dim] for dim in kind.dims[1:]] for kind in axes}
         self._next_step = 0
 
-    def measure(self, frames: Frames, split: bool) -> _Measured:
+    def empty(self, steps: int) -> _Steps:
+        velocities, ranges = self._spectra.cells
+        sizes = {"time": steps, "velocity": velocities, "range": ranges}
+        return _Steps(
+            np.empty((steps, velocities, ranges), np.float32),
+            np.empty((steps, 2, ranges), np.float32),
+            {kind: np.empty([sizes[dim] for dim in kind.dims], np.float32) for kind in self._axes},
+        )
+
+    def measure(self, frames: Frames, split: bool) -> _Steps:
         """Keeps no state, so any thread may do it, for the blocks in any order."""
-        by_frame = self._cells.empty(len(frames))
-        _, windows, loops, ranges = by_frame.shape
-        power = by_frame.reshape(-1, loops, ranges)
-        profiles = np.empty((len(power), 2, ranges), np.float32)
-        power_db = self._empty(len(power))
+        windows = self._spectra.windows
+        block = self.empty(len(frames) * windows)
 
         def measure_share(start: int, stop: int) -> None:
             steps = slice(start * windows, stop * windows)
-            self._cells.fill(frames, start, stop, by_frame)
+            self._spectra.power(frames[start:stop], block.power[steps])
             if self._scene.empty_room:
-                self._scene.empty_room.remove(power[steps])
-            self._gate.survey(power[steps], profiles[steps])
-            if self._scene.zone_m and set(power_db) != {Kind.MICRO_DOPPLER}:
-                _level_outside(power[steps], self._zone)
-            if Kind.RANGE_TIME in power_db:
-                profile = power[steps].sum(axis=1) / self._doppler_spread
-                _to_decibels(profile, power_db[Kind.RANGE_TIME][steps])
-            if Kind.RANGE_DOPPLER in power_db:
-                _to_decibels(power[steps], power_db[Kind.RANGE_DOPPLER][steps])
+                self._scene.empty_room.remove(block.power[steps])
+            self._survey(block, steps)
 
-        run_split(measure_share, len(frames), self._frames_worth_a_thread if split else len(frames))
-        return _Measured(power, profiles, power_db)
+        min_frames = self._frames_worth_a_thread if split else len(frames) + 1
+        run_split(measure_share, len(frames), min_frames)
+        return block
 
-    def finish(self, measured: _Measured) -> Maps:
-        power, profiles, power_db = measured
+    def _survey(self, block: _Steps, steps: slice) -> None:
+        """Fill in all that follows from the power of these steps alone."""
+        power, kinds = block.power[steps], block.power_db.keys() & FROM_CELLS
+        self._gate.survey(power, block.profiles[steps])
+        if self._scene.zone_m and kinds:
+            _level_outside(power, self._zone)
+        for kind in kinds:
+            _to_decibels(FROM_CELLS[kind](power), block.power_db[kind][steps])
+
+    def finish(self, block: _Steps) -> Maps:
+        power, profiles, power_db = block
         motion, centres = self._gate.follow(profiles)
         crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
-        if Kind.MICRO_DOPPLER in power_db:
-            _to_decibels(self._gate.spectrogram(power, centres), power_db[Kind.MICRO_DOPPLER])
-        maps = self._wrap(power_db, crowded)
-        self._next_step += len(power)
-        return maps
-
-    def nothing(self) -> Maps:
-        return self._wrap(self._empty(0), np.zeros(0, bool) if self._crowd else None)
-
-    def _empty(self, steps: int) -> dict[Kind, Floats]:
-        return {kind: np.empty((steps, *size), np.float32) for kind, size in self._sizes.items()}
-
-    def _wrap(self, power_db: dict[Kind, Floats], crowded: NDArray[np.bool_] | None) -> Maps:
-        return {
-            k: Map(power_db[k], axes, self._next_step, crowded) for k, axes in self._axes.items()
-        }
+        for kind in power_db.keys() & FROM_GATE:
+            _to_decibels(FROM_GATE[kind](self._gate, power, centres), power_db[kind])
+        first, self._next_step = self._next_step, self._next_step + len(power)
+        return {kind: Map(power_db[kind], self._axes[kind], first, crowded) for kind in power_db}
 
 
 def _level_outside(power: Floats, zone: slice) -> None:
-    noise = np.quantile(power.mean(axis=1), 0.25, axis=1).astype(np.float32)[:, None, None]
+    noise = noise_floor(power.mean(axis=1))[:, None, None]
     for outside in (power[..., : zone.start], power[..., zone.stop :]):
         np.minimum(outside, noise, out=outside)
 

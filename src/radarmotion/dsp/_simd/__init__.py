@@ -1,1 +1,1 @@
-"""The vector FFT. Nothing outside this package depends on how vectors are compiled."""
+"""The vector FFT. Only `range_doppler` and `vectors` may be imported from outside."""

@@ -8,43 +8,42 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from radarmotion.dsp._simd.rows import ROW, quarter_turn
-from radarmotion.dsp._simd.vectors import FUSABLE, Memory, floats, intrinsic, repeated
+from radarmotion.dsp._simd.codegen import FUSABLE, Memory, floats, intrinsic, repeated
+from radarmotion.dsp._simd.rows import ROW, write_times_minus_i
 
-_TURNED_RADICES = (3, 4, 5)
+_EARLY_RADICES = (3, 4, 5)
 _LAST_RADICES = (2, 3, 4, 5, 8)
-"""The last stage needs no turns, which leaves registers for eight rows."""
+"""The last stage needs no twiddle factors, which leaves registers for eight rows."""
 
 
-@intrinsic
+@intrinsic(types.void)
 def run_stage(
-    typing: Any, rows: Any, first: Any, groups: Any, gap: Any, radix: Any, turns: Any
-) -> Any:
+    builder: Any, rows: Memory, first: Any, groups: Any, gap: Any, radix: Any, twiddles: Memory
+) -> None:
     """One stage of decimation in frequency, on `groups` x `radix` x `gap` rows from `first` on."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _, first, groups, gap, radix, _ = args
-        data = Memory(context, builder, rows, args[0])
-        angles = Memory(context, builder, turns, args[5])
-        index, done = first.type, builder.append_basic_block()
-        # The last stage goes by the negative radix.
-        is_last = builder.icmp_signed("==", gap, index(1))
-        cases = builder.switch(builder.select(is_last, builder.neg(radix), radix), done)
-        for key in (*_TURNED_RADICES, *(-size for size in _LAST_RADICES)):
-            cases.add_case(index(key), case := builder.append_basic_block())
-            builder.position_at_end(case)
-            if key > 0:
-                _write_stage(builder, data, first, groups, gap, key, angles)
-            else:
-                _write_stage(builder, data, first, groups, index(1), -key, None)
-            builder.branch(done)
-        builder.position_at_end(done)
-
-    return types.void(rows, types.intp, types.intp, types.intp, types.intp, turns), generate
+    index, done = first.type, builder.append_basic_block()
+    # The last stage goes by the negative radix.
+    is_last = builder.icmp_signed("==", gap, index(1))
+    cases = builder.switch(builder.select(is_last, builder.neg(radix), radix), done)
+    for key in (*_EARLY_RADICES, *(-size for size in _LAST_RADICES)):
+        cases.add_case(index(key), case := builder.append_basic_block())
+        builder.position_at_end(case)
+        if key > 0:
+            _write_stage(builder, rows, first, groups, gap, key, twiddles)
+        else:
+            _write_stage(builder, rows, first, groups, index(1), -key, None)
+        builder.branch(done)
+    builder.position_at_end(done)
 
 
 def _write_stage(
-    builder: Any, rows: Memory, first: Any, groups: Any, gap: Any, radix: int, turns: Memory | None
+    builder: Any,
+    rows: Memory,
+    first: Any,
+    groups: Any,
+    gap: Any,
+    radix: int,
+    twiddles: Memory | None,
 ) -> None:
     add, times, index = builder.add, builder.mul, first.type
     with cgutils.for_range(builder, groups) as group, cgutils.for_range(builder, gap) as offset:
@@ -52,9 +51,10 @@ def _write_stage(
         places = [times(add(head, times(gap, index(k))), index(ROW)) for k in range(radix)]
         inputs = [_Row(builder, rows.load(floats(ROW), place)) for place in places]
         for k, output in enumerate(_dft(inputs)):
-            if turns and k:
+            if twiddles and k:
                 angle = times(times(offset.index, groups), index(2 * k))
-                output = output * turns.item(angle) + output.times_minus_i() * turns.item(angle, 1)
+                cosine, sine = twiddles.item(angle), twiddles.item(angle, 1)
+                output = output * cosine + output.times_minus_i() * sine
             rows.store(output.value, places[k])
 
 
@@ -77,14 +77,14 @@ class _Row:
         return replace(self, value=self.builder.fmul(self.value, factors, flags=FUSABLE))
 
     def times_minus_i(self) -> Self:
-        return replace(self, value=quarter_turn(self.builder, self.value))
+        return replace(self, value=write_times_minus_i(self.builder, self.value))
 
 
 def _dft(rows: list[_Row]) -> list[_Row]:
     if len(rows) % 2:
         return _odd_dft(rows)
     evens = _dft(rows[::2])
-    odds = [_turn(row, k / len(rows)) for k, row in enumerate(_dft(rows[1::2]))]
+    odds = [_rotate(row, k / len(rows)) for k, row in enumerate(_dft(rows[1::2]))]
     pairs = list(zip(evens, odds, strict=True))
     return [a + b for a, b in pairs] + [a - b for a, b in pairs]
 
@@ -103,9 +103,9 @@ def _odd_dft(rows: list[_Row]) -> list[_Row]:
     return outputs
 
 
-def _turn(row: _Row, circles: float) -> _Row:
+def _rotate(row: _Row, circles: float) -> _Row:
     """Clockwise, by less than half a circle, in a form whose products fuse with additions."""
     if circles >= 1 / 4:
-        return _turn(row.times_minus_i(), circles - 1 / 4)
+        return _rotate(row.times_minus_i(), circles - 1 / 4)
     angle = math.tau * circles
     return (row + row.times_minus_i() * math.tan(angle)) * math.cos(angle) if angle else row

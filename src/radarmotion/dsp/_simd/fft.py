@@ -14,8 +14,8 @@ from radarmotion.dsp.jit import inlined_kernel, inner_kernel
 
 class FftPlan(NamedTuple):
     radices: NDArray[np.intp]
-    turns: Floats
-    """(step, 2): the cosine and sine of each step around the circle."""
+    twiddles: Floats
+    """(step, 2): the twiddle factors, as the cosine and sine of each step around the circle."""
     chirp: Floats
     """Empty, unless a large prime factor makes a longer convolution (Bluestein's) cheaper."""
     response: Floats
@@ -30,7 +30,7 @@ class FftPlan(NamedTuple):
 
     @property
     def spare_rows(self) -> int:
-        return 2 * len(self.turns)
+        return 2 * len(self.twiddles)
 
 
 @lru_cache(maxsize=64)
@@ -47,14 +47,14 @@ def plan_fft(length: int) -> FftPlan:
         chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
         taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
         response = np.fft.fft(taps) / padded
-        return plan_fft(padded)._replace(chirp=as_turns(chirp), response=as_turns(response))
-    turns = as_turns(np.exp(-2j * np.pi * np.arange(length) / length))
+        return plan_fft(padded)._replace(chirp=as_twiddles(chirp), response=as_twiddles(response))
+    twiddles = as_twiddles(np.exp(-2j * np.pi * np.arange(length) / length))
     order = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
-    return FftPlan(np.array(radices, np.intp), turns, turns[:0], turns[:0], order)
+    return FftPlan(np.array(radices, np.intp), twiddles, twiddles[:0], twiddles[:0], order)
 
 
-def as_turns(factors: NDArray) -> Floats:
-    """Complex factors as `turn` takes them."""
+def as_twiddles(factors: NDArray) -> Floats:
+    """Complex factors as `twiddle` takes them."""
     return np.stack([factors.real, -factors.imag], axis=1).astype(np.float32)
 
 
@@ -63,58 +63,60 @@ def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
     """Transform the rows from `first` on."""
     if len(plan.chirp):
         _convolve(rows, first, plan, spare)
-    elif len(plan.turns) == 2:  # Less work than a call, and a usual number of loops.
+    elif len(plan.twiddles) == 2:  # Less work than a call, and a usual number of loops.
         a, b = load(rows, first), load(rows, first + 1)
         store(rows, first, a + b)
         store(rows, first + 1, a - b)
     else:
-        _run_stages(rows, first, plan.radices, plan.turns, spare)
+        _run_stages(rows, first, plan.radices, plan.twiddles, spare)
 
 
 @inner_kernel
 def _convolve(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
-    radices, turns, chirp, response, order = plan
-    length, padded = len(chirp), len(turns)
+    radices, twiddles, chirp, response, order = plan
+    length, padded = len(chirp), len(twiddles)
     for k in range(padded):
-        store(spare, k, turn(load(rows, first + k), chirp, k) if k < length else zero_row())
-    _run_stages(spare, np.intp(0), radices, turns, spare)
+        store(spare, k, twiddle(load(rows, first + k), chirp, k) if k < length else zero_row())
+    _run_stages(spare, np.intp(0), radices, twiddles, spare)
     for k in range(padded):
-        store(spare, padded + k, turn(load(spare, order[k]), response, k))
+        store(spare, padded + k, twiddle(load(spare, order[k]), response, k))
     # A forward transform read backwards is the inverse.
-    _run_stages(spare, padded, radices, turns, spare)
+    _run_stages(spare, padded, radices, twiddles, spare)
     for k in range(length):
-        store(rows, first + k, turn(load(spare, padded + order[-k]), chirp, k))
+        store(rows, first + k, twiddle(load(spare, padded + order[-k]), chirp, k))
 
 
 @inner_kernel
-def turn(row: Any, turns: Floats, index: int) -> Any:
+def twiddle(row: Any, twiddles: Floats, index: int) -> Any:
     """The row times `cosine - i * sine`."""
-    return row * turns[index, 0] + times_minus_i(row) * turns[index, 1]
+    return row * twiddles[index, 0] + times_minus_i(row) * twiddles[index, 1]
 
 
 @inner_kernel
-def _run_stages(rows: Floats, first: int, radices: NDArray, turns: Floats, spare: Floats) -> None:
+def _run_stages(
+    rows: Floats, first: int, radices: NDArray, twiddles: Floats, spare: Floats
+) -> None:
     """Mixed-radix decimation in frequency."""
-    length = size = len(turns)
+    length = size = len(twiddles)
     for stage in range(len(radices)):
         radix = radices[stage]
-        gap, turn_step = size // radix, length // size
+        gap, stride = size // radix, length // size
         if radix > 5 and radix % 2:
-            for group in range(turn_step):
+            for group in range(stride):
                 for offset in range(gap):
                     at = first + offset + group * size
-                    _odd_butterfly(rows, at, gap, radix, turns, offset * turn_step, spare)
+                    _odd_butterfly(rows, at, gap, radix, twiddles, offset * stride, spare)
         else:
-            run_stage(rows, first, turn_step, gap, radix, turns)
+            run_stage(rows, first, stride, gap, radix, twiddles)
         size = gap
 
 
 @inner_kernel
 def _odd_butterfly(
-    rows: Floats, at: int, gap: int, radix: int, turns: Floats, angle: int, spare: Floats
+    rows: Floats, at: int, gap: int, radix: int, twiddles: Floats, angle: int, spare: Floats
 ) -> None:
     """A plain DFT in a quarter of the products, by pairing each term with its mirror image."""
-    length, half = len(turns), radix // 2
+    length, half = len(twiddles), radix // 2
     total = head = load(rows, at)
     for term in range(1, half + 1):
         a, b = load(rows, at + term * gap), load(rows, at + (radix - term) * gap)
@@ -126,7 +128,8 @@ def _odd_butterfly(
         even, odd, k, k_step = head, zero_row(), 0, output * (length // radix)
         for term in range(half):
             k = k + k_step - length if k + k_step >= length else k + k_step
-            even = even + load(spare, 2 * term) * turns[k, 0]
-            odd = odd + load(spare, 2 * term + 1) * turns[k, 1]
-        store(rows, at + output * gap, turn(even + odd, turns, output * angle))
-        store(rows, at + (radix - output) * gap, turn(even - odd, turns, (radix - output) * angle))
+            even = even + load(spare, 2 * term) * twiddles[k, 0]
+            odd = odd + load(spare, 2 * term + 1) * twiddles[k, 1]
+        mirror = radix - output
+        store(rows, at + output * gap, twiddle(even + odd, twiddles, output * angle))
+        store(rows, at + mirror * gap, twiddle(even - odd, twiddles, mirror * angle))

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from radarmotion.core.frames import WordMap
 from radarmotion.core.maps import Floats
-from radarmotion.dsp._simd.fft import FftPlan, as_turns, plan_fft
+from radarmotion.dsp._simd.fft import FftPlan, as_twiddles, plan_fft
 from radarmotion.dsp._simd.rows import LANES, ROW
 from radarmotion.dsp._simd.transposes import WORDS
-from radarmotion.dsp.framing import Framing, hann, static_removal
+from radarmotion.dsp.framing import FLOOR_POWER, Framing, hann, static_removal
 from radarmotion.waveform import Waveform
 
 Indices = NDArray[np.intp]
@@ -40,14 +40,15 @@ class RangePlan(NamedTuple):
 
 class DopplerPlan(NamedTuple):
     first_rows: Indices
-    """(window, channel of a group)"""
+    """(window, channel of a group). Over all groups, channels go by slot and then by receiver."""
     weights: Floats
     removed: Floats
     """A row for each tile of `LANES` ranges: one where the static echo is removed."""
     static_rows: Indices
-    static_turns: Floats
+    static_factors: Floats
     """The rows in which a static echo shows, and how much of its sum over a window shows there."""
     velocity_rows: Indices
+    floor_power: float
     fft: FftPlan
 
 
@@ -104,8 +105,8 @@ def plan_doppler(
     (groups, padded_runs), receivers = ranging.run_starts.shape, len(ranging.bin_places)
     channels = waveform.slots * waveform.rx
     channel_rows = np.add.outer(
-        padded_runs * np.arange(receivers),
         waveform.loops * np.arange(channels // groups // receivers),
+        padded_runs * np.arange(receivers),
     )
     removed = np.resize(static_removal(waveform, keep_static), _padded(waveform.range_bins, LANES))
     fft, weights = plan_fft(framing.loops), hann(framing.loops) * np.float32(channels**-0.5)
@@ -116,8 +117,9 @@ def plan_doppler(
         weights=weights,
         removed=np.tile(removed.reshape(-1, LANES), 2).ravel(),
         static_rows=fft.rows[static_bins],
-        static_turns=as_turns(np.fft.fft(weights.astype(float))[static_bins] / framing.loops),
+        static_factors=as_twiddles(np.fft.fft(weights.astype(float))[static_bins] / framing.loops),
         velocity_rows=np.roll(fft.rows, framing.loops // 2),
+        floor_power=FLOOR_POWER,
         fft=fft,
     )
 

@@ -1,0 +1,198 @@
+"""From ADC words, read where they lie, through the range FFT and the Doppler FFT.
+
+A frame stays in one core's cache from start to end. A batch of chirps is transposed so that each
+lies in one lane for the range FFT, and again so that each range lies in one lane for the Doppler
+FFT. The first transpose goes through a table, which undoes any byte layout for free.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.errors import RecordingError
+from radarmotion.core.frames import WordMap
+from radarmotion.core.maps import Floats
+from radarmotion.dsp._simd.fft import transform, twiddle
+from radarmotion.dsp._simd.plans import DopplerPlan, Indices, RangePlan, plan_doppler, plan_range
+from radarmotion.dsp._simd.rows import (
+    LANES,
+    ROW,
+    add_power,
+    aligned_zeros,
+    conjugate,
+    copy,
+    interleave,
+    load,
+    store,
+    times_minus_i,
+    zero_row,
+)
+from radarmotion.dsp._simd.transposes import WORDS, transpose, unpack
+from radarmotion.dsp.framing import Framing
+from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
+from radarmotion.waveform import Waveform
+
+
+class _Scratch(NamedTuple):
+    rows: Floats
+    """What is being transformed."""
+    spare: Floats
+    echoes: Floats
+    """A group after the range FFT, as rows: (tile of ranges, receiver of a run, run)."""
+    sums: Floats
+    """A frame's power: (window, tile of ranges, row of the Doppler FFT, lane)."""
+
+
+class RangeDopplerFft:
+    """Both transforms for one waveform and byte layout, on the calling thread."""
+
+    def __init__(
+        self, waveform: Waveform, word_map: WordMap, framing: Framing, keep_static: bool
+    ) -> None:
+        expected = (waveform.loops, waveform.slots, waveform.rx, waveform.samples)
+        found = (*word_map.chirps.shape, len(word_map.real))
+        if found != expected:
+            raise RecordingError(
+                f"Expected frames of {expected} (loops, slots, receivers, samples), but found "
+                f"{found}. Use the waveform that they were recorded with."
+            )
+        self._range = ranging = plan_range(waveform, word_map)
+        self._doppler = plan_doppler(waveform, framing, keep_static, ranging)
+        parts = [part for part in (word_map.real, word_map.imag) if part is not None]
+        self._words = int(word_map.chirps.max() + np.max(parts)) + 1
+        self._words_read = int(ranging.run_starts.max() + ranging.piece_starts[-1]) + WORDS
+        receivers, _, bin_parts = ranging.bin_places.shape
+        self._scratch_sizes = (
+            ROW * max(receivers * waveform.samples + 1, framing.loops),
+            ROW * max(ranging.fft.spare_rows, self._doppler.fft.spare_rows),
+            bin_parts * receivers * ranging.run_starts.shape[1],
+            len(framing.starts) * framing.loops * bin_parts // 2,
+        )
+        self._idle_scratch: list[_Scratch] = []
+
+    def fill(self, words: NDArray, out: NDArray) -> None:
+        """Turn (frame, word) into the complex spectra or their mean power, as `out` is typed."""
+        if words.shape[1] < self._words:
+            raise ValueError(f"Expected {self._words} words a frame, found {words.shape[1]}.")
+        if words.shape[1] < self._words_read:  # Chirps shorter than one piece.
+            words = np.pad(words, [(0, 0), (0, WORDS)])
+        # Numba would compile a second time for words that can be written to.
+        words = np.ascontiguousarray(words).view()
+        words.flags.writeable = False
+        try:
+            scratch = self._idle_scratch.pop()
+        except IndexError:
+            scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
+        fill = _fill_spectra if out.dtype == np.complex64 else _fill_power
+        fill(words, self._range, self._doppler, scratch, out.view(np.float32))
+        self._idle_scratch.append(scratch)
+
+
+@kernel
+def _fill_power(
+    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, power: Floats
+) -> None:
+    rows, sums, velocity_rows = scratch.rows, scratch.sums, doppler.velocity_rows
+    (windows, channels), (_, loops, ranges) = doppler.first_rows.shape, power.shape
+    tiles = len(doppler.removed) // ROW
+    for frame in range(len(words)):
+        for cell in range(len(sums)):
+            sums[cell] = doppler.floor_power
+        for group in range(len(ranging.run_starts)):
+            _range_fft(words, frame, group, ranging, scratch)
+            for tile, window, channel in np.ndindex(tiles, windows, channels):
+                _doppler_fft(doppler, scratch, tile, window, channel)
+                first_sum = (window * tiles + tile) * loops
+                for row in range(loops):
+                    add_power(sums, LANES * (first_sum + row), load(rows, row))
+        for window in range(windows):
+            for velocity in range(loops):
+                first_cell = ((frame * windows + window) * loops + velocity) * ranges
+                for tile in range(tiles):
+                    source = LANES * ((window * tiles + tile) * loops + velocity_rows[velocity])
+                    copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
+
+
+@kernel
+def _fill_spectra(
+    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, spectra: Floats
+) -> None:
+    (windows, channels), (_, slots, rx, loops, parts) = doppler.first_rows.shape, spectra.shape
+    tiles, groups = len(doppler.removed) // ROW, len(ranging.run_starts)
+    gain = np.float32(np.sqrt(slots * rx))  # The window is scaled for a mean of powers.
+    for frame, group in np.ndindex(len(words), groups):
+        _range_fft(words, frame, group, ranging, scratch)
+        for window, channel, tile in np.ndindex(windows, channels, tiles):
+            _doppler_fft(doppler, scratch, tile, window, channel)
+            spectrum = ((frame * windows + window) * groups + group) * channels + channel
+            for velocity, row in enumerate(doppler.velocity_rows):
+                store(scratch.spare, 0, interleave(load(scratch.rows, row) * gain))
+                for part in range(tile * ROW, min((tile + 1) * ROW, parts), LANES):
+                    at = (spectrum * loops + velocity) * parts + part
+                    copy(scratch.spare, part - tile * ROW, spectra, at, parts - part)
+
+
+@inlined_kernel
+def _range_fft(words: NDArray, frame: int, group: int, plan: RangePlan, scratch: _Scratch) -> None:
+    """The range FFT of each chirp of a group."""
+    run_starts, piece_starts, places, weights, bin_places, fft, bin_rows = plan
+    rows, spare, echoes, _ = scratch
+    receivers, halves, bin_parts = bin_places.shape
+    runs, samples = run_starts.shape[1], len(bin_rows)
+    for batch in range(0, runs, halves * LANES):
+        for half in range(halves):
+            run = group * runs + batch + half * LANES
+            for piece in range(len(piece_starts)):
+                word, at = frame * words.shape[1] + piece_starts[piece], piece * WORDS
+                unpack(words, word, run_starts, run, places[half], weights, at, rows)
+        for receiver in range(receivers):
+            transform(rows, receiver * samples, fft, spare)
+            if halves == 2:
+                _separate(rows, receiver * samples, bin_rows)
+            for half in range(halves):
+                first_row = receiver * runs + batch + half * LANES
+                for square in range(bin_parts // LANES):
+                    tile, part = square // 2, square % 2
+                    target = ROW * (tile * receivers * runs + first_row) + part * LANES
+                    at = (receiver * halves + half) * bin_parts + square * LANES
+                    transpose(rows, bin_places, at, echoes, target)
+
+
+@inner_kernel
+def _separate(rows: Floats, first: int, bin_rows: Indices) -> None:
+    """From the spectrum of `a + ib`, twice those of the real `a` and `b`, by their symmetry.
+
+    That of `b` goes to the negative frequencies, and its bin zero to the unused middle one.
+    """
+    samples = len(bin_rows)
+    for k in range(samples // 2):
+        own, opposite = first + bin_rows[k], first + bin_rows[-k]
+        value, mirrored = load(rows, own), conjugate(load(rows, opposite))
+        other = opposite if k else first + bin_rows[samples // 2]
+        store(rows, own, value + mirrored)
+        store(rows, other, times_minus_i(value - mirrored))
+
+
+@inlined_kernel
+def _doppler_fft(
+    plan: DopplerPlan, scratch: _Scratch, tile: int, window: int, channel: int
+) -> None:
+    """Leave in `scratch.rows` the Doppler FFT of one tile of ranges, in one channel of a group.
+
+    To read the echoes only once, the first stands in for their mean, which keeps a wall's from
+    costing precision. What is left of the mean is taken from the spectrum.
+    """
+    first_rows, weights, removed, static_rows, static_factors, _, _, fft = plan
+    rows, spare, echoes, _ = scratch
+    first = tile * (len(echoes) // len(removed)) + first_rows[window, channel]
+    static, left = load(echoes, first) * load(removed, tile), zero_row()
+    for loop in range(len(weights)):
+        echo = load(echoes, first + loop) - static
+        store(rows, loop, echo * weights[loop])
+        left = left + echo
+    transform(rows, np.intp(0), fft, spare)
+    left = left * load(removed, tile)
+    for k in range(len(static_rows)):
+        row = static_rows[k]
+        store(rows, row, load(rows, row) - twiddle(left, static_factors, k))
