@@ -106,7 +106,7 @@ def test_people_are_held_out_under_another_heading_and_spelling(column, tmp_path
     rows = write_study(tmp_path, ["S1", "s1", "S2"], takes=2)
     write_index(tmp_path / "index.csv", [{column: r.pop("person")} | r for r in rows], True)
     plan = plan_of(Dataset.open(tmp_path))
-    assert [cell.fold.name for cell in plan.cells] == [f"{column}=S1", f"{column}=S2"]
+    assert [cell.fold.name for cell in plan.cells] == ["person=S1", "person=S2"]
 
 
 def test_views_of_one_performance_are_on_both_sides_only_under_paper():
