@@ -44,7 +44,7 @@ class Teacher:
 
     def teach(self, label: str, clip: Clip) -> None:
         if is_unknown(label):
-            raise DataError(f"{label!r} stands for motion that was not taught. Use another name.")
+            raise DataError(f"{label!r} stands for untaught motion. Choose another name.")
         self._change(lambda recognizer: recognizer.add_examples([Example(clip, label)]))
 
     def forget(self, label: str) -> None:
