@@ -55,7 +55,8 @@ def test_every_command_has_the_shared_options_that_concern_it(run, name):
     if "--out " in text:
         assert "--force" in text
     if "DATA" in text.partition("\n")[0]:
-        assert all(option in text for option in ("--where", "--idle", "--config"))
+        assert "--where" in text and "--config" in text
+        assert "--idle" in text or name == "score"  # That takes the model as it stands.
 
 
 def test_help_imports_nothing_heavy():

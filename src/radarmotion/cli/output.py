@@ -4,8 +4,8 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,21 +77,23 @@ def fail(message: str) -> None:
 
 @contextmanager
 def going_on(
-    outcomes: Iterable[dict[str, Any]], total: int, complaint: str
+    outcomes: Generator[dict[str, Any], None, None], total: int, complaint: str
 ) -> Iterator[tuple[list[dict[str, Any]], ...]]:
     """Report each outcome that has an `error` as it comes, so that one bad file loses no other.
 
     Yields the good outcomes and the bad ones. If any is bad, the command fails after the block.
     """
     good, bad = [], []
-    for outcome in outcomes:
-        if not (error := outcome.get("error")):
-            good.append(outcome)
-        elif total == 1:
-            raise RadarMotionError(error)
-        else:
-            bad.append(outcome)
-            fail(error if Path(outcome["path"]).name in error else f"{outcome['path']}: {error}")
+    with closing(outcomes):
+        for outcome in outcomes:
+            if not (error := outcome.get("error")):
+                good.append(outcome)
+            elif total == 1:
+                raise RadarMotionError(error)
+            else:
+                bad.append(outcome)
+                path = Path(outcome["path"])
+                fail(error if path.name in error else f"{path}: {error}")
     yield good, bad
     if bad:
         raise RadarMotionError(f"{len(bad)} of {total} {complaint}.")

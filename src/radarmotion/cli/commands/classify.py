@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -27,7 +27,7 @@ def command(
     recognizer = rm.Recognizer.load(model, method, device)
     groups = [paths] if views else [[path] for path in paths]
 
-    def outcomes() -> Iterator[dict[str, Any]]:
+    def outcomes() -> Generator[dict[str, Any], None, None]:
         for group in track(groups, "Classifying"):
             try:
                 answer = recognizer.classify(*group, config=config, closed_set=closed_set)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ def command(
 
     results = write_all(jobs, config, scene, force, scheduler)
 
-    def outcomes() -> Iterator[dict[str, str]]:
+    def outcomes() -> Generator[dict[str, str], None, None]:
         for job, error in results:
             if not (error or as_json):
                 say(f"Wrote {job.out}")
