@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from improvise import improvise
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
@@ -15,7 +16,6 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.methods.default.layers import RANGE_BINS, VELOCITY_BINS
 from radarmotion.preprocess.preprocessing import RANGE_WINDOW_M, Preprocessing
 from radarmotion.simulate.acting import Motion
-from radarmotion.simulate.improvise import improvise
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from corpus import STEP_S, draw_waveform
+from improvise import improvise
 from safetensors.numpy import load_file, save_file
 
 from radarmotion.core.examples import Clip
@@ -21,8 +22,7 @@ from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.methods.default.layers import VELOCITY_BINS
 from radarmotion.methods.default.pooling import PooledFeatures
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.simulate.improvise import improvise
-from radarmotion.simulate.mocap import read_motion
+from radarmotion.simulate.mocap import CapturedMotion, headed_along_x, read_motion
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_take
@@ -44,7 +44,9 @@ def simulate_pair(number: int, captured: Sequence[Path] = ()) -> list[np.ndarray
         whole = _read_motion(captured[number % len(captured)])
         length_s = min(rng.uniform(1.5, 4), whole.duration_s - 0.1)
         start_s = rng.uniform(0, whole.duration_s - length_s)
-        motion = whole.excerpt(start_s, start_s + length_s, f"piece {number}")
+        first, last = (round(time_s * whole.rate_hz) for time_s in (start_s, start_s + length_s))
+        joints = headed_along_x(whole.joints[first : last + 1])
+        motion = CapturedMotion(f"piece {number}", joints, whole.rate_hz)
     grid = {"velocity_bins": VELOCITY_BINS, "max_velocity_m_s": 0.97 * top_speed_m_s}
     preprocessing = Preprocessing(inputs=(KIND,), time_step_s=STEP_S, **grid)
     scene = {

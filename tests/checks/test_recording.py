@@ -7,9 +7,10 @@ from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import TakeWriter, write_take
 from radarmotion.checks.recording import check_quickly, check_recording
 from radarmotion.core.errors import RecordingError
-from radarmotion.simulate.takes import simulate_point, simulate_take
+from radarmotion.simulate.takes import simulate_take
 from radarmotion.sources.recordings import open as open_checked
 from tests.capture import files as f
+from tests.simulate.scenes import simulate_point
 
 
 @pytest.fixture(params=["made up", "real"])

@@ -1,9 +1,15 @@
 """What the simulator's tests share. Spectra come from plain FFTs, not from our signal chain."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from radarmotion.capture.config import RadarConfig
 from radarmotion.simulate.echoes import NOISE_LSB, trace
 from radarmotion.simulate.room import Room
+from radarmotion.simulate.takes import SimulatedTake
+from radarmotion.simulate.targets import Scatterers
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.waveform import SPEED_OF_LIGHT_M_S, Waveform
 
 SMALL = Waveform(
@@ -17,7 +23,43 @@ SMALL = Waveform(
 )
 """20 m in bins of 0.62 m, and 4.9 m/s either way in bins of 0.15 m/s."""
 
+FREE_SPACE = Room(floor_reflection=0, furniture=0, leakage=0)
 QUIET = Room(floor_reflection=0, furniture=0, leakage=0, snr_db=80)
+
+
+@dataclass
+class MovingPoint:
+    """A point level with the radar, which moves straight away from it."""
+
+    range_m: float
+    velocity_m_s: float
+    azimuth_deg: float
+    cross_section_m2: float
+    nodes_per_s = 0.0
+
+    def scatterers(self, times_s, radar_m):
+        ranges_m = self.range_m + self.velocity_m_s * times_s[..., None]
+        azimuth = np.radians(self.azimuth_deg)
+        heights_m = np.full_like(ranges_m, radar_m[2])
+        at_m = np.stack([ranges_m * np.cos(azimuth), ranges_m * np.sin(azimuth), heights_m])
+        return Scatterers(at_m, np.full((len(times_s), 1), np.sqrt(self.cross_section_m2)))
+
+
+def simulate_point(
+    range_m,
+    velocity_m_s,
+    radar=PAPER2_WAVEFORM,
+    *,
+    frames=1,
+    azimuth_deg=0.0,
+    cross_section_m2=1.0,
+    room=FREE_SPACE,
+):
+    """A take of a point that starts at `range_m`. `radar` is a waveform or a config."""
+    config = RadarConfig.for_waveform(radar) if isinstance(radar, Waveform) else radar
+    point = MovingPoint(range_m, velocity_m_s, azimuth_deg, cross_section_m2)
+    duration_s, rng = frames * config.waveform.frame_period_s, np.random.default_rng(0)
+    return SimulatedTake(config, [point], room, duration_s, rng, "simulated point")
 
 
 def cube(take):

@@ -9,14 +9,23 @@ from radarmotion.simulate.body import SEGMENTS, Body
 from radarmotion.simulate.echoes import NOISE_LSB, ReceiverModel, trace
 from radarmotion.simulate.gaits import Gait
 from radarmotion.simulate.people import Person
-from radarmotion.simulate.room import FREE_SPACE, Bystander, Fan, Room, place
+from radarmotion.simulate.room import Bystander, Fan, Room, place
 from radarmotion.simulate.scripts import perform
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import Joint
-from radarmotion.simulate.takes import simulate_point, simulate_room, simulate_take
+from radarmotion.simulate.takes import simulate_room, simulate_take
 from radarmotion.simulate.targets import PointTargets
 from tests.dsp.echoes import VECTOR
-from tests.simulate.scenes import QUIET, SMALL, cube, direct_frame, power, velocities_m_s
+from tests.simulate.scenes import (
+    FREE_SPACE,
+    QUIET,
+    SMALL,
+    cube,
+    direct_frame,
+    power,
+    simulate_point,
+    velocities_m_s,
+)
 
 FINE = replace(VECTOR, frame_period_s=0.04)
 
@@ -229,4 +238,4 @@ def test_an_impossible_waveform_is_refused_as_any_config_is():
     with pytest.raises(ConfigError, match="a frame comes every 10 ms"):
         simulate_take("walk", replace(SMALL, frame_period_s=0.01))
     with pytest.raises(ConfigError, match="samples"):
-        simulate_point(waveform=replace(SMALL, samples=0))
+        simulate_take("walk", replace(SMALL, samples=0))

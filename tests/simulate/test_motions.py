@@ -9,12 +9,12 @@ from pytest import approx
 
 from radarmotion.events.grammar import Grammar
 from radarmotion.simulate import curves
-from radarmotion.simulate.improvise import FAMILIES, improvise
 from radarmotion.simulate.motions import MOTIONS
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.scripts import perform
 from radarmotion.simulate.skeleton import Joint, Z
 from radarmotion.simulate.takes import simulate_take
+from scripts.pretrain.improvise import FAMILIES, improvise
 from tests.simulate.scenes import QUIET, SMALL, power, speeds_m_s, velocities_m_s
 
 

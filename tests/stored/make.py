@@ -21,10 +21,10 @@ from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.model.method import Training
 from radarmotion.model.registry import create_method
-from radarmotion.simulate.takes import simulate_point
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import write_map
 from tests.live.rig import CONFIG
+from tests.simulate.scenes import simulate_point
 
 GRAMMAR = "walk <-> jump\nwalk: at least 1 s\n"
 

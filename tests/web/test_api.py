@@ -16,7 +16,6 @@ from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.events.labels import read_labels
 from radarmotion.recognizer import Recognizer
-from radarmotion.simulate.takes import simulate_point
 from radarmotion.sources.readers import open_source
 from radarmotion.web import review
 from radarmotion.web.app import create_app
@@ -25,6 +24,7 @@ from radarmotion.web.stretches import cut
 from radarmotion.web.teacher import Teacher
 from tests.live import rig
 from tests.scale.programs import running
+from tests.simulate.scenes import simulate_point
 
 WALK = {"start_s": 1.0, "end_s": 2.5, "label": "walk"}
 

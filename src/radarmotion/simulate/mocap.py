@@ -45,17 +45,6 @@ class CapturedMotion:
     def duration_s(self) -> float:
         return (len(self.joints) - 1) / self.rate_hz
 
-    def excerpt(self, start_s: float, end_s: float, name: str | None = None) -> "CapturedMotion":
-        """A stretch of the capture as a motion of its own."""
-        first, last = round(start_s * self.rate_hz), round(end_s * self.rate_hz)
-        joints = self.joints[max(0, first) : last + 1]
-        if len(joints) < 4:
-            raise SimulationError(
-                f"{self.name} lasts {self.duration_s:.2f} s, and has no motion from {start_s:g} to "
-                f"{end_s:g} s. Choose a stretch inside it."
-            )
-        return CapturedMotion(name or self.name, _headed_along_x(joints), self.rate_hz)
-
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
         tempo = actor.person.tempo * actor.rng.lognormal(0, 0.02)
         amplitude = actor.person.amplitude * actor.rng.lognormal(0, 0.02)
@@ -85,7 +74,7 @@ def read_motion(
     joints = np.pad(joints, ((margin, margin), (0, 0), (0, 0)), "reflect", reflect_type="odd")
     joints = gaussian_filter1d(joints, 0.012 * rate_hz, axis=0)[margin:-margin]
     joints[..., Z] -= np.percentile(joints[..., Z].min(1), 10) - 0.012
-    joints = _headed_along_x(joints.astype(np.float32))
+    joints = headed_along_x(joints.astype(np.float32))
     labels = None if events is None else tuple(events)
     return CapturedMotion(name or Path(path).stem, joints, rate_hz, labels)
 
@@ -100,7 +89,7 @@ def _replace_t_pose(joints: Array, rate_hz: float) -> None:
         joints[:first] = joints[first] + frames_before * (joints[first + 1] - joints[first])
 
 
-def _headed_along_x(joints: Array) -> Array:
+def headed_along_x(joints: Array) -> Array:
     """Turn the way of travel onto x or, for a motion on the spot, the way the hips face."""
     heading = joints[-1, Joint.PELVIS] - joints[0, Joint.PELVIS]
     upright = joints[[0, -1], Joint.PELVIS, Z].min() > 0.3

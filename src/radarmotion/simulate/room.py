@@ -137,8 +137,6 @@ REFERENCE_RANGE_M = 2.0
 NEAREST_RANGE_M = 0.3
 """Echoes grow no stronger inside this range, where the antennas' far field ends."""
 
-FREE_SPACE = Room(floor_reflection=0, furniture=0, leakage=0)
-
 
 def place(joints: Array, distance_m: float, aspect_deg: float, azimuth_deg: float = 0.0) -> Array:
     """Stand a performance in the room, with the pelvis no nearer than `distance_m`."""

@@ -16,7 +16,7 @@ from radarmotion.simulate.acting import retimed
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.echoes import ReceiverModel
 from radarmotion.simulate.people import Person
-from radarmotion.simulate.room import FREE_SPACE, NEAREST_RANGE_M, Room, place
+from radarmotion.simulate.room import NEAREST_RANGE_M, Room, place
 from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.skeleton import Array, Joint, Z
@@ -122,7 +122,12 @@ def simulate_take(
     config, person, room = _config_for(waveform), person or Person(), room or Room()
     require_within("aspect_deg", aspect_deg, -360, 360)
     require_within("azimuth_deg", azimuth_deg, -90, 90)
-    _require_in_range("distance_m", distance_m, config.waveform)
+    max_range_m = config.waveform.max_range_m
+    if not NEAREST_RANGE_M <= distance_m < max_range_m:
+        raise SimulationError(
+            f"Expected distance_m from {NEAREST_RANGE_M} to {max_range_m:.2f}, the largest range "
+            f"of the waveform, but found {distance_m:g}. Change it, or use another config."
+        )
     acting, clothing = np.random.default_rng(seed).spawn(2)
     timing: dict[str, Any] = {"pause_s": pause_s, "margin_s": margin_s, "duration_s": duration_s}
     done = perform(script, person, acting, splice=splice, **timing)
@@ -137,32 +142,6 @@ def simulate_take(
     zone_m = float(ranges_m.min()), float(ranges_m.max())
     body = Body(joints, person, clothing, done.cuts_s)
     return SimulatedTake(config, [body], room, done.duration_s, viewing, name, events, zone_m)
-
-
-def simulate_point(
-    range_m: float = 2.0,
-    velocity_m_s: float = 0.0,
-    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
-    *,
-    frames: int = 1,
-    azimuth_deg: float = 0.0,
-    cross_section_m2: float = 1.0,
-    room: Room = FREE_SPACE,
-    seed: Seed = 0,
-) -> SimulatedTake:
-    """A point level with the radar, at `range_m` when the take starts. Positive is away."""
-    config = _config_for(waveform)
-    _require_in_range("range_m", range_m, config.waveform)
-    require_within("velocity_m_s", velocity_m_s, -1000, 1000)
-    require_within("azimuth_deg", azimuth_deg, -90, 90)
-    require_within("cross_section_m2", cross_section_m2, 0, 1e6)
-    require_within("frames", frames, 1, 1e9)
-    azimuth = np.radians(azimuth_deg)
-    at_m = np.vstack([range_m * np.cos(azimuth), range_m * np.sin(azimuth), room.radar_height_m])
-    point = PointTargets(at_m, np.array([cross_section_m2]), velocity_m_s)
-    duration_s = frames * config.waveform.frame_period_s
-    rng = np.random.default_rng(seed)
-    return SimulatedTake(config, [point], room, duration_s, rng, "simulated point")
 
 
 def simulate_room(
@@ -184,14 +163,6 @@ def _config_for(radar: Waveform | RadarConfig) -> RadarConfig:
     active_s = config.waveform.loops * config.waveform.loop_period_s
     require_within("the seconds of chirping in a frame", active_s, 0, 2)
     return config
-
-
-def _require_in_range(setting: str, range_m: float, waveform: Waveform) -> None:
-    if not NEAREST_RANGE_M <= range_m < waveform.max_range_m:
-        raise SimulationError(
-            f"Expected {setting} from {NEAREST_RANGE_M} to {waveform.max_range_m:.2f}, the largest "
-            f"range of the waveform, but found {range_m:g}. Change it, or use another config."
-        )
 
 
 def _warn_if_out_of_range(joints: Array, waveform: Waveform, name: str) -> None:

@@ -34,17 +34,13 @@ class Target(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class PointTargets:
-    """Points at rest, or moving straight away from the radar."""
+    """Points at rest."""
 
     positions_m: Array
-    """(axis, point) at time 0."""
+    """(axis, point)"""
     cross_sections_m2: Array
-    velocity_m_s: float = 0.0
     nodes_per_s: float = 0.0
 
     def scatterers(self, times_s: Array, radar_m: Array) -> Scatterers:
-        outward = self.positions_m - radar_m[:, None]
-        outward /= np.linalg.norm(outward, axis=0)
-        travel_m = outward[:, None, None] * self.velocity_m_s * times_s[..., None]
-        amplitudes = np.tile(np.sqrt(self.cross_sections_m2), (len(times_s), 1))
-        return Scatterers(self.positions_m[:, None, None] + travel_m, amplitudes)
+        positions_m = np.tile(self.positions_m[:, None, None], (1, *times_s.shape, 1))
+        return Scatterers(positions_m, np.tile(np.sqrt(self.cross_sections_m2), (len(times_s), 1)))
