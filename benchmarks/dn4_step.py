@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from radarmotion.methods.fewshot.base import EpisodeBatch
-from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.dn4 import ChannelDN4
 from radarmotion.nn.devices import is_quicker_in_bfloat16, pick_device, precision
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

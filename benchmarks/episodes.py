@@ -18,7 +18,7 @@ import torch
 from radarmotion import Recognizer
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.dn4 import ChannelDN4
 from radarmotion.model.method import Episode
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

@@ -14,7 +14,7 @@ from matrix_case import Case, page, require
 
 import radarmotion as rm
 from radarmotion.methods.default.layers import STRIDE, VELOCITY_BINS
-from radarmotion.methods.sequence.relabelling import write_aligned
+from radarmotion.methods.sequence.alignment import write_aligned
 from radarmotion.sources.readers import open_source
 
 PLAIN = "Plain maps and network, no heads"

@@ -32,7 +32,7 @@ def simulated_windows(method):
 
 
 def overfit(name, network, loss, rate):
-    losses = fit(network, loss, Training(), usual_steps=STEPS, learning_rate=rate, name=name)
+    losses = fit(network, loss, Training(), default_steps=STEPS, learning_rate=rate, name=name)
     print(f"{name}: loss {losses[0]:.3f} to {losses[-1]:.3f} in {len(losses)} steps")
 
 
@@ -49,7 +49,7 @@ def learns_slots(method, windows):
     overfit("strategy 2", method.network.slots, lambda rng: method.slot_loss(windows), rate)
     with torch.no_grad():
         pictures = method.pictures([window.clip for window in windows])
-        found = method.network.slots.translate(pictures, SLOTS).argmax(dim=2).cpu().numpy()
+        found = method.network.slots.greedy_decode(pictures, SLOTS).argmax(dim=2).cpu().numpy()
     is_right = found == np.stack([method.symbols(window) for window in windows])
     print(f"{is_right.sum()} of {is_right.size} slots right")
     return is_right.all()

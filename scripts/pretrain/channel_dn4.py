@@ -11,7 +11,7 @@ from radarmotion import Dataset, Recognizer
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.data.loading import fit_preprocessing
-from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.dn4 import ChannelDN4
 from radarmotion.model.method import State, Training
 from radarmotion.nn.weights import seeded
 

@@ -121,6 +121,6 @@ def test_damaged_weights_are_named():
 
 
 def test_processes_that_found_different_checkpoints_stop(monkeypatch):
-    monkeypatch.setattr(loop.Processes, "agree_on", lambda self, number: False)
+    monkeypatch.setattr(loop.ProcessGroup, "agree_on", lambda self, number: False)
     with pytest.raises(ModelError, match="a disk that they all share"):
         train(make_network(), Training(steps=1))

@@ -114,7 +114,7 @@ def _map_on_workers(
 
     def submit(job: Job) -> Any:
         # Inside a partial, Dask does not search the job for tasks of its own.
-        call = partial(_run_keeping_notes, function, job)
+        call = partial(_run_capturing_logs, function, job)
         return client.submit(call, key=f"radarmotion-{uuid4().hex}")
 
     def outcome(job: Job, future: Any) -> Any:
@@ -131,27 +131,27 @@ def _map_on_workers(
         if not pending:
             return
         try:
-            result, notes = outcome(*pending.popleft())
+            result, records = outcome(*pending.popleft())
         except KilledWorker:
             message = "Every worker that tried this job died. Give the workers more memory."
             if if_lost is None:
                 raise RadarMotionError(message) from None
-            result, notes = if_lost(message), []
-        for name, level, text in notes:
+            result, records = if_lost(message), []
+        for name, level, text in records:
             logging.getLogger(name).log(level, "%s", text)
         yield result
 
 
-def _run_keeping_notes(
+def _run_capturing_logs(
     function: Callable[[Job], Result], job: Job
 ) -> tuple[Result, list[tuple[str, int, str]]]:
     """Warnings, as of lost chirps, must reach the user and not only a worker's log."""
-    logger, kept = logging.getLogger("radarmotion"), BufferingHandler(capacity=1 << 62)
+    logger, handler = logging.getLogger("radarmotion"), BufferingHandler(capacity=1 << 62)
     with _one_job_at_a_time:
         logger.setLevel(logging.INFO)
-        logger.addHandler(kept)
+        logger.addHandler(handler)
         try:
             result = function(job)
         finally:
-            logger.removeHandler(kept)
-    return result, [(note.name, note.levelno, note.getMessage()) for note in kept.buffer]
+            logger.removeHandler(handler)
+    return result, [(record.name, record.levelno, record.getMessage()) for record in handler.buffer]

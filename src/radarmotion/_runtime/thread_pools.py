@@ -25,7 +25,7 @@ class _SharedLimit:
         with self._lock:
             if not self._holders:
                 with _leaving_no_owner():
-                    self._limit = _pools("blas", "scipy.linalg").limit(limits=1)
+                    self._limit = _pools("blas").limit(limits=1)
             self._holders += 1
         try:
             yield
@@ -42,8 +42,7 @@ def _leaving_no_owner() -> AbstractContextManager[Any]:
 
     Newer threadpoolctl heeds only the thread that set a limit, until that thread leaves a block.
     """
-    limit: AbstractContextManager[Any] = _pools("none", "scipy.linalg").limit(limits=1)
-    return limit
+    return _pools("none").limit(limits=1)
 
 
 one_blas_thread = _SharedLimit().held
@@ -51,7 +50,7 @@ one_blas_thread = _SharedLimit().held
 
 
 @cache
-def _pools(api: str, loaded_by: str) -> Any:
+def _pools(api: str) -> Any:
     """Finding the libraries takes milliseconds, and changing their limits microseconds."""
-    import_module(loaded_by)
+    import_module("scipy.linalg")  # SciPy loads a BLAS of its own.
     return ThreadpoolController().select(user_api=api)

@@ -10,7 +10,7 @@ from radarmotion.model.method import Method
 
 METHODS = {
     "default": "methods.default.method:DefaultMethod",
-    "channel-dn4": "methods.fewshot.channel_dn4:ChannelDN4",
+    "channel-dn4": "methods.fewshot.dn4:ChannelDN4",
     "dn4": "methods.fewshot.dn4:DN4",
     "protonet": "methods.fewshot.protonet:ProtoNet",
     "relationnet": "methods.fewshot.relationnet:RelationNet",
@@ -18,9 +18,9 @@ METHODS = {
     "baseline": "methods.fewshot.baseline:Baseline",
     "baseline++": "methods.fewshot.baseline:BaselinePlusPlus",
     "transformer": "methods.sequence.transformer:Transformer",
-    "transformer-ctc": "methods.sequence.transformer_ctc:TransformerCTC",
-    "transformer-pretrained": "methods.sequence.transformer_pretrained:PretrainedTransformer",
-    "bilstm-ctc": "methods.sequence.bilstm_ctc:BiLSTMCTC",
+    "transformer-ctc": "methods.sequence.ctc:TransformerCTC",
+    "transformer-pretrained": "methods.sequence.transformer:PretrainedTransformer",
+    "bilstm-ctc": "methods.sequence.ctc:BiLSTMCTC",
     "pca-svm": "methods.sequence.pca_svm:PCASVM",
     "dcnn": "methods.sequence.dcnn:DCNN",
     "cnn-lstm": "methods.sequence.cnn_lstm:CNNLSTM",

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from radarmotion.nn.first_block import CHANNELS, LEAK, first_block
 
 BLOCKS = 4
+SE_REDUCTION = 16
 
 
 class ConvBlock(nn.Module):
@@ -30,12 +31,12 @@ class ConvBlock(nn.Module):
 class ChannelAttention(nn.Module):
     """Squeeze and excitation: each channel is weighted by what the whole map holds."""
 
-    def __init__(self, ratio: int = 16) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.excite = nn.Sequential(
-            nn.Linear(CHANNELS, CHANNELS // ratio, bias=False),
+            nn.Linear(CHANNELS, CHANNELS // SE_REDUCTION, bias=False),
             nn.ReLU(),
-            nn.Linear(CHANNELS // ratio, CHANNELS, bias=False),
+            nn.Linear(CHANNELS // SE_REDUCTION, CHANNELS, bias=False),
             nn.Sigmoid(),
         )
 
@@ -53,7 +54,7 @@ def conv64f(poolings: int, attention_after: int | None = None) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-class SideBySide(nn.ModuleList):
+class PerInputEncoder(nn.ModuleList):
     """One encoder for each channel of the input. Their maps are joined along the width."""
 
     def forward(self, pictures: Tensor) -> Tensor:

@@ -18,9 +18,8 @@ from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Example
 from radarmotion.model.method import Training
 from radarmotion.nn.checkpoint import Checkpoint, History
-from radarmotion.nn.devices import device_of, precision
+from radarmotion.nn.devices import ProcessGroup, device_of, precision
 from radarmotion.nn.digests import digest_arrays, digest_examples
-from radarmotion.nn.processes import Processes
 from radarmotion.nn.weights import seeded, to_arrays
 
 logger = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ def fit(
     loss: Loss,
     training: Training,
     *,
-    usual_steps: int,
+    default_steps: int,
     learning_rate: float,
     weight_decay: float = 0.0,
     schedule: Literal["cosine", "constant"] = "cosine",
@@ -56,7 +55,7 @@ def fit(
             to `device_of(network)` and returns its loss.
         training: The limits, seed, device and checkpoint. A step averages `training.batches`
             batches, rounded up to give each process the same number.
-        usual_steps: The limit where `training` has none.
+        default_steps: The limit where `training` has none.
         learning_rate: The peak of the schedule.
         weight_decay: For matrices and kernels, not for biases and norms.
         schedule: `cosine` warms up briefly, then falls to zero at whichever limit comes first.
@@ -66,13 +65,13 @@ def fit(
         max_gradient_norm: Clip the gradients to this norm.
         examples: These tie a checkpoint to its data. Failing them, the first batch's loss does.
     """
-    limits = _Limits.of(training, usual_steps)
-    processes = Processes(training.device)
+    limits = _Limits.of(training, default_steps)
+    processes = ProcessGroup(training.device)
     batches = math.ceil(training.batches / processes.count) * processes.count
     home = device_of(network)
     try:
         network.to(processes.device).train()
-        processes.copy_from_first(list(network.state_dict().values()))
+        processes.broadcast_from_first(list(network.state_dict().values()))
         optimizer = _make_optimizer(network, weight_decay)
         run = _Run(network, loss, optimizer, processes, training.seed, batches, mixed_precision)
         checkpoint = None
@@ -101,13 +100,13 @@ class _Limits:
     seconds: float
 
     @classmethod
-    def of(cls, training: Training, usual_steps: int) -> "_Limits":
+    def of(cls, training: Training, default_steps: int) -> "_Limits":
         steps, minutes = training.steps, training.minutes
         for name, value in {"steps": steps, "minutes": minutes, "seed": training.seed}.items():
             if value is not None and not 0 <= value < 2**63:
                 raise ModelError(f"Expected {name} to be zero or more, and finite; found {value}.")
         if steps is None and minutes is None:
-            steps = usual_steps
+            steps = default_steps
         return cls(
             math.inf if steps is None else float(steps),
             math.inf if minutes is None else 60.0 * minutes,
@@ -145,7 +144,7 @@ class _Run:
     network: nn.Module
     loss: Loss
     optimizer: torch.optim.Optimizer
-    processes: Processes
+    processes: ProcessGroup
     seed: int
     batches: int
     mixed_precision: bool

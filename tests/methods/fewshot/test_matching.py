@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from radarmotion.methods.fewshot import matching
 from radarmotion.methods.fewshot.base import EpisodeBatch
-from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
+from radarmotion.methods.fewshot.dn4 import ChannelDN4
 from radarmotion.nn.weights import seeded
 from tests.methods.fewshot.dense import DenseEncoder, dense_match, dense_scores
 

@@ -10,8 +10,7 @@ from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.methods.fewshot import dn4
-from radarmotion.methods.fewshot.channel_dn4 import ChannelDN4
-from radarmotion.methods.fewshot.dn4 import DN4
+from radarmotion.methods.fewshot.dn4 import DN4, ChannelDN4
 from radarmotion.methods.fewshot.pictures import Pictures
 from radarmotion.methods.fewshot.settings import PRESETS
 from radarmotion.model.method import Episode, Method, State, Training

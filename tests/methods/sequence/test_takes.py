@@ -4,7 +4,7 @@ import pytest
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
-from radarmotion.methods.sequence.takes import TakeSampler, as_take, padded_crop
+from radarmotion.methods.sequence.takes import WindowSampler, as_take, padded_crop
 from radarmotion.preprocess.preprocessing import Preprocessing
 from tests.methods.sequence.toys import STEP_S, singles, toy_take
 
@@ -27,7 +27,7 @@ def test_events_stay_on_their_motion_through_splicing_and_varying(has_a_long_tak
     rng = np.random.default_rng(0)
     long_take = toy_take(GRID, [Event(1, 40, "sway"), Event(42, 44, "away")], 50, rng)
     takes = singles(GRID, 0) + [long_take] * has_a_long_take
-    windows = TakeSampler(takes, window=160, unit=4, size=60).draw(rng)
+    windows = WindowSampler(takes, window=160, unit=4, size=60).draw(rng)
     times_s = (np.arange(160) + 0.5) * STEP_S
     for window in windows:
         marked = [any(e.start_s <= t < e.end_s for e in window.events) for t in times_s]
@@ -38,7 +38,7 @@ def test_events_stay_on_their_motion_through_splicing_and_varying(has_a_long_tak
 def test_a_take_with_only_an_order_is_never_cut():
     rng = np.random.default_rng(0)
     clip = toy_take(GRID, [Event(0.5, 2, "away"), Event(12, 14, "sway")], 15, rng).clip
-    sampler = TakeSampler([as_take(Example(clip, order=("away", "sway")))], 160, unit=4, size=8)
+    sampler = WindowSampler([as_take(Example(clip, order=("away", "sway")))], 160, unit=4, size=8)
     for window in sampler.draw(rng):
         assert (window.order, len(window.clip) % 4) == (("away", "sway"), 0)
         assert np.diff(is_lit(window)).sum() == 4

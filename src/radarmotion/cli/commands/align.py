@@ -24,7 +24,7 @@ def command(
     """Find the times of actions whose labels give only their order."""
     from radarmotion._runtime.files import check_output
     from radarmotion.data.entries import INDEX_NAME
-    from radarmotion.methods.sequence.relabelling import write_aligned
+    from radarmotion.methods.sequence.alignment import write_aligned
 
     check_output(out, force)
     dataset = rm.Dataset.open(data, where or (), config, pattern)

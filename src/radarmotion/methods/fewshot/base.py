@@ -15,7 +15,7 @@ from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.fewshot.pictures import Pictures
 from radarmotion.methods.fewshot.settings import PRESETS, FewShotSettings
 from radarmotion.model.method import Episode, Scores, State, Training
-from radarmotion.nn.conv64f import BLOCKS, SideBySide, conv64f
+from radarmotion.nn.conv64f import BLOCKS, PerInputEncoder, conv64f
 from radarmotion.nn.first_block import CHANNELS
 from radarmotion.nn.loop import Loss
 from radarmotion.nn.method import NetworkMethod
@@ -84,7 +84,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         return conv64f(poolings=BLOCKS)
 
     def make_network(self) -> nn.ModuleDict:
-        return nn.ModuleDict({"encoder": SideBySide(self.make_encoder() for _ in self.inputs)})
+        return nn.ModuleDict({"encoder": PerInputEncoder(self.make_encoder() for _ in self.inputs)})
 
     def embed(self, pictures: Tensor) -> Tensor:
         return self.network["encoder"](pictures).flatten(1).float()
@@ -119,7 +119,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
     def fit_options(self) -> dict[str, Any]:
         rate = self.settings.learning_rate
         return {
-            "usual_steps": round(self.settings.steps / self.step_cost),
+            "default_steps": round(self.settings.steps / self.step_cost),
             "learning_rate": rate * FINE_TUNING_RATE if self._is_trained else rate,
             "mixed_precision": self.settings.mixed_precision,
         }

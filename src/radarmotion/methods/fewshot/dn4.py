@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from radarmotion.core.maps import Floats
 from radarmotion.methods.fewshot.base import FewShotMethod
-from radarmotion.methods.fewshot.matching import match, nearest
-from radarmotion.methods.fewshot.matching_kernels import NEIGHBOURS, merge_nearest
+from radarmotion.methods.fewshot.matching import NEIGHBOURS, match, merge_nearest, nearest
 from radarmotion.model.method import Episode
 from radarmotion.nn.conv64f import conv64f
 
@@ -76,3 +75,12 @@ class DN4(FewShotMethod[Pools]):
                 merge_nearest(cache, rows[inside] - start, columns, ways, found)
                 out[inside] = found
         return scores
+
+
+class ChannelDN4(DN4):
+    """DN4 with squeeze-and-excitation over the channels (arXiv 2501.11028)."""
+
+    name = "channel-dn4"
+
+    def make_encoder(self) -> nn.Module:
+        return conv64f(self.settings.poolings, self.settings.attention_after)

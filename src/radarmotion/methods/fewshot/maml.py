@@ -15,7 +15,7 @@ from radarmotion.methods.fewshot.base import EpisodeBatch, FewShotMethod
 INNER_STEPS = 5
 INNER_RATE = 0.01
 MAX_SUPPORTS = 256
-"""Each inner step takes its turn of the supports beyond this many, to bound memory."""
+"""Each inner step sees one chunk of at most this many supports, to bound memory."""
 
 
 class MetaLearner(NamedTuple):
@@ -48,18 +48,18 @@ class MAML(FewShotMethod[MetaLearner]):
         weights = {name: p.detach().requires_grad_() for name, p in encoder.named_parameters()}
         statistics = {name: buffer.clone() for name, buffer in encoder.named_buffers()}
         head = features.new_zeros(int(labels.max()) + 1, self.feature_count, requires_grad=True)
-        turns = -(-len(labels) // MAX_SUPPORTS)
+        chunks = -(-len(labels) // MAX_SUPPORTS)
         for step in range(INNER_STEPS):
-            turn = slice(step % turns, None, turns)
+            chunk = slice(step % chunks, None, chunks)
             with torch.enable_grad():
-                encoded = self._encode(weights | statistics, features[turn], training=True)
+                encoded = self._encode(weights | statistics, features[chunk], training=True)
                 scores = (encoded - encoded.mean(0)) @ head.T
-                loss = nn.functional.cross_entropy(scores, labels[turn])
+                loss = nn.functional.cross_entropy(scores, labels[chunk])
                 *grads, head_grad = torch.autograd.grad(loss, [*weights.values(), head])
             weights = {n: _descend(w, g) for (n, w), g in zip(weights.items(), grads, strict=True)}
             head = _descend(head, head_grad)
         with torch.no_grad():
-            centre = self._encode(weights | statistics, features[::turns], training=True).mean(0)
+            centre = self._encode(weights | statistics, features[::chunks], training=True).mean(0)
         return MetaLearner(weights | statistics, head.detach(), centre)
 
     def score_queries(self, learner: MetaLearner, features: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.sequence.inception import picture_rows
 from radarmotion.methods.sequence.settings import MAX_WINDOW_S, PRESETS, RANGE_BINS, SLOTS
 from radarmotion.methods.sequence.slots import slot_symbols
-from radarmotion.methods.sequence.takes import TakeSampler, as_take, padded_crop
+from radarmotion.methods.sequence.takes import WindowSampler, as_take, padded_crop
 from radarmotion.model.method import State, Training
 from radarmotion.model.windows import WindowedEvidence
 from radarmotion.nn.method import NetworkMethod
@@ -40,7 +40,7 @@ class SequenceMethod(NetworkMethod):
         super().__init__(preset, inputs)
         self.kind, self.settings = self.inputs[0], PRESETS[self.preset]
         self.slot_steps = 1
-        self._resting: list[str] = []
+        self._background: list[str] = []
         """Classes whose takes hold no event, such as a background."""
 
     @abstractmethod
@@ -75,7 +75,7 @@ class SequenceMethod(NetworkMethod):
             )
         self.classes = sorted(classes)
         self.begin_training(training)
-        self._resting = sorted(set(self.classes).difference(*(e.labels for e in takes)))
+        self._background = sorted(set(self.classes).difference(*(e.labels for e in takes)))
         self.slot_steps = _slot_steps([take.clip for take in takes])
         untimed = max((len(take.clip) for take in takes if take.events is None), default=0)
         if untimed > MAX_UNTIMED_WINDOWS * self.window_steps:
@@ -88,7 +88,7 @@ class SequenceMethod(NetworkMethod):
 
     def fit_options(self) -> dict[str, Any]:
         return {
-            "usual_steps": self.settings.steps,
+            "default_steps": self.settings.steps,
             "learning_rate": self.settings.learning_rate,
             "weight_decay": 0.0 if self.settings.is_rate_constant else 0.02,
             "schedule": "constant" if self.settings.is_rate_constant else "cosine",
@@ -105,7 +105,7 @@ class SequenceMethod(NetworkMethod):
         share: float = 1.0,
     ) -> None:
         """Train one network on windows of `takes`, for a share of the whole time."""
-        sampler = TakeSampler(takes, self.window_steps, self.slot_steps, self.settings.batch)
+        sampler = WindowSampler(takes, self.window_steps, self.slot_steps, self.settings.batch)
         self.fit_network(name, network, lambda rng: loss(sampler.draw(rng)), takes, training, share)
 
     def symbols(self, window: Example) -> NDArray[np.int64]:
@@ -151,7 +151,7 @@ class SequenceMethod(NetworkMethod):
             # Squaring keeps the faint doubts of many idle slots from adding up to an action.
             row[:] = np.logaddexp.reduce(2 * evidence[:, :-2], axis=0)
         # A background wins where no action fills a slot.
-        logits[:, np.isin(self.classes, self._resting)] = 0.0
+        logits[:, np.isin(self.classes, self._background)] = 0.0
         return logits
 
     @torch.no_grad()
@@ -161,7 +161,7 @@ class SequenceMethod(NetworkMethod):
         return np.log(np.pad(probabilities, ((0, 0), (0, 1))) + np.float32(MIN_PROBABILITY))
 
     def state(self) -> State:
-        settings = {"slot_steps": self.slot_steps, "resting": self._resting}
+        settings = {"slot_steps": self.slot_steps, "resting": self._background}
         return State(settings, super().state().arrays)
 
     def restore(self, state: State) -> None:
@@ -169,7 +169,7 @@ class SequenceMethod(NetworkMethod):
         resting = state.settings.get("resting")
         if slot_steps not in range(1, MAX_SLOT_STEPS + 1) or not isinstance(resting, list):
             raise ModelError(f"The settings of this {self.name} model are damaged. Train it again.")
-        self.slot_steps, self._resting = int(slot_steps), list(map(str, resting))
+        self.slot_steps, self._background = int(slot_steps), list(map(str, resting))
         super().restore(state)
 
 

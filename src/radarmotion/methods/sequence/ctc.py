@@ -7,25 +7,44 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion.core.examples import Example
-from radarmotion.core.maps import Floats
+from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.sequence.base import SequenceMethod
 from radarmotion.methods.sequence.inception import InceptionEncoder, slot_times, step_times
-from radarmotion.methods.sequence.settings import SLOTS
+from radarmotion.methods.sequence.networks import SelfAttention
+from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 from radarmotion.methods.sequence.slots import order_of
 from radarmotion.model.method import Training
 from radarmotion.preprocess.activity import motion_energy
 
 RESTING_BELOW, MOVING_ABOVE = 0.12, 0.25
 """Shares of the way from the energy of rest to that of a typical take's busiest moment."""
-ACTIVITY_WEIGHT = 1.0
 
 
-class Labeller(nn.Module):
-    """An Inception encoder, something that looks along its steps, and a label for each slot."""
-
-    def __init__(self, encoder: InceptionEncoder, context: nn.Module, head: nn.Linear) -> None:
+class BiLSTM(nn.Module):
+    def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
-        self.encoder, self.context, self.head = encoder, context, head
+        self.has_shortcut = settings.local_attention
+        self.lstm = nn.LSTM(
+            settings.width, settings.lstm_cells, 2, batch_first=True, bidirectional=True
+        )
+
+    def forward(self, features: Tensor, slots: int) -> Tensor:
+        context = self.lstm(features)[0]
+        # Without the shortcut, CTC long fails to tell the classes apart through two LSTM layers.
+        return context + features.repeat(1, 1, 2) if self.has_shortcut else context
+
+
+class CTCNetwork(nn.Module):
+    """An Inception encoder, a BiLSTM or else self-attention, and a label for each slot."""
+
+    def __init__(
+        self, settings: SequenceSettings, kind: Kind, classes: int, is_recurrent: bool
+    ) -> None:
+        super().__init__()
+        head = nn.Linear(2 * settings.lstm_cells if is_recurrent else settings.width, classes + 1)
+        self.encoder = InceptionEncoder(settings, kind)
+        self.context = BiLSTM(settings) if is_recurrent else SelfAttention(settings)
+        self.head = head
 
     def forward(self, pictures: Tensor, slots: int = SLOTS) -> Tensor:
         """(picture, slot, classes + blank) log-probabilities."""
@@ -43,7 +62,9 @@ class OrderLoss:
     So the blank is also asked to follow whether anything moves, which needs no label.
     """
 
-    def __init__(self, method: SequenceMethod, network: Labeller, takes: Sequence[Example]) -> None:
+    def __init__(
+        self, method: SequenceMethod, network: CTCNetwork, takes: Sequence[Example]
+    ) -> None:
         self._method, self._network = method, network
         acted = [take for take in takes if take.events or take.order] or takes
         levels = [np.quantile(motion_energy(take.clip), [0.05, 0.97]) for take in acted]
@@ -70,7 +91,7 @@ class OrderLoss:
         is_moving = (energy > self._limits[1]) & np.array([[bool(order)] for order in orders])
         resting = log_probabilities[..., blank][torch.from_numpy(energy < self._limits[0])]
         moving = log_probabilities[..., :blank].logsumexp(dim=2)[torch.from_numpy(is_moving)]
-        return (ctc - ACTIVITY_WEIGHT * (resting.sum() + moving.sum())) / energy.size
+        return (ctc - (resting.sum() + moving.sum())) / energy.size
 
     def _order(self, window: Example) -> list[int]:
         classes = self._method.classes
@@ -79,10 +100,15 @@ class OrderLoss:
         return order_of(self._method.symbols(window), len(classes))
 
 
-class CTCMethod(SequenceMethod):
-    """A `Labeller` trained on the order of actions, whether or not their times are known."""
+class TransformerCTC(SequenceMethod):
+    """The paper's future work. CTC labels all slots at once, so it needs no decoder."""
 
-    network: Labeller
+    name = "transformer-ctc"
+    is_recurrent = False
+    network: CTCNetwork
+
+    def make_network(self) -> CTCNetwork:
+        return CTCNetwork(self.settings, self.kind, len(self.classes), self.is_recurrent)
 
     def learn(self, takes: Sequence[Example], training: Training) -> None:
         loss = OrderLoss(self, self.network, takes)
@@ -91,3 +117,10 @@ class CTCMethod(SequenceMethod):
     def label_slots(self, pictures: Tensor) -> Floats:
         probabilities: Floats = self.network(pictures).exp().cpu().numpy()
         return probabilities
+
+
+class BiLSTMCTC(TransformerCTC):
+    """The paper's comparison, with a two-layer BiLSTM in the Transformer's place."""
+
+    name = "bilstm-ctc"
+    is_recurrent = True

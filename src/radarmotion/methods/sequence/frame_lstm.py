@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.sequence.pca_svm import Components
+from radarmotion.methods.sequence.pca_svm import PCAProjection
 from radarmotion.methods.sequence.single_action import LSTMClassifier, SingleActionMethod
 from radarmotion.model.method import Training
 from radarmotion.nn.sampling import BalancedSampler
@@ -26,10 +26,10 @@ def _frames_of(pictures: Tensor) -> Tensor:
 
 
 class FrameLSTM(nn.Module):
-    def __init__(self, encoder: nn.Module, code: int, cells: int, classes: int) -> None:
+    def __init__(self, encoder: nn.Module, latent_size: int, cells: int, classes: int) -> None:
         super().__init__()
         self.encoder = encoder
-        self.classifier = LSTMClassifier(code, cells, classes)
+        self.classifier = LSTMClassifier(latent_size, cells, classes)
 
     def forward(self, pictures: Tensor) -> Tensor:
         # The encoder was fitted beforehand, without labels.
@@ -43,12 +43,12 @@ class FrameMethod(SingleActionMethod):
     network: FrameLSTM
 
     @property
-    def code(self) -> int:
+    def latent_size(self) -> int:
         """The length of a frame's code."""
         return 32 * self.scale
 
     def with_encoder(self, encoder: nn.Module) -> FrameLSTM:
-        return FrameLSTM(encoder, self.code, 64 * self.scale, len(self.classes))
+        return FrameLSTM(encoder, self.latent_size, 64 * self.scale, len(self.classes))
 
 
 class PCALSTM(FrameMethod):
@@ -57,7 +57,7 @@ class PCALSTM(FrameMethod):
     name = "pca-lstm"
 
     def make_network(self) -> FrameLSTM:
-        self._components = Components(self.channels * self.rows, self.code)
+        self._components = PCAProjection(self.channels * self.rows, self.latent_size)
         return self.with_encoder(nn.Sequential(nn.Flatten(), self._components))
 
     def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
@@ -84,14 +84,14 @@ class CAELSTM(FrameMethod):
             nn.Conv2d(channels // 2, channels, 3, stride=2, padding=1),
             nn.LeakyReLU(0.1),
             nn.Flatten(),
-            nn.Linear(math.prod(self._inner_shape), self.code),
+            nn.Linear(math.prod(self._inner_shape), self.latent_size),
         )
         return self.with_encoder(encoder)
 
     def _make_decoder(self) -> nn.Module:
         channels = self._inner_shape[0]
         return nn.Sequential(
-            nn.Linear(self.code, math.prod(self._inner_shape)),
+            nn.Linear(self.latent_size, math.prod(self._inner_shape)),
             nn.Unflatten(1, self._inner_shape),
             nn.LeakyReLU(0.1),
             nn.ConvTranspose2d(channels, channels // 2, 4, stride=2, padding=1),

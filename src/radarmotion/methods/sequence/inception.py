@@ -31,7 +31,6 @@ class InceptionEncoder(nn.Module):
 
     def __init__(self, settings: SequenceSettings, kind: Kind) -> None:
         super().__init__()
-        self.mixed_precision = settings.mixed_precision
         self.is_coloured = settings.is_coloured and kind != Kind.RANGE_DOPPLER
         stride = (settings.stride * picture_rows(settings, kind) // settings.rows, settings.stride)
         channels = 3 if self.is_coloured else channels_of(kind)
@@ -47,7 +46,8 @@ class InceptionEncoder(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        with precision(pictures.device, self.mixed_precision and self.training):
+        # Only the convolutions train in bfloat16: attention over 40 steps is slower in it.
+        with precision(pictures.device, mixed=self.training):
             features = self.layers(_in_colour(pictures) if self.is_coloured else pictures)
         return self.norm(features.float().squeeze(2).transpose(1, 2))
 

@@ -14,7 +14,7 @@ MASKED_SHARE = 0.8
 so a decoder that always sees that one learns to copy it and to ignore the picture."""
 
 
-def position_codes(times: Tensor, width: int) -> Tensor:
+def positional_encoding(times: Tensor, width: int) -> Tensor:
     """(time, width) sinusoids."""
     rates = 10_000 ** -(torch.arange(0, width, 2, device=times.device) / width)
     angles = times[:, None] * rates
@@ -56,13 +56,13 @@ class SelfAttention(nn.Module):
     def forward(self, features: Tensor, slots: int = SLOTS) -> Tensor:
         times = step_times(features, slots)
         bias = distance_bias(times, times, 2.0) if self.local_attention else None
-        features = features + position_codes(times, features.shape[2])
+        features = features + positional_encoding(times, features.shape[2])
         for layer in self.layers:
             features = layer(features, bias)
         return self.norm(features)
 
 
-class Translator(nn.Module):
+class Seq2Seq(nn.Module):
     """Inception encoder, Transformer encoder and decoder, and a linear layer.
 
     With `is_timed` output `i` describes slot `i` (strategy 2); without, action `i` (strategy 1).
@@ -94,7 +94,7 @@ class Translator(nn.Module):
             symbols = symbols.masked_fill(is_masked, self.blank)
         return self._decode(self.attention(self.encoder(pictures)), symbols)
 
-    def translate(self, pictures: Tensor, length: int) -> Tensor:
+    def greedy_decode(self, pictures: Tensor, length: int) -> Tensor:
         """The log-probabilities along the greedy output.
 
         All positions are updated at once until none changes. That gives the same symbols as
@@ -114,7 +114,7 @@ class Translator(nn.Module):
         # Slots and encoder steps get their position codes from one clock.
         times = slot_times(length, device)
         earlier = nn.functional.pad(symbols[:, :-1], (1, 0), value=self.blank)
-        features = self.embedding(earlier) + position_codes(times, memory.shape[2])
+        features = self.embedding(earlier) + positional_encoding(times, memory.shape[2])
         future = nn.Transformer.generate_square_subsequent_mask(length, device)
         bias = (
             distance_bias(times, step_times(memory, SLOTS), 0.5) if self.local_attention else None
@@ -124,7 +124,7 @@ class Translator(nn.Module):
         return self.head(features).log_softmax(dim=2)
 
 
-def divergence(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+def kl_loss(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> Tensor:
     """The mean KL divergence from smoothed targets. Negative targets are left out."""
     is_given, symbols = targets >= 0, log_probabilities.shape[-1]
     wanted = nn.functional.one_hot(targets[is_given], symbols) * (1 - smoothing)

@@ -16,7 +16,7 @@ INVERSE_TEMPERATURE = 2.5
 """Turns margins, which are 1 and -1 for a clear case, into rough logits."""
 
 
-class Components(nn.Linear):
+class PCAProjection(nn.Linear):
     """Projects on principal components. As a frozen layer, they are stored like other weights."""
 
     def __init__(self, features: int, components: int) -> None:
@@ -41,7 +41,7 @@ class OneVsRestSVM(nn.Module):
 
     def __init__(self, features: int, components: int, samples: int, classes: int) -> None:
         super().__init__()
-        self.components = Components(features, components)
+        self.components = PCAProjection(features, components)
         self.votes = nn.Linear(samples, classes).requires_grad_(False)
         self.register_buffer("supports", torch.zeros(samples, components))
         self.register_buffer("gamma", torch.ones(()))

@@ -46,12 +46,9 @@ class SequenceSettings:
     dropout: float = 0.1
     local_attention: bool = False
     """Whether attention favours steps near in time, and the BiLSTM has a shortcut around it."""
-    label_smoothing: float = 0.1
     batch: int = 16
     learning_rate: float = 1e-4
     is_rate_constant: bool = True
-    mixed_precision: bool = True
-    """For training the convolutions. Attention over 40 steps is slower in bfloat16."""
     steps: int = 98_500
     """For all of a method's networks together: the paper's 150 and 800 passes over 1660 takes."""
 

@@ -44,7 +44,7 @@ def padded_crop(take: Example, start: int, stop: int) -> Example:
     return replace(part, events=events)
 
 
-class TakeSampler:
+class WindowSampler:
     """Draws batches of `size` windows of `window` steps. A take that has only an order is never
     cut, so a batch that holds a long one is longer, by a multiple of `unit` steps.
 

@@ -12,18 +12,22 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.sequence.base import SequenceMethod
-from radarmotion.methods.sequence.networks import Translator, divergence
+from radarmotion.methods.sequence.ctc import CTCNetwork, OrderLoss
+from radarmotion.methods.sequence.networks import Seq2Seq, kl_loss
 from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 from radarmotion.methods.sequence.slots import MAX_ERROR_SLOTS, merge_strategies, order_of
 from radarmotion.model.method import Training
 from radarmotion.model.support import durations_s
+from radarmotion.nn.weights import seeded
 
 logger = logging.getLogger(__name__)
 
+LABEL_SMOOTHING = 0.1
 MAX_ACTIONS = 12
 """The most that strategy 1 names in one window."""
 ORDER_SHARE = 0.4
 """Strategy 1's share of the training."""
+PRETRAINING_SHARE = 0.3
 
 
 class Strategies(nn.Module):
@@ -34,8 +38,8 @@ class Strategies(nn.Module):
 
     def __init__(self, settings: SequenceSettings, kind: Kind, classes: int) -> None:
         super().__init__()
-        self.order = Translator(settings, kind, classes + 1, is_timed=False)
-        self.slots = Translator(settings, kind, classes + 3, is_timed=True)
+        self.order = Seq2Seq(settings, kind, classes + 1, is_timed=False)
+        self.slots = Seq2Seq(settings, kind, classes + 3, is_timed=True)
         self.register_buffer("is_short", torch.zeros(classes))
 
 
@@ -88,17 +92,17 @@ class Transformer(SequenceMethod):
         targets = nn.utils.rnn.pad_sequence(
             [torch.tensor(order) for order in orders], batch_first=True, padding_value=-1
         )
-        return self._divergence(self.network.order, windows, targets)
+        return self._loss(self.network.order, windows, targets)
 
     def slot_loss(self, windows: list[Example]) -> Tensor:
         targets = torch.from_numpy(np.stack([self.symbols(window) for window in windows]))
-        return self._divergence(self.network.slots, windows, targets)
+        return self._loss(self.network.slots, windows, targets)
 
-    def _divergence(self, network: Translator, windows: list[Example], targets: Tensor) -> Tensor:
+    def _loss(self, network: Seq2Seq, windows: list[Example], targets: Tensor) -> Tensor:
         pictures = self.pictures([window.clip for window in windows])
         targets = targets.to(pictures.device)
         log_probabilities = network(pictures, targets.clamp(min=0))
-        return divergence(log_probabilities, targets, self.settings.label_smoothing)
+        return kl_loss(log_probabilities, targets, LABEL_SMOOTHING)
 
     @torch.no_grad()
     def orders(self, clips: Sequence[Clip]) -> list[tuple[str, ...]]:
@@ -114,12 +118,12 @@ class Transformer(SequenceMethod):
         return orders
 
     def _orders(self, pictures: Tensor) -> list[list[int]]:
-        symbols = self.network.order.translate(pictures, MAX_ACTIONS).argmax(dim=2).tolist()
+        symbols = self.network.order.greedy_decode(pictures, MAX_ACTIONS).argmax(dim=2).tolist()
         return [list(takewhile(lambda symbol: symbol < len(self.classes), row)) for row in symbols]
 
     def label_slots(self, pictures: Tensor) -> Floats:
         idle = len(self.classes)
-        symbols = self.network.slots.translate(pictures, SLOTS).exp().cpu().numpy()
+        symbols = self.network.slots.greedy_decode(pictures, SLOTS).exp().cpu().numpy()
         read = np.dstack([symbols[..., :idle], symbols[..., idle:].sum(axis=2)])
         short_actions = self.network.is_short.nonzero().flatten().tolist()
         for probabilities, order in zip(read, self._orders(pictures), strict=True):
@@ -131,3 +135,20 @@ class Transformer(SequenceMethod):
             probabilities[slots, kept[slots]] += moved
             probabilities[slots, seen[slots]] -= moved
         return read
+
+
+class PretrainedTransformer(Transformer):
+    """The paper's comparison: the encoder is first trained with a BiLSTM and CTC."""
+
+    name = "transformer-pretrained"
+
+    def learn(self, takes: Sequence[Example], training: Training) -> None:
+        timed, strategies = self.timed(takes), self.network
+        with seeded(training.seed):
+            pretrained = CTCNetwork(self.settings, self.kind, len(self.classes), is_recurrent=True)
+        pretrained.encoder = strategies.slots.encoder
+        pretrained.to(self.device)
+        loss = OrderLoss(self, pretrained, takes)
+        self.fit_on_windows("pretraining", pretrained, loss, takes, training, PRETRAINING_SHARE)
+        strategies.order.encoder.load_state_dict(pretrained.encoder.state_dict())
+        self.learn_strategies(timed, training, 1 - PRETRAINING_SHARE)
