@@ -13,7 +13,7 @@ from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.gaits import Gait, Jumping
 from radarmotion.simulate.poses import SIDES, Pose
 from radarmotion.simulate.postures import POSTURES, STANDING
-from radarmotion.simulate.routines import Fall, Gesture, Key, Routine, Wave, keys_between
+from radarmotion.simulate.routines import Fall, Gesture, Keyframe, Routine, Wave, keys_between
 from radarmotion.simulate.settings import SimulationError
 
 # The degrees that each part can comfortably add to a posture.
@@ -79,17 +79,18 @@ def stoop(rng: Generator) -> dict[str, float]:
     }
 
 
-def timed(rng: Generator, poses: list[Pose], pace_s: float) -> list[Key]:
+def timed(rng: Generator, poses: list[Pose], pace_s: float) -> list[Keyframe]:
     """Keys that reach each pose no faster than a body can, and linger in some."""
-    keys: list[Key] = []
+    keys: list[Keyframe] = []
     before: Pose = {}
     for pose in poses:
         changes = {name: abs(pose.get(name, 0) - before.get(name, 0)) for name in {*pose, *before}}
         heavy = ("lean", "bend", "side_bend", "knee", "thigh")
         needs_s = (d / (150 if name in heavy else 270) for name, d in sorted(changes.items()))
-        keys.append(Key(max(pace_s * rng.lognormal(0, 0.35), math.hypot(*needs_s), 0.15), pose))
+        seconds = max(pace_s * rng.lognormal(0, 0.35), math.hypot(*needs_s), 0.15)
+        keys.append(Keyframe(seconds, pose))
         if pose and rng.random() < 0.35:
-            keys.append(Key(log_uniform(rng, 0.15, 1.6), pose))
+            keys.append(Keyframe(log_uniform(rng, 0.15, 1.6), pose))
         before = pose
     return keys
 
@@ -98,7 +99,7 @@ def repeated(rng: Generator, routine: Routine) -> Routine:
     room = int(7 / sum(key.seconds for key in routine.keys))
     if room < 2 or rng.random() < 0.6:
         return routine
-    keys = (*routine.keys, Key(log_uniform(rng, 0.05, 0.8)))
+    keys = (*routine.keys, Keyframe(log_uniform(rng, 0.05, 0.8)))
     return replace(routine, keys=keys, repeats=int(rng.integers(2, min(room, 5) + 1)))
 
 
@@ -128,14 +129,14 @@ def _changing_posture(rng: Generator, name: str) -> Motion:
     if rng.random() < 0.45:
         way.append(way[0])
     pace = log_uniform(rng, 0.7, 1.4)
-    keys: list[Key] = []
+    keys: list[Keyframe] = []
     for start, end in pairwise(way):
         if keys:
-            keys.append(Key(log_uniform(rng, 0.2, 2.5), posture=start))
+            keys.append(Keyframe(log_uniform(rng, 0.2, 2.5), posture=start))
         flourish = random_pose(rng, moving_parts(rng, "crouched"), 0.45)
         for key in keys_between(start, end):
             pose = flourish | dict(key.pose) if key.pose else {}
-            keys.append(Key(key.seconds * pace * rng.lognormal(0, 0.2), pose, key.posture))
+            keys.append(Keyframe(key.seconds * pace * rng.lognormal(0, 0.2), pose, key.posture))
     return Routine(name, tuple(keys), (way[0],), size_varies=False)
 
 
@@ -191,8 +192,9 @@ def _small_gesture(rng: Generator, name: str) -> Motion:
     around: list[Pose] = [reach] if rng.random() < 0.4 else []
     keys = timed(rng, [*around, near], log_uniform(rng, 0.4, 1.1))
     nudge_s = log_uniform(rng, 0.12, 0.6)
-    keys += [Key(nudge_s, nudged), Key(nudge_s * rng.uniform(1, 2.5), near)] * int(rng.integers(4))
-    keys += [Key(log_uniform(rng, 0.55, 1.2), pose) for pose in (*around, {})]
+    nudge = [Keyframe(nudge_s, nudged), Keyframe(nudge_s * rng.uniform(1, 2.5), near)]
+    keys += nudge * int(rng.integers(4))
+    keys += [Keyframe(log_uniform(rng, 0.55, 1.2), pose) for pose in (*around, {})]
     return repeated(rng, Routine(name, tuple(keys), (posture,)))
 
 
@@ -248,10 +250,10 @@ def _falling(rng: Generator, name: str) -> Motion:
 
 def _turning(rng: Generator, name: str) -> Motion:
     step_s, arms = rng.uniform(0.35, 0.7), random_pose(rng, ARM_SPANS, rng.uniform(0, 0.8))
-    steps = [Key(step_s, arms | {f"{side}_thigh": 15, f"{side}_knee": 30}) for side in SIDES]
+    steps = [Keyframe(step_s, arms | {f"{side}_thigh": 15, f"{side}_knee": 30}) for side in SIDES]
     pairs = int(rng.integers(1, 4))
     turn_deg = rng.choice([-1, 1]) * pairs * rng.uniform(70, 170)
-    return Routine(name, (*steps * pairs, Key(0.6)), turn_deg=turn_deg)
+    return Routine(name, (*steps * pairs, Keyframe(0.6)), turn_deg=turn_deg)
 
 
 FAMILIES: dict[str, tuple[float, Callable[[Generator, str], Motion]]] = {

@@ -19,9 +19,9 @@ from radarmotion.recognizer import Recognizer
 from radarmotion.sources.readers import open_source
 from radarmotion.web import review
 from radarmotion.web.app import create_app
+from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder
-from radarmotion.web.stretches import cut
-from radarmotion.web.teacher import Teacher
+from radarmotion.web.segments import cut
 from tests.live import rig
 from tests.scale.programs import running
 from tests.simulate.scenes import simulate_point
@@ -177,7 +177,7 @@ def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, mo
     )
     # At a whole second, frames and the model's steps begin together.
     start_s = round(4 * take.duration_s + 1) + 0.001
-    shown = review.Review(served, Teacher(served, rig.recognizer()), None, {"long": whole})
+    shown = review.Review(served, ModelEditor(served, rig.recognizer()), None, {"long": whole})
     clip = shown.clip("long", start_s, start_s + 2)
     first = round(start_s / clip.step_s)
     assert min(starts) > 0

@@ -9,8 +9,8 @@ from radarmotion.devices.dca1000 import card
 from radarmotion.devices.dca1000.framing import PROVING_FRAMES
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.web import broadcast
+from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder
-from radarmotion.web.teacher import Teacher
 from tests.live import rig
 
 
@@ -36,7 +36,7 @@ def test_the_stream_comes_back_with_the_card(tmp_path, monkeypatch):
     monkeypatch.setattr(card, "ATTEMPT_S", 0.1)
     address = rig.free_address()
     source = Radar(address, rig.CFG, stall_s=1, unattended=True)
-    stream = broadcast.Broadcast(Teacher(Folder(tmp_path), rig.recognizer()), source)
+    stream = broadcast.Broadcast(ModelEditor(Folder(tmp_path), rig.recognizer()), source)
     stream.start()
     try:
         for _ in range(2):

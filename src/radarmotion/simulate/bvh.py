@@ -25,7 +25,7 @@ class Bone:
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class BvhFile:
     """A BVH file, in its own units and axes. A parent comes before its children."""
 
     bones: list[Bone]
@@ -110,11 +110,11 @@ class _Lines:
         )
 
 
-def read_bvh(path: PathLike) -> Capture:
+def read_bvh(path: PathLike) -> BvhFile:
     return parse_bvh(read_text(path, SimulationError, MAX_BYTES), str(path))
 
 
-def parse_bvh(text: str, source: str = "BVH text") -> Capture:
+def parse_bvh(text: str, source: str = "BVH text") -> BvhFile:
     lines = _Lines(text, source)
     lines.match("HIERARCHY", "HIERARCHY")
     bones = _read_bones(lines)
@@ -131,7 +131,7 @@ def parse_bvh(text: str, source: str = "BVH text") -> Capture:
         for frame in range(frames)
     ]
     lines.end(f"the end of the file after {frames} frames")
-    return Capture(bones, np.array(rows), period_s)
+    return BvhFile(bones, np.array(rows), period_s)
 
 
 def _read_bones(lines: _Lines) -> list[Bone]:

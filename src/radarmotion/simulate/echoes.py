@@ -88,7 +88,7 @@ class _Echo:
         # Whole cycles go before precision is lost to them.
         cycles = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
         cycles = (cycles - np.rint(cycles[:, :1])).astype(np.float32)
-        slot_gains = _slot_gains(waveform, paths.sin_azimuth)
+        slot_gains = _tx_steering(waveform, paths.sin_azimuth)
         self._chirp_cycles = cycles[:, None] + np.angle(slot_gains)[:, :, None] / (2 * np.pi)
         bins = paths.ranges_m.mean(1) / waveform.range_resolution_m
         self._sample_cycles = np.stack([bins / waveform.samples, -paths.sin_azimuth / 2], 1)
@@ -132,7 +132,7 @@ def _sample_basis(rx: int, samples: int) -> Array:
     return np.stack(grid, -1).reshape(-1, 2)[: (rx * samples + 1) // 2].astype(np.float32)
 
 
-def _slot_gains(waveform: Waveform, sin_azimuth: Array) -> NDArray[np.complex64]:
+def _tx_steering(waveform: Waveform, sin_azimuth: Array) -> NDArray[np.complex64]:
     """(frame, slot, path). The transmitters in use continue the row of receivers without gaps."""
     bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in waveform.tx_masks])
     bits = bits[:, bits.any(0)]

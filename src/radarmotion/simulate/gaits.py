@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from radarmotion.simulate.acting import Actor, Movement, Style
 from radarmotion.simulate.curves import POSE_RATE_HZ, ease, in_batches, pose_times_s
-from radarmotion.simulate.poses import Pose, columns, joints_about_pelvis, vector
+from radarmotion.simulate.poses import Pose, columns, forward_kinematics, vector
 from radarmotion.simulate.postures import STANDING
 from radarmotion.simulate.skeleton import ANKLE_HEIGHT, LEG_LENGTH, Array, X, Y, Z
 
@@ -89,7 +89,7 @@ class Gait:
         angles = self._upper_body(actor, style, step / 2, going)
         toes_down = 35 * min(1, 0.5 + abs(speed_m_s) / 2)
         angles[:, columns("foot")] -= toes_down * lifted
-        return Movement(_on_feet(angles, pelvis, feet_x, feet_z, actor))
+        return Movement(_solve_legs(angles, pelvis, feet_x, feet_z, actor))
 
     def _upper_body(self, actor: Actor, style: Style, stride: Array, going: Array) -> Array:
         arms = self.arm_swing_deg * style.factor(0.25)
@@ -155,10 +155,10 @@ class Jumping:
         angles += standing
         angles[:, columns("foot")] -= 30 * airborne[:, None]
         feet_z = air_m + 0.03 * airborne
-        return Movement(_on_feet(angles, pelvis, feet_x[:, None], feet_z[:, None], actor))
+        return Movement(_solve_legs(angles, pelvis, feet_x[:, None], feet_z[:, None], actor))
 
 
-def _on_feet(angles: Array, pelvis: Array, feet_x: Array, feet_z: Array, actor: Actor) -> Array:
+def _solve_legs(angles: Array, pelvis: Array, feet_x: Array, feet_z: Array, actor: Actor) -> Array:
     """Bend the legs to reach the feet. Pelvis and feet are measured from where they stood."""
     height_m = actor.person.height_m
     leg_m = LEG_LENGTH * height_m
@@ -173,6 +173,6 @@ def _on_feet(angles: Array, pelvis: Array, feet_x: Array, feet_z: Array, actor: 
     angles[:, columns("knee")] = np.degrees(knee)
     angles[:, columns("thigh")] = np.degrees(np.arctan2(ahead_m, below_m) + knee / 2)
     pelvis = pelvis + np.array([0, 0, standing_m + ANKLE_HEIGHT * height_m])
-    joints = joints_about_pelvis(angles, height_m)
+    joints = forward_kinematics(angles, height_m)
     joints += pelvis[:, None].astype(np.float32)
     return joints

@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.timeline import Event
 from radarmotion.simulate.acting import Actor, Movement, retimed
-from radarmotion.simulate.bvh import Capture, read_bvh
+from radarmotion.simulate.bvh import BvhFile, read_bvh
 from radarmotion.simulate.curves import POSE_RATE_HZ, interpolate, pose_times_s
 from radarmotion.simulate.settings import SimulationError
 from radarmotion.simulate.skeleton import (
@@ -26,7 +26,7 @@ from radarmotion.simulate.skeleton import (
     Y,
     Z,
     both,
-    turned_about_vertical,
+    rotated_about_z,
 )
 
 
@@ -66,7 +66,7 @@ def read_motion(
 ) -> CapturedMotion:
     """The motion in a BVH file. It is labelled by `events`, or as a whole by `name` or its stem."""
     capture = read_bvh(path)
-    joints = _Tree(capture, str(path)).joints()
+    joints = _Retargeter(capture, str(path)).joints()
     rate_hz = 1 / capture.frame_period_s
     _replace_t_pose(joints, rate_hz)
     # Marker jitter of a millimetre would show as Doppler spread.
@@ -97,13 +97,13 @@ def headed_along_x(joints: Array) -> Array:
         leftward = (joints[:, Joint.LEFT_HIP] - joints[:, Joint.RIGHT_HIP]).mean(0)
         heading = np.cross(leftward, [0, 0, 1])
     joints = joints - joints[0, Joint.PELVIS] * np.array([1, 1, 0], joints.dtype)
-    return turned_about_vertical(joints, -np.arctan2(heading[Y], heading[X]))
+    return rotated_about_z(joints, -np.arctan2(heading[Y], heading[X]))
 
 
-class _Tree:
+class _Retargeter:
     """Finds the simulator's joints among a file's bones."""
 
-    def __init__(self, capture: Capture, source: str) -> None:
+    def __init__(self, capture: BvhFile, source: str) -> None:
         self._bones, self._source = capture.bones, source
         self._moving, self._rest = capture.positions(), capture.positions(at_rest=True)[0]
 

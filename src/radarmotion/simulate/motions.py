@@ -6,7 +6,7 @@ from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.gaits import Gait, Jumping
 from radarmotion.simulate.poses import SIDES
 from radarmotion.simulate.postures import POSTURES
-from radarmotion.simulate.routines import Fall, Gesture, Key, PostureChange, Routine, Wave
+from radarmotion.simulate.routines import Fall, Gesture, Keyframe, PostureChange, Routine, Wave
 from radarmotion.simulate.settings import SimulationError
 
 CONTINUOUS_MOTIONS = ("walk", "run", "squat", "stand_up", "jump")
@@ -26,7 +26,8 @@ MULTI_ASPECT_MOTIONS = (
 """The nine motions of the channel-DN4 paper."""
 
 _RUNNER = {"elbow": 65, "lean": 6, "arm": -8}
-_STEPS = tuple(Key(0.45, {f"{side}_thigh": 14, f"{side}_knee": 28}) for side in SIDES)
+_SQUAT = (Keyframe(1.0, POSTURES["crouched"].pose), Keyframe(1.0), Keyframe(0.2))
+_STEPS = tuple(Keyframe(0.45, {f"{side}_thigh": 14, f"{side}_knee": 28}) for side in SIDES)
 
 
 def _circle(name: str, prefix: str) -> Gesture:
@@ -81,8 +82,8 @@ _ALL: list[Motion] = [
     Jumping(),
     *(PostureChange(posture) for posture in POSTURES),
     Fall(),
-    Routine("turn_around", (*_STEPS, Key(0.45)), turn_deg=180),
-    Routine("repeat_squats", (Key(1.0, POSTURES["crouched"].pose), Key(1.0), Key(0.2)), repeats=2),
+    Routine("turn_around", (*_STEPS, Keyframe(0.45)), turn_deg=180),
+    Routine("repeat_squats", _SQUAT, repeats=2),
     Gesture(
         "wave_right_hand",
         {"right_arm": 65, "right_sweep": 35, "right_elbow": 80},
@@ -92,7 +93,7 @@ _ALL: list[Motion] = [
     *(_oscillate(side) for side in SIDES),
     *(_circle(f"circle_{side}_hand", f"{side}_") for side in SIDES),
     _circle("circle_both_hands", ""),
-    Routine("rotate", (*_STEPS * 3, Key(0.4)), repeats=2, turn_deg=360),
+    Routine("rotate", (*_STEPS * 3, Keyframe(0.4)), repeats=2, turn_deg=360),
     Gesture("stand_still"),
     Gesture(IDLE, starts=()),
 ]

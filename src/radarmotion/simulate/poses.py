@@ -26,10 +26,10 @@ _LEFTWARD = np.array([[1], [-1]], np.float32)
 _UP, _DOWN = (0, 0, 1), (0, 0, -1)
 
 # How far above the floor each joint that can bear weight rests, as a share of height.
-_RESTS = {Joint.PELVIS: 0.06, Joint.WAIST: 0.06, Joint.NECK: 0.06}
-_RESTS |= dict.fromkeys([Joint.LEFT_KNEE, Joint.RIGHT_KNEE], 0.035)
-_RESTS |= dict.fromkeys([Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], ANKLE_HEIGHT)
-_RESTS |= dict.fromkeys([Joint.LEFT_TOES, Joint.RIGHT_TOES], 0.012)
+_CONTACT_HEIGHTS = {Joint.PELVIS: 0.06, Joint.WAIST: 0.06, Joint.NECK: 0.06}
+_CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_KNEE, Joint.RIGHT_KNEE], 0.035)
+_CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], ANKLE_HEIGHT)
+_CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_TOES, Joint.RIGHT_TOES], 0.012)
 
 
 def columns(name: str) -> slice:
@@ -69,7 +69,7 @@ class _Angles:
         return direction
 
 
-def joints_about_pelvis(degrees: Array, height_m: float) -> Array:
+def forward_kinematics(degrees: Array, height_m: float) -> Array:
     """(time, joint, axis) positions for (time, angle) poses, with the pelvis at the origin."""
     return in_batches(lambda some: _joints_in_heights(some) * np.float32(height_m), degrees)
 
@@ -128,8 +128,8 @@ def grounded(joints: Array, height_m: float) -> Array:
 
     This is what sends the hips back and down when the knees bend. It works in place.
     """
-    bearing = joints[:, list(_RESTS)]
-    heights_m = bearing[..., Z] - np.array(list(_RESTS.values()), np.float32) * height_m
+    bearing = joints[:, list(_CONTACT_HEIGHTS)]
+    heights_m = bearing[..., Z] - np.array(list(_CONTACT_HEIGHTS.values()), np.float32) * height_m
     load = np.exp((heights_m.min(1, keepdims=True) - heights_m) / 0.015)
     load /= load.sum(1, keepdims=True)
     pelvis = np.zeros((len(joints), 3), np.float32)

@@ -8,7 +8,7 @@ from radarmotion.simulate.body import Body
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.scripts import Script, perform
 from radarmotion.simulate.settings import require_within
-from radarmotion.simulate.skeleton import Array, Joint, X, Y, turned_about_vertical
+from radarmotion.simulate.skeleton import Array, Joint, X, Y, rotated_about_z
 from radarmotion.simulate.targets import PointTargets, Scatterers, Target
 
 
@@ -140,8 +140,8 @@ NEAREST_RANGE_M = 0.3
 
 def place(joints: Array, distance_m: float, aspect_deg: float, azimuth_deg: float = 0.0) -> Array:
     """Stand a performance in the room, with the pelvis no nearer than `distance_m`."""
-    joints = turned_about_vertical(joints, np.pi + np.radians(aspect_deg))
+    joints = rotated_about_z(joints, np.pi + np.radians(aspect_deg))
     pelvis = joints[:, Joint.PELVIS]
     joints[..., X] += distance_m - pelvis[:, X].min()
     joints[..., Y] -= (pelvis[:, Y].min() + pelvis[:, Y].max()) / 2
-    return turned_about_vertical(joints, np.radians(azimuth_deg))
+    return rotated_about_z(joints, np.radians(azimuth_deg))

@@ -7,13 +7,13 @@ from scipy.interpolate import PchipInterpolator
 
 from radarmotion.simulate.acting import Actor, Movement, Style
 from radarmotion.simulate.curves import ease, pose_times_s, smooth_noise
-from radarmotion.simulate.poses import ARM, Pose, columns, grounded, joints_about_pelvis, vector
+from radarmotion.simulate.poses import ARM, Pose, columns, forward_kinematics, grounded, vector
 from radarmotion.simulate.postures import POSTURES, STANDING
 from radarmotion.simulate.skeleton import Array, Joint, X
 
 
 @dataclass(frozen=True)
-class Key:
+class Keyframe:
     """A pose to pass through: a posture with angles added."""
 
     seconds: float
@@ -28,7 +28,7 @@ class Routine:
     """A sequence of poses. The last key is a bare posture."""
 
     name: str
-    keys: tuple[Key, ...]
+    keys: tuple[Keyframe, ...]
     starts: tuple[str, ...] = (STANDING,)
     repeats: int = 1
     """Above 1, a longer duration adds repeats instead of slowing the motion."""
@@ -53,7 +53,7 @@ class Routine:
             + vector(key.pose) * gains * actor.rng.lognormal(0, 0.04)
             for key in self.keys * repeats
         ]
-        angles = _through(key_times_s, np.array(poses), times_s, style)
+        angles = _interpolate_keyframes(key_times_s, np.array(poses), times_s, style)
         turning = ease(np.minimum(times_s, times_s[-1] - times_s) / 0.5).cumsum()
         turn_deg = self.turn_deg * repeats
         angles[:, columns("yaw")] += turn_deg * (turning / turning[-1])[:, None]
@@ -61,7 +61,7 @@ class Routine:
         return Movement(_on_floor(angles, actor), ends, np.radians(turn_deg))
 
 
-def _through(key_times_s: Array, poses: Array, times_s: Array, style: Style) -> Array:
+def _interpolate_keyframes(key_times_s: Array, poses: Array, times_s: Array, style: Style) -> Array:
     """A curve through the poses, from rest to rest, on which the arms lead or lag a little."""
     padded_times_s = np.concatenate([[-1], key_times_s, key_times_s[-1:] + 1])
     curve = PchipInterpolator(padded_times_s, np.pad(poses, ((1, 1), (0, 0)), "edge"))
@@ -73,15 +73,15 @@ def _through(key_times_s: Array, poses: Array, times_s: Array, style: Style) -> 
 
 
 def _on_floor(angles: Array, actor: Actor) -> Array:
-    return grounded(joints_about_pelvis(angles, actor.person.height_m), actor.person.height_m)
+    return grounded(forward_kinematics(angles, actor.person.height_m), actor.person.height_m)
 
 
-def keys_between(start: str, end: str) -> tuple[Key, ...]:
+def keys_between(start: str, end: str) -> tuple[Keyframe, ...]:
     """The way from standing to another posture, or back."""
     posture = POSTURES[end if start == STANDING else start]
     way = posture.way_down if start == STANDING else posture.way_down[::-1]
     seconds = posture.seconds / (len(way) + 1)
-    return (*(Key(seconds, pose, STANDING) for pose in way), Key(seconds, posture=end))
+    return (*(Keyframe(seconds, pose, STANDING) for pose in way), Keyframe(seconds, posture=end))
 
 
 @dataclass(frozen=True)
@@ -122,11 +122,11 @@ class Fall:
         stagger = {"tilt": 12 * way, "thigh": 0.3 * knee, "knee": 0.5 * knee, "arm": 0.4 * flail}
         topple = {"tilt": 45 * way, "thigh": 0.7 * knee, "knee": knee, "arm": flail, "roll": roll}
         keys = (
-            Key(0.45 * self.seconds, stagger),
-            Key(0.3 * self.seconds, topple | {"spread": 30}),
-            Key(0.25 * self.seconds, {"thigh": 10, "knee": 30, "arm": 15}, ends),
-            Key(0.15, {"lean": -4 * way, "knee": 20}, ends),
-            Key(0.3, posture=ends),
+            Keyframe(0.45 * self.seconds, stagger),
+            Keyframe(0.3 * self.seconds, topple | {"spread": 30}),
+            Keyframe(0.25 * self.seconds, {"thigh": 10, "knee": 30, "arm": 15}, ends),
+            Keyframe(0.15, {"lean": -4 * way, "knee": 20}, ends),
+            Keyframe(0.3, posture=ends),
         )
         return Routine(self.name, keys, size_varies=False).perform(actor, duration_s)
 
@@ -173,8 +173,8 @@ class Gesture:
         )
         angles = np.outer(held, vector(self.hold))
         for wave, size in zip(self.waves, sizes.T, strict=True):
-            turns = wave.harmonic * cycles + wave.phase_cycles + style.offsets(0.03, 1)
-            angles += np.outer(swinging * size * np.sin(2 * np.pi * turns), vector(wave.pose))
+            phase = wave.harmonic * cycles + wave.phase_cycles + style.offsets(0.03, 1)
+            angles += np.outer(swinging * size * np.sin(2 * np.pi * phase), vector(wave.pose))
         angles *= gains
         angles += actor.pose(actor.posture)
         joints = _on_floor(angles, actor)

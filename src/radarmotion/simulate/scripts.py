@@ -17,7 +17,7 @@ from radarmotion.simulate.people import Person
 from radarmotion.simulate.postures import STANDING
 from radarmotion.simulate.routines import PostureChange
 from radarmotion.simulate.settings import SimulationError, require_within
-from radarmotion.simulate.skeleton import Array, Joint, Z, both, turned_about_vertical
+from radarmotion.simulate.skeleton import Array, Joint, Z, both, rotated_about_z
 
 Action = str | PathLike | Motion
 Step = Action | tuple[Action, float | None]
@@ -29,11 +29,11 @@ Span = float | tuple[float, float]
 
 MAX_TAKE_S = 4 * 3600
 _COAST_S = 0.08
-_JOSTLED_S = np.float32(0.03) * np.array(
+_JITTER_S = np.float32(0.03) * np.array(
     [0.4, 0.4, 0.5, 1, 0.7, 0.7, 1.2, 1.2, 2, 2, 2.8, 2.8, 0.5, 0.5, 0.8, 0.8, 0, 0, 0, 0],
     np.float32,
 )
-"""Metres of jostling for each m/s of the whole body's speed, in the order of `Joint`."""
+"""Metres of jitter for each m/s of the whole body's speed, in the order of `Joint`."""
 
 
 def read_script(script: Script) -> list[tuple[Motion, float | None]]:
@@ -135,7 +135,7 @@ def _join(pieces: list[Movement], pause_s: Span, rng: np.random.Generator) -> Mo
     last, poses, heading_rad = parts[0], len(parts[0]), pieces[0].turn_rad
     for piece in pieces[1:]:
         pause = _draw_poses("pause_s", pause_s, rng)
-        joints = turned_about_vertical(piece.joints, heading_rad)
+        joints = rotated_about_z(piece.joints, heading_rad)
         feet = both(Joint.LEFT_ANKLE)
         joints[..., :Z] += (last[-1, feet] - joints[0, feet]).mean(0)[:Z]
         if piece.cuts_s:
@@ -167,10 +167,10 @@ def _add_micro_motion(joints: Array, person: Person, rng: np.random.Generator) -
     steps_m = in_batches(lambda a, b: np.abs(b - a).mean((1, 2)), joints[:-1], joints[1:])
     speeds = median_filter(np.pad(steps_m, (1, 0)) * POSE_RATE_HZ, 3)  # A cut is no movement.
     effort = gaussian_filter1d(np.minimum(speeds, 0.3), 0.1 * POSE_RATE_HZ)
-    jostle = smooth_noise(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
-    jostle *= effort[:, None, None]
-    joints += np.multiply(jostle, _JOSTLED_S[:, None], out=jostle)
-    del jostle
+    jitter = smooth_noise(rng, times_s, 0.14, 3 * len(Joint)).reshape(joints.shape)
+    jitter *= effort[:, None, None]
+    joints += np.multiply(jitter, _JITTER_S[:, None], out=jitter)
+    del jitter
     unrest = person.habits("unrest").lognormal(0, 0.3) * rng.lognormal(0, 0.2)
     sway = unrest * (
         0.003 * smooth_noise(rng, times_s, 1.1, 2) + 0.0004 * smooth_noise(rng, times_s, 0.25, 2)

@@ -50,7 +50,7 @@ ANKLE_HEIGHT = 0.04
 
 
 @one_blas_thread()
-def turned_about_vertical(joints: Array, angle_rad: float) -> Array:
+def rotated_about_z(joints: Array, angle_rad: float) -> Array:
     cos, sin = np.cos(angle_rad), np.sin(angle_rad)
     matrix = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], joints.dtype)
     return (joints.reshape(-1, 3) @ matrix).reshape(joints.shape)

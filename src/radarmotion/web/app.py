@@ -18,10 +18,10 @@ from radarmotion.core.timeline import Event
 from radarmotion.devices.device import Device
 from radarmotion.recognizer import Recognizer
 from radarmotion.web.broadcast import Broadcast
+from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import ChangedMeanwhile, Folder
 from radarmotion.web.guard import Guard, require_token
 from radarmotion.web.review import Review
-from radarmotion.web.teacher import Teacher
 
 STATIC = Path(__file__).parent / "static"
 # Windows takes these from its registry, where .js is often wrong.
@@ -49,12 +49,12 @@ class Named(BaseModel):
     label: Label
 
 
-class MarkedStretch(Named):
+class MarkedSegment(Named):
     start_s: Seconds
     end_s: Seconds
 
 
-class Enrolment(MarkedStretch):
+class Enrolment(MarkedSegment):
     path: Name | None = None
     """None for the live stream."""
 
@@ -63,7 +63,7 @@ class Correction(BaseModel):
     path: Name
     version: Name | None
     """Of the label file that was edited, or None if there was none."""
-    events: list[MarkedStretch]
+    events: list[MarkedSegment]
 
 
 def create_app(
@@ -83,9 +83,9 @@ def create_app(
     `as_onnx` is how what is taught is saved. The options are those of `Recognizer.recognize`.
     """
     require_token(host, token)
-    teacher = Teacher(folder, recognizer, as_onnx)
-    review = Review(folder, teacher, config, extras or {}, **options)
-    broadcast = Broadcast(teacher, device, **options) if device else None
+    editor = ModelEditor(folder, recognizer, as_onnx)
+    review = Review(folder, editor, config, extras or {}, **options)
+    broadcast = Broadcast(editor, device, **options) if device else None
 
     @asynccontextmanager
     async def streaming(_: FastAPI) -> AsyncIterator[None]:
@@ -102,7 +102,7 @@ def create_app(
     for kind in (RadarMotionError, RequestValidationError, OSError):
         app.add_exception_handler(kind, _explain)
     _add_recording_routes(app, review)
-    _add_model_routes(app, review, teacher, broadcast)
+    _add_model_routes(app, review, editor, broadcast)
     files = {path.name: path for path in STATIC.iterdir()} | {"": STATIC / "index.html"}
 
     @app.get("/{name:path}", response_model=None)
@@ -135,11 +135,11 @@ def _add_recording_routes(app: FastAPI, review: Review) -> None:
 
 
 def _add_model_routes(
-    app: FastAPI, review: Review, teacher: Teacher, broadcast: Broadcast | None
+    app: FastAPI, review: Review, editor: ModelEditor, broadcast: Broadcast | None
 ) -> None:
     @app.get("/api/state")
     def state() -> dict[str, Any]:
-        return {"model": teacher.describe(), "source": broadcast and broadcast.device.title}
+        return {"model": editor.describe(), "source": broadcast and broadcast.device.title}
 
     @app.post("/api/enrol")
     def enrol(marked: Enrolment) -> dict[str, Any]:
@@ -149,13 +149,13 @@ def _add_model_routes(
             clip = broadcast.clip(marked.start_s, marked.end_s)
         else:
             raise DataError("No radar is connected. Mark the motion in a recording.")
-        teacher.teach(marked.label, clip)
-        return teacher.describe()
+        editor.enroll(marked.label, clip)
+        return editor.describe()
 
     @app.post("/api/forget")
     def forget(named: Named) -> dict[str, Any]:
-        teacher.forget(named.label)
-        return teacher.describe()
+        editor.forget(named.label)
+        return editor.describe()
 
     @app.websocket("/api/live")
     async def live(socket: WebSocket) -> None:
@@ -169,9 +169,9 @@ def _add_model_routes(
         with suppress(WebSocketDisconnect, RuntimeError):
             while not closed.done():
                 messages, seen = broadcast.since(seen)
-                if teacher.recognizer is not shown_model:
-                    shown_model = teacher.recognizer
-                    messages.insert(0, {"type": "model", **teacher.describe()})
+                if editor.recognizer is not shown_model:
+                    shown_model = editor.recognizer
+                    messages.insert(0, {"type": "model", **editor.describe()})
                 if messages or time.monotonic() - sent_s > _KEEP_ALIVE_S:
                     await socket.send_json(messages)
                     sent_s = time.monotonic()

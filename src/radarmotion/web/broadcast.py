@@ -14,9 +14,9 @@ from radarmotion.core.maps import Kind
 from radarmotion.devices.device import Device
 from radarmotion.live.messages import Message, Provisional, Steps
 from radarmotion.live.watch import Watcher
-from radarmotion.web.stretches import cut
-from radarmotion.web.strips import Shader
-from radarmotion.web.teacher import Teacher
+from radarmotion.web.editor import ModelEditor
+from radarmotion.web.segments import cut
+from radarmotion.web.strips import Quantiser
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +28,10 @@ Json = dict[str, Any]
 
 
 class Broadcast:
-    def __init__(self, teacher: Teacher, device: Device, **options: Any) -> None:
-        self.device, self._teacher, waveform = device, teacher, device.config.waveform
-        recognizer = teacher.recognizer_for(Recording.from_cube(device.blank.cube(), waveform))
-        self._shader = Shader(recognizer.follow(waveform, **options).axes[Kind.MICRO_DOPPLER])
+    def __init__(self, editor: ModelEditor, device: Device, **options: Any) -> None:
+        self.device, self._editor, waveform = device, editor, device.config.waveform
+        recognizer = editor.recognizer_for(Recording.from_cube(device.blank.cube(), waveform))
+        self._quantiser = Quantiser(recognizer.follow(waveform, **options).axes[Kind.MICRO_DOPPLER])
         self._stop = Event()
         self._watcher = Watcher(recognizer, device, stop=self._stop, with_steps=True, **options)
         self._thread = Thread(target=self._run, name="live stream", daemon=True)
@@ -68,7 +68,7 @@ class Broadcast:
                 with closing(watcher.messages()) as messages:
                     for message in messages:
                         self._relay(message)
-                        watcher.recognizer = self._teacher.recognizer or watcher.recognizer
+                        watcher.recognizer = self._editor.recognizer or watcher.recognizer
             except RadarMotionError as failure:
                 logger.warning("%s", failure)
                 self._publish({"type": "failure", "message": str(failure)})
@@ -90,8 +90,8 @@ class Broadcast:
         block = steps.update.maps.get(Kind.MICRO_DOPPLER)
         if block is None or not len(block.power_db):
             return
-        start_s = steps.origin_s + block.first_step * self._shader.step_s
-        strip = self._shader.to_json(self._shader.shade(block.power_db), start_s)
+        start_s = steps.origin_s + block.first_step * self._quantiser.step_s
+        strip = self._quantiser.to_json(self._quantiser.quantise(block.power_db), start_s)
         label, score = steps.update.current
         self._publish({"type": "strip", "strip": strip, "label": label, "score": float(score)})
 

@@ -17,10 +17,10 @@ from radarmotion.events.labels import read_labels
 from radarmotion.sources import recordings
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
+from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder, version_of
-from radarmotion.web.stretches import RunUp, cut, end_to_end
-from radarmotion.web.strips import Shader
-from radarmotion.web.teacher import Teacher
+from radarmotion.web.segments import PreRoll, cut, end_to_end
+from radarmotion.web.strips import Quantiser
 
 MAX_COLUMNS = 100_000
 _ROUNDING_S = 0.002
@@ -34,13 +34,13 @@ class Review:
     def __init__(
         self,
         folder: Folder,
-        teacher: Teacher,
+        editor: ModelEditor,
         config: Any,
         extras: Mapping[str, Recording],
         scene: Scene | None = None,
         **options: Any,
     ) -> None:
-        self._folder, self._teacher, self._config = folder, teacher, config
+        self._folder, self._editor, self._config = folder, editor, config
         self._extras, self._scene, self._options = extras, scene, options
 
     def names(self) -> tuple[list[str], bool]:
@@ -66,7 +66,7 @@ class Review:
         }
 
     def propose(self, name: str) -> list[Json]:
-        recognizer = self._teacher.recognizer
+        recognizer = self._editor.recognizer
         if recognizer is None or not recognizer.classes:
             raise ModelError("No motion is known yet, so none is proposed.")
         recording = self._recording(name)
@@ -90,9 +90,9 @@ class Review:
         return {"version": saved, "is_saved": True, "warning": self._warning(name)}
 
     def clip(self, name: str, start_s: float, end_s: float) -> Clip:
-        rest = RunUp(self._recording(name), start_s)
+        rest = PreRoll(self._recording(name), start_s)
         sample = open_source(rest, scene=self._scene)
-        preprocessing = self._teacher.recognizer_for(sample).preprocessing
+        preprocessing = self._editor.recognizer_for(sample).preprocessing
         return cut(end_to_end(preprocessing.blocks(sample), rest.start_s), start_s, end_s)
 
     def _recording(self, name: str) -> Recording:
@@ -120,10 +120,10 @@ def _as_json(events: Sequence[Event]) -> list[Json]:
 def _overview(sample: Source) -> Json:
     """The whole spectrogram in a bounded number of columns, each the strongest of its steps."""
     kind = Kind.MICRO_DOPPLER
-    shader, steps = Shader(sample.axes(kind)), max(1, sample.steps(kind))
+    quantiser, steps = Quantiser(sample.axes(kind)), max(1, sample.steps(kind))
     merged = -(-steps // MAX_COLUMNS)
-    columns = np.zeros((-(-steps // merged), shader.bins), np.uint8)
+    columns = np.zeros((-(-steps // merged), quantiser.bins), np.uint8)
     for maps in sample.blocks([kind]):
-        shades = shader.shade(maps[kind].power_db)
+        shades = quantiser.quantise(maps[kind].power_db)
         np.maximum.at(columns, (maps[kind].first_step + np.arange(len(shades))) // merged, shades)
-    return shader.to_json(columns, 0.0, merged)
+    return quantiser.to_json(columns, 0.0, merged)

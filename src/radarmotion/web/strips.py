@@ -15,7 +15,7 @@ _FLOOR_MEMORY_S = 3.0
 Shades = NDArray[np.uint8]
 
 
-class Shader:
+class Quantiser:
     """Decibels to shades: 0 where a frame is missing, else from 1 at the noise floor upwards."""
 
     def __init__(self, axes: Axes) -> None:
@@ -25,7 +25,7 @@ class Shader:
         self.bins = len(self._first_bins)
         self._floor_db: float | None = None
 
-    def shade(self, power_db: Floats) -> Shades:
+    def quantise(self, power_db: Floats) -> Shades:
         pooled = np.maximum.reduceat(power_db, self._first_bins, axis=1)
         is_seen = np.isfinite(pooled).any(axis=1)
         shades = np.zeros(pooled.shape, np.uint8)

@@ -15,7 +15,7 @@ from radarmotion.recognizer import Recognizer
 from radarmotion.web.folder import Folder, version_of
 
 
-class Teacher:
+class ModelEditor:
     """`recognizer` is replaced, never changed, so a stream can go on with the one it holds."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Teacher:
             self.recognizer = self.recognizer or Recognizer.blank([sample])
             return self.recognizer
 
-    def teach(self, label: str, clip: Clip) -> None:
+    def enroll(self, label: str, clip: Clip) -> None:
         if is_unknown(label):
             raise DataError(f"{label!r} stands for untaught motion. Choose another name.")
         self._change(lambda recognizer: recognizer.add_examples([Example(clip, label)]))

@@ -1,4 +1,4 @@
-"""Cutting the stretch that a user marked out of consecutive clips."""
+"""Cutting the segment that a user marked out of consecutive clips."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,19 +9,19 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.frames import Frames
 
-MIN_STRETCH_S = 0.2
-MAX_STRETCH_S = 30.0
-RUN_UP_S = 30.0
+MIN_SEGMENT_S = 0.2
+MAX_SEGMENT_S = 30.0
+PRE_ROLL_S = 30.0
 """By then the noise floor, the background and the range gate have forgotten where they began."""
 
 
-class RunUp(Recording):
-    """A recording from a while before `time_s` on, so that a late stretch costs no more time."""
+class PreRoll(Recording):
+    """A recording from a while before `time_s` on, so that a late segment costs no more time."""
 
     def __init__(self, whole: Recording, time_s: float) -> None:
         period_s = whole.waveform.frame_period_s
         self._whole = whole
-        self._first = max(0, int((min(time_s, whole.duration_s) - RUN_UP_S) / period_s))
+        self._first = max(0, int((min(time_s, whole.duration_s) - PRE_ROLL_S) / period_s))
         self.start_s = self._first * period_s
         super().__init__(whole.config, whole.frames - self._first, whole.name)
 
@@ -37,9 +37,9 @@ def end_to_end(clips: Iterable[Clip], start_s: float) -> Iterator[tuple[float, C
 
 
 def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:
-    if not MIN_STRETCH_S <= end_s - start_s <= MAX_STRETCH_S:
+    if not MIN_SEGMENT_S <= end_s - start_s <= MAX_SEGMENT_S:
         raise DataError(
-            f"Expected one motion of {MIN_STRETCH_S:g} to {MAX_STRETCH_S:g} s, but the marked "
+            f"Expected one motion of {MIN_SEGMENT_S:g} to {MAX_SEGMENT_S:g} s, but the marked "
             f"stretch lasts {end_s - start_s:.2f} s. Mark it again."
         )
     pieces = [
