@@ -14,6 +14,11 @@ SMOOTHING_S = 0.25
 ACTIVE_SHARE = 0.28
 """A step is active when its energy is this share of the way from rest to the take's busiest."""
 LULL_WEIGHT = 0.4
+PEAK_STEPS = 6
+"""A take's peak ignores its busiest 3% as a glitch, but no more steps than this."""
+MAX_WHOLE_S = 12.0
+KEPT_IDLE_S = 2.5
+"""What a take longer than `MAX_WHOLE_S` keeps on either side of its motion."""
 
 
 def motion_energy(clip: Clip) -> Floats:
@@ -28,19 +33,37 @@ def motion_energy(clip: Clip) -> Floats:
     return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
 
 
+def peak_energy(energy: Floats) -> np.float32:
+    """The energy of a take's motion at its height, however much idle time surrounds it."""
+    return np.float32(np.quantile(energy, max(0.97, 1 - PEAK_STEPS / len(energy))))
+
+
 def active_steps(clip: Clip) -> slice:
     return active_span(motion_energy(clip))
 
 
 def active_span(energy: Floats) -> slice:
     """The one stretch that holds the motion: it bridges a lull, but leaves out a stray fidget."""
-    quiet, busiest = np.quantile(energy, [0.1, 0.97]).astype(np.float32)
+    quiet, busiest = np.float32(np.quantile(energy, 0.1)), peak_energy(energy)
     # A take with no idle time in it has no rest to measure: its quietest step is motion too.
     rest = min(quiet, 0.4 * busiest)
     excess = energy - (rest + ACTIVE_SHARE * (busiest - rest))
     totals = np.concatenate([[0], np.cumsum(np.where(excess < 0, LULL_WEIGHT * excess, excess))])
     stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
     return slice(int(np.argmin(totals[:stop])), stop) if stop else slice(0, len(energy))
+
+
+def trim_idle(example: Example) -> Example:
+    """A long take cut down to its motion, which would otherwise drown in the sway of standing."""
+    clip = example.clip
+    if clip.step_s is None or clip.duration_s <= MAX_WHOLE_S:
+        return example
+    if example.events:
+        start_s, end_s = min(example.events).start_s, max(e.end_s for e in example.events)
+    else:
+        active = active_steps(clip)
+        start_s, end_s = active.start * clip.step_s, active.stop * clip.step_s
+    return example.crop(start_s - KEPT_IDLE_S, end_s + KEPT_IDLE_S)
 
 
 def with_events(example: Example) -> Example:

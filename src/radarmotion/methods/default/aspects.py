@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from radarmotion.core.maps import Floats
-from radarmotion.methods.default.clip_head import INVERSE_TEMPERATURE, DesignMatrix, SupportSet
+from radarmotion.methods.default.clip_head import INVERSE_TEMPERATURE, SupportSet, fit_balanced
 from radarmotion.methods.default.encoders import unit
 from radarmotion.methods.default.pooling import PooledFeatures, join
 from radarmotion.methods.default.ridge import predict
@@ -60,7 +60,7 @@ class SideHead:
         front = [[copy._replace(groups=[*copy.pretrained]) for copy in support[i]] for i in known]
         side = [[features] for features in to_side([copies[0] for copies in front])]
         both = np.concatenate([classes[known], classes[known] + classes.max() + 1])
-        return cls(DesignMatrix.of([*front, *side]).fit_classifier(both))
+        return cls(fit_balanced([*front, *side], both))
 
     def rescore(self, scores: Scores, queries: Sequence[PooledFeatures]) -> Scores:
         """`scores`, unchanged unless a clip seems unknown and is more like the side views."""

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import UNKNOWN
+from radarmotion.methods.default import balance
 from radarmotion.methods.default.pooling import PooledFeatures, join
 from radarmotion.methods.default.ridge import fit_ridge, predict
 from radarmotion.model.method import Scores
@@ -31,7 +33,7 @@ SupportSet = Sequence[Sequence[PooledFeatures]]
 
 def class_indices(motions: Sequence[Example]) -> tuple[list[str], NDArray[np.intp]]:
     """The classes, and each motion's place among them: -1 for an example of `unknown`."""
-    classes = sorted({motion.label or UNKNOWN for motion in motions} - {UNKNOWN})
+    classes = sorted({m.label for m in motions if m.label and not is_unknown(m.label)})
     if not classes:
         raise DataError(f"Expected examples of a class other than {UNKNOWN!r}, but found none.")
     places: dict[str | None, int] = {label: place for place, label in enumerate(classes)}
@@ -84,9 +86,24 @@ class DesignMatrix:
         return coefficients
 
 
+def fit_balanced(
+    support: SupportSet,
+    classes: NDArray[np.intp],
+    group_weights: Sequence[float] | None = None,
+    among: balance.Among = balance.ALL,
+) -> Floats:
+    """The mean of classifiers that are fitted on bags of the support set."""
+    fits = [
+        DesignMatrix.of([support[i] for i in bag], group_weights).fit_classifier(classes[bag])
+        for bag in balance.bags(classes, among)
+    ]
+    return np.mean(fits, axis=0)
+
+
 @dataclass(frozen=True)
 class ClipHead:
     coefficients: Floats
+    """A classifier for each tier, side by side."""
     exemplars: Floats
     """The embeddings of the enrolled examples."""
     centre: Floats
@@ -95,6 +112,8 @@ class ClipHead:
     """The principal axes of the support set. What they leave of a clip is its novelty."""
     usual_novelty: Floats
     """For each class, what the other examples usually leave of one of its own."""
+    tiers: NDArray[np.intp] | None = None
+    """Each class's tier of size, if the support set is not balanced."""
 
     @classmethod
     def fit(
@@ -115,11 +134,14 @@ class ClipHead:
         cut_off = np.square(blocks[:, 0, :-MAX_DIRECTIONS]) @ variances[:-MAX_DIRECTIONS]
         usual = _usual_by_class(held_out + cut_off, classes[classes >= 0])
         exemplars = np.stack([copy.embedding for copies in known for copy in copies])
-        with_unknown = (
-            design if len(known) == len(support) else DesignMatrix.of(support, group_weights)
-        )
-        coefficients = with_unknown.fit_classifier(classes)
-        return cls(coefficients, exemplars, design.centre, design.scales, directions, usual)
+        open_set = exemplars, design.centre, design.scales, directions, usual
+        tiers = balance.tiers_of(classes)
+        if not tiers.any() and len(known) == len(support):
+            return cls(design.fit_classifier(classes), *open_set)
+        by_tier = [
+            fit_balanced(support, classes, group_weights, tiers == t) for t in np.unique(tiers)
+        ]
+        return cls(np.hstack(by_tier), *open_set, tiers if tiers.any() else None)
 
     def predict(self, queries: Sequence[PooledFeatures]) -> Scores:
         fits, cues = self._cues(queries)
@@ -129,6 +151,8 @@ class ClipHead:
         """The fit to each class, and three cues to a known motion, each around 0 when in doubt."""
         joined = join([query.groups for query in queries])
         fits = predict(self.coefficients, joined)
+        if self.tiers is not None:
+            fits = balance.cascade(np.split(fits, self.tiers.max() + 1, axis=1), self.tiers)
         best = fits.argmax(1)
         offsets = (joined - self.centre) * self.scales
         novelty = np.vecdot(offsets, offsets) - np.square(offsets @ self.directions.T).sum(1)
@@ -141,7 +165,11 @@ class ClipHead:
 
 
 def _usual_by_class(novelty: NDArray[np.float64], classes: NDArray[np.intp]) -> Floats:
-    """Some motions vary more than others. The fewer a class's examples, the more all count."""
+    """Some motions vary more than others. The fewer a class's examples, the more others count.
+
+    Much larger classes do not count: their examples leave far less of each other.
+    """
     logs, counts = np.log(np.maximum(novelty, 1e-6)), np.bincount(classes)
-    overall, own = np.median(logs), np.bincount(classes, logs) / counts
-    return np.exp(own + (overall - own) / counts).astype(np.float32)
+    peers = {n: np.median(logs[counts[classes] <= balance.max_beside(n)]) for n in set(counts)}
+    own = np.bincount(classes, logs) / counts
+    return np.exp(own + ([peers[n] for n in counts] - own) / counts).astype(np.float32)

@@ -12,7 +12,7 @@ from radarmotion._runtime.parallel import run_split
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.default.clip_head import DesignMatrix, SupportSet, class_indices
+from radarmotion.methods.default.clip_head import SupportSet, class_indices, fit_balanced
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.pooling import GROUPS, PooledFeatures, pool
 from radarmotion.methods.default.ridge import predict
@@ -87,8 +87,7 @@ class FeatureExtractor:
         tuned = type(self)(encoders)
         motions = sample_per_class(motions, MAX_BASE_TAKES, np.random.default_rng(seed))
         classes, indices = class_indices(motions)
-        coefficients = DesignMatrix.of(tuned.extract_support(motions)).fit_classifier(indices)
-        base = BaseClassifier(tuple(classes), coefficients)
+        base = BaseClassifier(tuple(classes), fit_balanced(tuned.extract_support(motions), indices))
         return replace(tuned, base=base, pretrained=pretrained)
 
 

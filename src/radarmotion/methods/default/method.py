@@ -20,6 +20,7 @@ from radarmotion.methods.default.pooling import GROUPS, PooledFeatures
 from radarmotion.methods.default.step_head import StepEvidence, StepHead
 from radarmotion.model.device import requested_device, require_pytorch
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
+from radarmotion.preprocess.activity import trim_idle
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.preprocess.segments import single_motions
 
@@ -54,6 +55,8 @@ class DefaultMethod(Method):
     step_head: StepHead | None = None
     """Only examples with a time scale give one."""
     _graph: bytes | None = None
+    _trims_idle = True
+    """The first release enrolled long takes whole, so its heads must get their queries whole."""
 
     @cached_property
     def extractor(self) -> FeatureExtractor:
@@ -99,12 +102,17 @@ class DefaultMethod(Method):
         side_head = SideHead.fit(support, indices, self.to_side) if self.to_side else None
         self.clip_head = ClipHead.fit(support, indices, weights)
         self.classes, self.side_head, self.step_head = classes, side_head, None
+        self._trims_idle = True
 
     def score(self, clips: Sequence[Clip]) -> Floats:
         return self.predict(clips).logits
 
     def predict(self, clips: Sequence[Clip]) -> Scores:
+        clips = self._trimmed(clips)
         return self._predict(self.extractor.extract(clips), lambda i: self._mirrored(clips[i]))
+
+    def _trimmed(self, clips: Sequence[Clip]) -> Sequence[Clip]:
+        return [trim_idle(Example(clip)).clip for clip in clips] if self._trims_idle else clips
 
     @one_blas_thread()
     def _predict(
@@ -128,7 +136,7 @@ class DefaultMethod(Method):
 
     def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
         assert self.clip_head
-        queries = self.extractor.extract(clips, for_side_head=False)
+        queries = self.extractor.extract(self._trimmed(clips), for_side_head=False)
         return self.clip_head.predict(queries).open_set_score
 
     def run_episodes(
@@ -137,15 +145,16 @@ class DefaultMethod(Method):
         motions = {i: _motions([examples[i]]) for i in {i for e in episodes for i in e.support}}
         every = [motion for own in motions.values() for motion in own]
         copies = dict(zip(every, self.extractor.extract_support(every), strict=True))
-        clips = list({examples[i].clip: None for episode in episodes for i in episode.query})
-        features = dict(zip(clips, self.extractor.extract(clips), strict=True))
-        mirrored = cache(self._mirrored)
+        queries = {index for episode in episodes for index in episode.query}
+        clips = {index: trim_idle(Example(examples[index].clip)).clip for index in queries}
+        features = dict(zip(clips, self.extractor.extract([*clips.values()]), strict=True))
+        mirrored = cache(lambda index: self._mirrored(clips[index]))
 
         def run(episode: Episode) -> Scores:
             enrolled = [motion for index in episode.support for motion in motions[index]]
             self._fit_support(enrolled, [copies[motion] for motion in enrolled])
-            asked = [examples[index].clip for index in episode.query]
-            return self._predict([features[clip] for clip in asked], lambda i: mirrored(asked[i]))
+            asked = episode.query
+            return self._predict([features[index] for index in asked], lambda i: mirrored(asked[i]))
 
         return map(run, episodes)
 
@@ -154,10 +163,12 @@ class DefaultMethod(Method):
         return StepEvidence(self.extractor.encoders, head, step_s) if head else None
 
     def state(self) -> State:
-        groups, settings = {"encoder": dict(self.extractor.encoders.weights)}, {}
+        groups = {"encoder": self.extractor.encoders.weights}
+        settings: dict[str, Any] = {"trims_idle": self._trims_idle}
         for stored, (attribute, _) in _STORED_PARTS.items():
             if part := getattr(self, attribute):
-                groups[stored] = {field.name: getattr(part, field.name) for field in fields(part)}
+                own = {field.name: getattr(part, field.name) for field in fields(part)}
+                groups[stored] = {name: data for name, data in own.items() if data is not None}
         if pretrained := self.extractor.pretrained:
             groups["pretrained"] = pretrained.weights
         if base := self.extractor.base:
@@ -193,11 +204,11 @@ class DefaultMethod(Method):
         except TypeError:
             raise ModelError("The model lacks part of its classifier. Enrol it again.") from None
         self.extractor = FeatureExtractor(Encoders(self.inputs, group("encoder")), base, pretrained)
-        self._graph = state.graph
+        self._graph, self._trims_idle = state.graph, bool(state.settings.get("trims_idle"))
 
 
 def _motions(examples: Sequence[Example]) -> list[Example]:
-    """Clips as `classify` will get them: a take of one motion stays whole, idle time and all."""
+    """Clips as `classify` will get them: a take of one motion keeps the idle time near it."""
     motions = []
     for example in examples:
         if len(example.events or ()) == 1:
@@ -206,4 +217,4 @@ def _motions(examples: Sequence[Example]) -> list[Example]:
             motions.append(example)
         else:
             motions += single_motions([example])
-    return motions
+    return [*map(trim_idle, motions)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import log_expit
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import Event
+from radarmotion.methods.default import balance
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.frame_features import (
     LOOK_AHEAD_ROWS,
@@ -19,7 +21,7 @@ from radarmotion.methods.default.frame_features import (
 )
 from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE
 from radarmotion.methods.default.ridge import fit_ridge, predict
-from radarmotion.methods.default.synthesis import synthesise
+from radarmotion.methods.default.synthesis import Motion, synthesise
 from radarmotion.model.windows import silence
 from radarmotion.preprocess.activity import with_events
 
@@ -37,6 +39,10 @@ INVERSE_TEMPERATURE = 4.2
 KNOWN_COSINE = 0.6
 """The cosine to the nearest exemplar at which a window is as likely known as not."""
 EXEMPLARS_PER_CLASS = 192
+BALANCE_SLACK = 6
+"""A training sequence shows every class equally often, so it bears more imbalance than clips do."""
+MAX_BAGS = 3
+"""Fewer than for clips, since each needs a training sequence of its own."""
 ROW_BATCH_SIZE = 512
 CONTEXT_STEPS = RECEPTIVE_FIELD + STRIDE * LOOK_BACK_ROWS
 """Input steps before a row that its evidence depends on."""
@@ -45,40 +51,49 @@ CONTEXT_STEPS = RECEPTIVE_FIELD + STRIDE * LOOK_BACK_ROWS
 @dataclass(frozen=True)
 class StepHead:
     coefficients: Floats
+    """A classifier for each tier, side by side."""
     exemplars: Floats
     """The embeddings of windows of the enrolled motions."""
+    tiers: NDArray[np.intp] | None = None
+    """The tier of size of each column of evidence, if the support set is not balanced."""
 
     @classmethod
     def fit(cls, encoders: Encoders, examples: Sequence[Example], classes: Sequence[str]) -> Self:
         least, each, most = SEQUENCE_STEPS
         steps = min(max(least, each * len(classes), 150 * len(examples)), most)
-        stream = synthesise([with_events(e) for e in examples], steps, np.random.default_rng(0))
-        features, embeddings = _frame_features(encoders, stream.clip)
-        row_s = STRIDE * stream.clip.nominal_step_s
-        states = _label_rows(stream.events or (), classes, len(features), row_s)
-        targets = states[:, None] == np.arange(PHASES * len(classes) + 2)
-        counts = np.maximum(targets.sum(0, np.float32), 20)
         is_marked = np.mean([example.events is not None for example in examples]) > 0.5
-        counts[-2] /= MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
-        coefficients = fit_ridge(features, targets, 1 / counts[states], PENALTY)
-        chosen = []
-        for index in range(len(classes)):
-            rows = np.flatnonzero(states // PHASES == index)
-            chosen += [*rows[:: len(rows) // EXEMPLARS_PER_CLASS + 1]]
-        return cls(coefficients, embeddings[chosen])
+        idle_weight = MARKED_IDLE_WEIGHT if is_marked else IDLE_WEIGHT
+        fit = partial(_fit, encoders, classes, idle_weight, np.random.default_rng(0))
+        motions = [(e, event) for e in map(with_events, examples) for event in e.events or [None]]
+        coefficients, exemplars = fit(motions, steps)
+
+        labels = [(event or example).label for example, event in motions]
+        indices = np.array([classes.index(label) if label in classes else -1 for label in labels])
+        if not (tiers := balance.tiers_of(indices, BALANCE_SLACK)).any():
+            return cls(coefficients, exemplars)
+        by_tier, steps = [], min(max(least, each * len(classes)), most) // 2
+        for tier in range(tiers.max()):
+            bags = balance.bags(indices, tiers == tier, MAX_BAGS)
+            by_tier.append(np.mean([fit([motions[i] for i in bag], steps)[0] for bag in bags], 0))
+        # Idle and unknown are best told from all of the examples.
+        return cls(np.hstack([*by_tier, coefficients]), exemplars, np.r_[tiers, [tiers.max()] * 2])
 
     @property
     def columns(self) -> int:
-        """Of its evidence: the classes, idle and unknown."""
+        """The width of its evidence: the classes, idle and unknown."""
+        if self.tiers is not None:
+            return len(self.tiers)
         return (self.coefficients.shape[1] - 2) // PHASES + 2
 
     def evidence(self, features: Floats, embeddings: Floats) -> Floats:
         """A row of evidence for the time `LOOK_AHEAD_ROWS` before each row."""
         fits = predict(self.coefficients, features)
-        phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
-        merged = np.maximum(phases, 0).sum(axis=2)
-        logits = np.hstack([merged, fits[:, -2:]])
-        logits = logits * (INVERSE_TEMPERATURE + np.log(merged.shape[1] + 1))
+        if self.tiers is None:
+            fits = _merge_phases(fits)
+        else:
+            by_tier = np.split(fits, self.tiers.max() + 1, axis=1)
+            fits = balance.cascade([*map(_merge_phases, by_tier)], self.tiers)
+        logits = fits * (INVERSE_TEMPERATURE + np.log(self.columns - 1))
         logits -= np.logaddexp.reduce(logits, axis=1, keepdims=True)
         known = 15 * ((embeddings @ self.exemplars.T).max(axis=1, keepdims=True) - KNOWN_COSINE)
         novel = np.logaddexp.reduce(logits[:, :-2], axis=1, keepdims=True) + log_expit(-known)
@@ -116,6 +131,34 @@ class StepEvidence:
         if self._held is None:
             return self._nothing
         return self.push(silence(self._held, STRIDE * LOOK_AHEAD_ROWS + -len(self._held) % STRIDE))
+
+
+def _merge_phases(fits: Floats) -> Floats:
+    phases = fits[:, :-2].reshape(len(fits), -1, PHASES)
+    return np.hstack([np.maximum(phases, 0).sum(axis=2), fits[:, -2:]])
+
+
+def _fit(
+    encoders: Encoders,
+    classes: Sequence[str],
+    idle_weight: float,
+    rng: np.random.Generator,
+    motions: Sequence[Motion],
+    steps: int,
+) -> tuple[Floats, Floats]:
+    """The coefficients and the exemplars that one training sequence gives."""
+    stream = synthesise(motions, steps, rng)
+    features, embeddings = _frame_features(encoders, stream.clip)
+    row_s = STRIDE * stream.clip.nominal_step_s
+    states = _label_rows(stream.events or (), classes, len(features), row_s)
+    targets = states[:, None] == np.arange(PHASES * len(classes) + 2)
+    counts = np.maximum(targets.sum(0, np.float32), 20)
+    counts[-2] /= idle_weight
+    chosen = []
+    for index in range(len(classes)):
+        rows = np.flatnonzero(states // PHASES == index)
+        chosen += [*rows[:: len(rows) // EXEMPLARS_PER_CLASS + 1]]
+    return fit_ridge(features, targets, 1 / counts[states], PENALTY), embeddings[chosen]
 
 
 def _frame_features(encoders: Encoders, stream: Clip) -> list[Floats]:

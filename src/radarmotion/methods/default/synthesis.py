@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from radarmotion.core.annotations import is_idle, is_unknown
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.core.timeline import IDLE, Event
+from radarmotion.core.timeline import IDLE, UNKNOWN, Event
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.splicing import splice
 
@@ -17,17 +18,20 @@ STRENGTH = 1.5
 REST_SHARE = 0.3
 """The share of joints between pieces that get synthetic idle time."""
 
+Motion = tuple[Example, Event | None]
+"""A take with one of its events, or with None if nothing happens in it."""
 
-def synthesise(examples: Sequence[Example], steps: int, rng: np.random.Generator) -> Example:
-    """Augmented timed examples in a random order, each class about as often as the others.
+
+def synthesise(motions: Sequence[Motion], steps: int, rng: np.random.Generator) -> Example:
+    """The motions, augmented, in a random order, each class about as often as the others.
 
     The idle time around a motion is cut at random, and some is made up. The head therefore sees
     motions that follow each other directly, and rest, whatever the examples show.
     """
     by_label = defaultdict(list)
-    for example in examples:
-        for event in example.events or [None]:
-            by_label[event.label if event else IDLE].append((example, event))
+    for example, event in motions:
+        label = IDLE if event is None or is_idle(event.label) else event.label
+        by_label[UNKNOWN if is_unknown(label) else label].append((example, event))
     queues = [_shuffled_forever(takes, rng) for _, takes in sorted(by_label.items())]
     pieces: list[Example] = []
     total = 0
@@ -41,9 +45,7 @@ def synthesise(examples: Sequence[Example], steps: int, rng: np.random.Generator
     return splice(pieces)
 
 
-def _shuffled_forever(
-    takes: Sequence[tuple[Example, Event | None]], rng: np.random.Generator
-) -> Iterator[tuple[Example, Event | None]]:
+def _shuffled_forever(takes: Sequence[Motion], rng: np.random.Generator) -> Iterator[Motion]:
     while True:
         yield from (takes[index] for index in rng.permutation(len(takes)))
 
