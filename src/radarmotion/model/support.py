@@ -16,7 +16,7 @@ from radarmotion.core.annotations import is_motion, is_unknown
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import UNKNOWN
-from radarmotion.preprocess.activity import motion_energy, peak_energy, with_events
+from radarmotion.preprocess.activity import motion_energy, quiet_and_peak, with_events
 
 STILL_ENERGY = 0.04
 STILL_SHARE = 0.2
@@ -105,7 +105,7 @@ def drop_static(examples: Sequence[Example], idle: Collection[str]) -> list[Exam
 
 @once_per_example
 def _peak_motion(example: Example) -> float:
-    return float(peak_energy(motion_energy(example.clip)))
+    return float(quiet_and_peak(motion_energy(example.clip))[1])
 
 
 @once_per_example

@@ -33,9 +33,9 @@ def motion_energy(clip: Clip) -> Floats:
     return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
 
 
-def peak_energy(energy: Floats) -> np.float32:
-    """The energy of a take's motion at its height, however much idle time surrounds it."""
-    return np.float32(np.quantile(energy, max(0.97, 1 - PEAK_STEPS / len(energy))))
+def quiet_and_peak(energy: Floats) -> Floats:
+    """The energy of a take's quiet steps, and of its motion however much idle time surrounds it."""
+    return np.quantile(energy, [0.1, max(0.97, 1 - PEAK_STEPS / len(energy))]).astype(np.float32)
 
 
 def active_steps(clip: Clip) -> slice:
@@ -44,7 +44,7 @@ def active_steps(clip: Clip) -> slice:
 
 def active_span(energy: Floats) -> slice:
     """The one stretch that holds the motion: it bridges a lull, but leaves out a stray fidget."""
-    quiet, busiest = np.float32(np.quantile(energy, 0.1)), peak_energy(energy)
+    quiet, busiest = quiet_and_peak(energy)
     # A take with no idle time in it has no rest to measure: its quietest step is motion too.
     rest = min(quiet, 0.4 * busiest)
     excess = energy - (rest + ACTIVE_SHARE * (busiest - rest))

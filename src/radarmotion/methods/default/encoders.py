@@ -90,6 +90,8 @@ class Convolution:
         self.kernel = np.ascontiguousarray(kernel * scale)
         """(time, velocity, input, output)"""
         self.layer, self._name = layer, name
+        # NumPy adds one long row much faster than many short ones.
+        self._biases = np.tile(self.bias, (layers.WARPED_BINS, 1))
 
     def __call__(self, maps: Floats, past: Past) -> Floats:
         """Convolve (row, velocity, channel) maps that follow `past`, and update `past`."""
@@ -112,9 +114,10 @@ class Convolution:
 
         def multiply(first_tile: int, stop_tile: int) -> None:
             for start in range(first_tile * tile, stop_tile * tile, tile):
-                part = output[start : start + tile].reshape(-1, layer.outputs)
-                np.matmul(patches[start : start + tile].reshape(len(part), -1), matrix, out=part)
-                part += self.bias
+                part = output[start : start + tile]
+                gathered = patches[start : start + tile].reshape(-1, len(matrix))
+                np.matmul(gathered, matrix, out=part.reshape(-1, layer.outputs))
+                part += self._biases[:bands]
                 np.maximum(part, 0, out=part)
 
         run_split(multiply, -(-rows // tile))
