@@ -21,6 +21,9 @@ from radarmotion.checks.description import describe_config
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.data.dataset import Dataset
+from radarmotion.devices.dca1000 import wire
+from radarmotion.devices.dca1000.collector import Collector
+from radarmotion.devices.dca1000.console import check_reply, complaints_in
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
 from radarmotion.simulate.bvh import read_bvh
@@ -106,6 +109,31 @@ def assemble(path: Path) -> None:
     assert assembler.lost_bytes == sum(frame.data.count(0) for frame in frames)
 
 
+def hear_card(path: Path) -> None:
+    """Datagrams, parted by line feeds, as replies and as samples."""
+    collector = Collector(1 << 16, rest_s=0.02, period_s=0.04)
+    for datagram in path.read_bytes().split(b"\n")[:64]:
+        if reply := wire.parse(datagram):
+            code, status, body = reply
+            assert wire.reply(code, status, body) == datagram
+            wire.parse_cue(body)
+        elif len(datagram) > wire.DATA_HEADER.size:
+            length, low, high = wire.DATA_HEADER.unpack_from(datagram)
+            with collector.changed:
+                collector.note_pause(datagram[-1] / 1000)
+                collector.push(low | high << 32, b"\1" * (1 + length % 60_000))
+    with collector.changed:
+        collector.drain()
+    fields, frames = collector.take()
+    lost_bytes = sum(stop - start for start, stop in fields.get("lost", ()))
+    assert lost_bytes == sum(frame.count(0) for frame in frames)
+
+
+def hear_console(path: Path) -> None:
+    assert all(line.isprintable() for line in complaints_in(path.read_bytes()))
+    check_reply("sensorStart", path.read_bytes())
+
+
 def read_axes(path: Path) -> None:
     sample = open_source(path.with_name("take.npy"))
     sample.whole(sample.kinds[0])
@@ -153,5 +181,18 @@ TARGETS = {
         ['{"dims": ["velocity", "time"], "time_step_s": 0.1, "zero_velocity_index": 4}'],
     ),
     "grammar": Target("grammar.txt", Grammar.load, ["walk -> sit, walk\nsit -> walk\n"]),
+    "card": Target(
+        "datagrams",
+        hear_card,
+        [
+            wire.reply(wire.Command.READ_VERSION, 0x0402),
+            b"\n".join(wire.data_packet(32_767, n << 15, b"\x14") for n in range(40)),
+        ],
+    ),
+    "console": Target(
+        "reply",
+        hear_console,
+        ["sensorStart\n\rDebug: Init Calibration Status = 0x1ffe\n\r\nDone\n\rmmwDemo:/>"],
+    ),
     "bvh": Target("motion.bvh", read_bvh, [BVH]),
 }

@@ -20,8 +20,8 @@ from tests.live.rig import CFG, FRAME_BYTES, emulating, free_address
 
 def answering(command, status):
     class Faulty(Emulator):
-        def _obey(self, code, body, client_host):
-            return status if code == command else super()._obey(code, body, client_host)
+        def _obey(self, code, body):
+            return status if code == command else super()._obey(code, body)
 
     return Faulty
 
@@ -104,11 +104,10 @@ def test_the_card_is_sent_nothing_if_the_serial_port_is_refused(take, tmp_path):
 
 def test_packets_of_a_run_that_was_left_over_are_dropped(take):
     class LeftRunning(Emulator):
-        def _obey(self, code, body, client_host):
+        def _obey(self, code, body):
             if code == Command.PING:
-                self._client_host = client_host
                 self._send(self.packetizer.push(b"\xff" * FRAME_BYTES))
-            return super()._obey(code, body, client_host)
+            return super()._obey(code, body)
 
     with emulating(take, kind=LeftRunning) as emulator:
         block = first_frames(Radar(emulator.address, CFG, wait_s=120))
@@ -117,10 +116,10 @@ def test_packets_of_a_run_that_was_left_over_are_dropped(take):
 
 def test_a_status_report_does_not_pass_for_a_reply(take, caplog):
     class Chatty(Emulator):
-        def _obey(self, code, body, client_host):
+        def _obey(self, code, body):
             report = wire.reply(Command.STATUS, Status.MEMORY_FULL)
             self._socket.sendto(report, radar._card._socket.getsockname())
-            return super()._obey(code, body, client_host)
+            return super()._obey(code, body)
 
     with emulating(take, kind=Chatty) as emulator:
         radar = Radar(emulator.address, CFG)
@@ -133,7 +132,7 @@ def test_the_console_starts_and_stops_the_radar(take):
         block = first_frames(Radar(emulator.address, CFG, emulator.console.url))
         assert not emulator.console.is_started
     assert take.path.read_bytes().startswith(block.stored)
-    assert emulator.codes_received == {0x02, 0x03, 0x05, 0x06, 0x09, 0x0B, 0x0E}
+    assert emulator.codes_received == {0x01, 0x02, 0x03, 0x05, 0x06, 0x09, 0x0B, 0x0E}
 
 
 @pytest.mark.parametrize(
@@ -155,7 +154,7 @@ def test_a_wrong_serial_port_is_named(monkeypatch, tmp_path):
     with pytest.raises(DeviceError, match=r"Cannot open the serial port.*Ports found"):
         console.Console(str(tmp_path / "no-such-port"), [])
     with pytest.raises(DeviceError, match=r"Nothing answers.*command port"):
-        console.Console("loop://", []).start()
+        console.Console("loop://", []).configure()
 
 
 def test_a_config_is_sent_as_it_was_understood(tmp_path):

@@ -32,12 +32,12 @@ def test_a_data_packet_counts_its_bytes_in_48_bits():
     assert packet == bytes.fromhex("03000000 060504030201") + b"ab"
 
 
-def test_packets_straddle_frames_and_the_last_is_padded():
+def test_packets_straddle_frames_and_the_last_is_short():
     packetizer = Packetizer(Faults(), np.random.default_rng(0))
     first, second = packetizer.push(b"a" * 2000), packetizer.push(b"b" * 2000)
     assert first == [bytes.fromhex("01000000 000000000000") + b"a" * 1456]
     assert second == [bytes.fromhex("02000000 b00500000000") + b"a" * 544 + b"b" * 912]
-    assert packetizer.flush() == [bytes.fromhex("03000000 600b00000000") + b"b" * 1088 + bytes(368)]
+    assert packetizer.flush() == [bytes.fromhex("03000000 600b00000000") + b"b" * 1088]
 
 
 def test_faults_drop_repeat_and_reorder_packets():

@@ -59,6 +59,11 @@ class Layout:
             ),
         )
 
+    @property
+    def card_lanes(self) -> int:
+        """The lanes that a DCA1000 must listen on. The xWRL6432 spreads each sample over four."""
+        return 4 if self.lanes == 4 or self.scrambled else 2
+
     def check(self, waveform: Waveform) -> None:
         """Refuse a layout in which this waveform cannot be stored."""
         chirps = waveform.loops * waveform.slots

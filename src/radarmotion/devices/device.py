@@ -75,6 +75,10 @@ class Device(Protocol):
         """Deal with a stall: True if a new run began, False to wait on, or a `DeviceError`."""
         return False
 
+    def explain_stall(self) -> str:
+        """Why it is silent, as far as is known, and what to do."""
+        return "Check its power and cables."
+
     def cue(self, label: str, seconds: float = 0.0) -> None:
         """Begin a take of `seconds` with the next frame, or with 0 get ready for one."""
         return

@@ -177,8 +177,8 @@ def _good_take(
             break
         if take.ended_by == "silence":
             raise DeviceError(
-                f"The radar fell silent during {take.path.name}, which is not in the index. Check "
-                "its power and cables, and run the same command again to go on."
+                f"The radar fell silent during {take.path.name}, which is not in the index. "
+                f"{device.explain_stall()} Then run the same command again to go on."
             )
         problems = _problems(take)
         is_accepted = prompter.review(take, problems)

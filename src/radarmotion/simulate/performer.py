@@ -45,12 +45,12 @@ class Performer(Emulator):
         super().__init__(standing, at, rng, **options)
         self._frames = self._at_will()
 
-    def _obey(self, code: int, body: bytes, client_host: str) -> int:
+    def _obey(self, code: int, body: bytes) -> int:
         if code == Command.CUE:
             return self._follow(*wire.parse_cue(body))
         if code == Command.START:
             self._frames = self._at_will()
-        status = super()._obey(code, body, client_host)
+        status = super()._obey(code, body)
         return status | wire.TAKES_CUES_BIT if code == Command.READ_VERSION else status
 
     def _why_not(self, cue: bytes) -> str:

@@ -74,7 +74,7 @@ def command(
         if take.ended_by == "silence" and frames:
             raise rm.DeviceError(
                 f"The radar fell silent after {take.frames:,} of {frames:,} frames, which are in "
-                f"{out}. Check its power and cables, and the frame count in its config."
+                f"{out}. {radar.explain_stall()}"
             )
         say_json(_as_json(take)) if as_json else say(_summary(take))
         return

@@ -20,6 +20,7 @@ _STEPS = {
     Command.PING: ("a ping", _POWER_CYCLE),
     Command.READ_VERSION: ("the request for its version", _POWER_CYCLE),
     Command.RESET_RADAR: ("the reset of the radar", "Check the ribbon cable between the boards."),
+    Command.RESET_FPGA: ("its reset", _POWER_CYCLE),
     Command.CONFIGURE_FPGA: (
         "its capture settings",
         "Set the card's DIP switch to software configuration, then switch it off and on.",
@@ -61,6 +62,8 @@ class Card:
         port = 0 if self.local_host == address.host else address.command_port
         self._socket = bind_udp(self.local_host, port)
         self._takes_cues, self._reply_body = False, b""
+        self.has_seen_the_end = False
+        """Whether the card has reported that the radar stopped sending."""
 
     def close(self) -> None:
         self._socket.close()
@@ -80,9 +83,13 @@ class Card:
             )
 
     def configure(self, lanes: int, bits: int, delay_us: int) -> None:
-        self.command(Command.CONFIGURE_FPGA, wire.fpga_settings(lanes, bits))
-        # The card is deaf for a moment after that.
-        self._ask(Command.PING, attempts=4 * ATTEMPTS)
+        """Reset the FPGA and set it up. A reset of the radar comes first, or junk is captured."""
+        settings = wire.fpga_settings(lanes, bits)
+        for command, body in (Command.RESET_FPGA, b""), (Command.CONFIGURE_FPGA, settings):
+            self.command(command, body)
+            # The card may be deaf for a moment after either.
+            self._ask(Command.PING, attempts=4 * ATTEMPTS)
+        self.has_seen_the_end = False
         self.command(Command.CONFIGURE_PACKETS, wire.packet_settings(delay_us))
 
     def command(self, command: Command, body: bytes = b"") -> None:
@@ -142,6 +149,7 @@ class Card:
                 self._reply_body = body
                 return status
             if code == Command.STATUS:
+                self.has_seen_the_end |= bool(status & Status.RECORDING_DONE)
                 for fault in (text for bit, text in _FAULTS.items() if status & bit):
                     logger.warning("The card reports %s", fault)
         return None

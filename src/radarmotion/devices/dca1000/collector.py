@@ -8,6 +8,7 @@ from typing import Any
 
 from radarmotion.capture.packets import PAYLOAD_BYTES, Assembler, RawFrame
 from radarmotion.devices.dca1000.framing import AlignmentCheck, FrameSizeCheck
+from radarmotion.devices.dca1000.wire import LAST_PACKET_DELAY_S
 
 MAX_BACKLOG_BYTES = 256 << 20
 MAX_BLOCK_BYTES = 4 << 20
@@ -16,6 +17,7 @@ MAX_FILLED_BYTES = 64 << 20
 
 _MAX_LATE_BYTES = 256 * PAYLOAD_BYTES
 _STRAYS_THAT_MEAN_A_JUMP = 4
+_LAST_PACKET_OVERDUE_S = LAST_PACKET_DELAY_S + 1
 
 
 class Collector:
@@ -41,17 +43,21 @@ class Collector:
         self._assembler = Assembler(self._frame_bytes)
         self.backlog: deque[tuple[float, RawFrame]] = deque()
         self._end = self._strays = 0
-        self._has_skipped = False
+        self._has_skipped = self._is_last_packet_full = False
         self.silent_s = 0.0
+        """How long the radar has sent nothing."""
         self.failure: str | None = None
 
     def push(self, offset: int, payload: bytes | memoryview) -> None:
+        is_full = len(payload) >= PAYLOAD_BYTES
+        # A short packet holds bytes that the card kept back, so it does not end a silence.
+        self.silent_s = 0.0 if is_full else min(self.silent_s, LAST_PACKET_DELAY_S)
         is_plausible = -_MAX_LATE_BYTES <= offset - self._end <= MAX_FILLED_BYTES
         if self.failure or not (is_plausible or self._follow_jump(offset)):
             return
         self._strays = 0
         if offset >= self._end:
-            self._end = offset + len(payload)
+            self._end, self._is_last_packet_full = offset + len(payload), is_full
         if frames := self._assembler.push(offset, payload):
             self._keep(frames)
 
@@ -93,7 +99,7 @@ class Collector:
         self._keep(self._assembler.flush())
 
     def _keep(self, frames: list[RawFrame]) -> None:
-        now_s = time.monotonic()
+        now_s = time.monotonic() - self.silent_s
         self.backlog.extend((now_s, frame) for frame in frames)
         while len(self.backlog) > self._max_frames:
             self.backlog.popleft()
@@ -104,10 +110,17 @@ class Collector:
             self._has_skipped = True
         self.changed.notify()
 
+    def _awaits_last_packet(self) -> bool:
+        """Whether the card may still hold the end of a frame."""
+        is_unfinished = self._end % self._frame_bytes > 0 or self._frame_bytes < PAYLOAD_BYTES
+        is_due = self._is_last_packet_full and self.silent_s < _LAST_PACKET_OVERDUE_S
+        return is_unfinished and is_due
+
     def take(self) -> tuple[dict[str, Any], list[bytearray]]:
         """The fields of the next delivery, and the bytes of its frames."""
         if not self.backlog:
-            return {"failure": self.failure} if self.failure else {"silent_s": self.silent_s}, []
+            silent_s = 0.0 if self._awaits_last_packet() else self.silent_s
+            return {"failure": self.failure} if self.failure else {"silent_s": silent_s}, []
         first, size = self.backlog[0][1].number, self._frame_bytes
         data: list[bytearray] = []
         lost: list[tuple[int, int]] = []

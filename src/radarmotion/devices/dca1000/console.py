@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import serial
 from serial.tools.list_ports import comports
@@ -21,7 +22,13 @@ REPLY_S = 10.0
 
 _MAX_REPLY_BYTES = 1 << 14
 _PROMPT = b":/>"
-_VERDICT = re.compile(rb"(\bDone\b|\bError\b|not recognized|\bIgnored\b).*:/>", re.DOTALL)
+_MAX_LINE_BYTES = 200
+_MAX_COMPLAINTS = 20
+_REPLY_END = re.compile(
+    rb"(\bDone\b|\bError\b|not recognized|\bIgnored\b).*:/>|Exception[ -~]*[\r\n]", re.DOTALL
+)
+"""A failed assertion halts the firmware, so no prompt follows it."""
+_COMPLAINT = re.compile(r"Exception|\bError\b|\b[Aa]ssert")
 # We choose when to start and stop, and keep the console at one speed. A pasted log has "Done".
 _NOT_SENT = {"sensorstop", "sensorstart", "baudrate", "done"}
 
@@ -42,10 +49,11 @@ def read_commands(config: RadarConfig) -> list[str]:
     names = {name.lower() for name in re.findall(r"[A-Za-z]\w*", text)} - _NOT_SENT
     settings = sorted((each for name in names for each in commands.all(name)), key=lambda c: c.line)
     lines = list(map(_as_typed, settings))
-    # Low-power parts start with several arguments, and need one to stop.
-    if starts := [each for each in commands.all("sensorStart") if len(each.fields) > 1]:
-        return ["sensorStop 0", *lines, _as_typed(starts[-1])]
-    return ["sensorStop", *lines, "sensorStart"]
+    if "chirpComnCfg" not in commands:
+        return ["sensorStop", *lines, "sensorStart"]
+    # The low-power SDK refuses any other number of arguments.
+    starts = [_as_typed(each) for each in commands.all("sensorStart") if len(each.fields) == 4]
+    return ["sensorStop 0", *lines, starts[-1] if starts else "sensorStart 0 0 0 0"]
 
 
 def _as_typed(command: CfgCommand) -> str:
@@ -54,11 +62,61 @@ def _as_typed(command: CfgCommand) -> str:
     return " ".join([command.name, *fields])
 
 
+def _lines(output: bytes) -> list[str]:
+    """Its text without prompts. On a board with one port, binary data lies in between."""
+    runs = re.findall(rb"[ -~]+", re.sub(rb"\w{0,20}:/>", b"\n", output))
+    return [text for run in runs if (text := run.decode().strip())]
+
+
+def complaints_in(output: bytes) -> list[str]:
+    """The lines in which the firmware reports a failure."""
+    found = filter(None, map(_COMPLAINT.search, _lines(output)))
+    lines = (each.string[max(0, each.start() - 40) :][:_MAX_LINE_BYTES] for each in found)
+    return list(dict.fromkeys(lines))
+
+
+def describe_failure(complaints: Sequence[str]) -> str:
+    return (
+        f'Its firmware says: "{" ".join(complaints[:3])}" Check the config with `radarmotion '
+        "inspect CONFIG`. If the chip cannot keep up, lengthen the frame or use fewer chirps."
+    )
+
+
+def check_reply(command: str, reply: bytes) -> None:
+    """Raise a `DeviceError`, in the firmware's own words, unless it has obeyed."""
+    lines = [line for line in _lines(reply) if line != command]
+    complaints, text = complaints_in(reply), " ".join(lines)
+    if "Exception" in text:
+        raise DeviceError(f"The radar failed by `{command}`. {describe_failure(complaints)}")
+    if "not recognized" in text:
+        raise DeviceError(
+            f"The radar's firmware does not know `{command.split()[0]}`. Remove that line, "
+            "or flash the demo of the SDK that the config was written for."
+        )
+    if complaints:
+        raise DeviceError(
+            f"The radar refused `{command}`: {' '.join(complaints[:3])}. Check that the config "
+            "suits the board and its band, with `radarmotion inspect CONFIG`."
+        )
+    if re.search(r"Ignored.{0,60}started", text):
+        raise DeviceError(
+            f"The radar ignored `{command}`, since it has not stopped. Press its reset button."
+        )
+    if not _REPLY_END.search(reply):
+        said = f' It said: "{text[-_MAX_LINE_BYTES:]}"' if text else ""
+        raise DeviceError(
+            f"The radar did not finish `{command}`.{said} Press its reset button, and check that "
+            "the config suits the board."
+        )
+
+
 class Console:
     """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT."""
 
     def __init__(self, port: str, commands: Sequence[str]) -> None:
-        self.name, self._commands = port, commands
+        self.name, self._commands, self._unread = port, commands, b""
+        self.complaints: list[str] = []
+        """What the firmware has reported since it was started."""
         try:
             self._port = serial.serial_for_url(
                 port, BAUD_RATE, timeout=READ_S, write_timeout=REPLY_S, exclusive=True
@@ -73,18 +131,37 @@ class Console:
     def close(self) -> None:
         self._port.close()
 
-    def start(self) -> None:
-        """Configure the radar and start it."""
+    def configure(self) -> None:
+        """Stop the radar, and send it every setting."""
         self._await_prompt()
-        for command in self._commands:
+        for command in self._commands[:-1]:
             self._send(command, REPLY_S)
+
+    def start(self) -> None:
+        self._send(self._commands[-1], REPLY_S)
 
     def stop(self) -> None:
         """Stop the radar, if it still answers."""
+        self.listen()
         try:
             self._send(self._commands[0], REPLY_S / 5)
-        except DeviceError:
-            logger.warning("The radar did not confirm that it stopped. Press its reset button.")
+        except DeviceError as failure:
+            if not self.complaints:
+                logger.warning("The radar may not have stopped. %s", failure)
+
+    def listen(self) -> None:
+        """Note what the running firmware has printed. It does not wait."""
+        output = self._unread
+        # Samples do not come through this port, so they may outlast it.
+        with suppress(OSError):
+            while len(output) < _MAX_REPLY_BYTES and (count := self._port.in_waiting):
+                output += self._port.read(count)
+        whole, _, rest = output.rpartition(b"\n")
+        self._unread = rest[-_MAX_LINE_BYTES:]
+        for complaint in complaints_in(whole):
+            if complaint not in self.complaints and len(self.complaints) < _MAX_COMPLAINTS:
+                logger.warning("The radar's firmware says: %s", complaint)
+                self.complaints.append(complaint)
 
     def _await_prompt(self) -> None:
         knock_s = 5 * READ_S
@@ -97,29 +174,14 @@ class Console:
         )
 
     def _send(self, command: str, timeout_s: float) -> None:
-        answer = self._talk(command, _VERDICT, timeout_s)
-        if not _VERDICT.search(answer):
-            raise DeviceError(
-                f"The radar on {self.name} did not answer `{command}` within {timeout_s:g} s. "
-                "Press its reset button, and check that the config suits the board."
-            )
-        text = re.sub(r"\S*:/>", "", answer.decode("ascii", "replace")).replace(command, "", 1)
-        text = " ".join(text.split())
-        if "not recognized" in text:
-            raise DeviceError(
-                f"The radar's firmware does not know `{command.split()[0]}`. Remove that line, "
-                "or flash the demo of the SDK that the config was written for."
-            )
-        if re.search(r"\bError\b", text):
-            raise DeviceError(
-                f"The radar refused `{command}`: {text}. Check that the config suits the board "
-                "and its band, with `radarmotion inspect CONFIG`."
-            )
+        check_reply(command, self._talk(command, _REPLY_END, timeout_s))
 
     def _talk(self, line: str, ending: re.Pattern[bytes], timeout_s: float) -> bytes:
         answer, silent_s = b"", 0.0
         try:
-            self._port.reset_input_buffer()
+            if not line:
+                # What an earlier run printed is not about this one.
+                self._port.reset_input_buffer()
             self._port.write(line.encode("ascii", "replace") + b"\n")
             # Only waits are counted, so a pause of this process is not blamed on the radar.
             while silent_s < timeout_s and len(answer) < _MAX_REPLY_BYTES:

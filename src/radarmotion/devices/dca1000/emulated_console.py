@@ -6,13 +6,15 @@ from radarmotion.core.errors import DeviceError
 
 _PROMPT = "mmwDemo:/>"
 _MAX_LINE_BYTES = 1024
-_NEEDED = ({"channelCfg"}, {"profileCfg", "chirpComnCfg"}, {"frameCfg", "advFrameCfg"})
+_INVALID = "Error: Invalid usage of the CLI command\nError -1\n"
+_FIXED_WHILE_RUNNING = {"adcbufCfg", "bpmCfg", "lvdsStreamCfg"}
 
 
 class EmulatedConsole:
-    """Takes any setting, and starts once it has a whole config. The take decides what is sent."""
+    """SDK 3's demo, or the low-power SDK's. It starts once it has a whole config of its kind."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, is_low_power: bool = False) -> None:
+        self._is_low_power = is_low_power
         try:
             self._listener = socket.create_server((host, port))
         except OSError as failure:
@@ -65,16 +67,29 @@ class EmulatedConsole:
                 return ""
             case [comment, *_] if comment.startswith("%"):
                 return "Skipped\n"
-            case ["sensorStop", *_] if not self.is_started:
-                return "Ignored: Sensor is already stopped\nDone\n"
-            case ["sensorStop", *_]:
-                self.is_started = False
-            case ["sensorStart", *_] if any(self._settings.isdisjoint(n) for n in _NEEDED):
-                return "Error: Full configuration must be provided\nError -1\n"
-            case ["sensorStart", *_]:
-                self.is_started = True
+            case ["sensorStop", *values]:
+                return self._stop(values)
+            case ["sensorStart", *values]:
+                return self._start(values)
+            case [name, *_] if self.is_started and name in _FIXED_WHILE_RUNNING:
+                return "Ignored: This command is not allowed after sensor has started\nDone\n"
             case ["flushCfg"]:
                 self._settings.clear()
-            case [name, *_] if any(name in names for names in _NEEDED):
-                self._settings.add(name)
+            case [name, *_]:
+                self._settings.add("frameCfg" if name == "advFrameCfg" else name)
         return "Done\n"
+
+    def _stop(self, values: list[str]) -> str:
+        if self._is_low_power and len(values) != 1:
+            return _INVALID
+        was_started, self.is_started = self.is_started, False
+        return "Done\n" if was_started else "Ignored: Sensor is already stopped\nDone\n"
+
+    def _start(self, values: list[str]) -> str:
+        if not (len(values) == 4 if self._is_low_power else values in ([], ["0"])):
+            return _INVALID
+        chirps = "chirpComnCfg" if self._is_low_power else "profileCfg"
+        if not self._settings >= {"channelCfg", chirps, "frameCfg"}:
+            return "Error: Full configuration must be provided\nError -1\n"
+        was_started, self.is_started = self.is_started, True
+        return "Ignored: Sensor is already started\nDone\n" if was_started else "Done\n"

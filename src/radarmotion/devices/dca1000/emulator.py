@@ -17,8 +17,14 @@ from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress, bind_udp
 from radarmotion.devices.dca1000.emulated_console import EmulatedConsole
-from radarmotion.devices.dca1000.playback import Faults, Packetizer, wire_frames
-from radarmotion.devices.dca1000.wire import Command
+from radarmotion.devices.dca1000.playback import (
+    Faults,
+    Packetizer,
+    as_captured,
+    wire_config,
+    wire_frames,
+)
+from radarmotion.devices.dca1000.wire import Command, Status
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +37,7 @@ _BURST_S = 0.002
 _POLL_S = 0.05
 _START_UP_S = 0.1
 _MAX_CATCHING_UP_S = 0.1
+_JUNK_BYTES = 6
 _VERSION = wire.pack_version(2, 9)
 SUCCESS, FAILURE = 0, 1
 
@@ -38,7 +45,8 @@ SUCCESS, FAILURE = 0, 1
 class Emulator:
     """Sends while the card is started and, if there is a console, the radar too.
 
-    A new start goes on from the next frame of the take, with the byte count back at 0.
+    A new start goes on from the next frame of the take, with the byte count back at 0. A set-up in
+    the wrong order spoils the stream, as it may on a real card.
     """
 
     def __init__(
@@ -60,7 +68,10 @@ class Emulator:
             )
         if not speed > 0:
             raise DeviceError(f"Expected a speed above 0, but found {speed}. Real time is 1.")
-        self._waveform, self._lanes = recording.waveform, recording.config.layout.lanes
+        config = wire_config(recording.config)
+        self._waveform, self._frame_bytes = config.waveform, config.frame_bytes
+        self._radar_lanes, self._card_lanes = config.layout.card_lanes, 2
+        self._needs_reset, self._stray_bytes = False, 0
         self._speed, self._faults = speed, faults or Faults()
         self._stall_at_s = self._faults.stall_at_s
         plays = repeat(recording) if loop else [recording]
@@ -70,13 +81,14 @@ class Emulator:
         self.codes_received: set[int] = set()
         self.packetizer = Packetizer(self._faults, rng)
         self._run: Iterator[float] | None = None
-        self._due_s, self._played_out_s, self._client_host = 0.0, math.inf, ""
+        self._due_s, self._played_out_s, self._client = 0.0, math.inf, ("", 0)
         with ExitStack() as stack:
             self._socket = stack.enter_context(bind_udp(host, self.address.command_port))
             self._data_socket = stack.enter_context(bind_udp(host, 0))
             self.console = None
             if console_port is not None:
-                self.console = stack.enter_context(closing(EmulatedConsole(host, console_port)))
+                console = EmulatedConsole(host, console_port, config.layout.scrambled)
+                self.console = stack.enter_context(closing(console))
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -91,8 +103,7 @@ class Emulator:
             is_played = self.frames_played >= self._frames_to_play
             if (is_played and not self._run) or time.monotonic() > self._played_out_s + LINGER_S:
                 return
-            is_radar_on = self.console is None or self.console.is_started
-            if not (self._run and is_radar_on):
+            if not self._run:
                 self._serve(_POLL_S)
             elif (wait_s := self._due_s - time.monotonic()) > 0:
                 self._serve(min(wait_s, _POLL_S))
@@ -107,25 +118,41 @@ class Emulator:
         period_s = self._waveform.frame_period_s / self._speed
         chirping_s = period_s * min(self._waveform.duty_cycle, 1.0)
         yield _START_UP_S
-        while self.frames_played < self._frames_to_play:
+        yield from self._rest(has_sent=False)
+        while True:
             played_s = self.frames_played * self._waveform.frame_period_s
             if self._stall_at_s is not None and played_s >= self._stall_at_s:
                 self._stall_at_s = None
                 yield math.inf if self._faults.stall_s is None else self._faults.stall_s
-            datagrams = self.packetizer.push(next(self._frames))
+            frame = next(self._frames)
+            stray, self._stray_bytes = frame[len(frame) - self._stray_bytes :], 0
+            captured = as_captured(stray + frame, self._radar_lanes, self._card_lanes)
+            datagrams = self.packetizer.push(captured)
             self.frames_played += 1
-            if self.frames_played == self._frames_to_play:
-                datagrams += self.packetizer.flush()
             size = min(max(1, int(len(datagrams) * _BURST_S / chirping_s)), _BURST_PACKETS)
             for at in range(0, len(datagrams), size):
                 burst = datagrams[at : at + size]
                 self._send(burst)
                 yield chirping_s * len(burst) / len(datagrams)
             yield period_s - (chirping_s if datagrams else 0.0)
-        self._played_out_s = time.monotonic()
+            yield from self._rest(has_sent=True)
+
+    def _rest(self, has_sent: bool) -> Iterator[float]:
+        """Wait while the radar is off or played out. Meanwhile the card sends what it has left."""
+        end_s = time.monotonic() + wire.LAST_PACKET_DELAY_S / max(self._speed, 1)
+        if is_played := self.frames_played >= self._frames_to_play:
+            self._played_out_s = min(self._played_out_s, time.monotonic())
+        while is_played or (self.console and not self.console.is_started):
+            is_end = has_sent and time.monotonic() >= end_s
+            if datagrams := self.packetizer.flush() if is_end else self.packetizer.release():
+                self._send(datagrams)
+            if is_end:
+                has_sent = False
+                self._reply(wire.reply(Command.STATUS, Status.RECORDING_DONE), self._client)
+            yield _POLL_S
 
     def _send(self, datagrams: list[bytes]) -> None:
-        target = (self._client_host, self.address.data_port)
+        target = (self._client[0], self.address.data_port)
         # A card does not notice that nobody listens.
         with suppress(ConnectionError):
             for datagram in datagrams:
@@ -140,31 +167,56 @@ class Emulator:
             with suppress(ConnectionError):
                 datagram, sender = self._socket.recvfrom(wire.MAX_DATAGRAM_BYTES)
                 if (request := wire.parse(datagram)) and CardAddress(sender[0]).is_loopback:
-                    code, length, body = request
-                    status = self._obey(code, body, sender[0]) if length == len(body) else FAILURE
-                    reason = self._why_not(body) if status and code == Command.CUE else ""
-                    self._socket.sendto(wire.reply(code, status, reason.encode()), sender)
+                    self._answer(*request, sender)
+
+    def _answer(self, code: int, length: int, body: bytes, sender: tuple[str, int]) -> None:
+        if code == Command.START or not self._run:
+            self._client = sender
+        status = self._obey(code, body) if length == len(body) else FAILURE
+        reason = self._why_not(body) if status and code == Command.CUE else ""
+        self._reply(wire.reply(code, status, reason.encode()), sender)
+
+    def _reply(self, datagram: bytes, client: tuple[str, int]) -> None:
+        # A card answers from another port, to its own port number: on our address, we hold that.
+        port = client[1] if client[0] == self.address.host else self.address.command_port
+        with suppress(ConnectionError):
+            self._data_socket.sendto(datagram, (client[0], port))
 
     def _why_not(self, cue: bytes) -> str:
         return "It plays a recording."
 
-    def _obey(self, code: int, body: bytes, client_host: str) -> int:
+    def _obey(self, code: int, body: bytes) -> int:
         self.codes_received.add(code)
         match code:
             case Command.READ_VERSION:
                 return _VERSION
             case Command.START:
-                self.packetizer.begin_run()
-                self._client_host, self._run = client_host, self._play()
-                self._due_s = time.monotonic()
-            case Command.STOP | Command.RESET_FPGA:
+                self._begin_run()
+            case Command.STOP:
                 self._run = None
-            case Command.RESET_RADAR if self.console:
-                self.console.reset()
+            case Command.RESET_FPGA:
+                self._run, self._needs_reset, self._card_lanes = None, False, 2
+            case Command.RESET_RADAR:
+                self._needs_reset = True
+                if self.console:
+                    self.console.reset()
             case Command.CONFIGURE_FPGA | Command.CONFIGURE_PACKETS if len(body) != 6:
                 return FAILURE
-            case Command.CONFIGURE_FPGA if body[1] != wire.fpga_settings(self._lanes)[1]:
-                logger.warning("The client did not ask for the take's %d lanes.", self._lanes)
+            case Command.CONFIGURE_FPGA:
+                self._card_lanes = 4 if body[1] == wire.fpga_settings(4)[1] else 2
             case _ if code not in list(Command) or code == Command.CUE:
                 return FAILURE
         return SUCCESS
+
+    def _begin_run(self) -> None:
+        is_late = bool(self.console and self.console.is_started)
+        mistakes = {
+            "armed the card while the radar ran": is_late,
+            "reset the radar, but not the FPGA after it": self._needs_reset,
+            f"did not ask for {self._radar_lanes} lanes": self._card_lanes != self._radar_lanes,
+        }
+        for mistake in (text for text, is_made in mistakes.items() if is_made):
+            logger.warning("The client %s, so its samples are spoilt.", mistake)
+        self._stray_bytes = self._frame_bytes // 2 if is_late else _JUNK_BYTES * self._needs_reset
+        self.packetizer.begin_run()
+        self._run, self._due_s = self._play(), time.monotonic()

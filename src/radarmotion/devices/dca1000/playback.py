@@ -38,6 +38,14 @@ def wire_frames(recording: Recording) -> Iterator[bytes]:
         yield layout.encode(frames, recording.waveform)
 
 
+def as_captured(frame: bytes, radar_lanes: int, card_lanes: int) -> bytes:
+    """What a card that listens on other lanes than the radar's makes of a frame."""
+    if radar_lanes == card_lanes:
+        return frame
+    words = np.frombuffer(frame, "<i2", len(frame) // 8 * 4).reshape(-1, radar_lanes)
+    return np.pad(words, ((0, 0), (0, 2)))[:, :card_lanes].tobytes()
+
+
 class Packetizer:
     """Cuts frames into datagrams. As on the card, packets straddle frames."""
 
@@ -47,7 +55,7 @@ class Packetizer:
         self.begin_run()
 
     def begin_run(self) -> None:
-        self._unsent, self._offset = b"", 0
+        self._unsent, self._offset, self._sequence = b"", 0, 0
         self._held_back: list[bytes] = []
 
     def push(self, frame: bytes) -> list[bytes]:
@@ -58,20 +66,24 @@ class Packetizer:
             [stream[at : at + PAYLOAD_BYTES] for at in range(0, whole, PAYLOAD_BYTES)]
         )
 
-    def flush(self) -> list[bytes]:
-        """The end of the run: its last packet is padded with zeros."""
-        datagrams = self._send([self._unsent] if self._unsent else []) + self._held_back
-        self._unsent, self._held_back = b"", []
+    def release(self) -> list[bytes]:
+        """A reordered packet that no other has followed."""
+        datagrams, self._held_back = self._held_back, []
         return datagrams
+
+    def flush(self) -> list[bytes]:
+        """The bytes that do not fill a packet, in a short one."""
+        rest, self._unsent = self._unsent, b""
+        return self._send([rest] if rest else []) + self.release()
 
     def _send(self, payloads: list[bytes]) -> list[bytes]:
         shares = [self._faults.drop, self._faults.repeat, self._faults.reorder]
         fates = (self._rng.random((len(payloads), 3)) < shares).tolist()
         datagrams = []
         for payload, (is_dropped, is_repeated, is_late) in zip(payloads, fates, strict=True):
-            sequence = self._offset // PAYLOAD_BYTES + 1
-            packet = data_packet(sequence, self._offset, payload.ljust(PAYLOAD_BYTES, b"\0"))
-            self._offset += PAYLOAD_BYTES
+            self._sequence += 1
+            packet = data_packet(self._sequence, self._offset, payload)
+            self._offset += len(payload)
             copies = [packet] * (2 if is_repeated else 1)
             if is_dropped:
                 self.dropped_bytes += len(payload)

@@ -12,7 +12,7 @@ from radarmotion.checks.config import check_config
 from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.card import Card, packet_delay_us
-from radarmotion.devices.dca1000.console import Console, read_commands
+from radarmotion.devices.dca1000.console import Console, describe_failure, read_commands
 from radarmotion.devices.dca1000.framing import PROVING_FRAMES, can_show_a_shift
 from radarmotion.devices.dca1000.playback import wire_config
 from radarmotion.devices.dca1000.receiver import Receiver, ReceiverRequest
@@ -63,23 +63,23 @@ class Radar(Device):
             wait_s = max(ARM_AGAIN_S, self._stall_s) if is_safe else math.inf
         self._wait_s, self.can_restart = wait_s, wait_s < math.inf
         self._running, self._runs, self._has_sent = ExitStack(), 0, False
+        self._console: Console | None = None
 
     def __enter__(self) -> Self:
-        """Arm the card, then start the radar: only then does byte 0 begin a frame."""
+        """Stop the radar, arm the card, start the radar: only then does byte 0 begin a frame."""
         with ExitStack() as stack:
             # Nothing is sent until every port is ours: another program may be capturing.
             self._card = card = stack.enter_context(closing(Card(self.address)))
             framing = self.config.frame_bytes, self._rest_s, self._max_delay_s, self._period_s
             receiver = Receiver(self.address, card.local_host, *framing)
             self._receiver = stack.enter_context(closing(receiver))
-            console = None
             if self.serial:
-                console = stack.enter_context(closing(Console(self.serial, self._commands)))
+                self._console = stack.enter_context(closing(Console(self.serial, self._commands)))
             self._arm()
             stack.callback(card.stop)
-            if console:
-                console.start()
-                stack.callback(console.stop)
+            if self._console:
+                self._console.start()
+                stack.callback(self._console.stop)
             else:
                 hint = "" if self.address.is_loopback else " Start the radar now."
                 logger.info("The card is armed at %s.%s", self.address, hint)
@@ -92,21 +92,31 @@ class Radar(Device):
     def _arm(self) -> None:
         self._runs, self._has_sent, self.stalled_s = self._runs + 1, False, 0.0
         self._card.greet()
-        if self.serial:
-            # The firmware takes some settings only once after it boots.
+        if self._console:
+            # The firmware takes some settings only once after it boots. Without a console, a
+            # reset would wipe what the user has loaded by other means.
             self._card.command(Command.RESET_RADAR)
-        self._card.configure(self.config.layout.lanes, self.config.layout.bits, self._delay_us)
-        # A run that was left over may have sent packets until the greeting ended it.
+        self._card.configure(self.config.layout.card_lanes, self.config.layout.bits, self._delay_us)
+        if self._console:
+            self._console.configure()
+        # A run that was left over may have sent packets until now.
         self._receiver.fetch(ReceiverRequest.BEGIN_RUN)
         self._card.command(Command.START)
 
     def read(self) -> Delivery | None:
         delivery, silent_s = self._fetch(ReceiverRequest.READ)
         self._card.report_faults()
+        if self._console:
+            self._console.listen()
         # Silence before the first frame is no stall.
         self.stalled_s = silent_s if self._has_sent and silent_s >= self._stall_s else 0.0
-        if self._has_sent or silent_s < self._wait_s:
+        if self._has_sent:
             return delivery
+        has_failed = self._console and self._console.complaints
+        if has_failed and silent_s >= min(self._stall_s, self._wait_s):
+            raise DeviceError(f"The radar sent no frame. {self.explain_stall()}")
+        if silent_s < self._wait_s:
+            return None
         if self._arms_again:
             self._arm()
             return None
@@ -141,6 +151,13 @@ class Radar(Device):
         while delivery := self._fetch(ReceiverRequest.READ if stop else ReceiverRequest.DRAIN)[0]:
             yield delivery
 
+    def explain_stall(self) -> str:
+        if self._console and self._console.complaints:
+            return describe_failure(self._console.complaints)
+        if self._card.has_seen_the_end:
+            return "The card saw it stop. Check the frame count in its config, and its power."
+        return "Check its power and cables."
+
     def cue(self, label: str, seconds: float = 0.0) -> None:
         if seconds:
             self._receiver.fetch(ReceiverRequest.SKIP)
@@ -157,7 +174,7 @@ class Radar(Device):
             self._arm()
         else:
             raise DeviceError(
-                f"The radar at {self.address} has sent nothing for {self.stalled_s:.0f} s. Check "
-                "its power and cables. With `serial=PORT`, it is restarted after a stall."
+                f"The radar at {self.address} has sent nothing for {self.stalled_s:.0f} s. "
+                f"{self.explain_stall()} With `serial=PORT`, it is restarted after a stall."
             )
         return True

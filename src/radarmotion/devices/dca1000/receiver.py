@@ -97,7 +97,6 @@ def _listen(data_socket: socket.socket, card_host: str, collector: Collector) ->
             for _ in range(_BURST_PACKETS):
                 size, (sender, _port) = data_socket.recvfrom_into(buffer)
                 if sender == card_host and size > header_bytes:
-                    collector.silent_s = 0.0
                     _sequence, low, high = DATA_HEADER.unpack_from(buffer)
                     collector.push(low | high << 32, view[header_bytes:size])
 

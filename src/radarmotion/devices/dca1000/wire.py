@@ -17,6 +17,9 @@ DATA_HEADER = struct.Struct("<IIH")
 TOP_RATE_BIT_S_BY_DELAY_US = {25: 325e6, 10: 545e6, 5: 706e6}
 """What the card can send with each pause between packets."""
 
+LAST_PACKET_DELAY_S = 2.0
+"""The card keeps bytes that do not fill a packet for this long, and then sends them short."""
+
 _OPENING, _CLOSING = b"\x5a\xa5", b"\xaa\xee"
 _CODE_AND_VALUE = struct.Struct("<HH")
 _TICKS_PER_US = 125
@@ -46,6 +49,7 @@ class Status(IntFlag):
     EEPROM_FAULT = 1 << 2
     MODE_FAULT = 1 << 6
     MEMORY_FULL = 1 << 7
+    RECORDING_DONE = 1 << 8
     LVDS_BUFFER_FULL = 1 << 9
 
 
