@@ -16,7 +16,7 @@ from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.device import Delivery, Device
 from radarmotion.live.recorder import record_take
 from radarmotion.sources import recordings as opening
-from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating
+from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating, queued_bytes
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -94,16 +94,24 @@ def test_a_take_that_ends_short_is_kept_and_fails(run, take, tmp_path):
     assert open_recording(out).frames == 10
 
 
-def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
-    class ArmedLate(Emulator):
+def resting(unsent_bytes):
+    """A card whose rests between frames are seen, however busy the computer is."""
+
+    class Resting(Emulator):
         def _play(self):
-            self.packetizer.push(bytes(FRAME_BYTES // 2))
-            yield 0.1
+            self.packetizer.push(bytes(unsent_bytes))
             while True:
                 self._send(self.packetizer.push(bytes(FRAME_BYTES)))
-                yield 0.04
+                while queued_bytes(self.address.data_port):
+                    yield 0.002
+                time.sleep(0.04)
+                yield 0.0
 
-    with emulating(take, kind=ArmedLate, speed=1) as emulator:
+    return Resting
+
+
+def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
+    with emulating(take, kind=resting(FRAME_BYTES // 2)) as emulator:
         result = run(*record(emulator, tmp_path / "a.bin", "--frames", 1000, *PATIENT))
     assert result.status == 1 and "already running" in result.err
 
@@ -111,7 +119,7 @@ def test_a_radar_that_ran_before_the_card_is_refused(run, take, tmp_path):
 def test_a_config_of_another_frame_size_is_refused(run, take, tmp_path):
     other = tmp_path / "other.cfg"
     other.write_text(CFG.read_text().replace("frameCfg 0 0 64", "frameCfg 0 0 96"))
-    with emulating(take, speed=1, loop=True) as emulator:
+    with emulating(take, kind=resting(0)) as emulator:
         result = run(*record(emulator, tmp_path / "a.bin", "--frames", 400, *PATIENT, config=other))
     assert result.status == 1 and "frames of 24,576 bytes" in result.err
 

@@ -4,11 +4,14 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from starlette.testclient import TestClient
 
+from radarmotion.cli.output import with_flags
 from radarmotion.devices.dca1000 import card
 from radarmotion.devices.dca1000.framing import PROVING_FRAMES
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.web import broadcast
+from radarmotion.web.app import create_app
 from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder
 from tests.live import rig
@@ -69,3 +72,16 @@ def test_a_card_whose_frames_could_shift_unseen_is_not_armed_again(tmp_path):
     radar = Radar(rig.free_address(), restless, unattended=True)
     radar.stalled_s = 1e6
     assert not radar.can_restart and not radar.recover()
+
+
+def test_the_page_names_the_flags_of_the_command(tmp_path):
+    with rig.emulating(rig.performance(), console=True) as emulator:
+        radar = Radar(emulator.address, rig.CFG, wait_s=0.1)
+        app = create_app(Folder(tmp_path), rig.recognizer(), radar, wording=with_flags)
+        with (
+            TestClient(app, base_url="http://127.0.0.1") as client,
+            client.websocket_connect("ws://127.0.0.1/api/live") as socket,
+        ):
+            while not (failures := [m for m in socket.receive_json() if m["type"] == "failure"]):
+                pass
+    assert "pass --serial PORT" in failures[0]["message"]

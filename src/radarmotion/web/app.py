@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -76,16 +77,18 @@ def create_app(
     config: Any = None,
     host: str = "127.0.0.1",
     token: str | None = None,
+    wording: Callable[[str], str] = str,
     **options: Any,
 ) -> FastAPI:
     """The page for a folder, with a live view if there is a device.
 
-    `as_onnx` is how what is taught is saved. The options are those of `Recognizer.recognize`.
+    `as_onnx` is how what is taught is saved, and `wording` rewrites errors for the user. The
+    options are those of `Recognizer.recognize`.
     """
     require_token(host, token)
     editor = ModelEditor(folder, recognizer, as_onnx)
     review = Review(folder, editor, config, extras or {}, **options)
-    broadcast = Broadcast(editor, device, **options) if device else None
+    broadcast = Broadcast(editor, device, wording, **options) if device else None
 
     @asynccontextmanager
     async def streaming(_: FastAPI) -> AsyncIterator[None]:
@@ -100,7 +103,7 @@ def create_app(
     app = FastAPI(lifespan=streaming, openapi_url=None)
     app.add_middleware(Guard, host=host, token=token)
     for kind in (RadarMotionError, RequestValidationError, OSError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, partial(_explain, wording))
     _add_recording_routes(app, review)
     _add_model_routes(app, review, editor, broadcast)
     files = {path.name: path for path in STATIC.iterdir()} | {"": STATIC / "index.html"}
@@ -179,10 +182,11 @@ def _add_model_routes(
         closed.cancel()
 
 
-async def _explain(_: Request, error: Exception) -> JSONResponse:
+async def _explain(wording: Callable[[str], str], _: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return JSONResponse({"error": f"Bad {first['loc'][-1]}: {first['msg']}."}, 422)
     if isinstance(error, OSError):
         return JSONResponse({"error": f"A file could not be used: {error.strerror}."}, 400)
-    return JSONResponse({"error": str(error)}, 409 if isinstance(error, ChangedMeanwhile) else 400)
+    status = 409 if isinstance(error, ChangedMeanwhile) else 400
+    return JSONResponse({"error": wording(str(error))}, status)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
 from threading import Event, Lock, Thread
@@ -28,11 +29,17 @@ Json = dict[str, Any]
 
 
 class Broadcast:
-    def __init__(self, editor: ModelEditor, device: Device, **options: Any) -> None:
+    def __init__(
+        self,
+        editor: ModelEditor,
+        device: Device,
+        wording: Callable[[str], str] = str,
+        **options: Any,
+    ) -> None:
         self.device, self._editor, waveform = device, editor, device.config.waveform
         recognizer = editor.recognizer_for(Recording.from_cube(device.blank.cube(), waveform))
         self._quantiser = Quantiser(recognizer.follow(waveform, **options).axes[Kind.MICRO_DOPPLER])
-        self._stop = Event()
+        self._stop, self._wording = Event(), wording
         self._watcher = Watcher(recognizer, device, stop=self._stop, with_steps=True, **options)
         self._thread = Thread(target=self._run, name="live stream", daemon=True)
         self._lock = Lock()
@@ -71,7 +78,7 @@ class Broadcast:
                         watcher.recognizer = self._editor.recognizer or watcher.recognizer
             except RadarMotionError as failure:
                 logger.warning("%s", failure)
-                self._publish({"type": "failure", "message": str(failure)})
+                self._publish({"type": "failure", "message": self._wording(str(failure))})
             except BaseException:
                 self._publish({"type": "failure", "message": "Recognition failed. See the log."})
                 raise

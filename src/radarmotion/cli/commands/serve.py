@@ -8,7 +8,7 @@ from typer import Argument, BadParameter
 import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import File
-from radarmotion.cli.output import say, say_json
+from radarmotion.cli.output import say, say_json, with_flags
 from radarmotion.cli.values import option
 
 HEADINGS = {"Server": "--host --port", "Live view": "--card --config --serial --replay --demo"}
@@ -78,6 +78,7 @@ def command(
             config=config,
             host=host,
             token=token,
+            wording=with_flags,
             scene=options.parse_scene(zone, empty_room, config),
             grammar=grammar,
             thresholds=thresholds,
