@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -93,8 +94,8 @@ def read_config(path: Path) -> None:
             config.layout.decode(bytes(config.frame_bytes), config.waveform).cube()
 
 
-def read_recording(path: Path) -> None:
-    recording = open_recording(path, CONFIG)
+def read_recording(path: Path, config: RadarConfig | None = CONFIG) -> None:
+    recording = open_recording(path, config)
     check_recording(recording)
     for block in recording.blocks(stop=64):
         assert np.isfinite(block.cube()).all()
@@ -157,15 +158,19 @@ LAYOUT_TOML = "[layout]\nlanes = 2\nbits = 12\nchirps_per_block = 2\nheader_byte
 WORDS = files.two_lanes(CUBE)
 
 TARGETS = {
-    "cfg": configs(files.cfg(), files.LOW_POWER_CFG, files.SUBFRAMES_CFG),
-    "log": configs(files.LOG),
+    "cfg": configs(files.cfg(), files.LOW_POWER_CFG + "adcLogging 1 0 2 0 0", files.SUBFRAMES_CFG),
+    "log": configs(files.LOG, files.LOG + files.TEST_SOURCE),
     "json": configs(
         files.STUDIO_JSON, files.INFINEON, files.INFINEON_SEQUENCE, files.capture_json(), TAKE_JSON
     ),
     "xml": configs(files.XML),
     "toml": configs(files.TOML + LAYOUT_TOML),
     "stream": streams(WORDS.tobytes(), files.with_hsi(CUBE).tobytes()),
-    "packet-file": streams(b"".join(files.packets(WORDS, (96, 96, 50)))),
+    "packet-file": streams(
+        b"".join(files.packets(WORDS, (96, 96, 50))),
+        b"".join(files.datagrams(np.tile(WORDS, 2), 96)),
+    ),
+    "glasgow": Target("take.dat", partial(read_recording, config=None), [files.glasgow_text(CUBE)]),
     "assembler": Target("packets", assemble, [struct.pack("<HBHBHB", 0, 90, 180, 90, 90, 90)]),
     "cube": Target("cube.npy", read_recording, [saved(CUBE.astype("c8")), saved(WORDS)]),
     "table": Target("a.csv", lambda path: read_table(path, ["path"]), ['x\npath;n\n"a;b";1,5\n']),

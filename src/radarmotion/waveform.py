@@ -1,10 +1,19 @@
 """What the radar sends and samples, and the axes that follow from it."""
 
+import math
 from dataclasses import dataclass
 
 from radarmotion.core.notebook import html_table
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
+
+WINDOW_S = 0.05
+"""A limb changes its speed by about a velocity bin in this time, so longer windows only blur."""
+MIN_WINDOW_LOOPS = 32
+_WINDOW_WAVELENGTH_M = 0.004
+_MAX_SERIES_LOOPS = 1024
+_MAX_SERIES_FRAME_S = 0.0175
+"""Chirps that are further apart follow no more than breathing."""
 
 Row = tuple[str, str]
 """A heading and its text, in a summary."""
@@ -82,12 +91,33 @@ class Waveform:
         return self.range_bins * self.range_resolution_m
 
     @property
+    def is_one_series(self) -> bool:
+        """Whether frames too short for a spectrum of their own hold evenly spaced chirps."""
+        is_short = self.loops < MIN_WINDOW_LOOPS and self.frame_period_s <= _MAX_SERIES_FRAME_S
+        return is_short and (self.loops == 1 or self.duty_cycle > 0.999)
+
+    @property
+    def slow_time_step_s(self) -> float:
+        """From a chirp to the next one of the same slot, which may lie in the next frame."""
+        return self.frame_period_s / self.loops if self.is_one_series else self.loop_period_s
+
+    @property
+    def doppler_loops(self) -> int:
+        """The loops of one Doppler spectrum: a frame's, or those of several in a series."""
+        if not self.is_one_series:
+            return self.loops
+        # The time in which a limb changes its speed by one bin grows with the wavelength.
+        window_s = WINDOW_S * math.sqrt(self.wavelength_m / _WINDOW_WAVELENGTH_M)
+        loops = 16 * round(window_s / self.slow_time_step_s / 16)
+        return min(max(loops, MIN_WINDOW_LOOPS), _MAX_SERIES_LOOPS) // self.loops * self.loops
+
+    @property
     def max_velocity_m_s(self) -> float:
-        return self.wavelength_m / (4 * self.loop_period_s)
+        return self.wavelength_m / (4 * self.slow_time_step_s)
 
     @property
     def velocity_resolution_m_s(self) -> float:
-        return 2 * self.max_velocity_m_s / self.loops
+        return 2 * self.max_velocity_m_s / self.doppler_loops
 
     @property
     def duty_cycle(self) -> float:

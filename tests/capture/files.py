@@ -33,6 +33,8 @@ LOG = """\
 01-Jan-2024 10:00:06: API:SensorStart,0,
 """
 
+TEST_SOURCE = "01-Jan-2024 10:00:07: API:EnableTestSource,1,1,0,\n"
+
 TOML = """\
 [waveform]
 start_frequency_hz = 77e9
@@ -234,6 +236,16 @@ def packets(words, sizes=(1456,)):
         records.append(header + payload)
         offset += len(payload)
     return records
+
+
+def datagrams(words, size=1456):
+    """Each packet as it leaves the card, with no length in its header."""
+    return [record[:4] + record[8:] for record in packets(words, (size,))]
+
+
+def glasgow_text(samples, chirp_samples=8):
+    lines = (f"{2048 + z.real:.0f}{2048 + z.imag:+.0f}i\n" for z in samples.ravel())
+    return f"5800000000\n1\n{chirp_samples}\n400000000\n" + "".join(lines)
 
 
 def save(folder, data, config, name="take.bin", capture=None):

@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 from itertools import groupby
 
@@ -7,6 +8,7 @@ from pytest import approx
 
 from radarmotion.capture.config import config_for, read_config
 from radarmotion.capture.config_files import parse_text
+from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.core.errors import ConfigError
 from tests.capture import files as f
 
@@ -29,6 +31,14 @@ def test_every_real_config_gives_its_expected_values(real_data, run):
                 "max_velocity_mps": facts["max_velocity_m_s"],
             }
             expected = {key: float(row[key]) for key in found if row[key]}
+            if name.startswith("infineon"):
+                # The table takes the whole sweep for sampled. A test below has the chip's slope.
+                sampled_us = facts["samples"] / 2
+                expected["range_resolution_m"] *= (sampled_us + 3.1125) / sampled_us
+                assert found["max_velocity_mps"] == approx(expected.pop("max_velocity_mps"), 5e-3)
+            if name == "studio_4lane_LogFile.txt":
+                # With one loop a frame, chirps are a frame apart, and not 65 us as in the table.
+                expected["max_velocity_mps"] *= 65 / 500
             assert {key: found[key] for key in expected} == approx(expected, rel=1e-3), name
             assert facts["complex"] == (row["sample_type"] == "complex")
             if row["tx_masks"] and "all" not in row["tx_masks"]:
@@ -48,7 +58,52 @@ def test_the_dialects_agree(text):
 def test_the_two_infineon_schemas_agree():
     waveform = parse_text(f.INFINEON).waveform
     assert waveform == parse_text(f.INFINEON_SEQUENCE).waveform
-    assert (waveform.range_resolution_m, waveform.rx) == (approx(0.029979, rel=1e-4), 3)
+    assert (waveform.range_resolution_m, waveform.rx) == (approx(0.032895, rel=1e-4), 3)
+    older = f.INFINEON.replace("start_freq", "lower_freq").replace("end_freq", "upper_freq")
+    assert parse_text(older).waveform == waveform
+
+
+@pytest.mark.parametrize(
+    ("start_ghz", "end_ghz", "samples", "ramp_step"),
+    [(58.5, 62.5, 64, 0x91D), (58, 59.2, 128, 0x16E)],
+)
+def test_infineons_slope_is_the_one_that_its_tool_programs(start_ghz, end_ghz, samples, ramp_step):
+    """The ramp step (RSU) counts 640 MHz / 2^20 in each cycle of the 80 MHz clock."""
+    sweep = {"start_frequency_Hz": start_ghz * 1e9, "end_frequency_Hz": end_ghz * 1e9}
+    document = json.loads(f.INFINEON)
+    document["device_config"]["fmcw_single_shape"] |= sweep | {"num_samples_per_chirp": samples}
+    slope_hz_per_s = parse_text(json.dumps(document)).waveform.slope_hz_per_s
+    assert slope_hz_per_s == approx(ramp_step * 640e6 / 2**20 * 80e6, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ("1", []),
+        ("1 0 2 0 0", []),
+        ("0 1 0", ["streaming-off"]),
+        ("2", ["streaming-off", "unknown-layout"]),
+        *((values, ["adc-logging"]) for values in ("1 0", "1 1 2", "1 0 3", "1 0 2 1")),
+    ],
+)
+def test_every_value_of_adc_logging_counts(values, codes):
+    config = parse_text(f.LOW_POWER_CFG.replace("adcLogging 1", f"adcLogging {values}"))
+    assert [problem.code for problem in config.problems] == codes
+
+
+def test_the_low_power_part_needs_four_lanes(tmp_path):
+    for lanes, codes in ((4, []), (2, ["lane-mismatch"])):
+        path = f.save(tmp_path, b"", f.LOW_POWER_CFG, capture=f.capture_json(lanes, reorder=0))
+        assert [problem.code for problem in config_for(path).problems] == codes
+
+
+@pytest.mark.parametrize("name", SHIPPED_CONFIGS)
+def test_shipped_configs_suit_their_boards(name):
+    config, text = read_config(name), SHIPPED_CONFIGS[name].read_text()
+    assert config.problems == ()
+    assert ("\nbpmCfg" in text) == (name == "whole-body-60ghz")
+    if "60ghz" in name:
+        assert int(config.waveform.slope_hz_per_s / (2.7e9 * 900e6 / 2**26)) % 2 == 0
 
 
 @pytest.mark.parametrize("chip", ["IWR6843", "AR1642"])
@@ -167,3 +222,8 @@ def test_capture_settings_are_chosen_by_their_prefix(tmp_path):
     assert not config_for(tmp_path / "sit_Raw_0.bin").layout.reordered
     with pytest.raises(ConfigError, match="disagree"):
         config_for(tmp_path / "jump_Raw_0.bin")
+
+
+def test_a_capture_json_without_its_format_table_says_nothing_about_order(tmp_path):
+    path = f.save(tmp_path, b"", f.cfg(), capture='{"DCA1000Config": {"lvdsMode": 2}}')
+    assert not config_for(path).layout.reordered

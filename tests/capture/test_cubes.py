@@ -1,3 +1,5 @@
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -112,3 +114,19 @@ def test_an_infineon_folder(tmp_path):
     for path in (tmp_path, folder, folder / "radar.npy"):
         assert is_recording(path)
         assert np.array_equal(f.whole(open_recording(path)), cube)
+
+
+@pytest.mark.parametrize(
+    ("index", "frames"), [(np.s_[:, 0], 3), (np.s_[0, 0], 1), (np.s_[0], 1), (np.s_[..., None], 3)]
+)
+def test_stated_axes_of_length_one_may_be_left_out_or_added(index, frames, tmp_path):
+    cube = f.scene((3, 32, 1, 1, 64)).real
+    (tmp_path / "config.json").write_text(re.sub(r"1,\s+2,\s+3", "1", f.INFINEON))
+    np.save(tmp_path / "radar.npy", (cube[:, :, 0].swapaxes(1, 2) + 2048).astype("u2")[index])
+    assert np.array_equal(f.whole(open_recording(tmp_path)), cube[:frames])
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_stack_of_takes_is_named(axis, tmp_path):
+    with pytest.raises(RecordingError, match="stack of takes"):
+        opened(tmp_path, np.stack([CUBE] * 3, axis))

@@ -137,6 +137,9 @@ def test_a_short_file_is_told_what_would_fit(tmp_path):
         (b"\x93NUMPY" + DATA, "NumPy array"),
         (b"xx" + bytes.fromhex("0201040306050807") + DATA, "point clouds"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (WORDS.astype("<f4").tobytes(), "32-bit floats"),
+        ((WORDS / 2048).tobytes(), "64-bit floats"),
+        (WORDS.astype("<i4").tobytes(), "32-bit integers"),
         (b"12,-7,3\n" * 9000, "text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -144,3 +147,20 @@ def test_a_short_file_is_told_what_would_fit(tmp_path):
 def test_another_kind_of_file_is_named(start, named, tmp_path):
     with pytest.raises(RecordingError, match=named):
         open_recording(f.save(tmp_path, start, f.cfg()))
+
+
+@pytest.mark.parametrize("size", [1456, 1462, 512])
+def test_packets_saved_as_they_left_the_card(size, tmp_path):
+    records = f.datagrams(WORDS, size)
+    recording = open_recording(f.save(tmp_path, b"".join(records), f.cfg()))
+    assert recording.problems == ()
+    assert np.array_equal(f.whole(recording, 5), CUBE)
+
+
+def test_packets_from_the_card_with_gaps_and_disorder(tmp_path):
+    records, lost = f.datagrams(WORDS), (0, 2, 45, *range(200, 330))
+    order = [n for n in range(len(records)) if n not in lost]
+    order[87:92] = order[91:86:-1]
+    recording = open_recording(f.save(tmp_path, b"".join(records[n] for n in order), f.cfg()))
+    assert f.lost_chirps(recording, 5) == chirps_of(*lost)
+    assert np.array_equal(recording.read(2, 4).cube(), CUBE[2:4])

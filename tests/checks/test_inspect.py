@@ -21,7 +21,12 @@ def problems(run, folder, text):
         (f.cfg().replace("77 20", "77 400"), "limbs-alias", "319 us"),
         (f.cfg(loops=2), "few-loops", "64 loops"),
         (f.cfg(samples=512), "sampling-past-ramp", "ramp"),
-        (f.cfg(samples=256, loops=240), "data-rate", "packet delay"),
+        (f.cfg(samples=256, loops=240) + "trackingCfg 1", "data-rate", "packet delay"),
+        (f.cfg(samples=130, loops=66), "demo-limit", "fewer samples or loops"),
+        (f.cfg(samples=64, loops=255, masks=(1,)), "demo-limit", "multiple of 2"),
+        (f.cfg(loops=18) + "bpmCfg -1 0 0 1", "demo-limit", "multiple of 4"),
+        (f.cfg(threshold=0), "demo-limit", "adcbufCfg"),
+        (f.LOG + f.TEST_SOURCE, "test-source", "Turn the test source off"),
         (f.cfg().replace(" 40 1 0", " 500 1 0"), "slow-frames", "50 ms"),
     ],
     ids=lambda value: value[:20],
@@ -106,3 +111,37 @@ def test_a_model_or_a_folder_in_place_of_a_recording(tmp_path):
     for path, words in ((tmp_path / "m.onnx", "model first"), (tmp_path, "Name the files")):
         with pytest.raises(RadarMotionError, match=words):
             open_recording(path)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        f.LOG + f.TEST_SOURCE,
+        f.XML.replace('"loopCount"', '"testSourceEn" value="1"/><param name="loopCount"'),
+    ],
+    ids=["log", "xml"],
+)
+def test_samples_from_the_test_source_are_refused_unless_wanted(config, run, tmp_path):
+    path, out = f.save(tmp_path, f.two_lanes(f.scene()), config), tmp_path / "map.npy"
+    problem = run("inspect", path, "--json").json["problems"][0]
+    assert (problem["code"], problem["spoils_results"]) == ("test-source", True)
+    assert "made the samples up" in run("features", path, "--out", out).err
+    (tmp_path / "radar.toml").write_text('base = "radar.cfg"\nignore = ["test-source"]')
+    assert not run("inspect", path, "--json").json["problems"][0]["spoils_results"]
+
+
+def test_a_test_source_that_was_turned_off_again_is_no_problem(run, tmp_path):
+    off = f.TEST_SOURCE.replace(",1,1,", ",0,1,")
+    assert problems(run, tmp_path, f.LOG + f.TEST_SOURCE + off) == {}
+
+
+def test_the_demos_limits_are_no_problem_once_samples_are_recorded(run, tmp_path):
+    path = f.save(tmp_path, f.two_lanes(f.in_blocks(f.scene(), 8)), f.cfg(threshold=0))
+    assert run("inspect", path, "--json").json["problems"] == []
+
+
+def test_no_library_talks_to_the_user(tmp_path):
+    (path := tmp_path / "demo.dat").write_bytes(bytes.fromhex("0201040306050807 cd81 ff9d") * 99)
+    command = [sys.executable, "-m", "radarmotion", "inspect", path]
+    (line,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert line.startswith("error: ")

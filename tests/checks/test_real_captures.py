@@ -52,7 +52,7 @@ def peaks(recording, count):
         ("studio-4lane-awr2243/adc_data_1.bin", [15, 22, 95], 2.93),
         ("udp-tdm-awr1642/frame.bin", [54], 2.35),
         ("udp-tdm-awr1642/framedata.npy", [54], 2.35),
-        ("infineon-reflectors/2_reflectors20251027-150925", [11, 17], 0.30),
+        ("infineon-reflectors/2_reflectors20251027-150925", [11, 17], 0.33),
     ],
 )
 def test_peaks_with_no_doubt_raised(name, bins, range_m, opened, caplog):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -191,3 +193,72 @@ def test_opening_reads_a_bounded_number_of_frames(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "read", lambda a, b: counts.append(b - a) or read(a, b))
     check_quickly(recording)
     assert sum(counts) == 3
+
+
+def with_headers(data, period, header):
+    starts = enumerate(range(0, len(data), period))
+    return b"".join(header(number) + data[at : at + period] for number, at in starts)
+
+
+RANDOM = np.random.default_rng(0)
+JUNK = {
+    "random bytes": lambda w: RANDOM.bytes(w.nbytes),
+    "loud noise": lambda w: RANDOM.normal(0, 500, w.size).astype("<i2"),
+    "shuffled": RANDOM.permutation,
+    "big-endian": lambda w: w.byteswap(),
+    "a byte out": lambda w: b"\1" + w.tobytes(),
+    "counters": lambda w: with_headers(w.tobytes(), 1456, lambda n: n.to_bytes(8, "little")),
+    "markers": lambda w: with_headers(w.tobytes(), 1000, lambda n: b"\x88\x13" * 4),
+    "checksums": lambda w: with_headers(w.tobytes(), 1456, lambda n: RANDOM.bytes(10)),
+    "frame times": lambda w: with_headers(w.tobytes(), w.nbytes // 3, lambda n: RANDOM.bytes(16)),
+}
+
+
+@pytest.mark.parametrize("spoil", JUNK)
+def test_junk_is_refused_whatever_its_cause(cube, spoil, tmp_path):
+    path = f.save(tmp_path, JUNK[spoil](f.two_lanes(cube[:3])), f.cfg_for(cube))
+    with pytest.raises(RecordingError, match="do not look like a radar's samples"):
+        open_checked(path)
+    assert [problem.code for problem in check_recording(open_recording(path))] == ["junk"]
+
+
+@pytest.mark.parametrize("gain", [0.002, 1, 100])
+def test_a_capture_that_was_cut_short_is_no_junk(cube, gain, tmp_path):
+    loud = cube * gain
+    words = f.two_lanes(np.rint(loud.real.clip(-2e4, 2e4) + 1j * loud.imag.clip(-2e4, 2e4)))
+    words[:728] = 0
+    assert "junk" not in codes(tmp_path, words[:-1500], f.cfg_for(cube))
+
+
+def test_another_radars_unsigned_samples_are_named(tmp_path):
+    beat = np.cos(2 * np.pi * (7.3 * np.arange(64) / 64 + 0.1 * np.arange(1536)[:, None]))
+    words = np.rint(2048 + 900 * beat + RANDOM.normal(0, 5, beat.shape)).astype("<i2")
+    with pytest.raises(RecordingError, match="unsigned 12-bit real samples") as error:
+        open_checked(f.save(tmp_path, words, f.cfg()))
+    assert "lanes" not in str(error.value)
+    assert codes(tmp_path, f.two_lanes(f.scene() + 1500 + 1500j)) == []
+
+
+ROOM = np.rint(room() / 2)
+
+
+@pytest.mark.parametrize(
+    ("words", "capture", "is_mended"),
+    [
+        (f.two_lanes(ROOM, q_first=True) ^ -32768, None, True),
+        (f.four_lanes(ROOM) & 0xFFF, None, True),
+        (f.reorder(f.two_lanes(ROOM), 2) ^ -32768, f.capture_json(), True),
+        (f.four_lanes(room((3, 32, 1, 4, 128))), None, False),
+        (np.pad(f.two_lanes(ROOM).reshape(-1, 2), [(0, 0), (0, 2)]), None, False),
+    ],
+    ids=range(5),
+)
+def test_advice_is_given_only_if_following_it_works(words, capture, is_mended, tmp_path):
+    path = f.save(tmp_path, words, f.cfg(), capture=capture)
+    with pytest.raises(RecordingError) as error:
+        open_checked(path)
+    settings = re.findall(r"`(\w+ = \w+)`", str(error.value))
+    assert bool(settings) == is_mended
+    if settings:
+        (tmp_path / "radar.toml").write_text("\n".join(['base = "radar.cfg"\n[layout]', *settings]))
+        assert np.array_equal(f.whole(open_checked(path)), ROOM)

@@ -36,7 +36,24 @@ def other_kind_of_file(head: bytes) -> str | None:
             "the point clouds that TI's demo sends over its serial port (raw samples come only "
             "through a capture card)"
         )
-    return "text" if re.fullmatch(rb"[ -~\t\r\n]*+", head) else None
+    return "text" if re.fullmatch(rb"[ -~\t\r\n]*+", head) else _wider_numbers(head)
+
+
+def _wider_numbers(head: bytes) -> str | None:
+    """A signal's words fill every place alike. Wider numbers put signs and exponents in some."""
+    if len(head) < 4096:
+        return None
+    words = np.frombuffer(head, "<i2", 2048)
+    fix = "(save them as .npy, with their shape)"
+    # The top word of a float from about a millionth to a million.
+    for width, lowest, highest in ((4, 0x3EB0, 0x4130), (2, 0x3580, 0x4980)):
+        sizes = words[width - 1 :: width] & 0x7FFF
+        is_usual = (sizes > lowest) & (sizes < highest)
+        if is_usual.sum() > max(256, 0.98 * np.count_nonzero(sizes)):
+            return f"{16 * width}-bit floats {fix}"
+    low, high = words[::2], words[1::2]
+    is_extended = np.array_equal(high, low >> 15) and high.any()
+    return f"32-bit integers {fix}" if is_extended else None
 
 
 def looks_offset_binary(words: NDArray) -> bool:

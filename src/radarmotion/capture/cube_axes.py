@@ -72,6 +72,11 @@ def choose_axes(array: StoredArray, config: RadarConfig, name: str) -> CubeAxes:
     if fits:
         choices = " or ".join(str(list(fit.names)) for fit in fits[:4])
         raise RecordingError(f"The axes of {name}, {array.shape}, could be {choices}. {state}")
+    if is_stack(array, config):
+        raise RecordingError(
+            f"Expected one take in {name}, but its shape {array.shape} fits a stack of takes. "
+            "Save each in a file of its own, or join consecutive parts of one along its frames."
+        )
     raise RecordingError(
         f"{name} holds an array of {array.dtype} with shape {array.shape}, but {config.name} "
         f"makes frames of {waveform.loops} loops, {waveform.slots} slots, {waveform.rx} receivers "
@@ -93,6 +98,17 @@ def readings(array: StoredArray, config: RadarConfig) -> list[CubeAxes]:
     return fits(np.iscomplexobj(array.take((slice(1),) * len(array.shape))))
 
 
+def is_stack(array: StoredArray, config: RadarConfig) -> bool:
+    """Whether takes of several frames each lie along the array's first or last axis."""
+    shape, waveform, stated = array.shape, config.waveform, config.layout.axes
+    # With fewer axes, one that merges others would fit nearly any array.
+    return len(shape) > 3 and any(
+        fit.frames > 1
+        for take in (shape[1:], shape[:-1])
+        for fit in _fitting_axes(take, waveform, array.dtype.kind == "c", stated)
+    )
+
+
 def _fitting_axes(
     shape: tuple[int, ...], waveform: Waveform, is_complex: bool, stated: tuple[str, ...] = ()
 ) -> list[CubeAxes]:
@@ -100,8 +116,8 @@ def _fitting_axes(
     if len(shape) > _MAX_AXES or 0 in shape or (is_complex and not waveform.is_complex):
         return []
     if stated:
-        choices = [[_parse(name)] for name in stated]
-        if len(stated) != len(shape):
+        choices = [[axis] for axis in _matched([_parse(name) for name in stated], shape, sizes)]
+        if len(choices) != len(shape):
             return []
     else:
         choices = [[_parse(name) for name in _DEFAULT_AXES] for _ in shape]
@@ -118,6 +134,18 @@ def _fitting_axes(
         if sorted(reading.parts) in (needed, sorted([*needed, "frame"])):
             fits.append(reading)
     return fits
+
+
+def _matched(stated: list[Axis], shape: tuple[int, ...], sizes: dict[str, int]) -> list[Axis]:
+    """A stated axis for each of the array's. Either may have or lack axes of length one."""
+    if len(stated) == len(shape):
+        return stated
+    long_axes = [axis for axis in stated if any(sizes.get(part) != 1 for part in axis)]
+    count = sum(length > 1 for length in shape)
+    if len(long_axes) > count:
+        long_axes = [axis for axis in long_axes if axis != ("frame",)]
+    remaining = iter(long_axes)
+    return [next(remaining) if n > 1 else () for n in shape] if len(long_axes) == count else []
 
 
 def _sizes(waveform: Waveform, has_iq_axis: bool) -> dict[str, int]:

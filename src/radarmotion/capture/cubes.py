@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 
 from radarmotion._runtime.arrays import StoredArray, find_arrays
 from radarmotion.capture.byte_ranges import ByteRange
-from radarmotion.capture.cube_axes import readings
+from radarmotion.capture.cube_axes import is_stack, readings
 from radarmotion.capture.recording import CubeRecording, Recording
-from radarmotion.capture.settings import RadarConfig
+from radarmotion.capture.settings import IGNORABLE_FAULTS, RadarConfig
 from radarmotion.capture.streams import StreamRecording
 from radarmotion.core.errors import RecordingError, suggest
+
+_NOT_OF_CUBES = {"unknown-layout", "adc-logging", *IGNORABLE_FAULTS}
+"""An array has no wire layout, and what may be ignored is left to the checks."""
 
 
 class _SavedWords:
@@ -35,7 +38,7 @@ def open_cube(path: Path, config: RadarConfig) -> Recording:
     if _is_stream(array, config):
         return StreamRecording(_SavedWords(path, array), config, path.name)
     for problem in config.problems:
-        if problem.spoils_results and problem.code != "unknown-layout":
+        if problem.spoils_results and problem.code not in _NOT_OF_CUBES:
             raise RecordingError(f"{config.name}: {problem}")
     recording = CubeRecording(array, config, path.name)
     recording.path, recording.files = path, (path,)
@@ -55,7 +58,8 @@ def holds_samples(path: Path, config: RadarConfig | None) -> bool:
         return False
     if config.layout.axes and config.source and config.source.stem in (path.stem, "config"):
         return True
-    return any(_is_stream(array, config) or readings(array, config) for array in arrays)
+    tests = (_is_stream, readings, is_stack)
+    return any(test(array, config) for array in arrays for test in tests)
 
 
 def _holds_counts(array: StoredArray) -> bool:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from radarmotion._runtime.files import PathLike
+from radarmotion.capture import glasgow
 from radarmotion.capture.config import ConfigLike, config_for
 from radarmotion.capture.cubes import holds_samples, open_cube
 from radarmotion.capture.recording import Recording
@@ -14,7 +15,7 @@ ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf")
 
 
 def open_recording(path: PathLike, config: ConfigLike = None) -> Recording:
-    """Open a stream of words, a raw cube or an Infineon folder, without judging its samples."""
+    """Open a stream of words, a cube, text or an Infineon folder, without judging its samples."""
     given = Path(path)
     path = _samples_file(given)
     if not path.exists():
@@ -29,7 +30,8 @@ def open_recording(path: PathLike, config: ConfigLike = None) -> Recording:
             f"Expected a recording, but {path} is a model. Name the model first, then the take."
         )
     if path.suffix.lower() not in ARRAY_SUFFIXES:
-        return open_stream(path, config)
+        opener = glasgow.open_glasgow_text if glasgow.is_glasgow_text(path) else open_stream
+        return opener(path, config)
     recording = open_cube(path, config_for(path, config))
     recording.name = given.name or recording.name
     return recording
@@ -40,6 +42,8 @@ def is_recording(path: PathLike, config: ConfigLike = None) -> bool:
     path = Path(path)
     if path.is_dir():
         return bool(_infineon_arrays(path))
+    if path.suffix.lower() == glasgow.SUFFIX:
+        return glasgow.is_glasgow_text(path)
     if path.suffix.lower() not in ARRAY_SUFFIXES:
         return path.suffix.lower() in STREAM_SUFFIXES
     try:

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,43 +13,90 @@ from radarmotion.capture.byte_ranges import ByteRange, gaps
 from radarmotion.capture.parts import JoinedFiles
 from radarmotion.core.errors import RecordingError
 
-_HEADER = struct.Struct("<IIIH")
+_SAVED_HEADER = struct.Struct("<IIIH")
 """Sequence number, payload length, and the low and high parts of the payload's offset."""
+_UDP_HEADER = struct.Struct("<IIH")
+"""The same without the length, as the card sends it."""
 
+_MIN_PAYLOAD_BYTES = 48
 _MAX_PAYLOAD_BYTES = 1472
-_MAX_RECORD_BYTES = _HEADER.size + _MAX_PAYLOAD_BYTES
+_MAX_RECORD_BYTES = _SAVED_HEADER.size + _MAX_PAYLOAD_BYTES
 _DISORDER_BYTES = 64 * _MAX_RECORD_BYTES
 """How far from its place a packet is looked for. One that is further away counts as lost."""
 _CHUNK_BYTES = 1 << 20
 MAX_STREAM_PER_FILE_BYTE = 16
 
 
-def _header(data: NDArray[np.uint8], position: int) -> tuple[int, int] | None:
-    """The offset and length of the payload, if a header could start at `position`."""
-    if position + _HEADER.size > len(data):
-        return None
-    sequence, length, low, high = _HEADER.unpack_from(data.data, position)
-    offset = high << 32 | low
-    is_plausible = 0 < length <= _MAX_PAYLOAD_BYTES and offset <= sequence * _MAX_PAYLOAD_BYTES
-    return (offset, length) if is_plausible and sequence <= offset + 1 else None
+class _Header(NamedTuple):
+    sequence: int
+    offset: int
+    length: int
 
 
-def starts_packets(data: NDArray[np.uint8], position: int = 0) -> bool:
-    """Whether three headers, or as many as there is room for, follow from `position`."""
-    for count in range(3):
-        if (header := _header(data, position)) is None:
-            return count > 0 and position + _HEADER.size > len(data)
-        position += _HEADER.size + header[1]
-    return True
+@dataclass(frozen=True)
+class PacketFormat:
+    """Packets as TI's tools save them or, given their one length, as they left the card."""
+
+    payload_bytes: int | None = None
+
+    @classmethod
+    def detect(cls, head: NDArray[np.uint8]) -> Self | None:
+        """The format of the packets that these bytes start with, if they do."""
+        lengths = range(_MAX_PAYLOAD_BYTES, _MIN_PAYLOAD_BYTES - 1, -2)
+        may_be_udp = len(head) > _MAX_RECORD_BYTES and cls(_MAX_PAYLOAD_BYTES).header(head, 0)
+        formats = map(cls, [None, *lengths] if may_be_udp else [None])
+        return next((each for each in formats if each.starts_packets(head, 0)), None)
+
+    @property
+    def header_bytes(self) -> int:
+        return (_UDP_HEADER if self.payload_bytes else _SAVED_HEADER).size
+
+    def header(self, data: NDArray[np.uint8], position: int) -> _Header | None:
+        """The header at `position`, if one could start there."""
+        if position + self.header_bytes > len(data):
+            return None
+        if length := self.payload_bytes:
+            sequence, low, high = _UDP_HEADER.unpack_from(data.data, position)
+        else:
+            sequence, length, low, high = _SAVED_HEADER.unpack_from(data.data, position)
+        offset = high << 32 | low
+        is_plausible = 0 < length <= _MAX_PAYLOAD_BYTES and offset <= sequence * _MAX_PAYLOAD_BYTES
+        # Without a length to vouch for it, a run of zeros would pass for a header.
+        is_plausible &= sequence <= offset + 1 and (sequence > 0 or not self.payload_bytes)
+        return _Header(sequence, offset, length) if is_plausible else None
+
+    def starts_packets(self, data: NDArray[np.uint8], position: int) -> bool:
+        """Whether three headers, or as many as there is room for, follow from `position`."""
+        shifts = set()
+        for count in range(3):
+            if (header := self.header(data, position)) is None:
+                return count > 0 and position + self.header_bytes > len(data)
+            shifts.add(header.offset - header.sequence * header.length)
+            if self.payload_bytes and len(shifts) > 1:
+                return False
+            position += self.header_bytes + header.length
+        return True
+
+    def offsets(self, records: NDArray[np.uint8], first: _Header) -> NDArray[np.int64]:
+        """The offsets of the leading (record, byte) rows that are packets as long as `first`."""
+        parts = np.ascontiguousarray(records[:, : self.header_bytes]).view("<u2").astype(np.int64)
+        offsets = parts[:, -1] << 32 | parts[:, -2] << 16 | parts[:, -3]
+        if self.payload_bytes:
+            later = (parts[:, 1] << 16 | parts[:, 0]) - first.sequence
+            fits = offsets - first.offset == later * first.length
+        else:
+            fits = (parts[:, 3] << 16 | parts[:, 2]) == first.length
+        return offsets[: np.argmin(np.append(fits, False))]
 
 
 class PacketFile:
     """The stream that the packets carried. Offsets rise through the file, so none is indexed."""
 
-    def __init__(self, files: JoinedFiles) -> None:
-        self._files, self.paths = files, files.paths
-        first = _header(files.read(0, _HEADER.size)[0], 0)
-        self._record_bytes = _HEADER.size + (first[1] if first else 0)
+    def __init__(self, files: JoinedFiles, packets: PacketFormat) -> None:
+        self._files, self.paths, self._packets = files, files.paths, packets
+        first = packets.header(files.read(0, packets.header_bytes)[0], 0)
+        self._payload_bytes = first.length if first else 1
+        self._record_bytes = packets.header_bytes + self._payload_bytes
         tail = self._packet_after(max(files.size - _DISORDER_BYTES, 0))[0]
         self.size = max((start + rows.size for start, rows in self._runs(tail)), default=0)
         if self.size > MAX_STREAM_PER_FILE_BYTE * files.size:
@@ -87,7 +136,7 @@ class PacketFile:
     def _position_before(self, offset: int) -> int:
         """Where a packet starts, safely before the one that should hold `offset`."""
         low, high = 0, self._files.size
-        guess = offset // max(self._record_bytes - _HEADER.size, 1) * self._record_bytes
+        guess = offset // self._payload_bytes * self._record_bytes
         probes = [guess + _DISORDER_BYTES // 2, guess - _DISORDER_BYTES // 2]
         while high - low > _DISORDER_BYTES:
             middle = probes.pop() if probes else (low + high) // 2
@@ -101,11 +150,11 @@ class PacketFile:
         position -= position % self._record_bytes
         data, _ = self._files.read(position, position + 7 * _MAX_RECORD_BYTES)
         for start in range(_MAX_RECORD_BYTES):
-            if starts_packets(data, start):
+            if self._packets.starts_packets(data, start):
                 at, offsets = start, list[int]()
-                while len(offsets) < 5 and (header := _header(data, at)):
-                    offsets.append(header[0])
-                    at += _HEADER.size + header[1]
+                while len(offsets) < 5 and (header := self._packets.header(data, at)):
+                    offsets.append(header.offset)
+                    at += self._packets.header_bytes + header.length
                 return position + start, sorted(offsets)[len(offsets) // 2]
         raise self._damaged(position)
 
@@ -113,23 +162,20 @@ class PacketFile:
         self, position: int, chunk_bytes: int = _CHUNK_BYTES
     ) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         """The offset and the (packet, byte) payloads of each run of consecutive packets."""
-        while position + _HEADER.size < self._files.size:
+        header_bytes = self._packets.header_bytes
+        while position + header_bytes < self._files.size:
             data, _ = self._files.read(position, position + chunk_bytes)
-            if (header := _header(data, 0)) is None:
+            if (header := self._packets.header(data, 0)) is None:
                 raise self._damaged(position)
-            offset, length = header
-            record_bytes = _HEADER.size + length
+            record_bytes = header_bytes + header.length
             if len(data) < record_bytes:
-                yield offset, data[None, _HEADER.size :]
+                yield header.offset, data[None, header_bytes:]
                 return
             records = data[: len(data) // record_bytes * record_bytes].reshape(-1, record_bytes)
-            fields = np.ascontiguousarray(records[:, 4:12]).view("<u4")
-            high = np.ascontiguousarray(records[:, 12:14]).view("<u2")[:, 0].astype(np.int64)
-            count = int(np.argmin(np.append(fields[:, 0] == length, False)))
-            offsets = (high << 32 | fields[:, 1])[:count]
-            edges = [0, *(np.flatnonzero(np.diff(offsets) != length) + 1).tolist(), count]
+            count = len(offsets := self._packets.offsets(records, header))
+            edges = [0, *(np.flatnonzero(np.diff(offsets) != header.length) + 1).tolist(), count]
             for first, last in pairwise(edges):
-                yield int(offsets[first]), records[first:last, _HEADER.size :]
+                yield int(offsets[first]), records[first:last, header_bytes:]
             position += count * record_bytes
             # Where lengths keep changing, a large read would be wasted each time.
             chunk_bytes = min(max(4 * count * record_bytes, _MAX_RECORD_BYTES), _CHUNK_BYTES)

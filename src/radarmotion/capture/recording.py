@@ -13,7 +13,7 @@ from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.cube_axes import choose_axes
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
-from radarmotion.core.errors import Problem
+from radarmotion.core.errors import Problem, RecordingError
 from radarmotion.core.frames import Frames
 from radarmotion.core.notebook import html_table
 from radarmotion.waveform import Row, Waveform
@@ -65,6 +65,10 @@ class Recording:
     def read(self, start: int, stop: int) -> Frames:
         """The frames from `start` up to `stop`, both within the recording."""
         raise NotImplementedError
+
+    def with_config(self, config: RadarConfig) -> "Recording":
+        """The same stored values, read as another config says."""
+        raise RecordingError(f"{self.name} has no stored values to read in another way.")
 
     def blocks(
         self, frames_per_block: int | None = None, start: int = 0, stop: int | None = None
@@ -136,6 +140,9 @@ class CubeRecording(Recording):
         if lost is not None and words.dtype == np.float32:
             words = np.nan_to_num(words, nan=0, posinf=0, neginf=0)
         return Frames(words, self._word_map, start, lost)
+
+    def with_config(self, config: RadarConfig) -> Recording:
+        return CubeRecording(self._array, config, self.name)
 
     def _words(self, values: NDArray) -> NDArray:
         layout, shape = self.config.layout, (len(values), self.waveform.frame_bytes // 2)

@@ -30,6 +30,7 @@ LIMITS = {
 
 INFERRED_FAULTS = frozenset({"word-order", "iq-order", "frame-size"})
 """The problems that are inferred from how the scene looks, which an odd scene can mimic."""
+IGNORABLE_FAULTS = INFERRED_FAULTS | {"junk", "test-source"}
 
 ANOTHER_CONFIG = "Was it recorded with another config? Pass that with `config=`."
 STATE_THE_LAYOUT = "If you know the layout, state it in a radar.toml (see docs/formats.md)."
@@ -64,7 +65,7 @@ class RadarConfig:
     takes_capture_json: bool = False
     """The layout is that of a TI radar's wire, which the capture tool may have changed."""
     ignored: frozenset[str] = frozenset()
-    """Those of `INFERRED_FAULTS` that do not stop a command, as the user vouches for the config."""
+    """Those of `IGNORABLE_FAULTS` that stop no command, as the user vouches for the config."""
 
     def __post_init__(self) -> None:
         _check_waveform(self.waveform)
@@ -115,7 +116,7 @@ class RadarConfig:
     def require_decodable(self) -> None:
         """Refuse a stream of bytes that could only be decoded by guessing."""
         for problem in self.problems:
-            if problem.spoils_results:
+            if problem.spoils_results and problem.code not in IGNORABLE_FAULTS:
                 raise ConfigError(f"{self.name}: {problem}")
         self.layout.check(self.waveform)
         _check_frame_size(self.frame_bytes)

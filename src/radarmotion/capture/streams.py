@@ -14,7 +14,7 @@ from radarmotion.capture import hsi, loss
 from radarmotion.capture.appearance import looks_offset_binary, other_kind_of_file
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import ConfigLike, RadarConfig, beside_saved, config_for, read_notes
-from radarmotion.capture.packet_file import PacketFile, starts_packets
+from radarmotion.capture.packet_file import PacketFile, PacketFormat
 from radarmotion.capture.parts import JoinedFiles, find_parts
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.sizes import count_frames
@@ -69,6 +69,9 @@ class StreamRecording(Recording):
             hsi.check_headers(raw.view("<i2"), self.config, first, self.name)
         return self._without_fill(frames, data[: len(data) // 2 * 2].view("<i2"), before)
 
+    def with_config(self, config: RadarConfig) -> Recording:
+        return StreamRecording(self.stream, config, self.name, self.known_lost)
+
     def _without_fill(self, frames: Frames, words: NDArray[np.int16], before: int) -> Frames:
         """Mark the chirps in which the capture tool wrote zeros for a lost packet."""
         layout = self.config.layout
@@ -101,11 +104,12 @@ def open_stream(path: Path, given: ConfigLike) -> StreamRecording:
     if len(files.paths) > 1:
         log.info("Joining %d parts, from %s on.", len(files.paths), files.paths[0].name)
     name = files.paths[0].name
-    if starts_packets(head if files.paths[0] == path else files.read(0, _HEAD_BYTES)[0]):
+    head = head if files.paths[0] == path else files.read(0, _HEAD_BYTES)[0]
+    if packets := PacketFormat.detect(head):
         # The capture tool saves packets as they came, whatever its settings ask for.
         if config.takes_capture_json:
             config = config.with_layout(reordered=False, offset_binary=False)
-        return StreamRecording(PacketFile(files), config, name)
+        return StreamRecording(PacketFile(files, packets), config, name)
     if notes is None:
         return StreamRecording(files, config, name)
     config, conflicts = beside_saved(config, notes.config)

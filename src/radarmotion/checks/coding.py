@@ -6,27 +6,15 @@ import numpy as np
 
 from radarmotion.capture.appearance import looks_offset_binary
 from radarmotion.capture.streams import StreamRecording
-from radarmotion.checks.excerpt import Excerpt
+from radarmotion.checks.advice import misread
+from radarmotion.checks.excerpt import Excerpt, flatness_db
 from radarmotion.core.errors import Problem
-
-OTHER_CONFIG = "Use the config that it was recorded with"
-
-
-def misread(
-    code: str, message: str, fix: str = OTHER_CONFIG, is_certain: bool = True, **changes: Any
-) -> Problem:
-    """A problem that these changes to the layout should mend."""
-    settings = "` and `".join(f"{key} = {str(value).lower()}" for key, value in changes.items())
-    fix += (
-        f", or state `{settings}` under [layout] in a radar.toml whose `base` names the config, "
-        "and pass that with `config=` (see docs/formats.md)."
-    )
-    return Problem(code, message, fix, is_certain)
 
 
 def check_coding(excerpt: Excerpt) -> Problem | None:
     """The first sign that the values are not the ADC's. Any of them spoils every result."""
-    return _offset_binary(excerpt) or _unsigned(excerpt) or _too_wide(excerpt) or _lanes(excerpt)
+    checks = (_offset_binary, _unsigned, _too_wide, _lanes, _unipolar)
+    return next(filter(None, (check(excerpt) for check in checks)), None)
 
 
 def _offset_binary(excerpt: Excerpt) -> Problem | None:
@@ -50,7 +38,9 @@ def _unsigned(excerpt: Excerpt) -> Problem | None:
         return None
     low, high = np.mean(values < 2**bits / 4), np.mean(values >= 2**bits * 3 / 4)
     on_rails = np.mean((values == values.max()) | (values == 0))
-    if min(low, high) < 0.1 or low + high < 0.9 or on_rails > 0.6 * (low + high):
+    # A TI radar's words are never all positive, so a weaker sign will do for them.
+    at_ends = 0.7 if excerpt.recording.config.takes_capture_json else 0.9
+    if min(low, high) < 0.1 or low + high < at_ends or on_rails > 0.6 * (low + high):
         return None
     changes: dict[str, Any] = {"bits": bits} if bits < 16 else {}
     if excerpt.usable[0].words.dtype != np.int16:
@@ -95,3 +85,27 @@ def _lanes(excerpt: Excerpt) -> Problem | None:
     )
     fix = "Set the card to two lanes (lvdsMode 2, or its switch) and record again"
     return misread("lane-mismatch", message, fix, lanes=4)
+
+
+def _unipolar(excerpt: Excerpt) -> Problem | None:
+    """A TI radar's samples swing about zero. Other ADCs give real ones about half of full scale."""
+    recording, values = excerpt.recording, excerpt.values
+    if not (isinstance(recording, StreamRecording) and recording.config.takes_capture_json):
+        return None
+    bits = int(values.max()).bit_length()
+    if values.min() <= 0 or bits < 8 or values.min() == values.max():
+        return None
+    # The other radar's chirps are of unknown length, so both readings are cut into short pieces.
+    words, samples = excerpt.usable[0].words[0, : 1 << 16], min(recording.waveform.samples, 32)
+    as_real = words[: len(words) // samples * samples].reshape(1, -1, 1, 1, samples)
+    readings = (as_real.astype(np.float32), excerpt.cube[..., :samples])
+    real_db, stated_db = (flatness_db(cube - cube.mean())[0] for cube in readings)
+    if real_db > stated_db + 0.5:
+        return None
+    message = (
+        f"The words all lie from {values.min():.0f} to {values.max():.0f}, and look like unsigned "
+        f"{bits + bits % 2}-bit real samples. TI's radars give signed ones, so this is no capture "
+        f"of the radar in {recording.config.name}."
+    )
+    fix = "Describe the radar that made it in a radar.toml (see docs/formats.md)."
+    return Problem("other-radar", message, fix, spoils_results=True)

@@ -21,6 +21,12 @@ def check_config(config: RadarConfig) -> list[Problem]:
     return [*config.problems, *_transport(config), *_coverage(config.waveform)]
 
 
+def check_recorded_config(config: RadarConfig) -> list[Problem]:
+    """The same for a config whose samples are here: so it ran, and its layout could be read."""
+    problems = (problem for problem in check_config(config) if not problem.spoils_results)
+    return [problem for problem in problems if problem.code not in ("streaming-off", "demo-limit")]
+
+
 def _transport(config: RadarConfig) -> Iterator[Problem]:
     try:
         config.layout.check(config.waveform)
@@ -41,14 +47,15 @@ def _transport(config: RadarConfig) -> Iterator[Problem]:
 def _coverage(waveform: Waveform) -> Iterator[Problem]:
     if waveform.max_velocity_m_s < LIMB_SPEED_M_S:
         period_us = waveform.wavelength_m / (4 * LIMB_SPEED_M_S) * 1e6
+        cure = "idle time, or use fewer transmitters" if waveform.loops > 1 else "frame period"
         yield Problem(
             "limbs-alias",
             f"Speeds above {waveform.max_velocity_m_s:.2f} m/s alias, and a walker's limbs reach "
             f"about {LIMB_SPEED_M_S:g} m/s.",
-            f"For whole-body motion, cut a loop from {waveform.loop_period_s * 1e6:.0f} us to "
-            f"{int(period_us)} us or less: shorten the idle time, or use fewer transmitters.",
+            f"For whole-body motion, cut a loop from {waveform.slow_time_step_s * 1e6:.0f} us to "
+            f"{int(period_us)} us or less: shorten the {cure}.",
         )
-    if waveform.loops < MIN_LOOPS:
+    if waveform.doppler_loops < MIN_LOOPS:
         message = f"A frame has {waveform.loops} loops, which tell too few speeds apart."
         yield Problem("few-loops", message, "Use 64 loops or more.")
     if waveform.frame_period_s > MAX_FRAME_PERIOD_S:

@@ -16,6 +16,8 @@ MIN_SAMPLES = 4096
 """That the checks of order and size can judge by."""
 _MAX_LOOPS = 16
 _MAX_SLOTS = 4
+_MIN_NOISE = (3 / 8) ** 2
+"""One count squared, after two Hann windows."""
 
 
 def spread_frames(recording: Recording, count: int, max_bytes: int) -> Iterator[Frames]:
@@ -56,6 +58,19 @@ def power(values: NDArray) -> NDArray[np.float64]:
     return np.square(np.abs(values), dtype=np.float64)
 
 
+def flatness_db(cube: NDArray) -> NDArray[np.float64]:
+    """How evenly power is spread over range, and over range and Doppler. Noise gives 0.
+
+    Every order of the same words has the same power. The right one gathers it in the fewest
+    cells, and a wrong one copies each target.
+    """
+    spectra = spectrum(spectrum(cube, 4), 1)
+    # Made-up samples may lack noise, and then empty cells would decide.
+    cells = power(spectra).mean(axis=(0, 2, 3)) + _MIN_NOISE
+    logs = np.array([np.log10(cells.mean(axis=0)).mean(), np.log10(cells).mean()])
+    return 10 * (logs - np.log10(cells.mean()))
+
+
 @dataclass(frozen=True)
 class Excerpt:
     recording: Recording
@@ -66,7 +81,7 @@ class Excerpt:
         """At least `count` frames, and more where each holds few chirps or samples."""
         waveform = recording.waveform
         count *= -(-_MAX_LOOPS // max(waveform.loops, 4))
-        if recording.config.ignored != INFERRED_FAULTS:
+        if not recording.config.ignored >= INFERRED_FAULTS:
             chirps = min(waveform.loops, _MAX_LOOPS) * min(waveform.slots, _MAX_SLOTS)
             count = max(
                 count, min(-(-MIN_SAMPLES // (chirps * waveform.rx * waveform.samples)), 32)

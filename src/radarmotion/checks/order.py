@@ -1,40 +1,25 @@
 """Whether the words lie in the order that the config gives."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radarmotion.capture.config import RadarConfig
-from radarmotion.checks.coding import OTHER_CONFIG, misread
-from radarmotion.checks.excerpt import Excerpt, echo_bins, power, spectrum
+from radarmotion.checks.advice import misread
+from radarmotion.checks.excerpt import Excerpt, echo_bins, flatness_db
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.core.frames import WordMap
 from radarmotion.dsp.framing import noise_floor
 
 _DOUBTFUL_GAIN_DB = 0.5
 _CERTAIN_GAIN_DB = 2.0
-_MIN_NOISE = (3 / 8) ** 2
-"""One count squared, after two Hann windows."""
 _MIRROR_RATIO = 5.0
 _LEAKAGE_BINS = 4
 _LEAKAGE_RATIO = 4.0
 
 
-def _flatness_db(cube: NDArray) -> NDArray[np.float64]:
-    """How evenly power is spread over range, and over range and Doppler. Noise gives 0.
-
-    Every order of the same words has the same power. The right one gathers it in the fewest
-    cells, and a wrong one copies each target.
-    """
-    spectra = spectrum(spectrum(cube, 4), 1)
-    # Made-up samples may lack noise, and then empty cells would decide.
-    cells = power(spectra).mean(axis=(0, 2, 3)) + _MIN_NOISE
-    logs = np.array([np.log10(cells.mean(axis=0)).mean(), np.log10(cells).mean()])
-    return 10 * (logs - np.log10(cells.mean()))
-
-
-def _other_orders(config: RadarConfig) -> Iterator[dict[str, int]]:
+def _other_orders(config: RadarConfig) -> Iterator[dict[str, Any]]:
     """Changes to the layout that neither the file's size nor its headers would show."""
     layout = config.layout
     if layout.scrambled or config.has_hsi_headers:
@@ -55,7 +40,7 @@ def _signature(word_map: WordMap) -> tuple[bytes, ...]:
 
 def check_word_order(excerpt: Excerpt) -> Problem | None:
     config = excerpt.recording.config
-    flatness_db, best_gain_db, best = _flatness_db(excerpt.cube), _DOUBTFUL_GAIN_DB, None
+    stated_db, best_gain_db, best = flatness_db(excerpt.cube), _DOUBTFUL_GAIN_DB, None
     tried = {_signature(config.layout.word_map(config.waveform))}
     # Range-Doppler cells are averaged little, so noise alone moves their measure.
     chance_db = np.array([0, 50 / np.sqrt(excerpt.cube.size)])
@@ -70,7 +55,7 @@ def check_word_order(excerpt: Excerpt) -> Problem | None:
         if (signature := _signature(word_map)) in tried:
             continue
         tried.add(signature)
-        gains_db = flatness_db - _flatness_db(excerpt.read_as(word_map))
+        gains_db = stated_db - flatness_db(excerpt.read_as(word_map))
         # One measure must be clearly better, and the other no worse.
         if gains_db.min() > -0.05 and (gains_db - chance_db).max() > best_gain_db:
             best_gain_db, best = (gains_db - chance_db).max(), changes
@@ -81,8 +66,8 @@ def check_word_order(excerpt: Excerpt) -> Problem | None:
         f"Read as the config says ({config.layout.describe(config.waveform)}), the scene is full "
         f"of ghosts. In another order of the words it is {best_gain_db:.1f} dB cleaner."
     )
-    fix = OTHER_CONFIG + ", or put the capture JSON beside it" * ("reordered" in changes)
-    return misread("word-order", message, fix, bool(best_gain_db > _CERTAIN_GAIN_DB), **changes)
+    is_certain = bool(best_gain_db > _CERTAIN_GAIN_DB)
+    return misread("word-order", message, is_certain=is_certain, **changes)
 
 
 def check_iq_order(excerpt: Excerpt) -> Problem | None:

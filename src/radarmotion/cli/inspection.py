@@ -12,7 +12,7 @@ from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.opening import open_recording
 from radarmotion.capture.settings import NotAConfigError
 from radarmotion.capture.shipped import or_shipped
-from radarmotion.checks.config import check_config
+from radarmotion.checks.config import check_config, check_recorded_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
 from radarmotion.cli.output import say, say_table
@@ -92,13 +92,7 @@ def _config(path: Path) -> Findings:
 
 def _recording(path: Path, config: Path | None) -> Findings:
     recording = open_recording(path, config)
-    # The samples are here, so they were streamed, and in a layout that could be read.
-    advice = [
-        problem
-        for problem in check_config(recording.config)
-        if problem.code != "streaming-off" and not problem.spoils_results
-    ]
-    problems = [*check_recording(recording), *advice]
+    problems = [*check_recording(recording), *check_recorded_config(recording.config)]
     rows = list(recording.summary())
     return Findings("recording", path, describe_recording(recording), problems, rows)
 

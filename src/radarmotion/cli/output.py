@@ -145,8 +145,11 @@ def reporting() -> Iterator[None]:
     logger, notes = logging.getLogger("radarmotion"), _Notes()
     logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     logger.addHandler(notes)
+    # Without a handler of its own, what any other library logs would be printed as it is.
+    logging.getLogger().addHandler(others := logging.NullHandler())
     try:
         with progress.listening(_Bars() if sys.stderr.isatty() and is_first_process() else None):
             yield
     finally:
         logger.removeHandler(notes)
+        logging.getLogger().removeHandler(others)

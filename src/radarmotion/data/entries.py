@@ -125,6 +125,8 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
     children = visible(folder)
     files = [c for c in children if c.suffix.lower() in SUFFIXES and c.is_file()]
+    # Many programs end their files in .dat, so only the content makes one a take.
+    files = [file for file in files if file.suffix.lower() != ".dat" or reader_for(file, config)]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
     yield from _one_file_a_take(files, config)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radarmotion._runtime.arrays import StoredArray
+from radarmotion.capture import glasgow
 from radarmotion.capture.opening import ARRAY_SUFFIXES, STREAM_SUFFIXES
 from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
@@ -31,6 +32,7 @@ class Reader(NamedTuple):
 
 READERS = (
     Reader("recording", STREAM_SUFFIXES, recordings.open_raw),
+    Reader("recording", (glasgow.SUFFIX,), recordings.open_raw, recordings.is_raw),
     Reader("map", (".nc",), map_files.open_map),
     Reader("recording", ARRAY_SUFFIXES, recordings.open_raw, recordings.is_raw),
     Reader("map", ARRAY_SUFFIXES, map_files.open_map),

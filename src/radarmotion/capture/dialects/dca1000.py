@@ -23,8 +23,8 @@ class CaptureSettings:
         words = card.table("dataFormatConfig", {})
         if "lvdsMode" in card and card.whole("lvdsMode") not in _LANES:
             raise ConfigError("Expected lvdsMode 1 (four lanes) or 2 (two lanes). Correct it.")
-        # The tool reorders unless it is told not to.
-        reordered = words.flag("reorderEnable", True)
+        # TI's tool reorders unless told not to. A JSON without this table is another program's.
+        reordered = words.flag("reorderEnable", "dataFormatConfig" in card)
         return cls(
             lanes=_LANES.get(card.whole("lvdsMode", 0)),
             reordered=reordered,
@@ -34,11 +34,11 @@ class CaptureSettings:
 
     def applied_to(self, config: RadarConfig) -> RadarConfig:
         layout = config.layout
-        if self.lanes and layout.lanes != 1 and self.lanes != layout.lanes:
+        if self.lanes not in (None, layout.card_lanes) and (layout.lanes != 1 or layout.scrambled):
             problem = undecodable(
-                f"The radar sends on {layout.lanes} lanes, but the capture JSON set the card to "
-                f"{self.lanes} (a lane mismatch).",
-                f"Record again with lvdsMode {1 if layout.lanes == 4 else 2}. If that JSON "
+                f"The radar sends on {layout.card_lanes} lanes, but the capture JSON set the card "
+                f"to {self.lanes} (a lane mismatch).",
+                f"Record again with lvdsMode {1 if layout.card_lanes == 4 else 2}. If that JSON "
                 "belongs to another recording, move it out of the folder.",
                 "lane-mismatch",
             )

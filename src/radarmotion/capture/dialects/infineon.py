@@ -8,6 +8,8 @@ from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError
 from radarmotion.waveform import Waveform
 
+_ADC_DELAY_S = 3.1125e-6
+"""The two frequencies bound the emitted sweep, of which this first part is not sampled."""
 _LAYOUT = Layout(lanes=1, bits=12, offset_binary=True, axes=("frame", "rx", "chirp", "sample"))
 
 
@@ -57,12 +59,15 @@ def _only_step(parent: Table, kind: str) -> Table:
 
 def _config(chirp: Table, samples: int, **frame: Any) -> RadarConfig:
     """The config of a chirp, given the fields of `Waveform` that describe its frame."""
-    start_hz, rate_hz = chirp.number("start_frequency_Hz"), chirp.number("sample_rate_Hz")
-    # The two frequencies are taken to bound the sampled part of the sweep.
-    bandwidth_hz = chirp.number("end_frequency_Hz") - start_hz
+    # Older kits, and the examples for microcontrollers, call the two ends lower and upper.
+    ends = ("lower", "upper") if "lower_frequency_Hz" in chirp else ("start", "end")
+    start_hz, end_hz = (chirp.number(f"{end}_frequency_Hz") for end in ends)
+    rate_hz = chirp.number("sample_rate_Hz")
+    ramp_s = _ADC_DELAY_S + max(samples, 1) / max(rate_hz, 1)
     waveform = Waveform(
         start_frequency_hz=start_hz,
-        slope_hz_per_s=bandwidth_hz * rate_hz / max(samples, 1),
+        slope_hz_per_s=(end_hz - start_hz) / ramp_s,
+        adc_start_s=_ADC_DELAY_S,
         sample_rate_hz=rate_hz,
         samples=samples,
         is_complex=False,

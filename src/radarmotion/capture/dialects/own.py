@@ -5,7 +5,7 @@ from typing import Any
 
 from radarmotion.capture.dialects.fields import Table, shown
 from radarmotion.capture.layout import Layout
-from radarmotion.capture.settings import INFERRED_FAULTS, MAX_SLOTS, RadarConfig, undecodable
+from radarmotion.capture.settings import IGNORABLE_FAULTS, MAX_SLOTS, RadarConfig, undecodable
 from radarmotion.core.errors import ConfigError, Problem, suggest
 from radarmotion.waveform import Waveform
 
@@ -86,8 +86,8 @@ def parse_layout(table: Table, base: Layout) -> Layout:
 def parse_ignored(document: Table) -> frozenset[str]:
     codes = _names(document, "ignore") if "ignore" in document else ()
     for code in codes:
-        if code not in INFERRED_FAULTS:
-            hint = suggest(code, sorted(INFERRED_FAULTS))
+        if code not in IGNORABLE_FAULTS:
+            hint = suggest(code, sorted(IGNORABLE_FAULTS))
             raise ConfigError(f"The check {shown(code)} cannot be ignored. {hint}")
     return frozenset(codes)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
+from radarmotion.capture.dialects.sdk_demo import demo_problems
 from radarmotion.capture.dialects.sdk_low_power import parse_low_power
 from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, Units, with_data_path
 from radarmotion.capture.settings import RadarConfig, Subframe, undecodable
@@ -79,7 +80,9 @@ def _with_stream(config: RadarConfig, commands: Commands, subframe: int) -> Rada
         interleaved=buffer.whole(-2) == 0,
         is_adc_only=content in (0, 1),
     )
-    return config.with_layout(chirps_per_block=_chirps_per_block(config.waveform, buffer.whole(-1)))
+    chirps = _chirps_per_block(config.waveform, buffer.whole(-1))
+    config = config.with_layout(chirps_per_block=chirps)
+    return config.with_problems(*demo_problems(config, commands))
 
 
 def _chirps_per_block(waveform: Waveform, threshold: int) -> int:

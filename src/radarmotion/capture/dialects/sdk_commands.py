@@ -49,6 +49,11 @@ class Commands:
                 )
                 words = []
 
+    @property
+    def names(self) -> set[str]:
+        """In lower case."""
+        return set(self._by_name)
+
     def __contains__(self, name: str) -> bool:
         return bool(self.all(name))
 

@@ -1,5 +1,7 @@
 """The .cfg files of TI's low-power SDK (xWRL6432), which counts chirps in bursts."""
 
+from collections.abc import Iterator
+
 from radarmotion.capture.dialects.sdk_commands import Commands
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig, undecodable
@@ -8,6 +10,9 @@ from radarmotion.waveform import Waveform
 
 _CLOCK_HZ = 100e6
 _ALL_AT_ONCE, _TDM, _BPM = 0, 1, 4
+_TO_CARD, _OVER_SPI = 1, 2
+_BIT_ORDER = 2
+"""The one of TI's four swizzling modes that `rdif` undoes."""
 
 
 def parse_low_power(commands: Commands) -> RadarConfig:
@@ -47,17 +52,41 @@ def parse_low_power(commands: Commands) -> RadarConfig:
     if loops_per_burst > 1 and bursts > 1:
         message = "Several loops in each of several bursts leave the chirps unevenly spaced."
         problems.append(undecodable(message, "Use one burst, or one loop a burst.", "bursts"))
-    if "adcLogging" not in commands or commands.last("adcLogging", *range(1, 7)).whole(0) == 0:
-        message = "Raw streaming is off, so a DCA1000 would record no samples."
-        problems.append(Problem("streaming-off", message, "Put `adcLogging 1` before sensorStart."))
     return RadarConfig(
         waveform,
         Layout(lanes=1, interleaved=True, bits=12, scrambled=True),
-        problems=tuple(problems),
+        problems=(*problems, *_logging_problems(commands)),
         takes_capture_json=True,
         dialect="TI low-power SDK .cfg",
         planned_frames=max(frame.whole(5), 0) or None,
     )
+
+
+def _logging_problems(commands: Commands) -> Iterator[Problem]:
+    """From `adcLogging`: where samples go, side-band data, bit order, scrambler and lane rate."""
+    fix = "Put `adcLogging 1` before sensorStart, in place of any other adcLogging line."
+    values = [0]
+    if "adcLogging" in commands:
+        line = commands.last("adcLogging", 1, 2, 3, 4, 5)
+        values = [line.whole(index) for index in range(len(line.fields))]
+    if values[0] == _OVER_SPI:
+        message = "`adcLogging 2` streams over SPI, so a DCA1000 would record no samples."
+        yield Problem("streaming-off", message, fix)
+        yield undecodable("Samples that came over SPI are not in the card's bit order.")
+    elif values[0] != _TO_CARD:
+        message = "Raw streaming is off, so a DCA1000 would record no samples."
+        yield Problem("streaming-off", message, fix)
+    elif len(values) > 1:
+        # Only a line with no second value gets the usual bit order by default.
+        side_band, bit_order, scrambler = [*values, 0, 0][1:4]
+        changes = {
+            "side-band data among the samples": side_band,
+            f"bit order {bit_order} in place of {_BIT_ORDER}": bit_order != _BIT_ORDER,
+            "the scrambler": scrambler,
+        }
+        if asked := " and ".join(change for change, is_on in changes.items() if is_on):
+            message = f"adcLogging asks for {asked}, which is not decoded."
+            yield undecodable(message, fix, "adc-logging")
 
 
 def _tx_masks(enabled: int, pattern: int) -> tuple[int, ...]:

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from radarmotion.capture.dialects.sdk_commands import CfgCommand
-from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, Units, with_data_path
+from radarmotion.capture.dialects.ti import (
+    TEST_SOURCE,
+    Chirp,
+    Frame,
+    Profile,
+    Sensor,
+    Units,
+    with_data_path,
+)
 from radarmotion.capture.settings import MAX_SLOTS, RadarConfig
 from radarmotion.core.errors import ConfigError, Problem
 
@@ -20,6 +28,7 @@ _FIELDS = {
     "frameconfig": 5,
     "advancedframeconfig": 1,
     "select_chip_version": 1,
+    "enabletestsource": 1,
     "sensorstart": 0,
 }
 _MAX_RUNS_COMPARED = 64
@@ -104,13 +113,15 @@ class _Session:
         )
         data_format = self._call("DataFmtConfig")
         lanes, path = self._last.get("laneconfig"), self._last.get("datapathconfig")
-        return with_data_path(
+        config = with_data_path(
             sensor.config(frame, "mmWave Studio log"),
             q_first=data_format.whole(3) != 0,
             interleaved=data_format.whole(4) == 0,
             lane_mask=lanes.whole(0) if lanes else None,
             is_adc_only=path is None or path.whole(1) & 0x3F == 1,
         )
+        test_source = self._last.get("enabletestsource")
+        return config.with_problems(TEST_SOURCE) if test_source and test_source.whole(0) else config
 
     def _call(self, name: str) -> CfgCommand:
         if name.lower() not in self._last:

@@ -3,7 +3,14 @@
 from xml.etree import ElementTree
 
 from radarmotion.capture.dialects.fields import Table
-from radarmotion.capture.dialects.ti import Chirp, Frame, Profile, Sensor, with_data_path
+from radarmotion.capture.dialects.ti import (
+    TEST_SOURCE,
+    Chirp,
+    Frame,
+    Profile,
+    Sensor,
+    with_data_path,
+)
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, Problem
 
@@ -36,6 +43,8 @@ def parse_studio_xml(text: str) -> RadarConfig:
         lane_mask=lane_mask,
         is_adc_only=document.table("apiname_datapath_cfg", {}).whole("dataCfgFmt0", 0) == 0,
     )
+    if settings.flag("testSourceEn", False):
+        config = config.with_problems(TEST_SOURCE)
     if shown.first <= frame.first_chirp and frame.last_chirp <= shown.last:
         return config
     problem = Problem(

@@ -14,6 +14,13 @@ from radarmotion.waveform import Waveform
 _BITS = {0: 12, 1: 14, 2: 16}
 _REAL, _COMPLEX, _COMPLEX_2X, _PSEUDO_REAL = range(4)
 
+TEST_SOURCE = Problem(
+    "test-source",
+    "The chip's test source is on, so the chip made the samples up: they show no real scene.",
+    "Turn the test source off in mmWave Studio, and record again.",
+    spoils_results=True,
+)
+
 
 class Units(NamedTuple):
     """What the numbers of a command count. These are a .cfg file's; a log has the chip's own."""
