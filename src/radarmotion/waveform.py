@@ -109,7 +109,8 @@ class Waveform:
         # The time in which a limb changes its speed by one bin grows with the wavelength.
         window_s = WINDOW_S * math.sqrt(self.wavelength_m / _WINDOW_WAVELENGTH_M)
         loops = 16 * round(window_s / self.slow_time_step_s / 16)
-        return min(max(loops, MIN_WINDOW_LOOPS), _MAX_SERIES_LOOPS) // self.loops * self.loops
+        loops = min(max(loops, MIN_WINDOW_LOOPS), _MAX_SERIES_LOOPS)
+        return math.ceil(loops / self.loops) * self.loops
 
     @property
     def max_velocity_m_s(self) -> float:

@@ -52,7 +52,21 @@ def as_frames(cube, lost=None):
 
 
 def map_of(waveform, cube, kind=Kind.MICRO_DOPPLER, lost=None, **scene):
-    return MapStream(waveform, [kind], Scene(**scene)).push(as_frames(cube, lost))[kind]
+    return joined(MapStream(waveform, [kind], Scene(**scene)), [as_frames(cube, lost)])[kind]
+
+
+def joined(stream, blocks):
+    """The whole maps, from pushing each block and then flushing."""
+    parts = [*map(stream.push, blocks), stream.flush()]
+
+    def whole(kind, name):
+        arrays = [getattr(part[kind], name) for part in parts]
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    return {
+        kind: Map(whole(kind, "power_db"), axes, crowded=whole(kind, "crowded"))
+        for kind, axes in stream.axes.items()
+    }
 
 
 def velocities(map: Map):

@@ -1,5 +1,6 @@
 """Zones, empty rooms and crowds, with simulated people and fans."""
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from radarmotion.capture.config import RadarConfig
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.scene import EmptyRoom, Scene
+from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.dsp.stream import MapStream
 from radarmotion.model.session import CROWDED_SHARE
 from radarmotion.simulate.body import Body
@@ -36,6 +38,21 @@ def whole(take, kind=Kind.MICRO_DOPPLER, **scene):
     return open_source(take, scene=Scene(**scene)).whole(kind)
 
 
+@pytest.fixture
+def only_by_option(monkeypatch):
+    """So that a fan stands in for the movers that are not found unaided, such as a curtain."""
+    monkeypatch.setattr(SteadyMovers, "can_tell", lambda *_: False)
+
+
+def test_a_scene_survives_json_and_refuses_arrays_that_do_not_fit():
+    scene = Scene(True, (1.0, 4.0), EmptyRoom.measure(fan_alone(Fan(), seed=1)))
+    values, arrays = scene.to_state()
+    assert repr(Scene.from_state(json.loads(json.dumps(values)), arrays)) == repr(scene)
+    assert Scene.from_state(*Scene().to_state()) == Scene()
+    with pytest.raises(RadarMotionError, match="damaged"):
+        Scene.from_state(values, {name: array[1:] for name, array in arrays.items()})
+
+
 def test_a_zone_hides_what_is_outside_it_from_every_map():
     cube = echoes(ROOM, [steady(2, 1, amplitude=1000), steady(6, -2)], frames=3)
     spectrogram = map_of(ROOM, cube, zone_m=(5, 7))
@@ -54,7 +71,7 @@ def test_an_impossible_zone_is_refused(zone_m):
 
 
 @pytest.mark.parametrize("kind", list(Kind))
-def test_an_empty_room_take_removes_a_fan(kind):
+def test_an_empty_room_take_removes_a_fan(kind, only_by_option):
     room = EmptyRoom.measure(fan_alone(Fan(distance_m=2), seed=1))
     later = fan_alone(Fan(distance_m=2, turns_per_s=14.2), seed=2)
     quiet_db = whole(fan_alone(Fan(turns_per_s=0), seed=3), kind).power_db.max()
@@ -62,7 +79,7 @@ def test_an_empty_room_take_removes_a_fan(kind):
     assert whole(later, kind, empty_room=room).power_db.max() < quiet_db + 1.5
 
 
-def test_the_gate_ignores_a_fan_that_is_stronger_than_the_person():
+def test_the_gate_ignores_a_fan_that_is_stronger_than_the_person(only_by_option):
     fan = Fan(distance_m=1.2, azimuth_deg=0)
     room = EmptyRoom.measure(fan_alone(fan, seed=1))
     alone, beside = (

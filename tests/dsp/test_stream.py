@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from radarmotion.capture.opening import open_recording
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.framing import map_axes
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.stream import MapStream
+from tests.capture import files as f
 from tests.dsp.echoes import (
     ROOM,
     VECTOR,
     as_frames,
     echoes,
+    joined,
     level_at,
     map_of,
     steady,
@@ -101,8 +104,8 @@ def test_maps_are_identical_however_the_blocks_are_cut(waveform, frames):
         blocks = [stream.push(as_frames(cube[cut], lost[cut])) for cut in cuts] + [stream.flush()]
         for kind in Kind:
             parts = [block[kind] for block in blocks]
-            joined = np.concatenate([part.power_db for part in parts])
-            np.testing.assert_array_equal(joined, whole[kind].power_db)
+            together = np.concatenate([part.power_db for part in parts])
+            np.testing.assert_array_equal(together, whole[kind].power_db)
             crowded = np.concatenate([part.crowded for part in parts])
             np.testing.assert_array_equal(crowded, whole[kind].crowded)
             assert all(b.first_step == a.first_step + len(a.power_db) for a, b in pairwise(parts))
@@ -135,3 +138,14 @@ def test_windows_never_cross_the_gap_between_frames():
 
 def test_frames_with_long_gaps_give_one_step_each():
     assert map_axes(replace(LONG, frame_period_s=0.5), Kind.MICRO_DOPPLER).time_step_s == 0.5
+
+
+@pytest.mark.parametrize("layout", ["two lanes", "four lanes", "toggled", "HSI", "threshold 4"])
+def test_frames_of_zeroed_bytes_are_nan_in_every_map(layout, tmp_path):
+    write, changes, capture = f.LAYOUTS[layout]
+    words = write(f.scene((6, 16, 2, 4, 128))).reshape(6, -1)
+    words[2:4] = 0
+    take = open_recording(f.save(tmp_path, words, f.cfg(**changes), capture=capture))
+    for each in joined(MapStream(take.waveform, list(Kind)), take.blocks(3)).values():
+        cells = np.isnan(each.power_db).reshape(6, -1)
+        assert cells.mean(axis=1).tolist() == [0, 0, 1, 1, 0, 0]

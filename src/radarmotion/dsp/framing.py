@@ -1,17 +1,14 @@
 """Which chirps make each step of a map, how they are weighted, and the axes that follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.maps import Axes, Floats, Kind
-from radarmotion.waveform import Waveform
+from radarmotion.waveform import MIN_WINDOW_LOOPS, WINDOW_S, Waveform
 
 STEP_S = 0.03
-WINDOW_S = 0.05
-"""A limb changes its speed by about a velocity bin in this time, so longer windows only blur."""
-MIN_WINDOW_LOOPS = 32
 MIN_DUTY_CYCLE = 0.75
 """Below this, several steps a frame would put motion at times when the radar was not looking."""
 
@@ -29,8 +26,23 @@ class Framing:
     loops: int
 
 
+def windowed(waveform: Waveform) -> Waveform:
+    """The waveform that the FFTs see. In a series of chirps, its frames are the windows."""
+    if not waveform.is_one_series:
+        return waveform
+    hop = min(round(STEP_S / waveform.frame_period_s), waveform.doppler_loops // waveform.loops)
+    return replace(
+        waveform,
+        loops=waveform.doppler_loops,
+        loop_period_s=waveform.slow_time_step_s,
+        frame_period_s=hop * waveform.frame_period_s,
+    )
+
+
 def choose_framing(waveform: Waveform, kind: Kind) -> Framing:
     """One window a frame, or for a spectrogram of long frames, several that stay inside it."""
+    if waveform.is_one_series:
+        return Framing((0,), waveform.doppler_loops)
     loops = max(MIN_WINDOW_LOOPS, 16 * round(WINDOW_S / waveform.loop_period_s / 16))
     is_long = waveform.loops >= 1.5 * loops and waveform.duty_cycle >= MIN_DUTY_CYCLE
     if kind != Kind.MICRO_DOPPLER or not is_long:
@@ -48,7 +60,7 @@ def map_axes(waveform: Waveform, kind: Kind) -> Axes:
     has_velocity, has_range = "velocity" in kind.dims, "range" in kind.dims
     return Axes(
         kind=kind,
-        time_step_s=waveform.frame_period_s / len(framing.starts),
+        time_step_s=windowed(waveform).frame_period_s / len(framing.starts),
         velocity_bins=framing.loops if has_velocity else 0,
         velocity_step_m_s=2 * waveform.max_velocity_m_s / framing.loops if has_velocity else None,
         zero_velocity_index=framing.loops // 2 if has_velocity else 0,

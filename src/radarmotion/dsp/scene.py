@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from hashlib import sha256
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from radarmotion.capture.dialects.fields import Table, to_number
+from radarmotion.capture.dialects.own import parse_waveform
 from radarmotion.capture.recording import Recording
+from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing
+from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing, windowed
+from radarmotion.dsp.series import in_windows
 from radarmotion.waveform import Waveform
 
 MIN_EMPTY_FRAMES = 10
+_LEVELS = ("noise", "ceiling")
 _HEADROOM = 3.0
 """A long take will see a fan brighter than the short empty-room take ever did."""
 
@@ -31,7 +36,7 @@ class EmptyRoom:
     @classmethod
     def measure(cls, recording: Recording) -> Self:
         """Learn the room from a few seconds in which nobody is in view."""
-        framings = {choose_framing(recording.waveform, kind) for kind in Kind}
+        framings = _framings(recording.waveform)
         return cls(recording.waveform, {each: _measure(recording, each) for each in framings})
 
     def check(self, waveform: Waveform) -> None:
@@ -49,9 +54,7 @@ class EmptyRoom:
     def remove(self, power: Floats) -> None:
         """Level what the room alone explains to the noise, in (step, velocity, range) power."""
         noise, ceiling = next(v for k, v in self.levels.items() if k.loops == power.shape[1])
-        excess = np.maximum(power - ceiling, 0)
-        np.minimum(power, noise, out=power)
-        power += excess
+        suppress_up_to(power, noise, ceiling)
 
     @cached_property
     def _digest(self) -> str:
@@ -67,7 +70,7 @@ class Scene:
     """How the signal chain treats the room.
 
     Args:
-        keep_static: Whether to keep the echoes of things that do not move.
+        keep_static: Whether to keep the echoes of things that do not move, and of fans.
         zone_m: The nearest and farthest range of interest. All else is levelled to the noise.
         empty_room: What moves when nobody is there, from `EmptyRoom.measure`.
     """
@@ -82,6 +85,33 @@ class Scene:
                 "Expected a zone from a nearer to a farther range, such as 1 to 4 m, but found "
                 f"{self.zone_m[0]:g} to {self.zone_m[1]:g} m."
             )
+
+    def to_state(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+        """The scene as JSON values and named arrays, for a model's file."""
+        # JSON has no infinity, which a zone that is open at its far end may hold.
+        room, zone_m = self.empty_room, self.zone_m and [min(float(m), 1e9) for m in self.zone_m]
+        values = {"keep_static": self.keep_static, "zone_m": zone_m}
+        arrays = {
+            f"{name}.{framing.loops}": array
+            for framing, levels in (room.levels.items() if room else ())
+            for name, array in zip(_LEVELS, levels, strict=True)
+        }
+        waveform = room and asdict(room.waveform) | {"tx_masks": list(room.waveform.tx_masks)}
+        return values | {"empty_room": waveform}, arrays
+
+    @classmethod
+    def from_state(cls, values: Mapping[str, Any], arrays: Mapping[str, Floats]) -> Self:
+        """The reverse of `to_state`. What it could not have written is a `ConfigError`."""
+        table, room, zone_m = Table(values, "scene"), None, None
+        if table.get("zone_m", None) is not None:
+            if len(ends := table.items("zone_m")) != 2:
+                raise ConfigError("Expected the scene's zone_m to hold two ranges.")
+            zone_m = (to_number(ends[0], "zone_m"), to_number(ends[1], "zone_m"))
+        if table.get("empty_room", None) is not None:
+            waveform = RadarConfig(parse_waveform(table.table("empty_room"))).waveform
+            levels = {each: _stored_levels(arrays, waveform, each) for each in _framings(waveform)}
+            room = EmptyRoom(waveform, levels)
+        return cls(table.flag("keep_static", False), zone_m, room)
 
     def zone_bins(self, waveform: Waveform) -> slice:
         """The range bins in which a person is looked for."""
@@ -100,16 +130,37 @@ class Scene:
         return slice(start, max(start + 1, round(min(far_m / bin_m + 1, last))))
 
 
+def _framings(waveform: Waveform) -> set[Framing]:
+    return {choose_framing(waveform, kind) for kind in Kind}
+
+
+def suppress_up_to(power: Floats, noise: Floats, ceiling: Floats) -> None:
+    """Level the power under a ceiling to the noise, and keep what exceeds it."""
+    excess = np.maximum(power - ceiling, 0)
+    np.minimum(power, noise, out=power)
+    power += excess
+
+
+def _stored_levels(
+    arrays: Mapping[str, Floats], waveform: Waveform, framing: Framing
+) -> tuple[Floats, Floats]:
+    noise, ceiling = (np.asarray(arrays.get(f"{n}.{framing.loops}", ()), "f4") for n in _LEVELS)
+    fits = noise.shape == (waveform.range_bins,) and ceiling.shape == (framing.loops, len(noise))
+    if not (fits and (noise > 0).all() and (ceiling >= noise).all() and ceiling.max() < np.inf):
+        raise ConfigError("The stored empty room does not fit its own waveform. It is damaged.")
+    return noise, ceiling
+
+
 def _measure(recording: Recording, framing: Framing) -> tuple[Floats, Floats]:
     from scipy.ndimage import maximum_filter, percentile_filter
 
     from radarmotion.dsp.spectra import Spectra
 
-    waveform = recording.waveform
+    waveform = windowed(recording.waveform)
     spectra = Spectra(waveform, framing=framing)
     total, peak = np.zeros((2, *spectra.cells))
     steps = 0
-    for frames in recording.blocks():
+    for frames in in_windows(recording.waveform, recording.blocks()):
         power = spectra.power(frames)
         power = power[np.isfinite(power[:, 0, 0])]
         total += power.sum(axis=0, dtype=np.float64)

@@ -1,5 +1,6 @@
-"""Maps from frames, block by block, with no look-ahead."""
+"""Maps from frames, block by block, with little look-ahead."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -11,11 +12,13 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.dsp.crowd import Crowd
-from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor
+from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor, windowed
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
 from radarmotion.dsp.scene import Scene
+from radarmotion.dsp.series import Series, in_windows
 from radarmotion.dsp.spectra import Spectra
+from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.waveform import Waveform
 
 _PLAIN = Scene()
@@ -38,25 +41,32 @@ class MapStream:
         shared: dict[Framing, dict[Kind, Axes]] = {}
         for kind, axes in self.axes.items():
             shared.setdefault(choose_framing(waveform, kind), {})[kind] = axes
-        self._chains = [_Chain(waveform, framing, axes, scene) for framing, axes in shared.items()]
+        self._chains = [_Chain(windowed(waveform), *each, scene) for each in shared.items()]
+        self._waveform = waveform
+        self._series = Series(waveform) if waveform.is_one_series else None
 
     def push(self, frames: Frames) -> Maps:
-        """The steps of these frames."""
-        return self._finish(self._measure(frames))
+        """The steps that these frames complete, which may be none."""
+        return self._finish(self._measure(self._series.push(frames) if self._series else frames))
 
     def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
-        """`push` for blocks that are all at hand: the next are begun while one is in use."""
-        return map(self._finish, map_ahead(partial(self._measure, split=False), blocks))
+        """`push` and `flush` for a whole recording, whose blocks are begun ahead of their use."""
+        windows = in_windows(self._waveform, blocks)
+        for maps in map(self._finish, map_ahead(partial(self._measure, split=False), windows)):
+            yield from _unless_empty(maps)
+        yield from _unless_empty(self.flush())
 
     def flush(self) -> Maps:
-        """Maps of no steps, since nothing is held back."""
-        return self._finish([chain.empty(0) for chain in self._chains])
+        """The steps that were held back, once no more frames will come."""
+        last = self._series.flush() if self._series else None
+        measured = self._measure(last) if last else [chain.empty(0) for chain in self._chains]
+        return self._finish(measured, is_last=True)
 
     def _measure(self, frames: Frames, split: bool = True) -> list["_Steps"]:
         return [chain.measure(frames, split) for chain in self._chains]
 
-    def _finish(self, measured: list["_Steps"]) -> Maps:
-        parts = map(_Chain.finish, self._chains, measured)
+    def _finish(self, measured: list["_Steps"], is_last: bool = False) -> Maps:
+        parts = map(partial(_Chain.finish, is_last=is_last), self._chains, measured)
         return {kind: each for part in parts for kind, each in part.items()}
 
 
@@ -67,7 +77,12 @@ def stream_maps(
     waveform = recording.waveform
     cells = waveform.loops * waveform.range_bins
     frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
-    return MapStream(waveform, kinds, scene).push_all(recording.blocks(frames))
+    overlap = math.ceil(windowed(waveform).duty_cycle) if waveform.is_one_series else 1
+    return MapStream(waveform, kinds, scene).push_all(recording.blocks(-(-frames // overlap)))
+
+
+def _unless_empty(maps: Maps) -> list[Maps]:
+    return [maps] if any(len(each.power_db) for each in maps.values()) else []
 
 
 class _Steps(NamedTuple):
@@ -77,6 +92,12 @@ class _Steps(NamedTuple):
     """(step, velocity, range)"""
     profiles: Floats
     power_db: dict[Kind, Floats]
+
+    @classmethod
+    def join(cls, blocks: list["_Steps"]) -> "_Steps":
+        power, profiles, maps = zip(*blocks, strict=True)
+        power_db = {kind: np.concatenate([each[kind] for each in maps]) for kind in maps[0]}
+        return cls(np.concatenate(power), np.concatenate(profiles), power_db)
 
 
 class _Chain:
@@ -91,6 +112,9 @@ class _Chain:
         self._zone = scene.zone_bins(waveform)
         self._gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
         self._crowd = Crowd(waveform, step_s) if framing.loops >= MIN_LOOPS_FOR_NOISE else None
+        self._movers, self._held = None, list[_Steps]()
+        if SteadyMovers.can_tell(waveform, framing.loops, step_s) and not scene.keep_static:
+            self._movers = SteadyMovers(waveform, framing.loops, step_s, self._zone)
         self._frames_worth_a_thread = -(-_BYTES_WORTH_A_THREAD // waveform.frame_bytes)
         self._next_step = 0
 
@@ -128,8 +152,23 @@ class _Chain:
         for kind in kinds:
             _to_decibels(FROM_CELLS[kind](power), block.power_db[kind][steps])
 
-    def finish(self, block: _Steps) -> Maps:
-        power, profiles, power_db = block
+    def _without_steady_movers(self, block: _Steps, is_last: bool) -> _Steps:
+        if self._movers is None:
+            return block
+        self._movers.watch(block.power, block.profiles[:, 0])
+        if is_last:
+            self._movers.flush()
+        if self._movers.is_undecided:
+            self._held.append(block)
+            return self.empty(0)
+        if self._held:
+            block, self._held = _Steps.join([*self._held, block]), []
+        for steps in self._movers.remove(block.power):
+            self._survey(block, steps)
+        return block
+
+    def finish(self, block: _Steps, is_last: bool) -> Maps:
+        power, profiles, power_db = self._without_steady_movers(block, is_last)
         motion, centres = self._gate.follow(profiles)
         crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
         for kind in power_db.keys() & FROM_GATE:
