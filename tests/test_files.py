@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from radarmotion._runtime.files import atomic_output, read_text, until_changed
+from radarmotion._runtime.files import atomic_folder, atomic_output, read_text, until_changed
 from radarmotion.core.errors import RadarMotionError
 
 
@@ -54,7 +54,6 @@ def test_a_shared_file_is_read_again_only_once_it_has_changed(tmp_path):
 
 def test_forcing_a_folder_keeps_unrelated_files(tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
-    with atomic_output(tmp_path, force=True) as scratch:
-        scratch.mkdir()
+    with atomic_folder(tmp_path, force=True) as scratch:
         (scratch / "new.txt").write_text("new")
     assert sorted(p.name for p in tmp_path.iterdir()) == ["mine.txt", "new.txt"]

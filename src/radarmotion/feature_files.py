@@ -1,15 +1,16 @@
 """Writing the maps of recordings to files."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from radarmotion._runtime import progress
+from radarmotion._runtime import file_kinds, progress
 from radarmotion._runtime.cluster import map_jobs, require_shared
-from radarmotion._runtime.files import check_output, scratch_folder
+from radarmotion._runtime.files import DiskFullError, drafting, protecting, require_replaceable
+from radarmotion._runtime.scratch import claim
 from radarmotion.capture.shipped import or_shipped
 from radarmotion.core.errors import RadarMotionError, suggest
 from radarmotion.core.maps import Kind, Map
@@ -84,10 +85,16 @@ def write_all(
     """
     if not jobs:
         return
-    refusals = [_error_of(_check_place, job, force) for job in jobs]
+    out = jobs[0].out.parent if jobs[0].is_in_folder else jobs[0].out
+    with protecting(job.source for job in jobs):
+        refusals = [_error_of(_check_place, job, force) for job in jobs]
     config = config and or_shipped(config).absolute()
-    nearest = next(folder for folder in jobs[0].out.absolute().parents if folder.is_dir())
-    with scratch_folder(nearest) as scratch:
+    folder = jobs[0].out.parent
+    if jobs[0].is_in_folder:
+        if out.exists() and not out.is_dir():
+            raise RadarMotionError(f"Expected a folder for the maps, but {out} is a file.")
+        folder = next(place for place in (out, *out.absolute().parents) if place.is_dir())
+    with claim(out) if jobs[0].is_in_folder else nullcontext(), drafting(folder, out) as scratch:
         drafts = [FeatureJob(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
         allowed = (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal)
         write = partial(_error_of, _write_draft, config=config, scene=scene)
@@ -101,16 +108,16 @@ def write_all(
 def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str | None:
     try:
         step(*arguments, **options)
+    except DiskFullError:
+        raise
     except (RadarMotionError, OSError) as error:
         return str(error)
     return None
 
 
 def _check_place(job: FeatureJob, force: bool) -> None:
-    if job.out.exists() and job.source.exists() and job.out.samefile(job.source):
-        raise RadarMotionError(f"The map would replace its source {job.source}. Change --out.")
-    if not job.is_in_folder or job.out.parent.exists():
-        check_output(job.out, force)
+    is_array = job.out.suffix.lower() in file_kinds.MAP.suffixes
+    require_replaceable(job.out, force, file_kinds.MAP if is_array else file_kinds.PICTURE)
 
 
 def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
@@ -134,5 +141,5 @@ def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
 
 def _publish(draft: Path, job: FeatureJob, force: bool) -> None:
     job.out.parent.mkdir(parents=True, exist_ok=True)
-    check_output(job.out, force)
+    _check_place(job, force)
     draft.replace(job.out)

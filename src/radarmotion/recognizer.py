@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from radarmotion._runtime.file_kinds import MODEL
 from radarmotion._runtime.files import PathLike, check_output
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import resting_classes
@@ -412,7 +413,7 @@ class Recognizer:
             path: A name that ends in .safetensors, or in .onnx to export the model.
             force: Whether to overwrite a model that is there.
         """
-        check_output(path, force)
+        check_output(path, force, MODEL)
         method, name = self.method, registry.method_name(type(self.method))
         if method.defines("train") and not (method.defines("state") and method.defines("restore")):
             raise ModelError(

@@ -86,7 +86,7 @@ def test_a_map_never_replaces_its_source(run, take, tmp_path):
     cube, path = next(rm.open(take).blocks()).cube(), tmp_path / "cube.npy"
     np.save(path, cube)
     result = run("features", path, "--config", take.with_suffix(".json"), "--out", path, "--force")
-    assert "would replace its source" in result.err
+    assert "is an input" in result.err
     assert np.array_equal(np.load(path), cube)
 
 

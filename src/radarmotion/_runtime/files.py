@@ -1,14 +1,17 @@
 """Reading users' text files, and writing outputs so that a failure leaves nothing behind."""
 
+import errno
 import os
-import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+from radarmotion._runtime.file_kinds import FileKind, kind_of
+from radarmotion._runtime.scratch import SCRATCH_NAME, claim, scratch_folder
 from radarmotion.core.errors import RadarMotionError
 
 PathLike = str | os.PathLike[str]
@@ -16,6 +19,13 @@ PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES = 64 << 20
 
 T = TypeVar("T")
+
+_inputs: ContextVar[frozenset[tuple[int, int]]] = ContextVar("inputs", default=frozenset())
+"""The device and the number of each file that the work at hand reads."""
+
+
+class DiskFullError(RadarMotionError):
+    """There is no room for an output, so the next one would fail too."""
 
 
 def read_text(
@@ -67,56 +77,146 @@ def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
     return lambda path: remembered(path, stamp) if (stamp := change_stamp(path)) else read(path)
 
 
-def check_output(path: PathLike, force: bool) -> None:
-    """Refuse an output path before the work that would fill it begins."""
+@contextmanager
+def protecting(inputs: Iterable[PathLike | None]) -> Iterator[None]:
+    """Inside the block, no output replaces one of these files, by whichever name or link."""
+    known = set(_inputs.get())
+    for path in filter(None, inputs):
+        with suppress(OSError, ValueError):
+            known.add(_identity(Path(path)))
+    token = _inputs.set(frozenset(known))
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def check_output(
+    path: PathLike, force: bool, kind: FileKind | None = None, suffixes: Sequence[str] = ()
+) -> None:
+    """Refuse an output file before the work that would fill it begins.
+
+    `kind` is what will be written. If `suffixes` are given, its name must end in one of them.
+    """
     path = Path(path)
-    if not path.absolute().parent.is_dir():
-        raise RadarMotionError(f"The folder {path.parent} does not exist. Create it first.")
-    is_empty_folder = path.is_dir() and not any(path.iterdir())
-    if path.exists() and not is_empty_folder and not force:
-        raise RadarMotionError(
-            f"{path} already exists. Choose another name, or overwrite it with --force "
-            "(force=True in Python)."
-        )
-
-
-def check_file_output(path: PathLike, force: bool, suffixes: Sequence[str] = ()) -> None:
-    """As `check_output`, for one file whose name, if `suffixes` are given, tells its format."""
-    if Path(path).is_dir():
-        raise RadarMotionError(f"Expected a file to write, but {path} is a folder. Name a file.")
-    if suffixes and Path(path).suffix.lower() not in suffixes:
+    if suffixes and path.suffix.lower() not in suffixes and not path.is_dir():
         raise RadarMotionError(
             f"Cannot write a file of the kind that {path} names. "
             f"End its name with one of {', '.join(suffixes)}."
         )
-    check_output(path, force)
+    require_replaceable(path, force, kind)
+    with drafting(path.parent, path):
+        pass
+
+
+def require_replaceable(path: Path, force: bool, kind: FileKind | None = None) -> None:
+    """Refuse to replace an input, a file that is not of `kind`, or anything without `force`."""
+    if path.is_dir():
+        raise RadarMotionError(f"Expected a file to write, but {path} is a folder. Name a file.")
+    if not path.exists():
+        return
+    if _identity(path) in _inputs.get():
+        raise RadarMotionError(
+            f"{path} is an input, which no output replaces, even with --force. Choose another name."
+        )
+    if not path.is_file():
+        raise RadarMotionError(f"Expected a file to write, but {path} is a device or a pipe.")
+    if kind:
+        _require_kind(path, kind)
+    if not force:
+        raise _exists_error(path)
 
 
 @contextmanager
-def atomic_output(path: PathLike, force: bool = False) -> Iterator[Path]:
-    """Yield a scratch path to fill as a file or a folder; it becomes `path` on success.
+def atomic_output(path: PathLike, force: bool = False, updates: bool = False) -> Iterator[Path]:
+    """Yield a scratch path to fill; it becomes the file `path` on success.
 
-    A folder is merged into one that exists, so `force` never deletes unrelated files.
+    With `updates`, the caller has read that file and writes its next version, in any form.
     """
-    path = Path(path).absolute()
-    check_output(path, force)
-    with scratch_folder(path.parent) as folder:
-        yield (scratch := folder / path.name)
-        if scratch.is_dir() and path.is_dir():
-            shutil.copytree(scratch, path, dirs_exist_ok=True, copy_function=os.replace)
-        else:
-            _replace(scratch, path)
+    path = Path(path)
+    require_replaceable(path, force or updates)
+    with drafting(path.parent, path) as folder:
+        yield (draft := folder / path.name)
+        if not updates:
+            _check_draft(draft, path, force)
+        _replace(draft, path)
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """For drafts of outputs. On Windows, those made under `tempfile` stay closed to other users."""
-    folder = parent / f".partial-{os.urandom(4).hex()}"
-    folder.mkdir()
+def atomic_folder(path: PathLike, force: bool = False) -> Iterator[Path]:
+    """Yield an empty folder to fill; it becomes `path` on success. A second run is refused.
+
+    It is merged into a folder that exists, so `force` never deletes unrelated files.
+    """
+    path = Path(path)
+    if path.exists() and not path.is_dir():
+        raise RadarMotionError(f"Expected a folder to write, but {path} is a file. Name another.")
+    with claim(path):
+        names = (child.name for child in (path.iterdir() if path.exists() else ()))
+        if not (force or all(map(SCRATCH_NAME.fullmatch, names))):
+            raise _exists_error(path)
+        with drafting(path if path.exists() else path.parent, path) as scratch:
+            draft = scratch if path.exists() else scratch / path.name
+            draft.mkdir(exist_ok=True)
+            yield draft
+            if not path.exists():
+                draft.replace(path)
+                return
+            files = [file for file in draft.rglob("*") if file.is_file()]
+            targets = {file: path / file.relative_to(draft) for file in files}
+            for file, target in targets.items():
+                _check_draft(file, target, force)
+            for file, target in targets.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                _replace(file, target)
+
+
+@contextmanager
+def drafting(parent: Path, output: Path) -> Iterator[Path]:
+    """A scratch folder in `parent`. A failure to write is reported as one of `output`."""
+    if not parent.is_dir():
+        raise RadarMotionError(f"The folder {parent} does not exist. Create it first.")
+    folder = None
     try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with scratch_folder(parent.absolute()) as folder:
+            yield folder
+    except OSError as failure:
+        shown = Path(*(part for part in output.parts if not SCRATCH_NAME.fullmatch(part)))
+        complaint = f"Cannot write {shown}: {failure.strerror}."
+        if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DiskFullError(f"{complaint} Free some space, or choose another disk.") from None
+        if folder is None:
+            raise RadarMotionError(f"{complaint} Choose a folder that you may write to.") from None
+        raise
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino or hash(path.resolve())  # Some drives number no files.
+
+
+def _exists_error(path: Path) -> RadarMotionError:
+    return RadarMotionError(
+        f"{path} already exists. Choose another name, or overwrite it with --force "
+        "(force=True in Python)."
+    )
+
+
+def _check_draft(draft: Path, path: Path, force: bool) -> None:
+    """Check the place again, now that the draft shows its kind: it may have been taken since."""
+    require_replaceable(path, force)
+    if path.exists():
+        _require_kind(path, kind_of(draft) or FileKind("this output", (path.suffix.lower(),)))
+
+
+def _require_kind(path: Path, kind: FileKind) -> None:
+    found = kind_of(path)
+    is_same = found == kind if found else path.suffix.lower() in kind.suffixes
+    if not is_same and path.stat().st_size:
+        raise RadarMotionError(
+            f"{path} holds {found.name if found else 'another kind of file'}, which {kind.name} "
+            "never replaces, even with --force. Choose another name, or delete the file."
+        )
 
 
 def _replace(finished: Path, path: Path) -> None:

@@ -8,7 +8,14 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from radarmotion._runtime.files import PathLike, atomic_output, check_output
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import (
+    PathLike,
+    atomic_output,
+    check_output,
+    protecting,
+    require_replaceable,
+)
 from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.take_json import TakeNotes, notes_path
 from radarmotion.capture.layout import Bytes
@@ -38,8 +45,7 @@ class TakeWriter:
         self._file: BinaryIO | None = None
         if notes_path(self.path) == self.path:
             raise RecordingError(f"A take's notes go in {self.path}. Name the take itself .bin.")
-        check_output(self.path, force)
-        check_output(notes_path(self.path), force)
+        _check_places(self.path, force)
 
     @property
     def frames(self) -> int:
@@ -81,6 +87,8 @@ def write_take(
 ) -> None:
     """Save a recording as a take, or leave nothing if that fails."""
     path, config = Path(path), _storable(recording.config)
+    with protecting([*recording.files, recording.config.source]):
+        _check_places(path, force)
     with (
         atomic_output(path, force) as scratch,
         atomic_output(notes_path(path), force) as scratch_notes,
@@ -92,6 +100,11 @@ def write_take(
                 _require_counts(block, recording.name)
                 writer.write(config.layout.encode(block, config.waveform), _lost(block, config))
         notes_path(scratch).replace(scratch_notes)
+
+
+def _check_places(take: Path, force: bool) -> None:
+    check_output(take, force, file_kinds.RECORDING)
+    require_replaceable(notes_path(take), force, file_kinds.NOTES)
 
 
 def _storable(config: RadarConfig) -> RadarConfig:

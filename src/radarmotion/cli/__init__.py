@@ -2,16 +2,24 @@
 
 import pkgutil
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
 
+from radarmotion._runtime.files import protecting
 from radarmotion.cli import commands
 from radarmotion.cli.headings import GroupedCommand
 from radarmotion.cli.output import fail, reporting, say
 from radarmotion.cli.values import option
 from radarmotion.core.errors import RadarMotionError
+
+_INPUTS = "base config data empty_room grammar model path paths replay source sources"
+"""The parameters that name what a command reads."""
 
 
 def _say_version(_: bool) -> None:
@@ -27,6 +35,20 @@ def _common_options(
     """Recognise human motion with an FMCW radar. Start with `radarmotion demo`."""
 
 
+def _sparing_inputs(module: ModuleType) -> Callable[..., None]:
+    """The module's command, whose outputs replace none of its inputs but those in `MAY_REPLACE`."""
+
+    @wraps(module.command)
+    def command(**given: Any) -> None:
+        names = set(_INPUTS.split()).difference(getattr(module, "MAY_REPLACE", ()))
+        values = filter(None, map(given.get, names))
+        paths = [p for value in values for p in (value if isinstance(value, list) else [value])]
+        with protecting([*paths, *(Path(path, "index.csv") for path in paths)]):
+            module.command(**given)
+
+    return command
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         callback=_common_options,
@@ -36,9 +58,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for module in pkgutil.iter_modules(commands.__path__):
-        command = import_module(f"{commands.__name__}.{module.name}").command
+        command = _sparing_inputs(import_module(f"{commands.__name__}.{module.name}"))
         # Left to itself, the list of commands cuts each summary off at the end of the line.
-        summary = command.__doc__.partition("\n")[0]
+        summary = (command.__doc__ or "").partition("\n")[0]
         app.command(module.name, cls=GroupedCommand, short_help=summary)(command)
     return app
 

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from radarmotion._runtime.files import check_output
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import check_output, protecting
 from radarmotion.capture.config import ENDINGS
 from radarmotion.capture.config_files import parse_file, radar_config
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
@@ -112,9 +113,10 @@ def _dataset(path: Path, config: Path | None, options: DatasetOptions, force: bo
     from radarmotion.data.dataset import Dataset
     from radarmotion.data.dataset_checks import check_dataset, describe_dataset
 
-    if sheet := options.sheet:
-        check_output(sheet, force)
     dataset = Dataset.open(path, options.where, config, options.pattern)
+    if sheet := options.sheet:
+        with protecting(entry.path for entry in dataset):
+            check_output(sheet, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
     is_lone_take = path.is_dir() and len(dataset) == 1 and not dataset.classes
     if is_lone_take and not any(options):  # A capture's own folder.
         return inspect_path(dataset[0].path, dataset[0].config, options, force)

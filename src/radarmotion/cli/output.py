@@ -2,8 +2,10 @@
 
 import json
 import logging
+import os
 import re
 import sys
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -32,8 +34,15 @@ def plain(text: object) -> str:
 
 
 def say(text: object = "") -> None:
-    sys.stdout.write(f"{plain(text)}\n")
-    sys.stdout.flush()
+    try:
+        sys.stdout.write(f"{plain(text)}\n")
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        # Or Python would fail to flush it again as it exits, and say so with another status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise RadarMotionError(f"Cannot write the standard output: {failure.strerror}.") from None
 
 
 def say_json(result: dict[str, Any]) -> None:
@@ -145,11 +154,24 @@ def reporting() -> Iterator[None]:
     logger, notes = logging.getLogger("radarmotion"), _Notes()
     logger.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     logger.addHandler(notes)
-    # Without a handler of its own, what any other library logs would be printed as it is.
-    logging.getLogger().addHandler(others := logging.NullHandler())
     try:
-        with progress.listening(_Bars() if sys.stderr.isatty() and is_first_process() else None):
+        bars = _Bars() if sys.stderr.isatty() and is_first_process() else None
+        with _silencing_libraries(), progress.listening(bars):
             yield
     finally:
         logger.removeHandler(notes)
-        logging.getLogger().removeHandler(others)
+
+
+@contextmanager
+def _silencing_libraries() -> Iterator[None]:
+    """Hide what other libraries log or warn of, unless PYTHONWARNINGS or `-W` asks for warnings."""
+    # Without any handler, Python would print their logs as they are.
+    logging.getLogger().addHandler(silent := logging.NullHandler())
+    try:
+        with warnings.catch_warnings():
+            if not sys.warnoptions:
+                # A filter would not do: many libraries put their own in front as they load.
+                warnings.showwarning = lambda *args, **kwargs: None
+            yield
+    finally:
+        logging.getLogger().removeHandler(silent)

@@ -10,8 +10,9 @@ from threading import Event
 from typing import Protocol
 
 import numpy as np
-from filelock import FileLock, Timeout
 
+from radarmotion._runtime.files import atomic_output, check_output
+from radarmotion._runtime.scratch import claim
 from radarmotion._runtime.tables import parse_number
 from radarmotion.capture.opening import open_recording
 from radarmotion.capture.take import TakeWriter
@@ -136,11 +137,8 @@ def record_study(
             f"{study.folder} holds takes in subfolders, which a new index would hide. Record "
             "into another folder, or list them in an index.csv first."
         )
-    try:
-        lock = FileLock(study.folder / ".recording.lock", timeout=0).acquire()
-    except Timeout:
-        raise DataError(f"Another study is recording into {study.folder}. Wait for it.") from None
-    with lock:
+    with claim(study.folder):
+        check_output(study.index, force=True)
         if not (remaining := study.remaining(rng)):
             return
         require_space(study.folder, len(remaining) * study.frames, device.config)
@@ -213,4 +211,5 @@ def _enter(study: Study, row: Row, take: RecordedTake) -> None:
     # The labels and the config of a take that was redone do not describe the new one.
     entered = {name: cell for name, cell in row.items() if name not in {"events", "config"}}
     rows = [each for each in study.rows() if each["path"] != row.get("path")]
-    write_index(study.index, [*rows, entered | {"path": take.path.name}], force=True)
+    with atomic_output(study.index, updates=True) as draft:
+        write_index(draft, [*rows, entered | {"path": take.path.name}])

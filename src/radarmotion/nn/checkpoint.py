@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from torch import nn
 
 from radarmotion._runtime.files import atomic_output, check_output
@@ -69,7 +69,7 @@ class Checkpoint:
                 key = f"{self.name}/optimizer/{index}/{moment}"
                 arrays[key] = tensor.cpu().contiguous().numpy()
         with atomic_output(self.path, force=True) as scratch:
-            save_file(arrays, scratch, {_RECORDS_KEY: json.dumps(records)})
+            scratch.write_bytes(save(arrays, {_RECORDS_KEY: json.dumps(records)}))
 
     def _read(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         if not self.path.exists():

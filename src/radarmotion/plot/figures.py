@@ -12,15 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL.PngImagePlugin import PngInfo
 
-from radarmotion._runtime.files import PathLike, atomic_output, check_file_output
+from radarmotion._runtime.file_kinds import PICTURE
+from radarmotion._runtime.files import PathLike, atomic_output, check_output
 from radarmotion.core.examples import require_time_scale
 from radarmotion.core.maps import Kind, Map
 from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.sources.overview import COLOUR_MAP, PNG_CHUNK, colour_limits, embed, overview
 from radarmotion.sources.saving import coordinate
 from radarmotion.sources.source import Source, shared_kinds
-
-PICTURE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
 _WIDTH_IN, _MAP_IN, _STRIP_IN = 7.0, 3.0, 0.3
 _DPI = 200
@@ -87,10 +86,13 @@ def save_map_picture(blocks: Iterable[Map], path: PathLike, force: bool = False)
 
 def save_picture(figure: Figure, path: PathLike, force: bool = False, **options: Any) -> None:
     """Write a figure as PNG, PDF, SVG or JPEG. `options` go to Matplotlib."""
-    check_file_output(path, force, PICTURE_SUFFIXES)
+    check_output(path, force, PICTURE, PICTURE.suffixes)
     # Publishers refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
-    with atomic_output(path, force) as scratch, mpl.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(scratch, **options)
+    with mpl.rc_context({"pdf.fonttype": 42}):
+        # In memory, since its PDF writer answers a full disk with an error of another kind.
+        figure.savefig(picture := BytesIO(), format=Path(path).suffix[1:].lower(), **options)
+    with atomic_output(path, force) as scratch:
+        scratch.write_bytes(picture.getvalue())
 
 
 def _draw_map(figure: Figure, panel: Panel, shown: Map) -> None:

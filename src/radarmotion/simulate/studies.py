@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from radarmotion._runtime import file_kinds
 from radarmotion._runtime.cluster import map_jobs, require_shared
-from radarmotion._runtime.files import PathLike, atomic_output, check_output
+from radarmotion._runtime.files import PathLike, atomic_folder, protecting, require_replaceable
 from radarmotion._runtime.parallel import thread_count
 from radarmotion._runtime.progress import track
 from radarmotion.capture.take import write_take
@@ -66,18 +67,16 @@ def simulate_study(
     cannot be read, or a take that kills its workers, is left out and named in `failed`.
     """
     out, kinds = Path(out), [Kind(kind) for kind in features]
-    check_output(out, force)
-    if out.is_file():
-        raise SimulationError(f"The takes need a folder, but {out} is a file. Name another.")
     require_within("workers", 1 if workers is None else workers, 1, 1024)
-    listed = [sources] if isinstance(sources, str | Path) else sources
+    listed = [sources] if isinstance(sources, str | Path) else list(sources)
     planned, failed = plan_study(listed, design or Design())
     for failure in failed:
         logger.warning("%s It is left out.", failure.error)
-    if not kinds:
-        _require_disk_space(out, sum(take.raw_bytes for take in planned))
-    with atomic_output(out, force) as folder:
-        folder.mkdir()
+    indexes = [*listed, *(Path(source, INDEX_NAME) for source in listed)]
+    with protecting(indexes), atomic_folder(out, force) as folder:
+        require_replaceable(out / INDEX_NAME, force, file_kinds.INDEX)
+        if not kinds:
+            _require_disk_space(folder, sum(take.raw_bytes for take in planned))
         written, lost = _write_all(planned, folder, kinds, workers or thread_count(), scheduler)
         rows, seconds = zip(*written, strict=True)
         write_index(folder / INDEX_NAME, rows)
@@ -110,8 +109,8 @@ def _write_all(
     return written, lost
 
 
-def _require_disk_space(out: Path, needed: float) -> None:
-    free = shutil.disk_usage(out.absolute().parent).free
+def _require_disk_space(folder: Path, needed: float) -> None:
+    free = shutil.disk_usage(folder).free
     if needed > free:
         raise SimulationError(
             f"The raw takes need about {needed / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB is free. "

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -71,13 +72,35 @@ def _write_npy(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
         file.write(header(steps))
 
 
+class _NeverFailingFile(io.FileIO):
+    """Keeps a failure to write for later. HDF5 cannot close a file after one, and then crashes."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as failure:
+            self.failure = failure.with_traceback(None)
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as failure:
+            self.failure = self.failure or failure
+            return 0
+
+
 def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
     import h5py
 
     axes = first.axes
     path.write_bytes(_empty_netcdf(axes, first.power_db.shape[1:]))
     # Appending through h5netcdf would look up every dimension again for each block.
-    with h5py.File(path, "r+") as file:
+    with _NeverFailingFile(path, "r+") as raw, h5py.File(raw, "r+") as file:
         power, times = file[VARIABLE], file[coordinate(axes, "time", np.arange(0))[0]]
         for block in blocks:
             start, stop = len(power), len(power) + len(block)
@@ -85,6 +108,10 @@ def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
             times.resize(stop, axis=0)
             power[start:] = block
             times[start:] = coordinate(axes, "time", first.first_step + np.arange(start, stop))[1]
+            if raw.failure:
+                break
+    if raw.failure:
+        raise raw.failure
 
 
 @lru_cache(maxsize=8)

@@ -138,5 +138,6 @@ class Folder:
             if edited and not os.path.lexists(backup := path.with_name(f"{path.name}.bak")):
                 with atomic_output(backup) as scratch:
                     shutil.copyfile(path, scratch)
-            write_labels(path, events, force=edited is not None, scores=False)
+            with atomic_output(path, updates=edited is not None) as draft:
+                write_labels(draft, events, scores=False)
             return version_of(path)

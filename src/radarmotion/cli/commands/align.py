@@ -22,11 +22,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the times of actions whose labels give only their order."""
-    from radarmotion._runtime.files import check_output
     from radarmotion.data.entries import INDEX_NAME
     from radarmotion.methods.sequence.alignment import write_aligned
 
-    check_output(out, force)
     dataset = rm.Dataset.open(data, where or (), config, pattern)
     recognizer = rm.Recognizer.load(model, method, device)
     rows = write_aligned(

@@ -17,7 +17,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Run the whole job on simulated data, with no hardware and no download."""
-    from radarmotion._runtime.files import atomic_output
+    from radarmotion._runtime.files import atomic_folder
     from radarmotion.demo import EXAMPLES_PER_CLASS, demo_recognizer, demo_take, side_by_side
     from radarmotion.events.labels import write_labels
     from radarmotion.plot.figures import save_picture, timeline_figure
@@ -25,8 +25,7 @@ def command(
 
     names = (Path("radarmotion-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
     out = out or next(name for name in names if force or not name.exists())
-    with atomic_output(out, force) as folder:
-        folder.mkdir()
+    with atomic_folder(out, force) as folder:
         recognizer, take = demo_recognizer(seed), demo_take(seed)
         timeline = recognizer.recognize(take)
         recognizer.save(folder / "model.safetensors")

@@ -1,10 +1,15 @@
 from typing import Annotated
 
 import radarmotion as rm
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import check_output
 from radarmotion.cli import options
 from radarmotion.cli.options import Text, Texts
 from radarmotion.cli.results import say_saved
 from radarmotion.cli.values import check_methods, option
+
+MAY_REPLACE = ("base",)
+"""Adding examples to a model in place loses nothing."""
 
 _METHOD = "A method of yours that needs no training, or the one to trust in --base."
 
@@ -28,10 +33,9 @@ def command(
 
     With --base, the examples add classes to that model or extend its own.
     """
-    from radarmotion._runtime.files import check_file_output
 
     kinds = options.parse_kinds(inputs)
-    check_file_output(out, force)
+    check_output(out, force, file_kinds.MODEL)
     dataset = rm.Dataset.open(data, where or (), config, pattern)
     recognizer = rm.Recognizer.enroll(
         dataset,

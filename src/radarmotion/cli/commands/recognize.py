@@ -4,6 +4,8 @@ from typing import Annotated
 from typer import Argument
 
 import radarmotion as rm
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import check_output
 from radarmotion.cli import options
 from radarmotion.cli.options import File
 from radarmotion.cli.output import say_json
@@ -29,17 +31,14 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the motions in a long recording, with their times."""
-    from radarmotion._runtime.files import check_file_output
     from radarmotion.events.labels import write_labels
     from radarmotion.sources.readers import open_source
 
     thresholds = options.parse_thresholds(threshold)
     if out:
-        check_file_output(out, force, (".csv", ".txt"))
+        check_output(out, force, file_kinds.LABELS, file_kinds.LABELS.suffixes)
     if picture:
-        from radarmotion.plot.figures import PICTURE_SUFFIXES
-
-        check_file_output(picture, force, PICTURE_SUFFIXES)
+        check_output(picture, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
     sample = open_source(path, config, options.parse_scene(zone, empty_room, config))
     recognizer = rm.Recognizer.load(model, method, device)
     timeline = recognizer.recognize(

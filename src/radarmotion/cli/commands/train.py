@@ -3,6 +3,8 @@ from typing import Annotated
 from typer import BadParameter
 
 import radarmotion as rm
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import check_output
 from radarmotion._runtime.launch import is_first_process
 from radarmotion.cli import options
 from radarmotion.cli.results import say_saved
@@ -35,14 +37,13 @@ def command(
 
     After a stop, the same command resumes from MODEL.checkpoint.
     """
-    from radarmotion._runtime.files import check_file_output
     from radarmotion.model.onnx_file import is_onnx
 
     kinds = options.parse_kinds(inputs)
     if is_onnx(out):
         raise BadParameter("Train to a .safetensors file, and then `export` that to ONNX.")
     if is_first_process():
-        check_file_output(out, force)
+        check_output(out, force, file_kinds.MODEL)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     recognizer = rm.Recognizer.train(
         rm.Dataset.open(data, where or (), config, pattern),

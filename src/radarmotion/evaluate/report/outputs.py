@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from radarmotion._runtime.files import PathLike, check_file_output
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import PathLike, check_output
 from radarmotion._runtime.tables import write_table
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.evaluate.evaluation import Evaluation
@@ -33,10 +34,12 @@ class Outputs:
     force: bool = False
 
     def __post_init__(self) -> None:
-        for path in self._paths:
-            check_file_output(path, self.force)
         if self.report:
-            check_file_output(self.report, self.force, (".html", ".htm"))
+            check_output(self.report, self.force, file_kinds.PAGE, file_kinds.PAGE.suffixes)
+        if self.latex:
+            check_output(self.latex, self.force, file_kinds.LATEX)
+        for table in filter(None, (self.csv, self.splits, self.predictions)):
+            check_output(table, self.force, file_kinds.RESULTS)
         if len({path.resolve() for path in self._paths}) < len(self._paths):
             raise RadarMotionError("Two outputs have the same path. Give each its own name.")
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from radarmotion._runtime.files import PathLike, atomic_output
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import PathLike, atomic_folder, require_replaceable
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import is_unknown
@@ -111,8 +112,9 @@ def write_aligned(
     Times that a take already has are kept, unless `again`.
     """
     rows = []
-    with atomic_output(folder, force) as scratch:
-        (scratch / "labels").mkdir(parents=True)
+    with atomic_folder(folder, force) as scratch:
+        require_replaceable(Path(folder, INDEX_NAME), force, file_kinds.INDEX)
+        (scratch / "labels").mkdir()
         for number, entry in enumerate(track(dataset, "Aligning"), 1):
             events, times = entry.events, "given"
             if events is None or (again and events):
