@@ -32,7 +32,7 @@ def simulated_windows(method):
 
 
 def overfit(name, network, loss, rate):
-    losses = fit(network, loss, Training(), default_steps=STEPS, learning_rate=rate, name=name)
+    losses = fit(network, loss, Training(), usual_steps=STEPS, learning_rate=rate, name=name)
     print(f"{name}: loss {losses[0]:.3f} to {losses[-1]:.3f} in {len(losses)} steps")
 
 

@@ -77,7 +77,7 @@ def main() -> None:
         learner,
         lambda rng: learner(draw_batch(corpus, args.kind, CLASSES_PER_BATCH, rng), rng),
         Training(seed=args.seed, checkpoint=args.work / f"{args.name}.checkpoint"),
-        default_steps=args.steps,
+        usual_steps=args.steps,
         learning_rate=args.learning_rate,
         weight_decay=0.03,
         mixed_precision=True,

@@ -20,4 +20,4 @@ def train(network, training, slope=2.0, before_batch=lambda: None, **options):
         inputs = torch.tensor(rng.normal(size=(32, 3)), dtype=torch.float32)
         return (network(inputs)[:, 0] - slope * inputs[:, 0]).square().mean()
 
-    return fit(network, loss, training, **{"default_steps": 40, "learning_rate": 0.03} | options)
+    return fit(network, loss, training, **{"usual_steps": 40, "learning_rate": 0.03} | options)

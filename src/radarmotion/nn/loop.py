@@ -36,7 +36,7 @@ def fit(
     loss: Loss,
     training: Training,
     *,
-    default_steps: int,
+    usual_steps: int,
     learning_rate: float,
     weight_decay: float = 0.0,
     schedule: Literal["cosine", "constant"] = "cosine",
@@ -55,7 +55,7 @@ def fit(
             to `device_of(network)` and returns its loss.
         training: The limits, seed, device and checkpoint. A step averages `training.batches`
             batches, rounded up to give each process the same number.
-        default_steps: The limit where `training` has none.
+        usual_steps: The limit where `training` has none.
         learning_rate: The peak of the schedule.
         weight_decay: For matrices and kernels, not for biases and norms.
         schedule: `cosine` warms up briefly, then falls to zero at whichever limit comes first.
@@ -65,7 +65,7 @@ def fit(
         max_gradient_norm: Clip the gradients to this norm.
         examples: These tie a checkpoint to its data. Failing them, the first batch's loss does.
     """
-    limits = _Limits.of(training, default_steps)
+    limits = _Limits.of(training, usual_steps)
     processes = ProcessGroup(training.device)
     batches = math.ceil(training.batches / processes.count) * processes.count
     home = device_of(network)
@@ -100,13 +100,13 @@ class _Limits:
     seconds: float
 
     @classmethod
-    def of(cls, training: Training, default_steps: int) -> "_Limits":
+    def of(cls, training: Training, usual_steps: int) -> "_Limits":
         steps, minutes = training.steps, training.minutes
         for name, value in {"steps": steps, "minutes": minutes, "seed": training.seed}.items():
             if value is not None and not 0 <= value < 2**63:
                 raise ModelError(f"Expected {name} to be zero or more, and finite; found {value}.")
         if steps is None and minutes is None:
-            steps = default_steps
+            steps = usual_steps
         return cls(
             math.inf if steps is None else float(steps),
             math.inf if minutes is None else 60.0 * minutes,

@@ -32,7 +32,7 @@ class NetworkMethod(Method):
 
     @abstractmethod
     def fit_options(self) -> dict[str, Any]:
-        """Keywords for `fit`. Its `default_steps` are for all of the method's networks together."""
+        """Keywords for `fit`. Its `usual_steps` are for all of the method's networks together."""
 
     @property
     def network(self) -> nn.Module:
@@ -73,7 +73,7 @@ class NetworkMethod(Method):
         """Train a network for a share of the limits, so that several get no more time than one."""
         options, steps, minutes = self.fit_options(), training.steps, training.minutes
         if steps is None and minutes is None:
-            steps = options["default_steps"]
+            steps = options["usual_steps"]
         training = replace(
             training,
             steps=steps and math.ceil(round(steps * share, 6)),

@@ -64,7 +64,7 @@ def _fit(
         learner,
         loss,
         training,
-        default_steps=DEFAULT_STEPS,
+        usual_steps=DEFAULT_STEPS,
         learning_rate=LEARNING_RATE,
         weight_decay=0.03,
         name=str(kind),

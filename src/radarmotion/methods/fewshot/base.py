@@ -119,7 +119,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
     def fit_options(self) -> dict[str, Any]:
         rate = self.settings.learning_rate
         return {
-            "default_steps": round(self.settings.steps / self.step_cost),
+            "usual_steps": round(self.settings.steps / self.step_cost),
             "learning_rate": rate * FINE_TUNING_RATE if self._is_trained else rate,
             "mixed_precision": self.settings.mixed_precision,
         }

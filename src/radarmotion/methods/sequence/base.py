@@ -88,7 +88,7 @@ class SequenceMethod(NetworkMethod):
 
     def fit_options(self) -> dict[str, Any]:
         return {
-            "default_steps": self.settings.steps,
+            "usual_steps": self.settings.steps,
             "learning_rate": self.settings.learning_rate,
             "weight_decay": 0.0 if self.settings.is_rate_constant else 0.02,
             "schedule": "constant" if self.settings.is_rate_constant else "cosine",

@@ -40,7 +40,7 @@ class SingleActionMethod(NetworkMethod):
 
     def fit_options(self) -> dict[str, Any]:
         return {
-            "default_steps": 2000,
+            "usual_steps": 2000,
             "learning_rate": 2e-3,
             "weight_decay": 0.02,
             "max_gradient_norm": 1.0,
