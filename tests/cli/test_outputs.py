@@ -105,6 +105,25 @@ def test_any_output_past_a_size_limit_changes_nothing(run, folder, line):
     assert contents(folder) == before
 
 
+@posix_only
+def test_ctrl_c_while_hdf5_writes_leaves_nothing(folder):
+    interrupting = """
+import os, signal, time
+from radarmotion.sources.saving import _NeverFailingFile as File
+write = File.write
+def interrupted(*arguments):
+    File.write = write
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(0.2)
+    return write(*arguments)
+File.write = interrupted
+signal.signal(signal.SIGINT, signal.default_int_handler)
+"""
+    before, done = contents(folder), in_process("features take.bin --out x.nc", interrupting)
+    assert (done.returncode, done.stderr.strip()) == (130, "")
+    assert contents(folder) == before
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_standard_output_is_one_error():
     with Path("/dev/full").open("w") as full:

@@ -91,7 +91,7 @@ def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
         (["--shots", "50"], 1, "50 shots"),
         (["--hold-out", "room"], 1, "no column 'room'"),
         (["--where", "person=A", "--hold-out", "person"], 1, "two groups"),
-        (["--report", "TAKEN"], 1, "already exists"),
+        (["--csv", "TAKEN"], 1, "is an input"),
     ],
 )
 def test_a_bad_request_stops_before_training(run, study, options, status, message):

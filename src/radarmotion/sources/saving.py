@@ -3,9 +3,12 @@
 import io
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -95,10 +98,21 @@ class _NeverFailingFile(io.FileIO):
 
 
 def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
+    path.write_bytes(_empty_netcdf(first.axes, first.power_db.shape[1:]))
+    stop = Event()
+    wanted = takewhile(lambda _: not stop.is_set(), blocks)
+    # Ctrl-C would be a failure to write too, but Python raises it in the main thread only.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(copy_context().run, _append_steps, path, first, wanted).result()
+        finally:
+            stop.set()
+
+
+def _append_steps(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
     import h5py
 
     axes = first.axes
-    path.write_bytes(_empty_netcdf(axes, first.power_db.shape[1:]))
     # Appending through h5netcdf would look up every dimension again for each block.
     with _NeverFailingFile(path, "r+") as raw, h5py.File(raw, "r+") as file:
         power, times = file[VARIABLE], file[coordinate(axes, "time", np.arange(0))[0]]
