@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from matplotlib import colormaps
+from PIL import Image, ImageOps
+from scipy.io import wavfile
 
 from radarmotion._runtime.tables import read_table
 from radarmotion.capture.config import RadarConfig
@@ -135,9 +138,29 @@ def hear_console(path: Path) -> None:
     check_reply("sensorStart", path.read_bytes())
 
 
+def read_take(path: Path) -> None:
+    source = open_source(path)
+    for kind in source.kinds:
+        assert len(source.whole(kind).power_db) == source.steps(kind)
+
+
 def read_axes(path: Path) -> None:
-    sample = open_source(path.with_name("take.npy"))
-    sample.whole(sample.kinds[0])
+    read_take(path.with_name("take.npy"))
+
+
+def read_series(path: Path) -> None:
+    path.with_name("axes.json").write_text('{"sample_rate_hz": 200, "carrier_hz": 24e9}')
+    read_take(path)
+
+
+def written(write: Callable[[io.BytesIO], object]) -> bytes:
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def picture(colour_map: str, file_format: str) -> bytes:
+    image = Image.fromarray(colormaps[colour_map](RIDGE / 40, bytes=True)[..., :3])
+    return written(lambda file: ImageOps.expand(image, 6, "white").save(file, file_format))
 
 
 def saved(array: np.ndarray) -> bytes:
@@ -156,6 +179,9 @@ def streams(*data: bytes) -> Target:
 TAKE_JSON = json.dumps(TakeNotes(replace(CONFIG, planned_frames=2), [(0, 8)], {"a": 1}).to_json())
 LAYOUT_TOML = "[layout]\nlanes = 2\nbits = 12\nchirps_per_block = 2\nheader_bytes = 0\n"
 WORDS = files.two_lanes(CUBE)
+RIDGE = 40 * np.exp(-np.square(np.arange(24)[:, None] - 12 - 4 * np.sin(np.arange(30) / 3)) / 4)
+TONE = np.exp(0.7j * np.arange(70))
+I_AND_Q = (1000 * TONE).view(float).reshape(-1, 2).astype(np.int16)
 
 TARGETS = {
     "cfg": configs(files.cfg(), files.LOW_POWER_CFG + "adcLogging 1 0 2 0 0", files.SUBFRAMES_CFG),
@@ -183,8 +209,34 @@ TARGETS = {
     "axes": Target(
         "axes.json",
         read_axes,
-        ['{"dims": ["velocity", "time"], "time_step_s": 0.1, "zero_velocity_index": 4}'],
+        [
+            '{"dims": ["velocity", "time"], "time_step_s": 0.1, "zero_velocity_index": 4}',
+            '{"frame_shape": [3, 4], "db_per_unit": "1/2", "approach": "last", "carrier_hz": 24e9}',
+        ],
     ),
+    "map": Target(
+        "map.npy",
+        read_take,
+        [
+            saved(RIDGE.astype("f2")),
+            saved(np.ones((4, 5, 6), "u1")),
+            written(lambda file: np.savez(file, RIDGE)),
+        ],
+    ),
+    "picture": Target(
+        "map.png",
+        read_take,
+        [picture("jet", "PNG"), picture("gray", "BMP"), picture("hot_r", "JPEG")],
+    ),
+    "iq-table": Target(
+        "series.csv",
+        read_series,
+        [
+            "Take 1\nt;I;Q\n" + "".join(f"{n};{i},5;{q}\n" for n, (i, q) in enumerate(I_AND_Q)),
+            "".join(f"{i}{q:+}i\n" for i, q in I_AND_Q),
+        ],
+    ),
+    "wav": Target("series.wav", read_series, [written(lambda f: wavfile.write(f, 200, I_AND_Q))]),
     "grammar": Target("grammar.txt", Grammar.load, ["walk -> sit, walk\nsit -> walk\n"]),
     "card": Target(
         "datagrams",

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from radarmotion._runtime.disk_cache import DiskCache, key_of
+from radarmotion._runtime.disk_cache import DiskCache, caching, key_of
 from radarmotion.capture.config_files import parse_text
 from radarmotion.capture.take import TakeWriter
 from radarmotion.core.errors import DataError
@@ -84,6 +84,29 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(folder, monkeypatch):
     assert np.array_equal(load(folder), first)
     monkeypatch.setenv("RADARMOTION_CACHE", str(folder / "axes.json"))
     assert np.array_equal(load(folder), first)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda own, _: own[:4096].ljust(len(own), b"\0"), lambda _, other: other]
+)
+def test_an_entry_that_still_parses_but_is_wrong_is_computed_again(folder, computed, damage):
+    first, files = load(folder), cached_files(folder)
+    contents = [file.read_bytes() for file in files]
+    for place, file in enumerate(files):
+        file.write_bytes(damage(contents[place], contents[place - 1]))
+    assert np.array_equal(load(folder), first)
+    assert np.array_equal(load(folder), first)
+    assert len(computed) == 12
+
+
+def test_caching_can_be_turned_off_for_a_while(folder, computed):
+    with caching(False), caching(True):
+        load(folder)
+    assert not (folder.parent / "cache").exists()
+    load(folder)
+    with caching(False):
+        load(folder)
+    assert len(computed) == 18
 
 
 def test_writers_at_once_agree_and_keep_within_the_limit(folder, monkeypatch):

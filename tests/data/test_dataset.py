@@ -101,6 +101,25 @@ def test_columns_from_file_names(tmp_path):
     assert found == [("stand_up", "01", "anna"), ("walk", "02", "ben")]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("{label}{take}", ["sit_down3.npy", "walk12.npy"]),
+        ("{label}{take}", ["sit_down_3.npy", "walk 12.npy"]),
+        ("{take}{label}", ["3sit_down.npy", "12walk.npy"]),
+        ("{person}-{label}{take}", ["p1-sit_down3.npy", "p2-walk12.npy"]),
+    ],
+)
+def test_fields_with_nothing_between_part_where_letters_meet_digits(tmp_path, pattern, names):
+    dataset = Dataset.open(save_takes(tmp_path, *names), pattern=pattern)
+    assert {(e.label, e.columns["take"]) for e in dataset} == {("sit_down", "3"), ("walk", "12")}
+
+
+def test_a_name_that_parts_in_two_ways_is_refused(tmp_path):
+    with pytest.raises(DataError, match="does not fit"):
+        Dataset.open(save_takes(tmp_path, "walk2x3.npy"), pattern="{label}{take}")
+
+
 def test_columns_from_folder_names(tmp_path):
     save_takes(tmp_path, "anna/walk/1.npy", "ben/sit/1.npy")
     dataset = Dataset.open(tmp_path, "person=ben", pattern="{person}/{label}/{}.npy")
@@ -114,7 +133,7 @@ def test_columns_from_folder_names(tmp_path):
         ({"where": ["label=walk,wlak"]}, "label=wlak"),
         ({"where": ["label"]}, "such as person="),
         ({"pattern": "{label}-{take}"}, "does not fit"),
-        ({"pattern": "{label}{take}"}, "Expected a pattern"),
+        ({"pattern": "{label}_{label}"}, "Expected a pattern"),
         ({"pattern": "label"}, "Expected a pattern"),
     ],
 )

@@ -40,7 +40,7 @@ VALUES = st.floats() | st.sampled_from([None, True, 7, 8, 10**400, "", "last", [
 @given(st.dictionaries(st.sampled_from(list(vars(AxesDescription()))), VALUES, max_size=3))
 def test_any_json_gives_axes_or_our_error(keys):
     try:
-        axes = AxesDescription.parse(json.dumps(keys), "a").axes((8, 30), "b")
+        axes = AxesDescription.parse(json.dumps(keys), "a").axes({"velocity": 8, "time": 30}, "b")
     except DataError:
         return
     assert 0 <= axes.zero_velocity_index < 8

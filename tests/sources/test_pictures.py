@@ -6,6 +6,7 @@ import pytest
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy.ndimage import uniform_filter
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Kind, Map
@@ -23,7 +24,9 @@ def read(path):
     return np.asarray(Image.fromarray(found).resize((200, 120), Image.BOX))
 
 
-@pytest.mark.parametrize("colours", ["gray", "gray_r", "jet", "turbo", "viridis"])
+@pytest.mark.parametrize(
+    "colours", ["gray", "gray_r", "jet", "turbo", "viridis", "jet_r", "viridis_r", "hot", "magma_r"]
+)
 @pytest.mark.parametrize(("suffix", "error"), [(".png", 0.003), (".JPG", 0.02)])
 def test_colours_map_back_to_levels(tmp_path, colours, suffix, error):
     Image.fromarray(colormaps[colours](LEVELS, bytes=True)[..., :3]).save(tmp_path / f"a{suffix}")
@@ -64,6 +67,49 @@ def test_a_figure_is_cropped_to_its_plot(tmp_path, colours, name, ticks):
     assert np.corrcoef(read(tmp_path / name).ravel(), LEVELS.ravel())[0, 1] > 0.95
 
 
+def speckled():
+    """`LEVELS` over single-look noise that fills the lower half of the scale."""
+    noise_db = 10 * np.log10(np.random.default_rng(0).exponential(size=(60, 100)))
+    return np.maximum(LEVELS, np.clip(noise_db / 45 + 0.45, 0, 1).repeat(2, 0).repeat(2, 1))
+
+
+@pytest.mark.parametrize(
+    ("colours", "paper", "name"),
+    [
+        ("jet", "white", "a.jpg"),
+        ("jet_r", "black", "a.png"),
+        ("viridis", "lightblue", "a.jpg"),
+        ("viridis_r", "navy", "a.png"),
+        ("hot", "white", "a.png"),
+        ("hot_r", "0.3", "a.png"),
+        ("gray", "0.8", "a.jpg"),
+        ("gray_r", "wheat", "a.png"),
+    ],
+)
+def test_a_small_figure_of_speckle_on_any_paper(tmp_path, colours, paper, name):
+    figure = Figure((3.5, 2.2), dpi=100, facecolor=paper)
+    panel = figure.add_subplot(title="Walking")
+    figure.colorbar(panel.imshow(speckled(), colours, aspect="auto"))
+    figure.savefig(tmp_path / name)
+    axes, box = open_source(tmp_path / name).axes(MICRO), panel.get_window_extent()
+    assert axes.velocity_bins == pytest.approx(box.height, abs=8)
+    found, expected = (uniform_filter(each, 7) for each in (read(tmp_path / name), speckled()))
+    assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.9
+
+
+def test_a_dark_notch_or_padding_does_not_reverse_a_picture(tmp_path):
+    levels = 0.5 + 0.4 * speckled() ** 4
+    levels[57:63], levels[:, 180:] = 0, 0
+    Image.fromarray(colormaps["jet"](levels, bytes=True)).save(tmp_path / "a.png")
+    assert read(tmp_path / "a.png")[:, :180] == pytest.approx(levels[:, :180], abs=0.02)
+
+
+def test_a_stated_colour_map_decides_the_direction(tmp_path):
+    Image.fromarray(colormaps["jet"](LEVELS, bytes=True)).save(tmp_path / "a.png")
+    describe(tmp_path, colour_map="Jet_r")
+    assert read(tmp_path / "a.png") == pytest.approx(1 - LEVELS, abs=0.02)
+
+
 def test_sixteen_bits_and_a_stated_range(tmp_path):
     describe(tmp_path, dynamic_range_db=90)
     Image.fromarray((LEVELS * 65535).astype(np.uint16)).save(tmp_path / "a.png")
@@ -85,10 +131,10 @@ def test_our_own_figure_gives_back_its_numbers(tmp_path):
     assert found.power_db == pytest.approx(noise_db(30, 16), abs=0.01)
 
 
-@pytest.mark.parametrize("colours", ["hot", "magma", "plasma", "hsv", "coolwarm"])
+@pytest.mark.parametrize("colours", ["hsv", "coolwarm", "rainbow", "bone"])
 def test_other_colour_maps_are_refused(tmp_path, colours):
     Image.fromarray(colormaps[colours](LEVELS, bytes=True)).save(tmp_path / "a.png")
-    with pytest.raises(DataError, match="jet, turbo, viridis or parula"):
+    with pytest.raises(DataError, match="colours fit none"):
         read(tmp_path / "a.png")
 
 

@@ -45,9 +45,13 @@ class StoredArray:
     def read(self, axis: int, start: int, stop: int) -> NDArray[Any]:
         return self.take((slice(None),) * axis + (slice(start, stop),))
 
-    def squeeze(self) -> "StoredArray":
-        """The same array without its axes of length one."""
-        kept = [axis for axis, length in enumerate(self.shape) if length != 1]
+    def squeeze(self, min_axes: int = 0) -> "StoredArray":
+        """The same array without its axes of length one, the last first, down to `min_axes`."""
+        spare = [axis for axis, length in enumerate(self.shape) if length == 1]
+        spare = spare[::-1][: max(len(self.shape) - min_axes, 0)]
+        if not spare:
+            return self
+        kept = [axis for axis in range(len(self.shape)) if axis not in spare]
 
         def take(index: Index) -> NDArray[Any]:
             slices = dict(zip(kept, index, strict=False))

@@ -1,14 +1,16 @@
 """Bytes kept on disk under a key, for any number of processes at once, within one size limit.
 
-A file appears by renaming, so a reader sees all of it or nothing. The cache only saves time: when
-it cannot be read or written, the work is done afresh.
+A file appears by renaming, and ends in a checksum, so a reader sees all of it or nothing. The cache
+only saves time: when it cannot be read or written, the work is done afresh.
 """
 
 import hashlib
 import logging
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -22,8 +24,20 @@ KEPT_SHARE = 0.9
 BLOCK_BYTES = 4096
 _SUFFIX = ".cached"
 _OUR_FILES = f"*/{'[0-9a-f]' * 64}*{_SUFFIX}"
+_CHECKSUM_BYTES = 4
+_is_caching = ContextVar("is_caching", default=True)
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def caching(is_on: bool) -> Iterator[None]:
+    """With False, every cache that this thread makes meanwhile is off. A job enters it itself."""
+    token = _is_caching.set(is_on and _is_caching.get())
+    try:
+        yield
+    finally:
+        _is_caching.reset(token)
 
 
 def key_of(parts: Iterable[str]) -> str:
@@ -44,7 +58,7 @@ class DiskCache:
         self._root = Path(os.environ.get("RADARMOTION_CACHE") or user_cache_path("radarmotion"))
         self.folder = self._root / name
         self._max_blocks = _limit_bytes() / BLOCK_BYTES
-        self.is_on = is_on and self._max_blocks > 0
+        self.is_on = is_on and _is_caching.get() and self._max_blocks > 0
         # It grows by a byte for each block written, so its size tells the cache's at a glance.
         self._tally = self._root / "tally"
 
@@ -53,23 +67,24 @@ class DiskCache:
         return self.folder / (key + _SUFFIX)
 
     def read(self, key: str) -> bytes:
-        """What was written under the key, or nothing. A crash may have cut it short."""
+        """What was written under the key, or nothing if it is missing or damaged."""
         content = b""
         if self.is_on:
             with suppress(OSError):
                 content = (path := self.path(key)).read_bytes()
                 os.utime(path)
-        return content
+        content, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+        return content if checksum == _checksum(key, content) else b""
 
     def write(self, key: str, content: bytes) -> None:
-        blocks = _blocks(len(content))
+        blocks = _blocks(len(content) + _CHECKSUM_BYTES)
         if not self.is_on or blocks > KEPT_SHARE * self._max_blocks:
             return
         scratch = self.path(os.urandom(32).hex())
         try:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            scratch.write_bytes(content)
+            scratch.write_bytes(content + _checksum(key, content))
             scratch.replace(self.path(key))
             self._count(blocks)
         except OSError as failure:
@@ -106,6 +121,11 @@ class DiskCache:
                 with suppress(OSError):  # Windows keeps a file that another process is reading.
                     path.unlink()
         return kept
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    """It covers the key, so that one entry's bytes do not pass for another's."""
+    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES)
 
 
 def _blocks(size_bytes: int) -> int:

@@ -100,6 +100,8 @@ def _recording(path: Path, config: Path | None) -> Findings:
 
 def _maps(holds: str, path: Path, config: Path | None) -> Findings:
     source = open_source(path, config)
+    for _ in source.maps(source.kinds[0]):
+        pass  # Values that every other command would refuse show only when they are read.
     maps = [{**asdict(source.axes(kind)), "steps": source.steps(kind)} for kind in source.kinds]
     problems = []
     if any(facts["time_step_s"] is None for facts in maps):

@@ -105,7 +105,8 @@ class Dataset(Sequence[Entry]):
         if not rows:
             raise DataError(
                 f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
-                "folder with one subfolder a class, or an index.csv with a path column."
+                "folder with one subfolder a class, or an index.csv with a path column. "
+                "I/Q series in tables or WAV files need carrier_hz in an axes.json."
             )
         every_row = [columns for columns, _ in rows]
         tidy(every_row)

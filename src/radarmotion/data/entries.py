@@ -18,7 +18,7 @@ from radarmotion.capture.opening import (
 )
 from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
-from radarmotion.sources.readers import SUFFIXES, reader_for
+from radarmotion.sources.readers import SUFFIXES, is_take, reader_for
 
 INDEX_NAME = "index.csv"
 FILE_COLUMNS = ("path", "events", "config")
@@ -38,6 +38,11 @@ Rows = list[tuple[Columns, str]]
 
 
 def find_index(path: Path) -> Path | None:
+    if path.is_file() and (reader := reader_for(path)):
+        raise DataError(
+            f"Expected a folder or an index, but {path} seems to be one {reader.holds}. Put each "
+            "take in a folder named after its class, and name the folder above those."
+        )
     return locate(INDEX_NAME, path) if path.is_dir() else path
 
 
@@ -124,9 +129,7 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
         return
     seen.add(folder.resolve())
     children = visible(folder)
-    files = [c for c in children if c.suffix.lower() in SUFFIXES and c.is_file()]
-    # Many programs end their files in .dat, so only the content makes one a take.
-    files = [file for file in files if file.suffix.lower() != ".dat" or reader_for(file, config)]
+    files = [c for c in children if is_take(c, config)]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
     yield from _one_file_a_take(files, config)
@@ -172,7 +175,7 @@ def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path
     for suffix in suffixes:
         file = take.parent / (take_name(take) + suffix)
         try:
-            is_filled = _exists(file) and file.is_file() and file.stat().st_size
+            is_filled = file != take and _exists(file) and file.is_file() and file.stat().st_size
             labels = read_labels(file) if is_filled else None
         except NotLabelsError:
             continue

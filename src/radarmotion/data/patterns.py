@@ -8,6 +8,7 @@ from radarmotion.core.errors import DataError
 from radarmotion.data.entries import ALIASES, TOOL_ENDINGS, Rows
 from radarmotion.sources.readers import SUFFIXES
 
+_LETTERS_MEET_DIGITS = r"(?:(?<=\d)[ _-]?(?=\D)|(?<=\D)[ _-]?(?=\d))"
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
@@ -30,16 +31,21 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     names = [ALIASES.get(name, name) for name in map(column_name, pieces[1::2])]
     named = [name for name in names if name]
     is_valid = all(name.isidentifier() and name != "path" for name in named)
-    if not named or not is_valid or len(set(named)) < len(named) or not all(pieces[2:-1:2]):
+    if not named or not is_valid or len(set(named)) < len(named):
         raise DataError(
             f"Expected a pattern such as {{label}}_{{take}}_{{person}}, but found {pattern!r}. "
-            "Name each column once, with some text between one and the next."
+            "Name each column once."
         )
-    regex = re.escape(pieces[0])
-    for name, after in zip(names, pieces[2::2], strict=True):
+    regex, texts = re.escape(pieces[0]), pieces[2::2]
+    for place, (name, after) in enumerate(zip(names, texts, strict=True)):
         # Only the label may hold the separator, as `stand_up` does; so no name reads two ways.
         stop = "" if name == "label" else re.escape(after[:1] or pieces[-3][-1:])
-        regex += f"({f'?P<{name}>' if name else ''}[^/{stop}]+){re.escape(after)}"
+        is_joined = not after and place < len(names) - 1
+        # Fields with nothing between them part where letters meet digits, as in `fall12`.
+        has_neighbour = is_joined or (place > 0 and not texts[place - 1])
+        field = rf"\d+|[^/\d{stop}]+?" if has_neighbour else f"[^/{stop}]+"
+        regex += f"({f'?P<{name}>' if name else ''}{field})"
+        regex += _LETTERS_MEET_DIGITS if is_joined else re.escape(after)
     return re.compile(f"(?:^|/){regex}$", re.IGNORECASE)
 
 

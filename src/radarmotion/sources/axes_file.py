@@ -1,6 +1,8 @@
 """What an array or a picture shows, as an `axes.json` says it."""
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from functools import lru_cache
@@ -28,7 +30,7 @@ DIM_NAMES = {
 _WORDS = {
     "approach": {"first": "first", "top": "first", "last": "last", "bottom": "last"},
     "scale": dict.fromkeys(("db", "decibel", "decibels"), "db")
-    | {"magnitude": "magnitude", "amplitude": "magnitude", "power": "power"},
+    | {"magnitude": "magnitude", "amplitude": "magnitude", "power": "power", "levels": "levels"},
 }
 _LIMITS = {
     "time_step_s": (1e-6, 60.0),
@@ -38,7 +40,12 @@ _LIMITS = {
     "first_range_m": (-1e3, 1e6),
     "zero_velocity_index": (0.0, 1e7),
     "dynamic_range_db": (1.0, 300.0),
+    "db_per_unit": (1e-6, 1e3),
+    "sample_rate_hz": (1.0, 1e7),
+    "carrier_hz": (1e8, 1e12),
 }
+_OFTEN_NOTED = ("sample_rate_hz", "carrier_hz", "frame_shape")
+"""Users note such things under names of their own, and a take that needs one says so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,13 +59,21 @@ class AxesDescription:
     range_step_m: float | None = None
     first_range_m: float = 0.0
     zero_velocity_index: float | None = None
-    approach: str = "first"
+    approach: str | None = None
     scale: str | None = None
-    dynamic_range_db: float = 45.0
+    db_per_unit: float | None = None
+    """For logarithms in other units than decibels."""
+    dynamic_range_db: float | None = None
     """What a picture's colours span, from the lowest to the highest."""
     colour_map: str | None = None
     variable: str | None = None
     """Which array to read from a file that holds several."""
+    frame_shape: tuple[int, ...] | None = None
+    """Of range-Doppler frames that were flattened, row by row."""
+    sample_rate_hz: float | None = None
+    carrier_hz: float | None = None
+    is_embedded: bool = False
+    """No key: whether this came with the values, so that nothing about them is assumed."""
 
     @classmethod
     def parse(cls, text: str, source: object) -> Self:
@@ -84,30 +99,17 @@ class AxesDescription:
     def of(cls, axes: Axes) -> Self:
         """The description of decibels shaped as `axes.kind.dims`."""
         scales = {key: value for key, value in vars(axes).items() if key in _LIMITS}
-        return cls(dims=axes.kind.dims, scale="db", **scales)
+        return cls(dims=axes.kind.dims, scale="db", is_embedded=True, **scales)
 
     def to_json(self) -> str:
-        known = {key: value for key, value in vars(self).items() if value is not None}
+        known = {key: value for key in _KEYS.values() if (value := getattr(self, key)) is not None}
         return json.dumps({"format": FORMAT, "version": VERSION, **known}, default=float)
 
-    def dims_of(self, shape: tuple[int, ...], name: str) -> tuple[str, ...]:
-        usual = {2: ("velocity", "time"), 3: Kind.RANGE_DOPPLER.dims}
-        dims = self.dims or usual.get(len(shape))
-        if dims is None or len(dims) != len(shape) or 0 in shape:
-            expected = f"the axes {list(self.dims)}" if self.dims else "a map of 2 or 3 axes"
-            raise DataError(
-                f"Expected {expected} in {name}, but found the shape {shape}. Save one take to "
-                f"a file, and name its axes with `dims` in an {FILE_NAME} beside it."
-            )
-        return dims
-
-    def axes(self, shape: tuple[int, ...], name: str, kind: Kind | None = None) -> Axes:
-        """The axes of an array, or of its sum as `kind`, once velocity has been turned to grow."""
-        stored = zip(self.dims_of(shape, name), shape, strict=True)
-        sizes = {dim: size for dim, size in stored if kind is None or dim in kind.dims}
+    def axes(self, sizes: Mapping[str, int], name: str) -> Axes:
+        """The axes of a map with these dims and lengths, once velocity has been turned to grow."""
         if sizes.get("velocity", 1) * sizes.get("range", 1) > MAX_STEP_VALUES:
             raise DataError(
-                f"One time step of {name} (shape {shape}) is over the limit of "
+                f"One time step of {name} (shape {tuple(sizes.values())}) is over the limit of "
                 f"{MAX_STEP_VALUES:,} values. Check the order of `dims` in {FILE_NAME}."
             )
         bins = sizes.get("velocity", 0)
@@ -143,6 +145,11 @@ class AxesDescription:
                 f"Correct it, or the order of `dims`, in {FILE_NAME}."
             )
         return float(bins - 1 - index if self.approach == "last" else index)
+
+
+_KEYS = {
+    f.name.replace("_", ""): f.name for f in fields(AxesDescription) if f.name != "is_embedded"
+}
 
 
 def find_description(take: Path) -> AxesDescription:
@@ -185,17 +192,23 @@ def _known_key(spelling: str, source: object) -> str | None:
     """Other keys are the user's own notes, unless they look like a slip for one of ours."""
     if spelling in ("format", "version"):
         return None
-    keys = {field.name.replace("_", ""): field.name for field in fields(AxesDescription)}
     word = column_name(spelling).replace("_", "").replace("color", "colour")
-    if word not in keys and (close := get_close_matches(word, keys, n=1, cutoff=0.8)):
-        raise DataError(f"{source} has the key {spelling!r}. Did you mean {keys[close[0]]!r}?")
-    return keys.get(word)
+    close = [] if word in _KEYS else get_close_matches(word, _KEYS, n=1, cutoff=0.8)
+    if close and _KEYS[close[0]] not in _OFTEN_NOTED:
+        raise DataError(f"{source} has the key {spelling!r}. Did you mean {_KEYS[close[0]]!r}?")
+    return _KEYS.get(word)
 
 
 def _parse_value(key: str, value: object, source: object) -> object:
     if key == "dims":
-        return parse_dims(value, source)
+        return None if value in (["time"], "time") else parse_dims(value, source)  # A series.
     text = str(value).strip()
+    if key == "frame_shape":
+        if not (sides := re.fullmatch(r"\[?([1-9]\d{0,5})[,x ]+([1-9]\d{0,5})\]?", text)):
+            raise DataError(f"{source}: expected frame_shape as in [32, 32], not {text[:40]!r}.")
+        return tuple(map(int, sides.groups()))
+    if key == "colour_map":
+        return text.lower().replace("gray", "grey")
     if key in _WORDS:
         if text.lower() not in _WORDS[key]:
             hint = suggest(text.lower(), dict.fromkeys(_WORDS[key].values()))
@@ -203,6 +216,8 @@ def _parse_value(key: str, value: object, source: object) -> object:
         return _WORDS[key][text.lower()]
     if key in _LIMITS:
         number, (low, high) = parse_number(text), _LIMITS[key]
+        if text.startswith("1/") and (divisor := parse_number(text[2:])):
+            number = 1 / divisor
         if number is None or not low <= number <= high:
             raise DataError(
                 f"{source}: expected {key} to be a number from {low:g} to {high:g}, but found "

@@ -5,11 +5,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.errors import DataError
 
-NAMES = ("jet", "turbo", "viridis", "parula", "parula-2014")
-MAX_MISFIT = 26.0
-"""The median distance of a picture's colours from its map, in 8-bit RGB. JPEG gives about 20."""
+WITH_GREYS = ("hot", "inferno", "magma")
+"""These end in black or white, so colour alone does not show where the plot is."""
+NAMES = ("jet", "turbo", "viridis", "parula", "parula-2014", "plasma", *WITH_GREYS)
+MAX_MISFITS = (26.0, 70.0)
+"""How far a picture's colours lie from its map, in 8-bit RGB: their median and 90th percentile."""
+MAX_BLENDED_MISFITS = (48.0, 100.0)
+"""The same for speckle whose neighbouring colours JPEG has blended."""
 
 # Ten evenly spaced landmarks of MATLAB's default, before and since R2017a: enough to read it.
 _LANDMARKS = {
@@ -20,34 +24,57 @@ _LANDMARKS = {
 Bytes = NDArray[np.uint8]
 
 
-def to_levels(rgb: Bytes, name: str | None, source: object) -> Bytes:
+def to_levels(rgb: Bytes, name: str) -> Bytes:
     """The level, 0 to 255, of the map's colour nearest to each pixel."""
-    codes = np.zeros(rgb.shape[:2], np.uint32)
-    for channel in range(3):
-        codes <<= 8
-        codes |= rgb[..., channel]
+    codes = _codes(rgb)
     levels = np.zeros(1 << 24, np.uint8)  # Only the pages that are written take memory.
     present = _distinct(codes)
-    levels[present] = _nearest(present, _choose(codes, name, source))[0]
+    levels[present] = _nearest(present, name)[0]
     return levels[codes]
 
 
-def _choose(codes: NDArray[np.uint32], name: str | None, source: object) -> str:
-    if name is not None:
-        if name.lower() not in NAMES:
-            raise DataError(f"There is no colour map {name!r}. {suggest(name, (*NAMES, 'grey'))}")
-        return name.lower()
-    # Each colour counts once, or the background alone would decide.
-    colours = _distinct(codes.ravel()[:: codes.size // 20_000 | 1])
-    colours = colours[:: len(colours) // 1000 + 1]
-    misfits = {name: np.median(_nearest(colours, name)[1]) for name in NAMES}
-    best = min(misfits, key=misfits.__getitem__)
-    if misfits[best] > MAX_MISFIT:
+def find_colour_map(rgb: Bytes, is_coloured: NDArray[np.bool_], source: object) -> str:
+    """The map that the coloured pixels were drawn with, in either direction."""
+    places = np.flatnonzero(is_coloured)
+    places = places[:: len(places) // 20_000 | 1]
+    name, misfits = _best_fit(rgb.reshape(-1, 3)[places])
+    if (misfits > MAX_MISFITS).any() and (misfits <= MAX_BLENDED_MISFITS).all():
+        # Blending leaves the smoothest parts as they were, so those must fit the same map well.
+        rows, columns = np.unravel_index(places, is_coloured.shape)
+        padded = np.pad(rgb, ((2, 2), (2, 2), (0, 0)), "edge")
+        around = [padded[rows + down, columns + right] for down, right in np.ndindex(5, 5)]
+        roughness = np.std(around, axis=0).sum(axis=1)
+        second, smooth = _best_fit(rgb[rows, columns][roughness <= np.quantile(roughness, 0.1)])
+        misfits = smooth if second == name else misfits
+    if (misfits > MAX_MISFITS).any():
         raise DataError(
-            f"Expected grey, jet, turbo, viridis or parula in {source}, but its colours fit none "
-            'of them. Save it in one of those, or name it as "colour_map" in an axes.json.'
+            f"Expected grey or one of the colour maps {', '.join(NAMES)} in {source}, but its "
+            'colours fit none. Save it in one of those, or name it as "colour_map" in an axes.json.'
         )
-    return best
+    return name
+
+
+def _best_fit(pixels: Bytes) -> tuple[str, NDArray[np.float64]]:
+    # Each colour counts once, or the background alone would decide.
+    colours = _distinct(_codes(pixels))
+    colours = colours[:: len(colours) // 500 + 1]
+    fits = {name: _nearest(colours, name) for name in NAMES}
+
+    def cost(name: str) -> float:
+        # The reds and yellows of hot also lie in the upper half of jet, which would have no floor.
+        levels, distances = fits[name]
+        return float(distances.mean() + 15 * (np.quantile(levels, 0.02) > 115))
+
+    best = min(NAMES, key=cost)
+    return best, np.quantile(fits[best][1], [0.5, 0.9])
+
+
+def _codes(rgb: Bytes) -> NDArray[np.uint32]:
+    codes = np.zeros(rgb.shape[:-1], np.uint32)
+    for channel in range(3):
+        codes <<= 8
+        codes |= rgb[..., channel]
+    return codes
 
 
 def _distinct(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:

@@ -15,6 +15,7 @@ from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Kind, Maps
 from radarmotion.dsp.scene import Scene
 from radarmotion.sources.axes_file import DIM_NAMES, AxesDescription, find_description, parse_dims
+from radarmotion.sources.iq_series import array_series, find_series
 from radarmotion.sources.source import Source
 from radarmotion.sources.stored import stored_source
 
@@ -50,6 +51,11 @@ def _open_file(path: Path, scene: Scene) -> Source:
     found = find_arrays(path, DataError)
     description = _npy_description(path) if path.suffix.lower() == ".npy" else None
     description = description or find_description(path)
+    wanted = description.variable
+    chosen = {wanted: found[wanted]} if wanted in found and wanted else found
+    is_ours = description.is_embedded or VARIABLE in found
+    if not is_ours and (series := find_series(chosen, not description.dims)):
+        return array_series(path, series, description, scene)
     name = _choose(found, description.variable, path)
     if path.suffix.lower() == ".nc":
         description = _netcdf_description(path, name, found) or description
@@ -86,7 +92,11 @@ def _npy_description(path: Path) -> AxesDescription | None:
     with reading(path, DataError), path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
         _, marker, text = file.read().rpartition(NPY_TRAILER)
-        return AxesDescription.parse(text.decode(), path) if marker else None
+        return (
+            replace(AxesDescription.parse(text.decode(), path), is_embedded=True)
+            if marker
+            else None
+        )
 
 
 def _netcdf_description(
@@ -125,6 +135,7 @@ def _describe(
     # Attributes outlive a slice or a stride, so they count only where coordinates cannot tell.
     description = replace(
         stated,
+        is_embedded=True,
         dims=parse_dims(names, source),
         time_step_s=steps.get("time_s", stated.time_step_s),
     )

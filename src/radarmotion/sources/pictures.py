@@ -1,7 +1,7 @@
 """Pictures of maps, turned back into levels."""
 
 import warnings
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion._runtime.arrays import StoredArray, reading
-from radarmotion.core.errors import DataError
+from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Map
 from radarmotion.dsp.scene import Scene
 from radarmotion.sources.axes_file import AxesDescription, find_description
-from radarmotion.sources.colour_maps import to_levels
-from radarmotion.sources.figure_frames import coloured_plot, grey_plot, paint_over
+from radarmotion.sources.colour_maps import NAMES, WITH_GREYS, find_colour_map, to_levels
+from radarmotion.sources.figure_frames import (
+    PAPER_LEVEL,
+    coloured_plot,
+    find_ink,
+    framed_plot,
+    paint_over,
+)
 from radarmotion.sources.overview import PNG_CHUNK, unpack
 from radarmotion.sources.source import Source
 from radarmotion.sources.stored import stored_source
@@ -22,7 +28,7 @@ from radarmotion.sources.stored import stored_source
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 64_000_000
 MIN_CHROMA = 24
-"""Between the strongest and the weakest channel. Every colour map's colours have over 40."""
+"""Between the strongest and the weakest channel. Jet, viridis and their like have over 40."""
 
 
 def open_picture(path: Path, config: object, scene: Scene) -> Source:
@@ -31,32 +37,61 @@ def open_picture(path: Path, config: object, scene: Scene) -> Source:
         values, description = content.power_db, AxesDescription.of(content.axes)
         return stored_source(path, StoredArray.of(values), description, scene)
     description = find_description(path)
-    values = _plot_levels(content, description.colour_map, path)
-    if description.scale in (None, "db"):
-        description = replace(description, scale="levels")
-    if description.zero_velocity_index is None:
-        # A picture has been scaled since its FFT, so zero is in the very middle.
-        sizes = dict(zip(description.dims or ("velocity",), values.shape, strict=False))
-        description = replace(description, zero_velocity_index=(sizes.get("velocity", 1) - 1) / 2)
-    return stored_source(path, StoredArray.of(values), description, scene)
+    stated = (description.colour_map or "").removesuffix("_r")
+    if stated not in (*NAMES, "grey", ""):
+        raise DataError(f"There is no colour map {stated!r}. {suggest(stated, (*NAMES, 'grey'))}")
+    levels = _plot_levels(content if content.ndim == 3 else content[..., None], stated, path)
+    top = 255 if levels.dtype == np.uint8 else 1
+    is_reversed = stated != (description.colour_map or "")
+    if is_reversed or (stated in ("grey", "") and _looks_reversed(levels, top)):
+        levels = top - levels
+    return stored_source(path, StoredArray.of(levels), description, scene, is_picture=True)
 
 
-def _plot_levels(pixels: NDArray[Any], colour_map: str | None, path: Path) -> NDArray[Any]:
+def _plot_levels(pixels: NDArray[Any], colour_map: str, path: Path) -> NDArray[Any]:
     """The plot alone, as (row, column) levels: bytes, or floats from 0 to 1."""
-    is_named_grey = (colour_map or "").lower() in {"grey", "gray"}
-    if pixels.ndim == 3 and not is_named_grey:
-        red, green, blue = np.moveaxis(pixels, 2, 0)
+    whole = rgb = pixels if pixels.dtype == np.uint8 else (pixels * 255).astype(np.uint8)
+
+    @cache
+    def frame() -> tuple[slice, slice]:
+        ink, is_on_white = find_ink(whole), whole[0, 0].min() > PAPER_LEVEL
+        found = None if ink is None else framed_plot(ink, is_on_white, path)
+        return found or (slice(None), slice(None))
+
+    if rgb.shape[-1] == 3 and colour_map != "grey":
+        red, green, blue = np.moveaxis(rgb, 2, 0)
         chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
         is_coloured = chroma > MIN_CHROMA
+        if is_coloured[0, 0]:  # The paper may have a colour, too.
+            rgb, is_coloured = rgb[frame()], is_coloured[frame()]
         if is_coloured.mean() > 0.01:
-            box = coloured_plot(is_coloured, path)
-            return to_levels(paint_over(pixels[box], is_coloured[box]), colour_map, path)
-    grey = pixels[..., 1] if pixels.ndim == 3 else pixels
-    top = 255 if grey.dtype == np.uint8 else 1
-    grey = grey[grey_plot(grey if top == 255 else (grey * 255).astype(np.uint8))]
-    # Noise fills most of a map, so a mostly white one was drawn with black for strong.
-    is_inverted = (grey[::4, ::4] > 0.75 * top).mean() > 0.6
-    return top - grey if is_inverted else grey
+            name = colour_map or find_colour_map(rgb, is_coloured, path)
+            if name in WITH_GREYS:
+                return to_levels(pixels[frame()], name)
+            if (box := coloured_plot(is_coloured, path)) is None:
+                raise DataError(
+                    f"Expected a plot in {name} in {path}, but much of it has no colour. Save it "
+                    "with nothing drawn over it."
+                )
+            return to_levels(paint_over(rgb[box], is_coloured[box]), name)
+    return pixels[frame()][..., pixels.shape[-1] // 2]
+
+
+def _looks_reversed(levels: NDArray[Any], top: float) -> bool:
+    """Whether strong echoes have the lowest levels. Noise fills most of a map, and echoes less."""
+    usual = np.median(levels[::4, ::4]) / top
+    if usual < 0.35:
+        return False
+    from scipy.ndimage import uniform_filter
+
+    smooth = uniform_filter(levels.astype(np.float32) / top, 5)
+    # A filter's notch at zero velocity is dark in any picture, and so is padding.
+    rows = np.abs(np.arange(len(smooth)) - (len(smooth) - 1) / 2) > 0.04 * len(smooth) + 2
+    smooth = smooth[rows][:, uniform_filter(np.ptp(levels, axis=0) == 0, 5, float) < 0.1]
+    low, middle, high = np.quantile(smooth, [0.002, 0.5, 0.998]) if smooth.size else np.zeros(3)
+    if max(middle - low, high - middle) > 0.2:
+        return bool(middle - low > 2 * (high - middle))
+    return bool((levels[::4, ::4] > 0.75 * top).mean() > 0.6)
 
 
 def _decode(path: Path) -> NDArray[Any] | Map:

@@ -14,7 +14,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Map
 from radarmotion.dsp.scene import Scene
-from radarmotion.sources import map_files, pictures, recordings
+from radarmotion.sources import acconeer, iq_series, map_files, pictures, recordings, signal_tables
 from radarmotion.sources.axes_file import AxesDescription
 from radarmotion.sources.source import Source
 from radarmotion.sources.stored import stored_source
@@ -28,18 +28,41 @@ class Reader(NamedTuple):
     open: Callable[[Path, Any, Scene], Source]
     accepts: Callable[[Path, Any], bool] = lambda path, config: True
     """For suffixes that other kinds of file have too."""
+    is_take: Callable[[Path, Any], bool] = lambda path, config: True
+    """Whether a file that lies in a class folder is a take, or just has such a suffix."""
+
+
+def _is_glasgow(path: Path, config: Any) -> bool:
+    return glasgow.is_glasgow_text(path)
 
 
 READERS = (
     Reader("recording", STREAM_SUFFIXES, recordings.open_raw),
-    Reader("recording", (glasgow.SUFFIX,), recordings.open_raw, recordings.is_raw),
+    Reader("recording", (glasgow.SUFFIX, ".txt"), recordings.open_raw, _is_glasgow, _is_glasgow),
     Reader("map", (".nc",), map_files.open_map),
+    Reader("pulsed radar's file", acconeer.SUFFIXES, acconeer.refuse, acconeer.is_acconeer),
     Reader("recording", ARRAY_SUFFIXES, recordings.open_raw, recordings.is_raw),
     Reader("map", ARRAY_SUFFIXES, map_files.open_map),
     Reader("map", pictures.SUFFIXES, pictures.open_picture),
+    Reader("I/Q series", (".wav",), iq_series.open_wav, is_take=iq_series.is_described),
+    Reader(
+        "table of numbers",
+        signal_tables.SUFFIXES,
+        signal_tables.open_table,
+        signal_tables.is_signal_table,
+        signal_tables.is_listed,
+    ),
 )
-"""The first that accepts a file reads it. Of files with one name, the earliest is the take."""
-SUFFIXES = tuple(dict.fromkeys(suffix for reader in READERS for suffix in reader.suffixes))
+"""The first that accepts a file reads it."""
+_LAST_READERS = {suffix: reader for reader in READERS for suffix in reader.suffixes}
+SUFFIXES = tuple(s for reader in READERS for s in reader.suffixes if _LAST_READERS[s] is reader)
+"""Rawest first: of files with one name, the earliest is the take."""
+
+
+def is_take(path: Path, config: Any = None) -> bool:
+    """Whether a file in a data set's folder is one of its takes. Most need not be opened."""
+    reader = _LAST_READERS.get(path.suffix.lower())
+    return reader is not None and path.is_file() and reader.is_take(path, config)
 
 
 def reader_for(path: Path, config: Any = None) -> Reader | None:
@@ -68,6 +91,11 @@ def open_source(source: Any, config: Any = None, scene: Scene | None = None) -> 
     if isinstance(source, Map):
         values, description = source.power_db, AxesDescription.of(source.axes)
     elif isinstance(source, np.ndarray) and source.dtype.kind in "biufc":
+        if iq_series.find_series({"": StoredArray.of(source)}, may_be_real=True):
+            raise DataError(
+                "The array is an I/Q series. Save it as .npy, with its sample_rate_hz and "
+                "carrier_hz in an axes.json beside it, and give that path."
+            )
         values, description = source, AxesDescription()
     elif hasattr(source, "coords"):
         values, description = map_files.from_labelled(source)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import ConfigLike
-from radarmotion.capture.opening import is_recording, open_recording
+from radarmotion.capture.opening import ARRAY_SUFFIXES, is_recording, open_recording
 from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import RecordingError
@@ -46,8 +46,9 @@ def open(path: PathLike, config: ConfigLike = None) -> Recording:
 
 
 def is_raw(path: Path, config: ConfigLike) -> bool:
-    """Whether an array or a folder holds raw samples. An array whose `dims` are named is a map."""
-    is_described = config is None and path.is_file() and find_description(path).dims
+    """Whether a file or a folder holds raw samples. An array whose `dims` are named is a map."""
+    is_array = path.suffix.lower() in ARRAY_SUFFIXES and path.is_file()
+    is_described = config is None and is_array and find_description(path).dims
     return not is_described and is_recording(path, config)
 
 

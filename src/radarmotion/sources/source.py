@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Kind, Map, Maps
+from radarmotion.dsp.scene import Scene
 
 KINDS = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
 """Every kind of map, the most useful first."""
@@ -27,6 +28,10 @@ class Source:
     """The files that hold its values; none if they are in memory."""
     settings: str = ""
     """All that its maps depend on, besides the bytes of `files`."""
+    layout: Mapping[str, str] = field(default_factory=dict)
+    """How its stored values were read: keys of an `axes.json`, with their values as JSON."""
+    assumed: frozenset[str] = frozenset()
+    """The keys of `layout` that nothing stated."""
     assumed_scale: str | None = None
     """What its values were taken for, where nothing says."""
     recording: Recording | None = None
@@ -88,3 +93,17 @@ def shared_kinds(sources: Iterable[Source]) -> tuple[Kind, ...]:
     """The kinds of map that all the sources offer, the most useful first."""
     offers = {source.kinds for source in sources}
     return tuple(kind for kind in KINDS if all(kind in offer for offer in offers))
+
+
+def require_plain_scene(scene: Scene, name: str) -> None:
+    if scene.zone_m is not None or scene.empty_room is not None:
+        raise DataError(
+            f"A zone or an empty room is applied to the raw samples of an FMCW radar, but {name} "
+            "holds none. Give the raw recording, or leave out `zone_m=` and `empty_room=`."
+        )
+
+
+def no_data(name: str) -> DataError:
+    return DataError(
+        f"{name} holds no data: every step is lost, zero or not a number. Record or save it again."
+    )

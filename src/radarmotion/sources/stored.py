@@ -1,86 +1,158 @@
 """Maps that were computed before they reached us, as arrays and pictures hold them."""
 
+import hashlib
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from radarmotion._runtime.arrays import StoredArray
 from radarmotion.core.errors import DataError
-from radarmotion.core.maps import BLOCK_VALUES, Kind, Map, Maps
-from radarmotion.dsp.decibels import Decibels, guess_scale, to_magnitude
+from radarmotion.core.maps import BLOCK_VALUES, Axes, Floats, Kind, Map, Maps
+from radarmotion.dsp.decibels import Decibels, Padding, guess_scale, note_guess, to_magnitude
 from radarmotion.dsp.levels import Background
 from radarmotion.dsp.scene import Scene
-from radarmotion.sources.axes_file import AxesDescription
-from radarmotion.sources.source import Source
+from radarmotion.sources.array_layout import AS_DRAWN, arrange, has_echoes
+from radarmotion.sources.axes_file import FILE_NAME, AxesDescription
+from radarmotion.sources.source import Source, no_data, require_plain_scene
+
+DEFAULT_DYNAMIC_RANGE_DB = 45.0
+MIN_SPAN_DB = 15.0
+"""From the lowest noise to the strongest echo. Z-scores and bare logarithms span under ten."""
+MAX_ROUGHNESS_DB = 15.0
+"""The median change from one cell to the next. Noise of a single look has about five."""
 
 _SUMMED_DIM = {Kind.MICRO_DOPPLER: "range", Kind.RANGE_TIME: "velocity"}
 
 
 def stored_source(
-    origin: Path | str, array: StoredArray, description: AxesDescription, scene: Scene
+    origin: Path | str,
+    array: StoredArray,
+    stated: AxesDescription,
+    scene: Scene,
+    is_picture: bool = False,
 ) -> Source:
     """One stored map. A range-Doppler map also offers its sums over range and over velocity."""
     name = str(origin)
-    if scene.zone_m is not None or scene.empty_room is not None:
-        raise DataError(
-            f"A zone or an empty room is applied to raw samples, but {name} holds maps. "
-            "Give the raw recording, or leave out `zone_m=` and `empty_room=`."
-        )
-    array, description = _match_dims(array, description)
-    own = description.axes(array.shape, name)
-    dims = description.dims_of(array.shape, name)
-    steps = array.shape[dims.index("time")]
+    require_plain_scene(scene, name)
+    used = replace(stated, dims=stated.dims or AS_DRAWN, frame_shape=None) if is_picture else stated
+    array, dims = arrange(array, used, name)
+    sizes = dict(zip(dims, array.shape, strict=True))
+    if is_picture and stated.zero_velocity_index is None:
+        # A picture has been scaled since its FFT, so zero is in the very middle.
+        used = replace(used, zero_velocity_index=(sizes.get("velocity", 1) - 1) / 2)
+    own, steps = used.axes(sizes, name), sizes["time"]
     summed = _SUMMED_DIM if own.kind is Kind.RANGE_DOPPLER else {}
-    axes = {own.kind: own} | {k: description.axes(array.shape, name, k) for k in summed}
+    axes = {own.kind: own} | {k: used.axes({d: sizes[d] for d in k.dims}, name) for k in summed}
 
     def stored_blocks() -> Iterator[np.ndarray]:
         """The values as stored, but with time first and velocity growing."""
         block_steps = max(1, BLOCK_VALUES * steps // math.prod(array.shape))
-        is_reversed = description.approach == "last" and "velocity" in dims
+        is_reversed = stated.approach == "last" and "velocity" in dims
         for start in range(0, steps, block_steps):
             values = array.read(dims.index("time"), start, start + block_steps)
             values = np.flip(values, dims.index("velocity")) if is_reversed else values
             yield values.transpose([dims.index(dim) for dim in own.kind.dims])
 
-    scale = description.scale or guess_scale(next(stored_blocks()))
+    is_guessed = not (stated.scale or stated.db_per_unit or is_picture)
+    scale = guess_scale(next(stored_blocks())) if is_guessed else stated.scale or "db"
+    unit = "levels" if is_picture and scale == "db" else scale
+    range_db = stated.dynamic_range_db or DEFAULT_DYNAMIC_RANGE_DB
+    db_per_unit = range_db if unit == "levels" else stated.db_per_unit or 1.0
+    converter = partial(Decibels, unit, db_per_unit, name)
+    if is_guessed:
+        values = next(stored_blocks())
+        power_db = Padding(stored_blocks, converter()).blank(values, converter().push(values))
+        _require_map_values(power_db, scale, name)
+        # Negative and complex values leave no doubt.
+        if not (np.iscomplexobj(values) or (values < 0).any() or np.isnan(power_db).all()):
+            note_guess(scale)
+    may_be_z_scores = unit == "db" and not (stated.is_embedded or stated.db_per_unit)
 
     def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
-        decibels = Decibels(scale, description.dynamic_range_db, name)
+        decibels, padding = converter(), Padding(stored_blocks, converter())
         # Clutter would drown the sums, but it cannot be told from a single frame.
         background = None if scene.keep_static or steps == 1 else Background(own.time_step_s)
-        first_step = 0
+        first_step, has_data = 0, False
         for values in stored_blocks():
-            found = {own.kind: decibels.push(values)}
+            found = {own.kind: padding.blank(values, decibels.push(values))}
+            if not first_step and may_be_z_scores and _are_z_scores(found[own.kind]):
+                _require_map_values(found[own.kind], scale, name)
             if sums := [kind for kind in kinds if kind != own.kind]:
                 magnitude = to_magnitude(found[own.kind])
                 power = np.square(background.remove(magnitude)[0] if background else magnitude)
                 for kind in sums:
                     found[kind] = 10 * np.log10(power.sum(own.kind.dims.index(summed[kind])))
-            yield {kind: Map(found[kind], axes[kind], first_step) for kind in kinds}
+            has_data = has_data or not np.isnan(found[own.kind]).all()
             first_step += len(values)
+            if first_step == steps and not has_data:
+                raise no_data(name)
+            yield {kind: Map(found[kind], axes[kind], first_step - len(values)) for kind in kinds}
 
+    def digest() -> str:
+        """Of the values with their padding, as models have stored it."""
+        decibels, hashed = converter(), hashlib.sha256()
+        for values in stored_blocks():
+            hashed.update(decibels.push(values).tobytes())
+        return hashed.hexdigest()
+
+    used = replace(used, dims=used.dims or dims, scale=scale)
+    layout = _layout(replace(used, dynamic_range_db=range_db if unit == "levels" else None), own)
     return Source(
         name,
         axes,
         dict.fromkeys(axes, steps),
         read,
         files=(origin,) if isinstance(origin, Path) else (),
-        settings=repr((description, scene.keep_static)),
-        assumed_scale=None if description.scale else scale,
+        settings=repr((stated, scene.keep_static)),
+        layout={} if stated.is_embedded else layout,
+        assumed=frozenset(key for key in layout if getattr(stated, key) is None),
+        assumed_scale=scale if is_guessed else None,
+        digest=digest,
     )
 
 
-def _match_dims(
-    array: StoredArray, description: AxesDescription
-) -> tuple[StoredArray, AxesDescription]:
-    """Drop spare axes of length one, and give a single frame its axis of time."""
-    dims = description.dims
-    if len(array.shape) != len(dims or ("velocity", "time")):
-        array = array.squeeze()
-    if not dims or "time" in dims:
-        return array, description
-    frame = StoredArray((1, *array.shape), array.dtype, lambda index: array.take(())[None][index])
-    return frame, replace(description, dims=("time", *dims))
+def _are_z_scores(values: Floats) -> bool:
+    return bool(abs(values.mean()) < 0.02 and abs(values.std() - 1) < 0.02)
+
+
+def _layout(used: AxesDescription, axes: Axes) -> dict[str, str]:
+    """The keys that change a map without changing its axes' scales, with their values as JSON."""
+    is_central = abs(axes.zero_velocity_index - (axes.velocity_bins - 1) / 2) <= 1.5
+    values = {
+        "dims": used.dims,
+        "approach": used.approach or "first",
+        "zero_velocity_index": None if is_central else used.zero_velocity_index,
+        "scale": used.scale,
+        "db_per_unit": used.db_per_unit,
+        "colour_map": used.colour_map if (used.colour_map or "").endswith("_r") else None,
+    }
+    values |= {"dynamic_range_db": used.dynamic_range_db} if used.dynamic_range_db else {}
+    return {key: json.dumps(value) for key, value in values.items()}
+
+
+def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
+    """Refuse values that, as decibels, are too rough or too faint to be a map."""
+    power_db = power_db[~np.isnan(power_db.reshape(len(power_db), -1)[:, 0])]
+    if min(power_db.shape) < 12:  # Too few values to judge by.
+        return
+    changes = [np.abs(np.diff(power_db, axis=axis)) for axis in (0, -1)]
+    if scale == "db" and max(map(np.median, changes)) > MAX_ROUGHNESS_DB:
+        raise DataError(
+            f"Expected a map in {name}, but its values jump about as raw samples do. For those, "
+            f'give the radar\'s config with `config=`. For a map, state "scale" in an {FILE_NAME}.'
+        )
+    span_db = power_db.max() - np.quantile(power_db, 0.01)
+    # Noise alone may be faint, and its neighbours differ by more than its deviation.
+    is_smooth = min(change.mean() for change in changes) < 0.5 * power_db.std()
+    if span_db < MIN_SPAN_DB and (is_smooth or has_echoes(power_db)):
+        raise DataError(
+            f"As a map, {name} would span only {span_db:.2g} dB, so it seems to hold z-scores, "
+            f'bare logarithms or raw samples. In an {FILE_NAME}, set "db_per_unit" to the decibels '
+            "in one unit: 10 for log10 of power, 20 for log10 of magnitude, the deviation that "
+            'z-scores were divided by. If the map is that faint, state its "scale".'
+        )
