@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict, replace
 from itertools import pairwise
 
@@ -5,13 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Axes, Kind, Map
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import open_source
-from tests.data.making import MICRO, fitted, levels, noise_db
+from radarmotion.sources.saving import write_map
+from tests.data.making import MICRO, describe, fitted, levels, noise_db
 
 CUBE, PROFILE = Kind.RANGE_DOPPLER, Kind.RANGE_TIME
 
@@ -89,6 +92,110 @@ def test_floor_holds_through_a_busy_stretch_and_follows_the_gain():
     assert found[360:380].max() == pytest.approx((15 + 15) / 50, abs=0.04)
 
 
+@pytest.mark.parametrize("from_s", [0, 0.15, 1, 6])
+@pytest.mark.parametrize(("seconds", "drop_db"), [(0.3, 20), (0.5, 12), (0.3, 240), (3, np.inf)])
+def test_a_dip_or_padding_changes_nothing_outside_itself(from_s, seconds, drop_db):
+    source = burst(spectrogram(seconds=12, step_s=0.03), 0, 12)
+    expected = levels(source)
+    source.power_db[round(from_s / 0.03) : round((from_s + seconds) / 0.03)] -= drop_db
+    outside = np.abs((np.arange(240) + 0.5) / 20 - from_s - seconds / 2) > seconds / 2 + 0.08
+    assert np.abs(levels(source) - expected)[outside].max() < 0.015
+
+
+@pytest.mark.parametrize("first", [0, 20])
+def test_a_dip_does_not_bring_the_static_background_back(first):
+    source = walker(2.0, steps=60)
+    source.power_db[first : first + 8] -= 30
+    assert levels(source, CUBE)[first + 10 :, 28:34].max() < 0.1
+
+
+def test_a_lasting_fall_in_gain_is_followed_for_good():
+    source = spectrogram(seconds=10)
+    source.power_db[40:] -= 20
+    source.power_db[120:140] += 20  # Motion in every bin, at the level of the old floor.
+    assert levels(source)[120:140].mean() == pytest.approx(0.4, abs=0.04)
+
+
+def gaps_of(source):
+    stream = fitted(source).stream_for(source)
+    for maps in source.blocks([MICRO]):
+        stream.push(maps)
+    stream.flush()
+    return stream.gaps
+
+
+@pytest.mark.parametrize(
+    ("scale", "blank"), [("db", np.nan), ("db", -np.inf), ("db", 0), ("db", -240), ("power", 0)]
+)
+def test_gaps_are_listed_also_after_a_round_trip(tmp_path, scale, blank):
+    values = noise_db(100, 64) - 40 if scale == "db" else 10 ** (noise_db(100, 64) / 10)
+    values[:10] = values[40:76] = values[98:] = blank
+    describe(tmp_path, dims=["time", "velocity"], time_step_s=0.05, scale=scale)
+    np.save(tmp_path / "a.npy", values)
+    write_map(tmp_path / "a.nc", open_source(tmp_path / "a.npy").maps(MICRO))
+    for name in ("a.npy", "a.nc"):
+        assert gaps_of(open_source(tmp_path / name)) == [(0, 0.5), (2, 3.8), (4.9, 5)]
+
+
+def test_stillness_in_a_thresholded_map_is_no_gap(tmp_path):
+    values = np.zeros((100, 64))
+    values[40:60, 40:44] = 300
+    describe(tmp_path, dims=["time", "velocity"], time_step_s=0.05, scale="magnitude")
+    np.save(tmp_path / "a.npy", values)
+    assert gaps_of(open_source(tmp_path / "a.npy")) == []
+
+
+def test_a_take_whose_every_frame_was_lost_is_an_error():
+    source = spectrogram()
+    stream = fitted(source).stream({MICRO: source.axes}, "a.bin", {MICRO: 40})
+    stream.push({MICRO: Map(source.power_db * np.nan, source.axes)})
+    with pytest.raises(DataError, match=r"a\.bin holds no data"):
+        stream.flush()
+
+
+def test_a_velocity_resolution_unlike_the_examples_is_refused():
+    fine, coarse = spectrogram(bins=128), spectrogram(bins=12)
+    for examples, take in ((fine, coarse), (coarse, fine)):
+        with pytest.raises(DataError, match="resolves velocity in steps of"):
+            fitted(examples).clip(open_source(take))
+        assert len(fitted(fine, coarse).clip(open_source(take))) == 40
+    with pytest.raises(DataError, match=r"a frame every 0\.2 s"):
+        fitted(fine).clip(open_source(spectrogram(step_s=0.2)))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"approach": "last"},
+        {"dims": ["time", "velocity"]},
+        {"zero_velocity_index": 10},
+        {"dynamic_range_db": 80},
+        {"scale": "magnitude"},
+        {"colour_map": "grey_r"},
+    ],
+)
+def test_a_bare_file_is_not_read_otherwise_than_the_examples_were(tmp_path, keys):
+    for folder in ("examples", "elsewhere"):
+        (tmp_path / folder).mkdir()
+        Image.fromarray((noise_db(40, 50) * 9 + 60).astype("u1")).save(tmp_path / folder / "a.png")
+    example, bare = tmp_path / "examples/a.png", tmp_path / "elsewhere/a.png"
+    describe(example.parent, **keys)
+    model = fitted(example)
+    with pytest.raises(DataError, match="nothing says how") as refusal:
+        model.clip(open_source(bare))
+    (bare.parent / "axes.json").write_text(re.search(r"\{.*\}", str(refusal.value))[0])
+    found, expected = (model.clip(open_source(path)).levels[MICRO] for path in (bare, example))
+    assert np.array_equal(found, expected)
+
+
+def test_a_file_may_state_a_layout_of_its_own(tmp_path):
+    describe(tmp_path, approach="last")
+    np.save(tmp_path / "a.npy", noise_db(32, 50))
+    model = fitted(tmp_path / "a.npy")
+    describe(tmp_path, approach="first")
+    assert len(model.clip(open_source(tmp_path / "a.npy"))) == 128
+
+
 def test_a_take_may_begin_in_mid_motion():
     source = spectrogram()
     source.power_db[:, 12:52] += 30
@@ -123,11 +230,12 @@ def test_sums_of_range_doppler_maps_show_the_motion_not_the_clutter():
 @settings(max_examples=25)
 @given(
     st.lists(st.integers(0, 40), max_size=12),
-    st.sampled_from([0.013, 0.025, 0.05, 0.0731, 0.2]),
+    st.sampled_from([0.013, 0.025, 0.05, 0.0731, 0.15]),
 )
 def test_any_cut_into_blocks_gives_identical_output(cuts, step_s):
     source = walker(0.5, min(step_s, 0.1))
     source.power_db[[5, 20, 21]] = np.nan
+    source.power_db[[0, 1, 2, 25, 26, 27, 28]] -= 20
     sample = open_source(Map(source.power_db, replace(source.axes, time_step_s=step_s)))
     model = fitted(walker(1.0), kinds=tuple(Kind))
     maps = {kind: sample.whole(kind) for kind in Kind}

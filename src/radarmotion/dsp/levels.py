@@ -1,7 +1,9 @@
 """From magnitudes to levels: the noise floor, the static background and the scale from 0 to 1.
 
-Nothing here looks ahead, and NaN steps pass through without touching any state.
+Nothing here looks ahead, and NaN steps pass through without changing any estimate.
 """
+
+from itertools import count
 
 import numpy as np
 
@@ -11,6 +13,13 @@ FULL_SCALE_DB = 50.0
 KNEE_DB = 40.0
 FLOOR_MEMORY_S = 5.0
 FLOOR_QUIET_SHARE = 0.05
+DIP_RATIO = 10 ** (-6.5 / 20)
+"""Just under a half, by which the noise of a map in whole numbers jumps from step to step."""
+MAX_DIP_S = 2.0
+"""Noise that lies `DIP_RATIO` below the floor is a dip, unless it stays there for this long."""
+RISE_RATIO = 10 ** (10 / 20)
+MAX_OPENING_DIP_S = 0.7
+"""Noise that leaps by `RISE_RATIO` this soon shows that the take began in a dip."""
 BACKGROUND_MEMORY_S = 3.0
 BACKGROUND_MARGIN = 2.0
 """A static echo flickers, so this many times its usual magnitude is taken away."""
@@ -23,23 +32,76 @@ class NoiseFloor:
     """The lower quartile of a step's bins, as the quietest of the recent steps had it.
 
     Motion only adds power, so a few quiet steps are enough to hold the floor down through a
-    busy stretch. A rise in gain is followed once it has lasted for the whole memory.
+    busy stretch. A rise in gain is followed once it has lasted for the whole memory. A fall is
+    followed at once, but forgotten if it is brief.
     """
 
     def __init__(self, step_s: float | None) -> None:
-        steps = round(FLOOR_MEMORY_S / (step_s or _DEFAULT_STEP_S))
-        self._recent = np.full(min(max(steps, 1), _MAX_FLOOR_STEPS), np.nan, np.float32)
+        step_s = step_s or _DEFAULT_STEP_S
+        steps = min(max(round(FLOOR_MEMORY_S / step_s), 2), _MAX_FLOOR_STEPS)
+        self._recent = np.full(steps, np.nan, np.float32)
+        self._floor = np.float32(np.nan)
+        self._dip: list[np.float32] = []
+        self._max_dip_steps = min(round(MAX_DIP_S / step_s), steps)
+        self._opening_steps = round(MAX_OPENING_DIP_S / step_s)
+        self._opening_contrast = np.float32(np.inf)
+        """The least ratio of peak to quartile among the first steps."""
+        self.dips: set[int] = set()
+        self.restarts: set[int] = set()
+        """Steps of the last block: those in a dip, and those before which all was a dip."""
 
     def push(self, magnitude: Floats) -> Floats:
         """The magnitude of the noise at each step, shaped to divide the steps by."""
         cells = magnitude.reshape(len(magnitude), -1)
-        quartile = np.partition(cells, cells.shape[1] // 4, axis=1)[:, cells.shape[1] // 4]
-        history = np.concatenate([self._recent, quartile])
-        self._recent = history[len(quartile) :]
-        steps = np.arange(len(quartile))
+        quartiles = np.partition(cells, cells.shape[1] // 4, axis=1)[:, cells.shape[1] // 4]
+        history, floors = self._floors_after(quartiles)
+        before = np.concatenate([[self._floor], floors[:-1]])
+        opening = np.flatnonzero(~np.isnan(quartiles))[: self._opening_steps]
+        has_rise = (quartiles[opening] > before[opening] * RISE_RATIO).any()
+        self.dips, self.restarts = set(), set()
+        if self._dip or has_rise or (quartiles < before * DIP_RATIO).any():
+            contrasts = cells.max(axis=1) / quartiles
+            floors = np.array([*map(self._follow, count(), quartiles, contrasts)], np.float32)
+        else:
+            self._recent, self._floor = history, floors[-1]
+            self._opening_steps -= len(opening)
+            contrasts = cells[opening].max(axis=1) / quartiles[opening]
+            self._opening_contrast = contrasts.min(initial=self._opening_contrast)
+        return floors.reshape(-1, *[1] * (magnitude.ndim - 1))
+
+    def _floors_after(self, quartiles: Floats) -> tuple[Floats, Floats]:
+        """The memory once these are in it, and the floor as each of them is added."""
+        history = np.concatenate([self._recent, quartiles])
+        steps = np.arange(len(quartiles))
         windows = np.sort(history[steps[:, None] + np.arange(1, len(self._recent) + 1)], axis=1)
         rank = (np.isfinite(windows).sum(axis=1) * FLOOR_QUIET_SHARE).astype(np.intp)
-        return windows[steps, rank].reshape(-1, *[1] * (magnitude.ndim - 1))
+        return history[len(quartiles) :], windows[steps, rank]
+
+    def _follow(self, step: int, quartile: np.float32, contrast: np.float32) -> np.float32:
+        """One step, where there may be a dip. The steps at its edges are partly in it."""
+        is_opening = self._opening_steps > 0 and not np.isnan(quartile)
+        self._opening_steps -= is_opening
+        # A rise in gain lifts the whole step alike, while motion lifts its peak far more. A step
+        # with no contrast at all was cut off at the floor, and so was in no dip.
+        is_alike = self._opening_contrast > max(contrast / RISE_RATIO, 1.01)
+        self._opening_contrast = np.fmin(self._opening_contrast, contrast)
+        is_leap = quartile > np.maximum(self._floor, np.fmin(*self._recent[-2:])) * RISE_RATIO
+        added = [quartile]
+        if quartile < self._floor * DIP_RATIO:
+            self._dip.append(quartile)
+            if len(self._dip) <= self._max_dip_steps:
+                self.dips.add(step)
+                return min(self._dip)
+            added = self._dip
+        elif self._dip and np.isfinite(self._recent[:-1]).any():
+            self._recent[-1], added = np.nan, [np.float32(np.nan)]
+        elif is_opening and is_alike and is_leap:
+            self._recent[:], self._floor, self._dip = np.nan, np.float32(np.nan), []
+            self.restarts.add(step)
+            return quartile
+        self._recent, floors = self._floors_after(np.array(added, np.float32))
+        self._floor, self._dip = floors[-1], []
+        return self._floor
 
 
 class Background:
@@ -57,9 +119,11 @@ class Background:
     def remove(self, magnitude: Floats) -> tuple[Floats, Floats]:
         """What moves, but never less than the noise floor; and that floor."""
         floor, means = self._floor.push(magnitude), np.log(magnitude)
-        for step in means:
-            if not np.isnan(step.flat[0]):
-                self._steps += 1
+        for number, step in enumerate(means):
+            if number in self._floor.dips:
+                step[...] = self._mean
+            elif not np.isnan(step.flat[0]):
+                self._steps = 1 if number in self._floor.restarts else self._steps + 1
                 rate = max(1 / self._steps, self._least_rate)
                 step[...] = self._mean = self._mean + (step - self._mean) * rate
         return np.maximum(magnitude - BACKGROUND_MARGIN * np.exp(means), floor), floor

@@ -22,7 +22,10 @@ FASTEST_LIMB_M_S = 6.0
 RANGE_WINDOW_M = 2.5
 MIN_SPEED_SHARE = 1 / 3
 """Of the model's largest speed. Below it, a recording folds most motion onto wrong speeds."""
-MAX_TIME_STRETCH = 4.5
+MAX_TIME_STRETCH, MAX_TIME_SPREAD = 3.2, 4.5
+"""How much longer a take's steps may be than a model's, and than the finest in its data set."""
+MAX_RESOLUTION_RATIO = 2.6
+"""Between a take's velocity bins and the examples'. Simulated events are lost from about three."""
 MIN_BINS = 4
 """Of a recording's own, across the model's span of velocity or range."""
 
@@ -57,10 +60,15 @@ class Preprocessing:
     """Whether the span of range is centred on the person, or begins at the radar."""
     scaling: Literal["above-floor", "paper"] = "above-floor"
     """Decibels above the noise floor, or (X - min) / max of each step's magnitudes."""
+    velocity_steps_m_s: tuple[Span, Span] | None = None
+    """The finest and the coarsest velocity bins among the examples."""
+    layouts: tuple[tuple[str, str], ...] = ()
+    """Each key of `axes.json` with each value, as JSON, that stored examples were read with."""
 
     def fit(self, sources: Iterable[Source]) -> Self:
         """The finest form of this grid that every one of the sources can fill."""
-        every = _survey(sources, self.inputs)
+        every, layouts = _survey(sources, self.inputs)
+        steps_m_s = [max(a.velocity_step_m_s, 1e-4) for a in every if a.velocity_step_m_s]
         steps_s = [max(a.time_step_s, self.time_step_s or 0) for a in every if a.time_step_s]
         speeds = [min(speed, FASTEST_LIMB_M_S) for a in every if (speed := _top_speed_m_s(a))]
         reaches_m = [a.range_bins * a.range_step_m for a in every if a.range_step_m]
@@ -70,6 +78,8 @@ class Preprocessing:
             max_velocity_m_s=min(speeds, default=None),
             range_span_m=min(*reaches_m, RANGE_WINDOW_M) if reaches_m else None,
             follows_person=min(reaches_m, default=0) > RANGE_WINDOW_M,
+            velocity_steps_m_s=(min(steps_m_s), max(steps_m_s)) if steps_m_s else None,
+            layouts=tuple(sorted(layouts)),
         )
         # One poor take must not silently drag all the others down to its level.
         demanding = replace(
@@ -78,7 +88,7 @@ class Preprocessing:
             max_velocity_m_s=max(speeds, default=None),
         )
         for axes, name in every.items():
-            demanding._check(axes, name, "the rest of the data")
+            demanding._check(axes, name, "the rest of the data", MAX_TIME_SPREAD)
         return common
 
     def check(self, axes: Mapping[Kind, Axes], name: str) -> None:
@@ -86,7 +96,7 @@ class Preprocessing:
         for kind in self.inputs:
             if kind not in axes:
                 raise DataError(f"Expected {kind} maps for the model, but {name} offers none.")
-            self._check(axes[kind], name, "the model")
+            self._check(axes[kind], name, "the model", MAX_TIME_STRETCH)
 
     def stream(
         self, axes: Mapping[Kind, Axes], name: str, steps: Mapping[Kind, int] | None = None
@@ -106,10 +116,11 @@ class Preprocessing:
                 )
             is_still = steps is not None and steps[kind] == 1
             regridders[kind] = self._regridder(axes[kind], time_ratio, is_still)
-        return Preprocessor(regridders, self.time_step_s)
+        return Preprocessor(regridders, self.time_step_s, name if steps else None)
 
     def stream_for(self, source: Source) -> Preprocessor:
         source.require(self.inputs)
+        self._check_layout(source)
         return self.stream(source.all_axes, source.name, source.all_steps)
 
     def blocks(self, source: Source) -> Iterator[Clip]:
@@ -140,7 +151,19 @@ class Preprocessing:
             np.empty((0, *(bins[dim] for dim in dims)), np.float32),
         )
 
-    def _check(self, axes: Axes, name: str, user: str) -> None:
+    def _check_layout(self, source: Source) -> None:
+        """Refuse to read a file by default in a way in which no example was read."""
+        examples = {k: v for k, v in self.layouts if k in source.assumed}
+        unlike = [k for k in examples if (k, source.layout[k]) not in self.layouts]
+        if unlike:
+            theirs = ", ".join(f'"{key}": {examples[key]}' for key in unlike)
+            raise DataError(
+                f"The model's examples were read with {{{theirs}}}, but nothing says how "
+                f"{source.name} is laid out. If it is like them, put that in an axes.json beside "
+                "it; if not, state its own values for those keys there."
+            )
+
+    def _check(self, axes: Axes, name: str, user: str, max_stretch: float) -> None:
         scales = {
             "time": (self.time_step_s, axes.time_step_s),
             "velocity": (self.max_velocity_m_s, axes.velocity_step_m_s),
@@ -159,21 +182,31 @@ class Preprocessing:
                     f"and the two cannot be mixed. Give {_SCALE_KEYS[dim]} in the axes.json of "
                     "those takes, and enrol or train again."
                 )
-        if shortfall := self._shortfall(axes, user):
+        if shortfall := self._shortfall(axes, user, max_stretch):
             raise DataError(
                 f"{name} {shortfall}. Record with a config nearer to that of {user}, or "
                 "enrol examples that were recorded like this one."
             )
 
-    def _shortfall(self, axes: Axes, user: str) -> str | None:
+    def _shortfall(self, axes: Axes, user: str, max_stretch: float) -> str | None:
         step_s, speed = axes.time_step_s, _top_speed_m_s(axes)
-        if step_s and self.time_step_s and step_s > self.time_step_s * MAX_TIME_STRETCH:
+        if step_s and self.time_step_s and step_s > self.time_step_s * max_stretch:
             return f"has a frame every {step_s:.3g} s, but {user} has {self.time_step_s:.3g} s"
         if axes.velocity_step_m_s and speed is not None and (wanted := self.max_velocity_m_s):
             if speed < wanted * MIN_SPEED_SHARE:
                 return f"measures speeds up to {speed:.2g} m/s, but {user} uses {wanted:.2g} m/s"
             if axes.velocity_step_m_s * MIN_BINS > 2 * wanted:
                 return f"has steps of {axes.velocity_step_m_s:.2g} m/s, too coarse to show motion"
+            if examples := self.velocity_steps_m_s:
+                # Detail that is finer than the grid is lost anyway.
+                own, finest, coarsest = np.maximum(
+                    [axes.velocity_step_m_s, *examples], 2 * wanted / self.velocity_bins
+                )
+                if max(own / coarsest, finest / own) > MAX_RESOLUTION_RATIO:
+                    return (
+                        f"resolves velocity in steps of {axes.velocity_step_m_s:.2g} m/s, but the "
+                        f"examples of {user} in steps of {examples[int(own > coarsest)]:.2g} m/s"
+                    )
         if axes.range_step_m and (span_m := self.range_span_m):
             if axes.range_step_m * MIN_BINS > span_m:
                 return f"has steps of {axes.range_step_m:.2g} m, but {user} views {span_m:.2g} m"
@@ -197,13 +230,17 @@ def _velocity_taps(axes: Axes, grid: Preprocessing) -> Taps:
     return Taps.at(axes.zero_velocity_index + 0.5 + offsets, width, axes.velocity_bins)
 
 
-def _survey(sources: Iterable[Source], kinds: Sequence[Kind]) -> dict[Axes, str]:
-    """Each different set of axes, with the name of the first source that has it."""
+def _survey(
+    sources: Iterable[Source], kinds: Sequence[Kind]
+) -> tuple[dict[Axes, str], set[tuple[str, str]]]:
+    """Each different set of axes, with the first source that has it; and all their layouts."""
+    layouts: set[tuple[str, str]] = set()
     names: dict[Axes, str] = {}
     guesses: dict[str, str] = {}
     for source in sources:
         for kind in kinds:
             names.setdefault(source.axes(kind), source.name)
+        layouts.update(source.layout.items())
         if source.assumed_scale:
             guesses.setdefault(source.assumed_scale, source.name)
     if not names:
@@ -211,4 +248,4 @@ def _survey(sources: Iterable[Source], kinds: Sequence[Kind]) -> dict[Axes, str]
     if len(guesses) > 1:
         looks = ", but ".join(f"{name} looks like {scale}" for scale, name in guesses.items())
         raise DataError(f'{looks}. Set "scale" to "db", "magnitude" or "power" in axes.json.')
-    return names
+    return names, layouts

@@ -11,6 +11,7 @@ from radarmotion.dsp.decibels import to_magnitude
 from radarmotion.dsp.levels import Background, NoiseFloor
 from radarmotion.preprocess.range_window import RangeWindow
 from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
+from radarmotion.sources.source import no_data
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,30 @@ class Regridder:
 class Preprocessor:
     """Turns consecutive blocks of one take into clips, the same however the blocks are cut."""
 
-    def __init__(self, regridders: Mapping[Kind, Regridder], step_s: float | None) -> None:
+    def __init__(
+        self, regridders: Mapping[Kind, Regridder], step_s: float | None, take: str | None
+    ) -> None:
+        """`take` names a take that has an end, and that is refused if it had no data at all."""
         self._regridders, self._step_s = regridders, step_s
         self._waiting = {kind: regridder.no_steps for kind, regridder in regridders.items()}
+        self._bridge, self._take = next(iter(regridders.values())).bridge, take
+
+    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        """The start and end in seconds of each stretch with no data. The last may still grow.
+
+        Lost frames and padding count, however brief. With no time scale, the times count steps.
+        """
+        step_s = self._bridge.step_s
+        return [(round(a * step_s, 9), round(b * step_s, 9)) for a, b in self._bridge.gaps]
 
     def push(self, maps: Maps) -> Clip:
         present = [kind for kind in self._regridders if kind in maps]
         return self._emit({k: self._regridders[k].push(maps[k].power_db) for k in present})
 
     def flush(self) -> Clip:
+        if self._take and [0, self._bridge.steps] in self._bridge.gaps:
+            raise no_data(self._take)
         return self._emit({kind: r.flush() for kind, r in self._regridders.items()})
 
     def _emit(self, fresh: Mapping[Kind, Floats]) -> Clip:

@@ -4,6 +4,7 @@ Sums run tap by tap, not through a matrix product, whose rounding depends on the
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 from radarmotion.core.maps import Floats
 
 MAX_BRIDGE_S = 0.3
+MAX_GAPS = 100_000
+"""Only the latest are remembered, since a live stream has no end."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,9 @@ class Bridge:
         self._longest = max(round(MAX_BRIDGE_S / step_s), 1) if step_s else 4
         self._last: Floats | float = math.nan
         self._gap = 0
+        self.step_s, self.steps = step_s or 1.0, 0
+        self.gaps: deque[list[int]] = deque(maxlen=MAX_GAPS)
+        """The first step of each run of dropped steps, and the step after its last."""
 
     def fill(self, values: Floats) -> None:
         is_lost = np.isnan(values.max(axis=tuple(range(1, values.ndim))))
@@ -103,6 +109,10 @@ class Bridge:
             if step and not is_lost[step - 1]:
                 self._last, self._gap = values[step - 1].copy(), 0
             self._gap += 1
+            if self._gap == 1:
+                self.gaps.append([self.steps + int(step)] * 2)
+            self.gaps[-1][1] += 1
             values[step] = self._last if self._gap <= self._longest else math.nan
         if len(values) and not is_lost[-1]:
             self._last, self._gap = values[-1].copy(), 0
+        self.steps += len(values)

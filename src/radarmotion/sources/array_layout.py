@@ -61,7 +61,7 @@ def has_echoes(power_db: Floats) -> bool:
     if power_db.ndim == 2:
         return echo_strength(power_db) is not None
     peak = np.unravel_index(np.nan_to_num(power_db, nan=-np.inf).argmax(), power_db.shape)
-    return any(has_echoes(power_db.take(index, axis)) for axis, index in enumerate(peak))
+    return any(has_echoes(np.moveaxis(power_db, axis, 0)[index]) for axis, index in enumerate(peak))
 
 
 def echo_strength(power_db: Floats) -> Floats | None:
