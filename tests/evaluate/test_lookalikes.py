@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.ndimage import gaussian_filter
 
 from radarmotion.data.dataset import Dataset
@@ -36,6 +36,16 @@ def test_a_picture_that_was_resized_or_saved_with_loss_is_its_original(tmp_path)
 def test_overlapping_windows_of_one_recording_are_one_performance(tmp_path):
     long = picture(0, steps=500)
     windows = {f"w{start}.png": long.crop((start, 0, start + 200, 120)) for start in (0, 150, 300)}
+    assert ties(tmp_path, windows) == [set(windows)]
+
+
+@pytest.mark.parametrize("size", [(112, 112), (224, 224), (173, 64)])
+def test_windows_that_were_each_rescaled_are_one_performance_too(tmp_path, size):
+    long = picture(0, steps=600)
+    windows = {
+        f"w{start}.jpg": ImageOps.autocontrast(long.crop((start, 0, start + 200, 120))).resize(size)
+        for start in (0, 101, 250, 333)
+    }
     assert ties(tmp_path, windows) == [set(windows)]
 
 

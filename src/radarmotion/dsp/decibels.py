@@ -85,14 +85,17 @@ class Padding:
     def blank(self, values: NDArray[Any], power_db: Floats) -> Floats:
         """`power_db`, which was made from `values`, with NaN in the steps that are padding."""
         cells = power_db.reshape(len(power_db), -1)
-        steps = np.flatnonzero(cells[:, 0] == cells[:, cells.shape[1] // 2])
-        steps = steps[np.ptp(cells[steps], axis=1) == 0]
+        # Zeros that come before any other value have been given no decibels yet.
+        is_early_zero = np.isnan(cells[:, 0]) & ~np.isnan(values[:, *[0] * (values.ndim - 1)])
+        steps = np.flatnonzero((cells[:, 0] == cells[:, cells.shape[1] // 2]) | is_early_zero)
+        steps = steps[~(np.ptp(cells[steps], axis=1) > 0)]
         if not len(steps) or cells.shape[1] < 2:
             return power_db
         is_cut_off, least_db = self._survey
         is_zero = _is_zero(values[steps]).reshape(len(steps), -1).all(axis=1)
         is_padding = np.where(is_zero, not is_cut_off, cells[steps, 0] < least_db - _HALF_DB / 2)
         power_db = power_db.copy()
+        power_db[is_early_zero] = least_db
         power_db[steps[is_padding]] = np.nan
         return power_db
 

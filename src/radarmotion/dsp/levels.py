@@ -60,12 +60,12 @@ class NoiseFloor:
         has_rise = (quartiles[opening] > before[opening] * RISE_RATIO).any()
         self.dips, self.restarts = set(), set()
         if self._dip or has_rise or (quartiles < before * DIP_RATIO).any():
-            contrasts = cells.max(axis=1) / quartiles
+            contrasts = _contrasts(cells, quartiles)
             floors = np.array([*map(self._follow, count(), quartiles, contrasts)], np.float32)
         else:
             self._recent, self._floor = history, floors[-1]
             self._opening_steps -= len(opening)
-            contrasts = cells[opening].max(axis=1) / quartiles[opening]
+            contrasts = _contrasts(cells[opening], quartiles[opening])
             self._opening_contrast = contrasts.min(initial=self._opening_contrast)
         return floors.reshape(-1, *[1] * (magnitude.ndim - 1))
 
@@ -81,9 +81,8 @@ class NoiseFloor:
         """One step, where there may be a dip. The steps at its edges are partly in it."""
         is_opening = self._opening_steps > 0 and not np.isnan(quartile)
         self._opening_steps -= is_opening
-        # A rise in gain lifts the whole step alike, while motion lifts its peak far more. A step
-        # with no contrast at all was cut off at the floor, and so was in no dip.
-        is_alike = self._opening_contrast > max(contrast / RISE_RATIO, 1.01)
+        # A rise in gain lifts the whole step alike, while motion lifts its peak far more.
+        is_alike = self._opening_contrast > contrast / RISE_RATIO
         self._opening_contrast = np.fmin(self._opening_contrast, contrast)
         is_leap = quartile > np.maximum(self._floor, np.fmin(*self._recent[-2:])) * RISE_RATIO
         added = [quartile]
@@ -102,6 +101,11 @@ class NoiseFloor:
         self._recent, floors = self._floors_after(np.array(added, np.float32))
         self._floor, self._dip = floors[-1], []
         return self._floor
+
+
+def _contrasts(cells: Floats, quartiles: Floats) -> Floats:
+    """Each step's peak over its quartile; 0 if it was cut off there, and so is in no dip."""
+    return (quartiles > 1.01 * cells.min(axis=1)) * cells.max(axis=1) / quartiles
 
 
 class Background:

@@ -101,7 +101,8 @@ def stored_source(
         return hashed.hexdigest()
 
     used = replace(used, dims=used.dims or dims, scale=scale)
-    layout = _layout(replace(used, dynamic_range_db=range_db if unit == "levels" else None), own)
+    used = replace(used, dynamic_range_db=range_db if unit == "levels" else None)
+    layout = {} if stated.is_embedded else _layout(used, own)
     return Source(
         name,
         axes,
@@ -109,7 +110,7 @@ def stored_source(
         read,
         files=(origin,) if isinstance(origin, Path) else (),
         settings=repr((stated, scene.keep_static)),
-        layout={} if stated.is_embedded else layout,
+        layout=layout,
         assumed=frozenset(key for key in layout if getattr(stated, key) is None),
         assumed_scale=scale if is_guessed else None,
         digest=digest,
