@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from scipy.stats import zscore
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Kind
@@ -85,6 +86,8 @@ def test_only_spare_axes_of_length_one_are_left_out(tmp_path):
     [
         (lambda db: (db - db.mean()) / db.std(), {}),
         (lambda db: (db - db.mean()) / db.std(), {"scale": "db"}),
+        (lambda db: zscore(10 ** (db / 10) * np.geomspace(1, 1e9, 200), axis=None), {}),
+        (lambda db: 4 * (db + 40).clip(0), {}),
         (lambda db: (db + 20) / 12, {}),
         (lambda db: db / 10 + 9, {}),
         (lambda db: db / 20, {"dims": ["velocity", "time"]}),

@@ -86,7 +86,8 @@ class Padding:
         """`power_db`, which was made from `values`, with NaN in the steps that are padding."""
         cells = power_db.reshape(len(power_db), -1)
         # Zeros that come before any other value have been given no decibels yet.
-        is_early_zero = np.isnan(cells[:, 0]) & ~np.isnan(values[:, *[0] * (values.ndim - 1)])
+        first_values = np.moveaxis(values, 0, -1)[(0,) * (values.ndim - 1)]
+        is_early_zero = np.isnan(cells[:, 0]) & ~np.isnan(first_values)
         steps = np.flatnonzero((cells[:, 0] == cells[:, cells.shape[1] // 2]) | is_early_zero)
         steps = steps[~(np.ptp(cells[steps], axis=1) > 0)]
         if not len(steps) or cells.shape[1] < 2:

@@ -23,6 +23,8 @@ from radarmotion.sources.source import Source, no_data, require_plain_scene
 DEFAULT_DYNAMIC_RANGE_DB = 45.0
 MIN_SPAN_DB = 15.0
 """From the lowest noise to the strongest echo. Z-scores and bare logarithms span under ten."""
+MAX_SPAN_DB = 100.0
+"""Positive values that span more are magnitudes, or a picture's levels."""
 MAX_ROUGHNESS_DB = 15.0
 """The median change from one cell to the next. Noise of a single look has about five."""
 
@@ -137,7 +139,7 @@ def _layout(used: AxesDescription, axes: Axes) -> dict[str, str]:
 
 
 def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
-    """Refuse values that, as decibels, are too rough or too faint to be a map."""
+    """Refuse values that, as decibels, are too rough, too wide or too faint to be a map."""
     power_db = power_db[~np.isnan(power_db.reshape(len(power_db), -1)[:, 0])]
     if min(power_db.shape) < 12:  # Too few values to judge by.
         return
@@ -148,9 +150,14 @@ def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
             f'give the radar\'s config with `config=`. For a map, state "scale" in an {FILE_NAME}.'
         )
     span_db = power_db.max() - np.quantile(power_db, 0.01)
+    if scale == "db" and span_db > MAX_SPAN_DB and power_db.min() >= 0:
+        raise DataError(
+            f"As decibels, {name} would span {span_db:.0f} dB, more than a radar sees. In an "
+            f'{FILE_NAME}, set "scale" to "magnitude" or "power", or give "db_per_unit".'
+        )
     # Noise alone may be faint, and its neighbours differ by more than its deviation.
     is_smooth = min(change.mean() for change in changes) < 0.5 * power_db.std()
-    if span_db < MIN_SPAN_DB and (is_smooth or has_echoes(power_db)):
+    if (span_db < MIN_SPAN_DB or _are_z_scores(power_db)) and (is_smooth or has_echoes(power_db)):
         raise DataError(
             f"As a map, {name} would span only {span_db:.2g} dB, so it seems to hold z-scores, "
             f'bare logarithms or raw samples. In an {FILE_NAME}, set "db_per_unit" to the decibels '
