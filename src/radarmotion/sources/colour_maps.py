@@ -63,7 +63,7 @@ def _best_fit(pixels: Bytes) -> tuple[str, NDArray[np.float64]]:
     def cost(name: str) -> float:
         # The reds and yellows of hot also lie in the upper half of jet, which would have no floor.
         levels, distances = fits[name]
-        return float(distances.mean() + 15 * (np.quantile(levels, 0.02) > 115))
+        return float(distances.mean() + 15 * (np.count_nonzero(levels < 115) < len(levels) / 50))
 
     best = min(NAMES, key=cost)
     return best, np.quantile(fits[best][1], [0.5, 0.9])

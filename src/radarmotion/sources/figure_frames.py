@@ -30,12 +30,17 @@ def coloured_plot(is_coloured: Mask, source: object) -> Box | None:
 
 def find_ink(pixels: Bytes) -> Mask | None:
     """What differs from the paper, for (row, column, channel). None if there are no margins."""
-    edges = (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])
-    if all((edge.min(axis=-1) > PAPER_LEVEL).mean() >= 0.9 for edge in edges):
-        return _unlike(pixels, np.full(pixels.shape[-1], 255), 254 - PAPER_LEVEL)
-    paper = pixels[0, 0].astype(int)
-    has_margins = all(_unlike(edge, paper, PAPER_TOLERANCE).mean() <= 0.05 for edge in edges)
-    return _unlike(pixels, paper, PAPER_TOLERANCE) if has_margins else None
+    paper, tolerance, max_ink = pixels[0, 0].astype(int), PAPER_TOLERANCE, 0.05
+    if paper.min() > PAPER_LEVEL:
+        paper, tolerance, max_ink = np.full_like(paper, 255), 254 - PAPER_LEVEL, 0.1
+    # In a bare map, the ridge at zero velocity reaches the first of these.
+    for edge in (pixels[:, 0], pixels[:, -1], pixels[0], pixels[-1]):
+        if np.count_nonzero(np.abs(edge - paper).max(axis=1) > tolerance) > max_ink * len(edge):
+            return None
+    is_ink = np.zeros(pixels.shape[:-1], bool)
+    for channel, level in zip(np.moveaxis(pixels, -1, 0), paper.tolist(), strict=True):
+        is_ink |= (channel < max(level - tolerance, 0)) | (channel > min(level + tolerance, 255))
+    return is_ink
 
 
 def framed_plot(is_ink: Mask, is_on_white: bool, source: object) -> Box | None:
@@ -72,13 +77,6 @@ def paint_over(pixels: NDArray[Any], is_plot: Mask) -> NDArray[Any]:
 
     nearest = distance_transform_cdt(~is_plot, return_distances=False, return_indices=True)
     return pixels[tuple(nearest)]
-
-
-def _unlike(pixels: Bytes, paper: NDArray[np.int_], tolerance: int) -> Mask:
-    differs = np.zeros(pixels.shape[:-1], bool)
-    for channel, level in zip(np.moveaxis(pixels, -1, 0), paper.tolist(), strict=True):
-        differs |= (channel < max(level - tolerance, 0)) | (channel > min(level + tolerance, 255))
-    return differs
 
 
 def _overlap(one: slice, other: slice) -> bool:

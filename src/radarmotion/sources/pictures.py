@@ -79,16 +79,17 @@ def _plot_levels(pixels: NDArray[Any], colour_map: str, path: Path) -> NDArray[A
 
 def _looks_reversed(levels: NDArray[Any], top: float) -> bool:
     """Whether strong echoes have the lowest levels. Noise fills most of a map, and echoes less."""
-    usual = np.median(levels[::4, ::4]) / top
-    if usual < 0.35:
-        return False
-    from scipy.ndimage import uniform_filter
+    from PIL import Image
 
-    smooth = uniform_filter(levels.astype(np.float32) / top, 5)
+    smooth = np.asarray(Image.fromarray(levels).reduce(4)) / top
+    if 2 * np.count_nonzero(smooth < 0.35) > smooth.size:
+        return False
     # A filter's notch at zero velocity is dark in any picture, and so is padding.
-    rows = np.abs(np.arange(len(smooth)) - (len(smooth) - 1) / 2) > 0.04 * len(smooth) + 2
-    smooth = smooth[rows][:, uniform_filter(np.ptp(levels, axis=0) == 0, 5, float) < 0.1]
-    low, middle, high = np.quantile(smooth, [0.002, 0.5, 0.998]) if smooth.size else np.zeros(3)
+    rows = np.abs(np.arange(len(smooth)) - (len(smooth) - 1) / 2) > 0.04 * len(smooth) + 1
+    columns = np.convolve(np.ptp(smooth, axis=0) == 0, [1, 1, 1])[1:-1] == 0
+    ranked = np.sort(smooth[rows][:, columns], axis=None)
+    tail = len(ranked) // 500
+    low, middle, high = ranked[[tail, len(ranked) // 2, -1 - tail]] if len(ranked) else np.zeros(3)
     if max(middle - low, high - middle) > 0.2:
         return bool(middle - low > 2 * (high - middle))
     return bool((levels[::4, ::4] > 0.75 * top).mean() > 0.6)

@@ -143,17 +143,17 @@ def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
     power_db = power_db[~np.isnan(power_db.reshape(len(power_db), -1)[:, 0])]
     if min(power_db.shape) < 12:  # Too few values to judge by.
         return
-    changes = [np.abs(np.diff(power_db, axis=axis)) for axis in (0, -1)]
-    if scale == "db" and max(map(np.median, changes)) > MAX_ROUGHNESS_DB:
-        raise DataError(
-            f"Expected a map in {name}, but its values jump about as raw samples do. For those, "
-            f'give the radar\'s config with `config=`. For a map, state "scale" in an {FILE_NAME}.'
-        )
     span_db = power_db.max() - np.quantile(power_db, 0.01)
     if scale == "db" and span_db > MAX_SPAN_DB and power_db.min() >= 0:
         raise DataError(
             f"As decibels, {name} would span {span_db:.0f} dB, more than a radar sees. In an "
             f'{FILE_NAME}, set "scale" to "magnitude" or "power", or give "db_per_unit".'
+        )
+    changes = [np.abs(np.diff(power_db, axis=axis)) for axis in (0, -1)]
+    if scale == "db" and max(map(np.median, changes)) > MAX_ROUGHNESS_DB:
+        raise DataError(
+            f"Expected a map in {name}, but its values jump about as raw samples do. For those, "
+            f'give the radar\'s config with `config=`. For a map, state "scale" in an {FILE_NAME}.'
         )
     # Noise alone may be faint, and its neighbours differ by more than its deviation.
     is_smooth = min(change.mean() for change in changes) < 0.5 * power_db.std()
