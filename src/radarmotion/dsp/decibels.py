@@ -85,12 +85,14 @@ class Padding:
     def blank(self, values: NDArray[Any], power_db: Floats) -> Floats:
         """`power_db`, which was made from `values`, with NaN in the steps that are padding."""
         cells = power_db.reshape(len(power_db), -1)
+        # Most blocks show by two cells of each step that none is flat or lost.
+        may_be_flat = ~(np.abs(cells[:, 0] - cells[:, cells.shape[1] // 2]) > 0)
+        if cells.shape[1] < 2 or not may_be_flat.any():
+            return power_db
         # Zeros that come before any other value have been given no decibels yet.
-        first_values = np.moveaxis(values, 0, -1)[(0,) * (values.ndim - 1)]
-        is_early_zero = np.isnan(cells[:, 0]) & ~np.isnan(first_values)
-        steps = np.flatnonzero((cells[:, 0] == cells[:, cells.shape[1] // 2]) | is_early_zero)
-        steps = steps[~(np.ptp(cells[steps], axis=1) > 0)]
-        if not len(steps) or cells.shape[1] < 2:
+        is_early_zero = np.isnan(cells[:, 0]) & ~np.isnan(values.reshape(len(values), -1)[:, 0])
+        steps = np.flatnonzero(may_be_flat & (is_early_zero | ~np.isnan(cells[:, 0])))
+        if not len(steps := steps[~(np.ptp(cells[steps], axis=1) > 0)]):
             return power_db
         is_cut_off, least_db = self._survey
         is_zero = _is_zero(values[steps]).reshape(len(steps), -1).all(axis=1)

@@ -65,8 +65,9 @@ class NoiseFloor:
         else:
             self._recent, self._floor = history, floors[-1]
             self._opening_steps -= len(opening)
-            contrasts = _contrasts(cells[opening], quartiles[opening])
-            self._opening_contrast = contrasts.min(initial=self._opening_contrast)
+            if self._opening_steps:
+                contrasts = _contrasts(cells[opening], quartiles[opening])
+                self._opening_contrast = contrasts.min(initial=self._opening_contrast)
         return floors.reshape(-1, *[1] * (magnitude.ndim - 1))
 
     def _floors_after(self, quartiles: Floats) -> tuple[Floats, Floats]:

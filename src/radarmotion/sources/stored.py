@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -102,18 +102,16 @@ def stored_source(
             hashed.update(decibels.push(values).tobytes())
         return hashed.hexdigest()
 
-    used = replace(used, dims=used.dims or dims, scale=scale)
-    used = replace(used, dynamic_range_db=range_db if unit == "levels" else None)
-    layout = {} if stated.is_embedded else _layout(used, own)
+    layout, assumed, settings = _layout(stated, used.dims or dims, scale, unit, own)
     return Source(
         name,
         axes,
         dict.fromkeys(axes, steps),
         read,
         files=(origin,) if isinstance(origin, Path) else (),
-        settings=repr((stated, scene.keep_static)),
+        settings=f"{settings} {scene.keep_static}",
         layout=layout,
-        assumed=frozenset(key for key in layout if getattr(stated, key) is None),
+        assumed=assumed,
         assumed_scale=scale if is_guessed else None,
         digest=digest,
     )
@@ -123,19 +121,24 @@ def _are_z_scores(values: Floats) -> bool:
     return bool(abs(values.mean()) < 0.02 and abs(values.std() - 1) < 0.02)
 
 
-def _layout(used: AxesDescription, axes: Axes) -> dict[str, str]:
-    """The keys that change a map without changing its axes' scales, with their values as JSON."""
+@lru_cache(maxsize=256)
+def _layout(
+    stated: AxesDescription, dims: tuple[str, ...], scale: str, unit: str, axes: Axes
+) -> tuple[dict[str, str], frozenset[str], str]:
+    """A source's `layout`, `assumed` and `settings`, which thousands of takes may share."""
     is_central = abs(axes.zero_velocity_index - (axes.velocity_bins - 1) / 2) <= 1.5
     values = {
-        "dims": used.dims,
-        "approach": used.approach or "first",
-        "zero_velocity_index": None if is_central else used.zero_velocity_index,
-        "scale": used.scale,
-        "db_per_unit": used.db_per_unit,
-        "colour_map": used.colour_map if (used.colour_map or "").endswith("_r") else None,
+        "dims": dims,
+        "approach": stated.approach or "first",
+        "zero_velocity_index": None if is_central else stated.zero_velocity_index,
+        "scale": scale,
+        "db_per_unit": stated.db_per_unit,
+        "colour_map": stated.colour_map if (stated.colour_map or "").endswith("_r") else None,
     }
-    values |= {"dynamic_range_db": used.dynamic_range_db} if used.dynamic_range_db else {}
-    return {key: json.dumps(value) for key, value in values.items()}
+    if unit == "levels":
+        values["dynamic_range_db"] = stated.dynamic_range_db or DEFAULT_DYNAMIC_RANGE_DB
+    layout = {} if stated.is_embedded else {key: json.dumps(v) for key, v in values.items()}
+    return layout, frozenset(key for key in layout if getattr(stated, key) is None), repr(stated)
 
 
 def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
