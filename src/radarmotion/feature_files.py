@@ -1,7 +1,7 @@
 """Writing the maps of recordings to files."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 from radarmotion._runtime import file_kinds, progress
 from radarmotion._runtime.cluster import map_jobs, require_shared
 from radarmotion._runtime.files import DiskFullError, drafting, protecting, require_replaceable
-from radarmotion._runtime.scratch import claim
 from radarmotion.capture.shipped import or_shipped
 from radarmotion.core.errors import RadarMotionError, suggest
 from radarmotion.core.maps import Kind, Map
@@ -94,7 +93,7 @@ def write_all(
         if out.exists() and not out.is_dir():
             raise RadarMotionError(f"Expected a folder for the maps, but {out} is a file.")
         folder = next(place for place in (out, *out.absolute().parents) if place.is_dir())
-    with claim(out) if jobs[0].is_in_folder else nullcontext(), drafting(folder, out) as scratch:
+    with drafting(folder, out) as scratch:
         drafts = [FeatureJob(j.source.absolute(), j.kind, scratch / j.out.name) for j in jobs]
         allowed = (draft for draft, refusal in zip(drafts, refusals, strict=True) if not refusal)
         write = partial(_error_of, _write_draft, config=config, scene=scene)

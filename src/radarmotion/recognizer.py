@@ -15,9 +15,9 @@ from radarmotion.core.errors import DataError, ModelError, suggest
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import IDLE, Event, Timeline
+from radarmotion.core.timeline import IDLE, Interval, Timeline
 from radarmotion.data.dataset import Dataset
-from radarmotion.data.loading import fit_preprocessing, load_examples
+from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.grammar import Grammar
 from radarmotion.model import classifying, registry, support
@@ -30,6 +30,7 @@ from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.session import MapSession, Session
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import open_source
+from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
 
 MAX_CLIP_S = 300.0
@@ -51,13 +52,15 @@ class Recognizer:
         preprocessing: Preprocessing,
         grammar: Grammar | None = None,
         idle: Iterable[str] = (),
+        scene: Scene | None = None,
     ) -> None:
         self.method, self.preprocessing, self.grammar = method, preprocessing, grammar
-        self.idle = tuple(idle)
+        self.idle, self.scene = tuple(idle), scene or Scene()
         self.examples: list[Example] = []
         """The support set, on the method's grid."""
         self.trained_on: set[str] = set()
         self._from_training: set[str] = set()
+        self._trims_idle = True
 
     @property
     def classes(self) -> list[str]:
@@ -98,6 +101,7 @@ class Recognizer:
         grammar: Grammar | PathLike | None = None,
         idle: Iterable[str] = (),
         remove: Iterable[str] = (),
+        scene: Scene | None = None,
     ) -> Self:
         """Learn motions from a few examples each, with no training run.
 
@@ -109,11 +113,12 @@ class Recognizer:
             grammar: The legal orders of motions, which the model keeps.
             idle: Classes to learn, but never report in a stream.
             remove: Classes of `base` to forget first.
+            scene: Where to look in the room, for raw recordings. The model keeps it.
         """
         if remove and base is None:
             raise ModelError("`remove=` drops a class of a base model. Name that with `base=`.")
         dataset = Dataset.of(data)
-        recognizer = cls.start(dataset, method, base, inputs=inputs, grammar=grammar, idle=idle)
+        recognizer = cls.start(dataset, method, base, None, inputs, grammar, idle, scene)
         if base is None and recognizer.method.needs_training:
             raise ModelError(
                 f"{method} must be trained before it can enrol. Use `train` with this method, and "
@@ -141,6 +146,7 @@ class Recognizer:
         device: str = "auto",
         batches: int = 1,
         checkpoint: PathLike | None = None,
+        scene: Scene | None = None,
     ) -> Self:
         """Train a method on many takes. Its classes become theirs.
 
@@ -158,6 +164,7 @@ class Recognizer:
             device: `auto`, `cpu`, `cuda`, `cuda:N`, `mps` or `xpu`.
             batches: How many batches a step averages.
             checkpoint: A file from which a stopped run resumes.
+            scene: Where to look in the room, for raw recordings. The model keeps it.
         """
         dataset = Dataset.of(data)
         training = Training(
@@ -169,7 +176,7 @@ class Recognizer:
             checkpoint=Path(checkpoint) if checkpoint else None,
         )
         with on_device(device):
-            recognizer = cls.start(dataset, method, base, preset, inputs, grammar, idle)
+            recognizer = cls.start(dataset, method, base, preset, inputs, grammar, idle, scene)
             if steps != 0 and recognizer.method.name == "default":
                 require_pytorch("Training")
             examples = recognizer.load_examples(dataset)
@@ -189,6 +196,7 @@ class Recognizer:
         inputs: Sequence[str] = (),
         grammar: Grammar | PathLike | None = None,
         idle: Iterable[str] = (),
+        scene: Scene | None = None,
     ) -> Self:
         """A copy of `base`, or a new model that suits the data's axes. It learns nothing yet."""
         dataset.require_sound()
@@ -202,6 +210,9 @@ class Recognizer:
             recognizer = cast(Self, loaded)
             registry.require_unchanged(recognizer.method, name, preset, kinds)
         recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
+        if scene and scene != Scene():
+            require_raw(dataset, scene)
+            recognizer.scene = scene.over(recognizer.scene)
         resting = sorted(resting_classes([*recognizer.examples, *dataset]))
         recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle), *resting]))
         known = [*recognizer.classes, *dataset.classes]
@@ -214,12 +225,13 @@ class Recognizer:
 
     def load_examples(self, dataset: Dataset) -> list[Example]:
         """The takes of a data set, as this model sees them."""
-        return load_examples(dataset, self.preprocessing)
+        return load_examples(dataset.in_scene(self.scene), self.preprocessing)
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train the method. `adopt` or `add_examples` then gives the model its support set."""
         moving = support.drop_static(examples, self.idle)
         self.method.train(classifying.for_method(self.method, moving, self.idle), training)
+        self._trims_idle = True
 
     def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
         """Take the classes of the training takes, and keep some of each as its examples."""
@@ -274,25 +286,29 @@ class Recognizer:
     @one_blas_thread()
     def _enroll(self, examples: list[Example]) -> None:
         self.method.enroll(classifying.for_method(self.method, examples, self.idle))
-        self.examples = examples
+        self.examples, self._trims_idle = examples, True
 
     # Answering
 
-    def classify(self, *views: Any, config: Any = None, closed_set: bool = False) -> Answer:
+    def classify(
+        self, *views: Any, config: Any = None, closed_set: bool = False, scene: Scene | None = None
+    ) -> Answer:
         """Name the one motion in a take.
 
         Args:
             *views: A source, or one for each of several radars that saw the same motion.
             config: The radar's config, for raw recordings that have none beside them.
             closed_set: Whether always to name a class, and never `unknown`.
+            scene: Where to look in the room, in place of what the model keeps.
         """
         self._require_classes()
-        clips = [self._clip(view, config) for view in _several(views, "source")]
+        clips = [self._clip(view, config, scene) for view in _several(views, "source")]
         return classifying.answer(self.predict(clips), closed_set)
 
     @one_blas_thread()
     def predict(self, clips: Sequence[Clip]) -> Scores:
         """The scores from which `classify` makes its answer, for many clips at once."""
+        clips = [*map(classifying.trimmed, clips)] if self._trims_idle else clips
         return classifying.predict(self.method, self.examples, clips)
 
     def predict_episodes(
@@ -301,10 +317,14 @@ class Recognizer:
         """What `predict` gives for each episode's queries, with only its support set enrolled."""
         return classifying.predict_episodes(self.method, examples, episodes, self.idle)
 
-    def _clip(self, source: Any, config: Any) -> Clip:
+    def open(self, source: Any, config: Any = None, scene: Scene | None = None) -> Source:
+        """A take, seen through `scene` and whatever else the model knows of its room."""
+        return open_source(source, config, scene, self.scene)
+
+    def _clip(self, source: Any, config: Any, scene: Scene | None = None) -> Clip:
         if isinstance(source, Clip):
             return source
-        take = open_source(source, config)
+        take = self.open(source, config, scene)
         for kind in set(self.method.inputs) & set(take.kinds):
             step_s = take.axes(kind).time_step_s
             if step_s and (duration_s := take.steps(kind) * step_s) > MAX_CLIP_S:
@@ -331,7 +351,7 @@ class Recognizer:
         Args:
             source: A path, a `Recording` or a map.
             config: The radar's config, for a raw recording that has none beside it.
-            scene: Where to look in the room, for raw recordings.
+            scene: Where to look in the room, in place of what the model keeps.
             causal: Whether to decide each event within a fixed lag, as live recognition does.
             grammar: The legal orders of motions, in place of the model's own.
             thresholds: For any class, the lowest score at which its events are reported.
@@ -339,16 +359,17 @@ class Recognizer:
         """
         rules = _as_grammar(grammar) or self.grammar
         detector = self._detector(causal, rules, thresholds, report_unknown)
-        events: list[Event] = []
+        gaps: tuple[Interval, ...] = ()
         if isinstance(source, Clip):
-            events += detector.push(source) + detector.finish()
+            events = detector.push(source) + detector.finish()
         else:
-            take = open_source(source, config, scene or Scene())
+            take = self.open(source, config, scene)
             session = MapSession(self.preprocessing.stream_for(take), detector)
-            for maps in take.blocks(self.method.inputs):
-                events += session.push(maps).events
-            events += session.finish().events
-        return Timeline(tuple(events), detector.duration_s, rules.check(events) if rules else ())
+            updates = map(session.push, take.blocks(self.method.inputs))
+            events = [event for update in updates for event in update.events]
+            events, gaps = events + session.finish().events, session.gaps
+        violations = rules.check(events, gaps) if rules else ()
+        return Timeline(tuple(events), detector.duration_s, violations, gaps)
 
     def follow(
         self,
@@ -370,9 +391,9 @@ class Recognizer:
         options = causal, _as_grammar(grammar) or self.grammar, thresholds, report_unknown
         detector = self._detector(*options) if self.classes else None
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
-        maps = MapStream(waveform, kinds, scene or Scene())
+        maps = MapStream(waveform, kinds, (scene or Scene()).over(self.scene))
         preprocessor = self.preprocessing.stream(maps.axes, "the radar")
-        return Session(maps, MapSession(preprocessor, detector))
+        return Session(waveform, maps, MapSession(preprocessor, detector))
 
     def _detector(
         self,
@@ -421,6 +442,7 @@ class Recognizer:
                 "and `restore`."
             )
         state = method.exported() if is_onnx(path) else method.state()
+        scene, room = self.scene.to_state()
         header = Header(
             method=name,
             preset=method.preset,
@@ -432,8 +454,10 @@ class Recognizer:
             preprocessing=self.preprocessing,
             grammar=self.grammar and self.grammar.to_json(),
             settings=dict(state.settings),
+            scene=scene,
+            trims_idle=self._trims_idle,
         )
-        write_model(path, ModelFile(header, state.arrays, self.examples, state.graph), force)
+        write_model(path, ModelFile(header, state.arrays, self.examples, state.graph, room), force)
 
     def export(self, path: PathLike, force: bool = False) -> None:
         """Write a model of the default method as ONNX, which other tools can open too.
@@ -463,9 +487,10 @@ class Recognizer:
             restored.classes = list(header.classes)
             restored.restore(State(header.settings, stored.arrays, stored.graph))
         grammar = header.grammar and Grammar.from_json(header.grammar)
-        model = cls(restored, header.preprocessing, grammar, header.idle)
+        scene = Scene.from_state(header.scene, stored.room)
+        model = cls(restored, header.preprocessing, grammar, header.idle, scene)
         model.examples, model._from_training = stored.examples, set(header.from_training)
-        model.trained_on = set(header.trained_on)
+        model.trained_on, model._trims_idle = set(header.trained_on), header.trims_idle
         if model.examples and restored.can_enroll and not restored.defines("restore"):
             model._enroll(model.examples)
         return model

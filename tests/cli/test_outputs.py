@@ -163,7 +163,6 @@ def test_a_second_run_into_a_folder_is_refused(run, folder, other_run, exists):
         "simulate jump:0.5 --out out",
         f"simulate jump:0.5 --force --out ../{folder.name}/out",
         "align model.safetensors study --out out",
-        "features take.bin --out out",
         "demo --out out",
     ):
         result = run(*line.split())

@@ -265,3 +265,10 @@ def test_training_gets_back_the_checkpoint_that_a_stop_left(study, tmp_path, mon
         evaluate_methods(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
     found = evaluate_methods(study, methods=[PROFILE], hold_out=["person=A"], **QUICK)
     assert "resumed" in found.notes()[1] and not list(tmp_path.rglob("*.checkpoint*"))
+
+
+def test_no_cache_reads_and_writes_no_cache_at_all(study, tmp_path):
+    evaluate_methods(study, methods=[PROFILE], **QUICK | {"cache": False})
+    assert not list((tmp_path / "cache").rglob("*.cached"))
+    evaluate_methods(study, methods=[PROFILE], **QUICK)
+    assert list((tmp_path / "cache/features").glob("*.cached"))

@@ -1,7 +1,5 @@
 """What users enrol is seldom tidy: classes differ in size, and takes hold long waits."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,7 @@ from radarmotion.methods.default import balance
 from radarmotion.model.support import drop_static
 from radarmotion.preprocess.activity import with_events
 from radarmotion.sources.readers import open_source
+from tests.model.test_classifying import Lengths
 
 
 @pytest.fixture(scope="module")
@@ -99,14 +98,12 @@ def test_a_brief_motion_in_a_long_take_is_not_taken_for_a_missed_cue(clip_of):
     assert drop_static(examples, ()) == examples[:3]
 
 
-def test_a_model_whose_examples_were_not_trimmed_gets_its_queries_whole(
-    recognizer, clip_of, amid_idle
-):
-    method, long = recognizer.method, amid_idle(clip_of("squat"), 15, 15)
-    whole = method.clip_head.predict(method.extractor.extract([long])).open_set_score
-    assert method.open_set_score([long]) != whole
-    method.restore(replace(method.state(), settings={}))
-    assert method.open_set_score([long]) == whole
+def test_every_method_gets_long_takes_cut_to_their_motion(clip_of, amid_idle, recognizer):
+    model = Recognizer(Lengths(), recognizer.preprocessing)
+    long = amid_idle(clip_of("squat"), 15, 15)
+    model.add_examples([Example(long, "wave")])
+    model.classify(long)
+    assert model.method.enrolled == model.method.asked < [len(long) / 3]
 
 
 @pytest.mark.parametrize("name", ["Unknown", "UNKNOWN"])

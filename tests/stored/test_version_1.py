@@ -97,8 +97,8 @@ def replace_once(content, old, new):
 
 def test_a_newer_model_is_refused(tmp_path):
     path = unpack("trained.safetensors", tmp_path)
-    path.write_bytes(replace_once(path.read_bytes(), b'"version":"1"', b'"version":"2"'))
-    with pytest.raises(rm.RadarMotionError, match=NEWER):
+    path.write_bytes(replace_once(path.read_bytes(), b'"version":"1"', b'"version":"3"'))
+    with pytest.raises(rm.RadarMotionError, match=NEWER.replace("2", "3")):
         rm.Recognizer.load(path)
 
 
@@ -124,3 +124,16 @@ def test_newer_labels_are_refused(tmp_path):
     (tmp_path / "true.csv").write_bytes(b"\n".join(lines))
     with pytest.raises(rm.RadarMotionError, match=NEWER):
         read_labels(tmp_path / "true.csv")
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_model_saved_again_in_the_present_format_answers_the_same(run, name, tmp_path):
+    old = rm.Recognizer.load(path := unpack(name, tmp_path))
+    old.save(again := tmp_path / f"again-{name}")
+    assert [run("inspect", p, "--json").json["format_version"] for p in (path, again)] == [1, 2]
+    motions = rm.micro_doppler(STORED / "motions.nc")
+    # Version 1 enrolled long takes whole, so it must go on getting them whole.
+    long = old.preprocessing.clip(old.open(motions))
+    long = rm.Clip.join([long, *[long[:2]] * 150])
+    whole = old.method.predict([long]).logits
+    np.testing.assert_allclose(rm.Recognizer.load(again).predict([long]).logits, whole, atol=1e-5)

@@ -21,6 +21,7 @@ def timeline_json(timeline: "rm.Timeline") -> dict[str, Any]:
         "events": [asdict(event) for event in timeline],
         "legal": timeline.legal,
         "violations": [asdict(violation) for violation in timeline.violations],
+        "gaps": [gap._asdict() for gap in timeline.gaps],
         "duration_s": round(timeline.duration_s, 6),
     }
 
@@ -30,6 +31,8 @@ def say_timeline(timeline: "rm.Timeline", has_grammar: bool) -> None:
         say_table(*timeline.table())
     else:
         say(f"No enrolled motion in {timeline.duration_s:.1f} s.")
+    if timeline.gaps:
+        say(timeline.gaps_text())
     if has_grammar:
         say("The sequence is legal." if timeline.legal else "The sequence is illegal:")
     for violation in timeline.violations:

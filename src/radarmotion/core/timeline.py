@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from radarmotion.core.notebook import html_table
 
@@ -26,6 +27,11 @@ class Event:
         return self.end_s - self.start_s
 
 
+class Interval(NamedTuple):
+    start_s: float
+    end_s: float
+
+
 @dataclass(frozen=True)
 class Violation:
     """A transition or a duration that the grammar forbids."""
@@ -45,6 +51,8 @@ class Timeline:
     events: tuple[Event, ...]
     duration_s: float
     violations: tuple[Violation, ...] = ()
+    gaps: tuple[Interval, ...] = ()
+    """The stretches with no data, in which anything may have happened."""
 
     @property
     def legal(self) -> bool:
@@ -75,9 +83,17 @@ class Timeline:
         ]
         return header[:columns], [row[:columns] for row in rows]
 
+    def gaps_text(self) -> str:
+        """A sentence that names the longest gaps."""
+        longest = sorted(sorted(self.gaps, key=lambda gap: gap.start_s - gap.end_s)[:5])
+        named = ", ".join(f"{gap.start_s:.2f} to {gap.end_s:.2f} s" for gap in longest)
+        more = len(self.gaps) - len(longest)
+        return f"No data from {named}{f', and in {more} shorter gaps' if more else ''}."
+
     def _repr_html_(self) -> str:
         faults = "".join(f" {violation.message}" for violation in self.violations[:3])
         verdict = f" The order is illegal.{faults}" if faults else ""
+        verdict += f" {self.gaps_text()}" if self.gaps else ""
         return html_table(
             f"Events in {self.duration_s:.1f} s: {len(self)}.{verdict}", *self.table()
         )

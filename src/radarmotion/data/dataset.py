@@ -22,6 +22,7 @@ from radarmotion.data.cache import FeatureCache
 from radarmotion.data.columns import select, tidy, usual_spellings
 from radarmotion.data.entries import Columns, Rows
 from radarmotion.data.patterns import add_pattern_columns
+from radarmotion.dsp.scene import Scene
 from radarmotion.events.labels import read_labels, split_order
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source, shared_kinds
@@ -40,9 +41,11 @@ class Entry(Annotations):
     order: tuple[str, ...] | None = None
     config: Any = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    scene: Scene | None = None
+    """That of the model that reads it."""
 
     def open(self) -> Source:
-        return open_source(self.path, self.config)
+        return open_source(self.path, self.config, kept=self.scene)
 
     @cached_property
     def source(self) -> Source:
@@ -179,6 +182,12 @@ class Dataset(Sequence[Entry]):
     def columns(self) -> tuple[str, ...]:
         """The names of its takes' columns, such as `person`."""
         return tuple(dict.fromkeys(name for entry in self for name in entry.columns))
+
+    def in_scene(self, scene: Scene) -> Self:
+        """The same takes, as a model that keeps this scene reads them."""
+        if scene == Scene():
+            return self
+        return type(self)((replace(entry, scene=scene) for entry in self), self.name)
 
     def subset(self, indices: Iterable[int]) -> Self:
         """A data set of some of its takes.

@@ -10,7 +10,9 @@ from radarmotion.core.examples import Example, require_time_scale
 from radarmotion.core.timeline import Event
 from radarmotion.data.cache import FeatureCache
 from radarmotion.data.dataset import Dataset, Entry
+from radarmotion.dsp.scene import Scene
 from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.sources.readers import is_raw, open_source
 
 MAX_FAILURES_SHOWN = 5
 
@@ -20,6 +22,13 @@ T = TypeVar("T")
 def fit_preprocessing(dataset: Dataset, grid: Preprocessing) -> Preprocessing:
     _for_each(dataset, "Opening takes", lambda entry: entry.source.require(grid.inputs))
     return grid.fit(entry.source for entry in dataset)
+
+
+def require_raw(dataset: Dataset, scene: Scene) -> None:
+    """Refuse a zone or an empty room that was asked for, if it cannot apply to every take."""
+    for entry in dataset:
+        if not is_raw(entry.path, entry.config):
+            open_source(entry.path, entry.config, scene)
 
 
 def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Example]:

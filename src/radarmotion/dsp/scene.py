@@ -86,6 +86,11 @@ class Scene:
                 f"{self.zone_m[0]:g} to {self.zone_m[1]:g} m."
             )
 
+    def over(self, kept: "Scene") -> "Scene":
+        """This scene, with whatever it leaves open taken from one that a model keeps."""
+        zone_m, room = self.zone_m or kept.zone_m, self.empty_room or kept.empty_room
+        return Scene(self.keep_static or kept.keep_static, zone_m, room)
+
     def to_state(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         """The scene as JSON values and named arrays, for a model's file."""
         # JSON has no infinity, which a zone that is open at its far end may hold.

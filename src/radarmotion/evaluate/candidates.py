@@ -44,8 +44,12 @@ class Candidate:
         request, cls = self.plan.request, method_class(self.method)
         preset = request.preset if request.preset in cls.presets else None
         inputs = () if cls is NoMotionControl else request.inputs
-        started = Recognizer.start(self.plan.dataset, self.method, self.base, preset, inputs)
-        return Recognizer(started.method, started.preprocessing, self.plan.grammar, request.idle)
+        started = Recognizer.start(
+            self.plan.dataset, self.method, self.base, preset, inputs, scene=request.scene
+        )
+        return Recognizer(
+            started.method, started.preprocessing, self.plan.grammar, request.idle, started.scene
+        )
 
     @cached_property
     def takes(self) -> list[Example]:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from radarmotion.core.notebook import html_table
+from radarmotion.dsp.scene import Scene
 from radarmotion.evaluate.cells import CLIPS, SEQUENCES, Cell
 from radarmotion.evaluate.figures import clip_figures, sequence_figures
 from radarmotion.evaluate.outcomes import Outcome, Row
@@ -128,7 +129,8 @@ class Evaluation:
 
     def settings(self) -> Row:
         values = vars(self.plan.request) | {"methods": [row["method"] for row in self.described]}
-        return {name: str(v) if isinstance(v, Path) else v for name, v in values.items()}
+        values["scene"] = None if values["scene"] in (None, Scene()) else values["scene"]
+        return {name: str(v) if isinstance(v, Path | Scene) else v for name, v in values.items()}
 
     def remarks(self) -> list[str]:
         """The notes, then what was skipped."""

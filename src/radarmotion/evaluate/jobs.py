@@ -10,6 +10,7 @@ from time import monotonic
 import numpy as np
 
 from radarmotion._runtime import progress
+from radarmotion._runtime.disk_cache import caching
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.examples import Example
 from radarmotion.evaluate.candidates import Candidate
@@ -34,6 +35,10 @@ class Job:
 
     def run(self) -> list[Outcome]:
         """An outcome for each cell. Each is cached as soon as it is known."""
+        with caching(self.candidate.plan.request.cache is not False):
+            return self._outcomes()
+
+    def _outcomes(self) -> list[Outcome]:
         keys = {cell: self._cell_key(cell) for cell in self.cells}
         done = {cell: found for cell in self.cells if (found := self._store.outcome(keys[cell]))}
         if missing := [cell for cell in self.cells if cell not in done]:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Kind
+from radarmotion.dsp.scene import Scene
 from radarmotion.model.method import Method
 
 MAX_COUNT = 100_000
@@ -64,6 +65,7 @@ class Request:
     """Whether each spliced motion is itself joined from two takes."""
     grammar: PathLike | None = None
     idle: Sequence[str] = ()
+    scene: Scene | None = None
     control: bool = False
     preset: str | None = None
     inputs: Sequence[Kind] = ()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from radarmotion._runtime import cluster, progress
+from radarmotion._runtime.disk_cache import caching
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.launch import process_count
 from radarmotion.capture.shipped import or_shipped
@@ -43,8 +44,8 @@ def evaluate_methods(
         map_jobs: In place of the built-in `map`, to run the jobs in some other way. Each method
             and held-out group is one job.
         **options: Those of `radarmotion evaluate`. `methods`, `hold_out`, `protocols`, `shots`,
-            `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, and the rest keep their
-            names.
+            `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, `scene` is a `Scene`
+            with `--zone` and `--empty-room`, and the rest keep their names.
     """
     if process_count() > 1:
         raise RadarMotionError(
@@ -57,7 +58,8 @@ def evaluate_methods(
         require_pytorch("Evaluating with training, that is without `steps=0`,")
     if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
-    plan = make_plan(dataset, request)
+    with caching(request.cache is not False):
+        plan = make_plan(dataset, request)
     if scheduler or map_jobs:  # Another process may have another working directory.
         plan = replace(plan, dataset=Dataset(map(_absolute, plan.dataset), plan.dataset.name))
     candidates = make_candidates(plan)

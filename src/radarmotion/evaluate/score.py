@@ -9,6 +9,8 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset
+from radarmotion.data.loading import load_examples, require_raw
+from radarmotion.dsp.scene import Scene
 from radarmotion.evaluate.candidates import describe
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.evaluation import Evaluation
@@ -35,6 +37,7 @@ def score_model(
     causal: bool = False,
     grammar: PathLike | None = None,
     thresholds: Mapping[str, float] | None = None,
+    scene: Scene | None = None,
 ) -> Evaluation:
     """How well `classify` and `recognize` do with a model. Takes that it learnt from are left out.
 
@@ -48,6 +51,7 @@ def score_model(
         causal: As for `Recognizer.recognize`.
         grammar: As for `Recognizer.recognize`.
         thresholds: As for `Recognizer.recognize`.
+        scene: As for `Recognizer.recognize`.
     """
     recognizer = model if isinstance(model, Recognizer) else Recognizer.load(model)
     dataset, skipped = labelled_takes(Dataset.of(data))
@@ -55,6 +59,11 @@ def score_model(
     idle = (*recognizer.idle, *resting_classes(dataset))
     takes, examples = describe_takes(dataset, idle), recognizer.load_examples(dataset)
     rows = _unseen(recognizer, takes, examples)
+    if scene and scene != Scene():  # Only now: its own examples are known in its own scene.
+        require_raw(dataset, scene)
+        examples = load_examples(
+            dataset.in_scene(scene.over(recognizer.scene)), recognizer.preprocessing
+        )
     if len(rows) < len(takes):
         skipped.append(Skip(f"{len(takes) - len(rows)} takes that the model has learnt from"))
     samples = list_samples(takes)

@@ -1,6 +1,7 @@
 """Which action may follow which, and how long each may last."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +10,11 @@ from radarmotion._runtime.files import PathLike, read_text
 from radarmotion.core.annotations import is_motion
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import Event, Violation
+from radarmotion.core.timeline import Event, Interval, Violation
 from radarmotion.events.grammar_text import name_key, parse_rules
 
 MAX_GRAMMAR_BYTES = 256 << 10
+MIN_HIDING_GAP_S = 0.3
 
 BUILT_IN = {
     "paper": """\
@@ -45,7 +47,11 @@ class Grammar:
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
-        """The grammar in a file, or the built-in one of that name."""
+        """The grammar in a file, or the built-in one of that name.
+
+        Args:
+            source: A path, or `paper`.
+        """
         if not Path(source).is_file() and str(source).casefold() in BUILT_IN:
             return cls(BUILT_IN[str(source).casefold()], f"the built-in grammar {str(source)!r}")
         if not Path(source).exists():
@@ -83,23 +89,42 @@ class Grammar:
         """The shortest and the longest time that `label` may last: 0 and infinity if not given."""
         return self._rules.durations_s.get(name_key(label), (0.0, math.inf))
 
-    def check(self, actions: Iterable[Event | str]) -> tuple[Violation, ...]:
-        """Every rule that some events, or a bare list of actions, break."""
+    def check(
+        self, actions: Iterable[Event | str], gaps: Iterable[Interval] = ()
+    ) -> tuple[Violation, ...]:
+        """Every rule that some events, or a bare list of actions, break.
+
+        Args:
+            actions: Events or names, in order.
+            gaps: The stretches that were not seen, in order. No transition or duration is judged
+                across one that is long enough to hide an action.
+        """
+        unseen = [gap for gap in gaps if round(gap.end_s - gap.start_s, 6) >= MIN_HIDING_GAP_S]
+
+        def is_seen(start_s: float, end_s: float) -> bool:
+            after = bisect_left(unseen, start_s - MIN_HIDING_GAP_S, key=lambda gap: gap.end_s)
+            return after == len(unseen) or unseen[after].start_s > end_s + MIN_HIDING_GAP_S
+
         violations: list[Violation] = []
         previous = None
         for action in actions:
-            label, time_s = (
-                (action, None) if isinstance(action, str) else (action.label, action.start_s)
-            )
-            if not is_motion(label):
+            is_timed = not isinstance(action, str)
+            event = Event(0.0, 0.0, action) if isinstance(action, str) else action
+            if not is_motion(label := event.label):
                 continue
-            if previous is not None and not self.allows(previous, label):
-                allowed = ", ".join(self.followers(previous)) or "nothing"
-                message = f"{label} cannot follow {previous}, which leads to {allowed}."
-                violations.append(Violation(time_s, previous, label, message))
-            if not isinstance(action, str) and (fault := self._duration_fault(action)):
+            time_s = event.start_s if is_timed else None
+            if (
+                previous
+                and not self.allows(previous.label, label)
+                and is_seen(previous.end_s, event.start_s)
+            ):
+                allowed = ", ".join(self.followers(previous.label)) or "nothing"
+                message = f"{label} cannot follow {previous.label}, which leads to {allowed}."
+                violations.append(Violation(time_s, previous.label, label, message))
+            fault = is_timed and self._duration_fault(event)
+            if fault and is_seen(event.start_s, event.end_s):
                 violations.append(Violation(time_s, None, label, fault))
-            previous = label
+            previous = event
         return tuple(violations)
 
     def _duration_fault(self, event: Event) -> str | None:

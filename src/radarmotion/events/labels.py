@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from radarmotion._runtime.tables import (
     split_rows,
     write_table,
 )
-from radarmotion.core.errors import DataError
+from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.core.timeline import Event
 
 VERSION = 1
@@ -105,6 +106,16 @@ def write_labels(
     rows = ((round(e.start_s, 6), round(e.end_s, 6), e.label, round(e.score, 4)) for e in events)
     header = (*_HEADER, "score") if scores else _HEADER
     write_table(path, header, (row[: len(header)] for row in rows), force)
+
+
+def require_not_marked(path: Path) -> None:
+    """Refuse to write a model's guesses over times that someone has marked."""
+    with suppress(DataError):
+        if (labels := read_labels(path)).order and not labels.is_guessed:
+            raise RadarMotionError(
+                f"{path} holds marked labels, which a model's events never replace. Choose "
+                "another name, or delete it first."
+            )
 
 
 def split_order(text: str) -> tuple[str, ...]:

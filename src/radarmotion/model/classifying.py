@@ -13,7 +13,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import UNKNOWN
 from radarmotion.model import support
 from radarmotion.model.method import Episode, Method, Scores
-from radarmotion.preprocess.activity import active_steps
+from radarmotion.preprocess.activity import active_steps, trim_idle
 from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 
 MIN_OPEN_SET_SCORE = 0.5
@@ -50,6 +50,11 @@ def for_method(
     return [clip for example in examples for clip in _prepared(method, example, idle, is_cut)]
 
 
+def trimmed(query: Clip) -> Clip:
+    """A long take, cut down to its motion as long examples are."""
+    return trim_idle(Example(query)).clip
+
+
 def predict(method: Method, enrolled: Sequence[Example], clips: Sequence[Clip]) -> Scores:
     """The scores of clips, by a method whose classes come from the examples `enrolled`."""
     queries = (
@@ -74,7 +79,7 @@ def predict_episodes(
 
     @cache
     def as_query(index: int, is_cut: bool) -> int:
-        clip = examples[index].clip
+        clip = trimmed(examples[index].clip)
         return give([Example(clip[_motion_steps(clip)] if is_cut else clip)])[0]
 
     planned = []
@@ -98,6 +103,7 @@ def _prepared(method: Method, take: Example, idle: Collection[str], is_cut: bool
     """Marked motions are cut out, as in a stream. Where queries stay whole, the take joins them."""
     if method.learns_sequences:
         return [take]
+    take = trim_idle(take)
     clips = single_motions([take], idle)
     if not is_cut and len(take.events or ()) == 1 and len(clips[0].clip) < len(take.clip):
         clips.append(replace(take, label=take.labels[0]))

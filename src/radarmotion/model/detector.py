@@ -16,6 +16,7 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.model import support
 from radarmotion.model.method import Method
 from radarmotion.model.sliding import sliding_evidence
+from radarmotion.preprocess.activity import trim_idle
 from radarmotion.preprocess.segments import CONTEXT_S, single_motions
 
 MAX_RESCORED_S = 10.0
@@ -43,7 +44,7 @@ class Detector:
     ) -> None:
         self._method, self._step_s, self._report_unknown = method, step_s, report_unknown
         self._evidence = method.watch(step_s) or sliding_evidence(
-            method, step_s, [example.clip for example in single_motions(examples)]
+            method, step_s, [trim_idle(motion).clip for motion in single_motions(examples)]
         )
         resting = [is_idle(label, idle) for label in method.classes]
         self._idle = np.flatnonzero([*resting, True])

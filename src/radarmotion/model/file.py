@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from radarmotion.core.timeline import Event
 from radarmotion.model import onnx_file
 from radarmotion.preprocess.preprocessing import Preprocessing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks some fields, whose defaults give its behaviour."""
 HASH_DIGITS = 16
 """Of a take's fingerprint, in `Header.trained_on`. It is part of the format."""
 
@@ -41,6 +42,9 @@ class Header(BaseModel, frozen=True):
     preprocessing: Preprocessing
     grammar: Any
     settings: dict[str, Any]
+    scene: dict[str, Any] = {}
+    trims_idle: bool = False
+    """Whether long examples were cut down to their motion, as queries then must be."""
 
 
 class _ExampleNotes(BaseModel):
@@ -63,10 +67,14 @@ class ModelFile:
     examples: list[Example]
     graph: bytes | None = None
     """The networks in ONNX. With it the file is an ONNX model that carries the safetensors."""
+    room: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """The arrays of the scene."""
+    version: int = FORMAT_VERSION
 
 
 def write_model(path: PathLike, model: ModelFile, force: bool = False) -> None:
     tensors = {f"method/{name}": np.array(data, order="C") for name, data in model.arrays.items()}
+    tensors |= {f"room/{name}": data for name, data in model.room.items()}
     notes = []
     for index, example in enumerate(model.examples):
         for kind, levels in example.clip.levels.items():
@@ -103,8 +111,11 @@ def read_model(path: PathLike) -> ModelFile:
             f"Expected a radarmotion model in {path}, but the file is damaged or of another kind "
             f"({cause}). Copy it again, or make a new one with `radarmotion enroll`."
         ) from None
-    own = {k.removeprefix("method/"): v for k, v in tensors.items() if k.startswith("method/")}
-    return ModelFile(contents.header, own, examples, graph)
+    own, room = (
+        {name.removeprefix(group): data for name, data in tensors.items() if name.startswith(group)}
+        for group in ("method/", "room/")
+    )
+    return ModelFile(contents.header, own, examples, graph, room, int(metadata["version"]))
 
 
 _Parts = tuple[Mapping[str, str], dict[str, NDArray[Any]], bytes | None]
@@ -128,9 +139,11 @@ def _read_onnx(path: PathLike) -> _Parts:
 def describe_model(path: PathLike) -> dict[str, Any]:
     """What a model holds, as JSON values. Imports neither its method nor PyTorch."""
     model = read_model(path)
-    described = model.header.model_dump(mode="json", exclude={"settings", "trained_on"})
+    described = model.header.model_dump(
+        mode="json", exclude={"settings", "trained_on", "trims_idle"}
+    )
     described["exported"] = model.graph is not None
-    return {"format_version": FORMAT_VERSION, **described, "examples": len(model.examples)}
+    return {"format_version": model.version, **described, "examples": len(model.examples)}
 
 
 def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarmotion._runtime.thread_pools import one_blas_thread
+from radarmotion.capture.recording import Recording
 from radarmotion.core.examples import Clip
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Maps
-from radarmotion.core.timeline import Event
+from radarmotion.core.timeline import Event, Interval
 from radarmotion.model.detector import Detector
 from radarmotion.preprocess.preprocessing import Preprocessor
+from radarmotion.waveform import Waveform
 
 if TYPE_CHECKING:
     from radarmotion.dsp.stream import MapStream
@@ -40,6 +43,10 @@ class MapSession:
     def __init__(self, preprocessor: Preprocessor, detector: Detector | None) -> None:
         self._preprocessor, self._detector = preprocessor, detector
         self._crowded_s: deque[list[float]] = deque(maxlen=10_000)
+
+    @property
+    def gaps(self) -> tuple[Interval, ...]:
+        return tuple(Interval(*gap) for gap in self._preprocessor.gaps)
 
     @one_blas_thread()
     def push(self, maps: Maps) -> Update:
@@ -78,11 +85,15 @@ class MapSession:
 class Session:
     """Frames to events."""
 
-    def __init__(self, map_stream: "MapStream", session: MapSession) -> None:
+    def __init__(self, waveform: Waveform, map_stream: "MapStream", session: MapSession) -> None:
         self._map_stream, self._session = map_stream, session
-        self.axes = map_stream.axes
+        self.axes, self._waveform = map_stream.axes, waveform
 
-    def push(self, frames: Frames) -> Update:
+    def push(self, frames: Frames | ArrayLike) -> Update:
+        """Take the next frames: a block of a `Recording`, or (frame, loop, slot, rx, sample)."""
+        if not isinstance(frames, Frames):
+            cube = Recording.from_cube(frames, self._waveform, "the frames")
+            frames = cube.read(0, cube.frames)
         return self._session.push(self._map_stream.push(frames))
 
     def finish(self) -> Update:

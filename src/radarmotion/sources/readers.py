@@ -73,12 +73,24 @@ def reader_for(path: Path, config: Any = None) -> Reader | None:
     return next((r for r in READERS if suffix in r.suffixes and r.accepts(path, config)), None)
 
 
-def open_source(source: Any, config: Any = None, scene: Scene | None = None) -> Source:
+def is_raw(source: Any, config: Any = None) -> bool:
+    """Whether a source holds raw samples, from which maps are yet to be made."""
+    if isinstance(source, str | os.PathLike):
+        return (reader_for(Path(source), config) or READERS[0]).holds == "recording"
+    return isinstance(source, Recording)
+
+
+def open_source(
+    source: Any, config: Any = None, scene: Scene | None = None, kept: Scene | None = None
+) -> Source:
     """Open a path, a `Recording`, a `Map`, an xarray DataArray or a NumPy array.
 
-    `config` and `scene` are for raw recordings, which are checked as they are opened.
+    `config` and `scene` are for raw recordings, which are checked as they are opened. `kept` is
+    a model's own scene, whose zone and empty room are passed over for maps that are already made.
     """
     scene = scene or Scene()
+    if kept and kept != Scene():
+        scene = scene.over(kept if is_raw(source, config) else Scene(kept.keep_static))
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):

@@ -91,9 +91,9 @@ class Review:
 
     def clip(self, name: str, start_s: float, end_s: float) -> Clip:
         rest = PreRoll(self._recording(name), start_s)
-        sample = open_source(rest, scene=self._scene)
-        preprocessing = self._editor.recognizer_for(sample).preprocessing
-        return cut(end_to_end(preprocessing.blocks(sample), rest.start_s), start_s, end_s)
+        recognizer = self._editor.recognizer_for(open_source(rest))
+        clips = recognizer.preprocessing.blocks(recognizer.open(rest, scene=self._scene))
+        return cut(end_to_end(clips, rest.start_s), start_s, end_s)
 
     def _recording(self, name: str) -> Recording:
         if name in self._extras:

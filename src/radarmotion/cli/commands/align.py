@@ -30,7 +30,7 @@ def command(
     rows = write_aligned(
         recognizer.method,
         recognizer.preprocessing,
-        dataset,
+        dataset.in_scene(recognizer.scene),
         out,
         idle=[*recognizer.idle, *(idle or ())],
         again=again,

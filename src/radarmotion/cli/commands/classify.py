@@ -18,6 +18,8 @@ def command(
     closed_set: options.ClosedSet = False,
     views: Annotated[bool, option("--views", "All show one motion, from several radars.")] = False,
     config: options.Config = None,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
@@ -25,12 +27,15 @@ def command(
     """Name the one motion in each file."""
 
     recognizer = rm.Recognizer.load(model, method, device)
+    scene = options.parse_scene(zone, empty_room, config)
     groups = [paths] if views else [[path] for path in paths]
 
     def outcomes() -> Generator[dict[str, Any], None, None]:
         for group in track(groups, "Classifying"):
             try:
-                answer = recognizer.classify(*group, config=config, closed_set=closed_set)
+                answer = recognizer.classify(
+                    *group, config=config, closed_set=closed_set, scene=scene
+                )
                 yield from ({"path": path, **asdict(answer)} for path in group)
             except (RadarMotionError, OSError) as error:
                 yield {"path": group[0], "error": str(error)}

@@ -22,6 +22,8 @@ def command(
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
     idle: options.Idle = None,
     inputs: options.Input = None,
     grammar: options.GrammarFile = None,
@@ -45,6 +47,7 @@ def command(
         grammar=grammar,
         idle=idle or (),
         remove=remove or (),
+        scene=options.parse_scene(zone, empty_room, config),
     )
     recognizer.save(out, force)
     say_saved(recognizer, out, as_json)

@@ -31,16 +31,16 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find the motions in a long recording, with their times."""
-    from radarmotion.events.labels import write_labels
-    from radarmotion.sources.readers import open_source
+    from radarmotion.events.labels import require_not_marked, write_labels
 
     thresholds = options.parse_thresholds(threshold)
     if out:
         check_output(out, force, file_kinds.LABELS, file_kinds.LABELS.suffixes)
+        require_not_marked(out)
     if picture:
         check_output(picture, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
-    sample = open_source(path, config, options.parse_scene(zone, empty_room, config))
     recognizer = rm.Recognizer.load(model, method, device)
+    sample = recognizer.open(path, config, options.parse_scene(zone, empty_room, config))
     timeline = recognizer.recognize(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
     )

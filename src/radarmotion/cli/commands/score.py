@@ -23,6 +23,8 @@ def command(
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     report: options.Report = None,
@@ -49,6 +51,7 @@ def command(
         causal=causal,
         grammar=grammar,
         thresholds=thresholds,
+        scene=options.parse_scene(zone, empty_room, config),
     )
     outputs.write(evaluation)
     if as_json:

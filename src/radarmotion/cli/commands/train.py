@@ -25,6 +25,8 @@ def command(
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
+    zone: options.Zone = None,
+    empty_room: options.EmptyRoomTake = None,
     idle: options.Idle = None,
     grammar: options.GrammarFile = None,
     seed: options.Seed = 0,
@@ -59,6 +61,7 @@ def command(
         device=device,
         batches=batches,
         checkpoint=checkpoint,
+        scene=options.parse_scene(zone, empty_room, config),
     )
     if is_first_process():
         recognizer.save(out, force)

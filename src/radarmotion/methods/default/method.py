@@ -55,8 +55,6 @@ class DefaultMethod(Method):
     step_head: StepHead | None = None
     """Only examples with a time scale give one."""
     _graph: bytes | None = None
-    _trims_idle = True
-    """The first release enrolled long takes whole, so its heads must get their queries whole."""
 
     @cached_property
     def extractor(self) -> FeatureExtractor:
@@ -102,17 +100,12 @@ class DefaultMethod(Method):
         side_head = SideHead.fit(support, indices, self.to_side) if self.to_side else None
         self.clip_head = ClipHead.fit(support, indices, weights)
         self.classes, self.side_head, self.step_head = classes, side_head, None
-        self._trims_idle = True
 
     def score(self, clips: Sequence[Clip]) -> Floats:
         return self.predict(clips).logits
 
     def predict(self, clips: Sequence[Clip]) -> Scores:
-        clips = self._trimmed(clips)
         return self._predict(self.extractor.extract(clips), lambda i: self._mirrored(clips[i]))
-
-    def _trimmed(self, clips: Sequence[Clip]) -> Sequence[Clip]:
-        return [trim_idle(Example(clip)).clip for clip in clips] if self._trims_idle else clips
 
     @one_blas_thread()
     def _predict(
@@ -136,7 +129,7 @@ class DefaultMethod(Method):
 
     def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
         assert self.clip_head
-        queries = self.extractor.extract(self._trimmed(clips), for_side_head=False)
+        queries = self.extractor.extract(clips, for_side_head=False)
         return self.clip_head.predict(queries).open_set_score
 
     def run_episodes(
@@ -146,7 +139,7 @@ class DefaultMethod(Method):
         every = [motion for own in motions.values() for motion in own]
         copies = dict(zip(every, self.extractor.extract_support(every), strict=True))
         queries = {index for episode in episodes for index in episode.query}
-        clips = {index: trim_idle(Example(examples[index].clip)).clip for index in queries}
+        clips = {index: examples[index].clip for index in queries}
         features = dict(zip(clips, self.extractor.extract([*clips.values()]), strict=True))
         mirrored = cache(lambda index: self._mirrored(clips[index]))
 
@@ -164,7 +157,7 @@ class DefaultMethod(Method):
 
     def state(self) -> State:
         groups = {"encoder": self.extractor.encoders.weights}
-        settings: dict[str, Any] = {"trims_idle": self._trims_idle}
+        settings: dict[str, Any] = {}
         for stored, (attribute, _) in _STORED_PARTS.items():
             if part := getattr(self, attribute):
                 own = {field.name: getattr(part, field.name) for field in fields(part)}
@@ -204,7 +197,7 @@ class DefaultMethod(Method):
         except TypeError:
             raise ModelError("The model lacks part of its classifier. Enrol it again.") from None
         self.extractor = FeatureExtractor(Encoders(self.inputs, group("encoder")), base, pretrained)
-        self._graph, self._trims_idle = state.graph, bool(state.settings.get("trims_idle"))
+        self._graph = state.graph
 
 
 def _motions(examples: Sequence[Example]) -> list[Example]:
