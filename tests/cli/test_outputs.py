@@ -316,7 +316,7 @@ def test_force_in_python_spares_them_too(folder):
         "enroll study --out damaged.safetensors",
         "features take.bin --kind range-doppler,range-time --out maps --format npy",
         "features take.bin --out map.svg",
-        "recognize model.safetensors take.bin --out take.csv --picture x.jpg",
+        "recognize model.safetensors take.bin --out found.csv --picture x.jpg",
         "recognize model.safetensors take.bin --out events.txt",
         "evaluate study --steps 0 --shots 1 --episodes 1 --csv a --splits b --predictions c",
         "score model.safetensors study --csv a --predictions b --latex c --report d.html",

@@ -79,7 +79,7 @@ def test_a_damaged_model(run, model, examples, tmp_path, damage):
 
 def test_a_model_from_a_newer_release(run, model, examples, tmp_path):
     with safe_open(model, "numpy") as file:
-        metadata = file.metadata() | {"version": "2"}
+        metadata = file.metadata() | {"version": "3"}
     save_file(load_file(model), tmp_path / "new.safetensors", metadata)
     result = run("classify", tmp_path / "new.safetensors", examples / "walk/0.bin")
     assert_refused(result, "Upgrade radarmotion")

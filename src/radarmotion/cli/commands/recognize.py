@@ -39,8 +39,9 @@ def command(
         require_not_marked(out)
     if picture:
         check_output(picture, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
+    scene = options.parse_scene(zone, empty_room, config)
     recognizer = rm.Recognizer.load(model, method, device)
-    sample = recognizer.open(path, config, options.parse_scene(zone, empty_room, config))
+    sample = recognizer.open(path, config, scene)
     timeline = recognizer.recognize(
         sample, causal=causal, grammar=grammar, thresholds=thresholds, report_unknown=report_unknown
     )
