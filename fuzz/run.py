@@ -16,7 +16,8 @@ import atheris
 
 # Numba cannot compile instrumented code.
 COMPILED = ["radarmotion.capture.rdif", "radarmotion.dsp", "radarmotion.events.viterbi_kernel"]
-LIMITS = ["-timeout=20", "-rss_limit_mb=2048", "-max_len=8192"]
+# Under atheris a process can grow by a kilobyte a run, so the tight limit is on one allocation.
+LIMITS = ["-timeout=20", "-malloc_limit_mb=2048", "-rss_limit_mb=6144", "-max_len=8192"]
 
 with atheris.instrument_imports(include=["radarmotion"], exclude=COMPILED):
     from fuzz.targets import TARGETS
