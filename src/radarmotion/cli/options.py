@@ -43,7 +43,7 @@ _PATTERN = "Read columns from file names, as in {label}_{take}_{person}."
 Pattern = Annotated[Text, option("--pattern FORM", _PATTERN, values.check_pattern)]
 Idle = Annotated[Texts, option("--idle LABEL", "A class to learn but never report. Repeatable.")]
 Zone = Annotated[Text, option("--zone NEAR,FAR", "Watch only this range, in metres.")]
-_EMPTY_ROOM = "A take of the room alone, to ignore a fan."
+_EMPTY_ROOM = "A take of the room alone, to ignore what moves in it."
 EmptyRoomTake = Annotated[File, option("--empty-room TAKE", _EMPTY_ROOM)]
 
 _METHOD = "default, channel-dn4, transformer, ... or your own package.module:Class."

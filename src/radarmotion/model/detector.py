@@ -92,7 +92,7 @@ class Detector:
         return self.decoder.push(np.hstack([evidence[:, self._reported], idle, evidence[:, -1:]]))
 
     def _rescored(self, events: list[Event]) -> list[Event]:
-        """Moments of a strange motion can each look familiar, though the whole does not."""
+        """Moments of a strange motion can each look enrolled, though the whole does not."""
         if not (events and self._method.tells_unknown):
             return events
         recent, origin_s = Clip.join(self._recent), self._forgotten * self._step_s

@@ -12,7 +12,9 @@ def notes_on(plan: Plan, methods: Sequence[Row], outcomes: Collection[Outcome]) 
     request = plan.request
     if plan.cells[0].protocol is Protocol.SAVED:
         unknown = "with `unknown` as a miss" if plan.answers_unknown else "with `unknown` off"
-        yield f"The model as it is saved. Accuracy is over the classes that it knows, {unknown}."
+        yield "These are the scores of the model as it is saved."
+        if not all(cell.is_sequence for cell in plan.cells):
+            yield f"Accuracy is over the classes that it knows, {unknown}."
     elif request.trains:
         limits = [f"{request.steps:,} steps"] if request.steps else []
         limits += [f"{request.minutes:g} min"] if request.minutes else []

@@ -98,7 +98,8 @@ def _scores(kind: str, results: pd.DataFrame) -> Iterator[TextTable]:
     summary = _side_by_side(means(results))
     if len(summary) < len(results):
         yield scores_table(f"{kind}: mean over held-out groups (%)", summary)
-    yield scores_table(f"{kind}: each held-out group (%)", _side_by_side(records(results)))
+    each = ": each held-out group" if len(results) > 1 else ""
+    yield scores_table(f"{kind}{each} (%)", _side_by_side(records(results)))
     paired = [row for row in differences(results) if row["held_out"] is None]
     yield scores_table(f"{kind}: paired differences (points)", _side_by_side(paired))
 
