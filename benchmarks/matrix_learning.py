@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import jinja2
 import matrix_inputs as made
@@ -16,6 +17,7 @@ from torch.utils.flop_counter import FlopCounterMode, flop_registry
 import radarmotion as rm
 from radarmotion.evaluate.report.outputs import Outputs
 from radarmotion.evaluate.run import evaluate_methods
+from radarmotion.methods.default.encoders import Convolution
 from radarmotion.methods.default.extractor import COPIES
 from radarmotion.methods.default.layers import VELOCITY_BINS
 from radarmotion.methods.default.step_head import PHASES, SEQUENCE_STEPS
@@ -74,7 +76,7 @@ def teach(inputs: Path, size: int) -> Case:
 
 
 def arithmetic(work: Callable[[], object], clock: Callable[[], float]) -> float:
-    """The seconds of PyTorch's products and convolutions, each at the rate of a large product."""
+    """The seconds of a network's products and convolutions, at the rate of a large product."""
 
     @cache
     def seconds_an_operation(dtype: torch.dtype) -> float:
@@ -99,14 +101,26 @@ def arithmetic(work: Callable[[], object], clock: Callable[[], float]) -> float:
     def recurrent(steps, input_weights, hidden_weights, *_, **__) -> int:
         return 2 * steps[..., 0].numel() * (input_weights.numel() + hidden_weights.numel())
 
+    in_numpy, convolve = [], Convolution.__call__
+
+    def counted_convolution(layer: Convolution, *given) -> np.ndarray:
+        """The default method's encoder runs in NumPy whenever it does not learn."""
+        output = convolve(layer, *given)
+        in_numpy.append(2 * output[..., 0].size * layer.kernel.size)
+        return output
+
     aten = torch.ops.aten
     formulas = flop_registry | {
         aten.mkldnn_rnn_layer: recurrent,
         aten.mkldnn_rnn_layer_backward: lambda *given, **_: 2 * recurrent(*given),
     }
     counted = {operation: by_precision(formula) for operation, formula in formulas.items()}
-    with FlopCounterMode(display=False, custom_mapping=counted):
+    with (
+        FlopCounterMode(display=False, custom_mapping=counted),
+        patch.object(Convolution, "__call__", counted_convolution),
+    ):
         work()
+    operations[torch.float32] = operations.get(torch.float32, 0) + sum(in_numpy)
     return sum(count * seconds_an_operation(dtype) for dtype, count in operations.items())
 
 

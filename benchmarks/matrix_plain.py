@@ -15,7 +15,7 @@ from radarmotion import Waveform
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.methods.default.encoders import shipped
-from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE, VELOCITY_BINS
+from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE, VELOCITY_BINS, WARPS
 from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.preprocess.preprocessing import Preprocessing
 
@@ -23,6 +23,7 @@ GRID_STEP_S = Preprocessing(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
 BLOCK_BYTES = 1 << 19
 BLOCK_STEPS = 1024
 """Both keep a block in the processor's cache."""
+WARP = torch.from_numpy(WARPS[Kind.MICRO_DOPPLER])
 
 
 def frames_of(path: Path, waveform: Waveform, count: int = 0) -> Iterator[np.ndarray]:
@@ -66,7 +67,9 @@ def network() -> MotionEncoder:
 @torch.inference_mode()
 def encode(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
     """(clip, step, velocity) to the deeper features, as (clip, row, feature)."""
-    return torch.cat(encoder(encoder.planes(levels))[1:], dim=2).numpy()
+    # A product in NumPy would leave its threads spinning on the cores that PyTorch needs next.
+    planes = (torch.from_numpy(levels) @ WARP)[..., None]
+    return torch.cat(encoder(planes)[1:], dim=2).numpy()
 
 
 def encode_clips(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
