@@ -45,9 +45,9 @@ def key_of(parts: Iterable[str]) -> str:
 
 
 def digest_file(path: Path) -> str:
-    if path.stat().st_size < 1 << 20:  # Sooner than `file_digest` has cleared its buffer.
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size < 1 << 20:  # Before `file_digest` has a buffer.
+            return hashlib.sha256(file.readall()).hexdigest()
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -28,9 +28,10 @@ class FeatureCache(DiskCache):
         if not source.files or not self.is_on:
             return preprocessing.clip(source)
         key = self._key(source, repr(preprocessing))
-        with suppress(SafetensorError, KeyError):
-            stored = load(self.read(key))
-            return Clip({k: stored[k] for k in preprocessing.inputs}, preprocessing.time_step_s)
+        if content := self.read(key):
+            with suppress(SafetensorError, KeyError):
+                stored = load(content)
+                return Clip({k: stored[k] for k in preprocessing.inputs}, preprocessing.time_step_s)
         clip = preprocessing.clip(source)
         self.write(key, save({str(kind): levels for kind, levels in clip.levels.items()}))
         return clip

@@ -175,7 +175,7 @@ def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path
     for suffix in suffixes:
         file = take.parent / (take_name(take) + suffix)
         try:
-            is_filled = file != take and _exists(file) and file.is_file() and file.stat().st_size
+            is_filled = _exists(file) and file != take and file.is_file() and file.stat().st_size
             labels = read_labels(file) if is_filled else None
         except NotLabelsError:
             continue

@@ -73,10 +73,11 @@ class NoiseFloor:
     def _floors_after(self, quartiles: Floats) -> tuple[Floats, Floats]:
         """The memory once these are in it, and the floor as each of them is added."""
         history = np.concatenate([self._recent, quartiles])
-        steps = np.arange(len(quartiles))
-        windows = np.sort(history[steps[:, None] + np.arange(1, len(self._recent) + 1)], axis=1)
-        rank = (np.isfinite(windows).sum(axis=1) * FLOOR_QUIET_SHARE).astype(np.intp)
-        return history[len(quartiles) :], windows[steps, rank]
+        steps, memory, item = len(quartiles), len(self._recent), history.itemsize
+        windows: Floats = np.ndarray((steps, memory), history.dtype, history, item, (item, item))
+        known = np.isfinite(history).cumsum()
+        rank = ((known[memory:] - known[:steps]) * FLOOR_QUIET_SHARE).astype(np.intp)
+        return history[steps:], np.sort(windows, axis=1)[np.arange(steps), rank]
 
     def _follow(self, step: int, quartile: np.float32, contrast: np.float32) -> np.float32:
         """One step, where there may be a dip. The steps at its edges are partly in it."""
@@ -141,8 +142,10 @@ def above_floor(ratio: Floats) -> Floats:
     near person can stand 70 dB above the noise.
     """
     power_db = 20 * np.log10(np.fmax(ratio, 1))
-    excess_db, room_db = np.maximum(power_db - KNEE_DB, 0), FULL_SCALE_DB - KNEE_DB
-    power_db = np.minimum(power_db, KNEE_DB) + room_db * excess_db / (excess_db + room_db)
+    if power_db.max(initial=0) > KNEE_DB:
+        below_db, room_db = power_db.clip(0, KNEE_DB), FULL_SCALE_DB - KNEE_DB
+        excess_db = power_db - below_db
+        power_db = below_db + room_db * excess_db / (excess_db + room_db)
     return power_db / FULL_SCALE_DB
 
 

@@ -1,6 +1,7 @@
 """How much moves at each step, and so where the motion lies in a take that has only a label."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -24,18 +25,25 @@ KEPT_IDLE_S = 2.5
 def motion_energy(clip: Clip) -> Floats:
     """For each step, how far echoes stand above the noise, away from zero velocity."""
     kind, levels = clip.overview
-    echoes = np.maximum(levels - NOISE_LEVEL, 0)
+    echoes = (levels - NOISE_LEVEL).clip(0, np.inf)
     if "velocity" in kind.dims:
-        speed = np.abs(np.linspace(-1, 1, echoes.shape[1], dtype=np.float32))
-        echoes = echoes * np.clip((speed - 0.02) / 0.06, 0, 1)
+        echoes = echoes * _away_from_zero(echoes.shape[1])
     width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)
     # The root keeps a motion's gentle start from vanishing beside its peak.
     return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
 
 
+@cache
+def _away_from_zero(bins: int) -> Floats:
+    speed = np.abs(np.linspace(-1, 1, bins, dtype=np.float32))
+    return np.clip((speed - 0.02) / 0.06, 0, 1)
+
+
 def quiet_and_peak(energy: Floats) -> Floats:
     """The energy of a take's quiet steps, and of its motion however much idle time surrounds it."""
-    return np.quantile(energy, [0.1, max(0.97, 1 - PEAK_STEPS / len(energy))]).astype(np.float32)
+    # These are quantiles, which `np.quantile` takes several times as long to find.
+    ranks = np.multiply([0.1, max(0.97, 1 - PEAK_STEPS / len(energy))], len(energy) - 1)
+    return np.interp(ranks, np.arange(len(energy)), np.sort(energy)).astype(np.float32)
 
 
 def active_steps(clip: Clip) -> slice:

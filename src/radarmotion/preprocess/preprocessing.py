@@ -199,9 +199,8 @@ class Preprocessing:
                 return f"has steps of {axes.velocity_step_m_s:.2g} m/s, too coarse to show motion"
             if examples := self.velocity_steps_m_s:
                 # Detail that is finer than the grid is lost anyway.
-                own, finest, coarsest = np.maximum(
-                    [axes.velocity_step_m_s, *examples], 2 * wanted / self.velocity_bins
-                )
+                least = 2 * wanted / self.velocity_bins
+                own, finest, coarsest = (max(s, least) for s in (axes.velocity_step_m_s, *examples))
                 if max(own / coarsest, finest / own) > MAX_RESOLUTION_RATIO:
                     return (
                         f"resolves velocity in steps of {axes.velocity_step_m_s:.2g} m/s, but the "

@@ -6,6 +6,7 @@ Sums run tap by tap, not through a matrix product, whose rounding depends on the
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -45,10 +46,13 @@ class Taps:
     def apply(self, values: Floats, axis: int, first_bin: int = 0) -> Floats:
         shape = (-1,) + (1,) * (values.ndim - axis - 1)
         total = np.zeros((*values.shape[:axis], len(self.inside), *values.shape[axis + 1 :]), "f")
-        for indices, weights in zip(self.indices, self.weights, strict=True):
-            if weights.any():
-                total += values.take(indices - first_bin, axis) * weights.reshape(shape)
+        for indices, weights in self._used:
+            total += values.take(indices - first_bin, axis) * weights.reshape(shape)
         return total
+
+    @cached_property
+    def _used(self) -> list[tuple[NDArray[np.intp], Floats]]:
+        return [(i, w) for i, w in zip(self.indices, self.weights, strict=True) if w.any()]
 
     def apply_by_step(self, values: Floats) -> Floats:
         """Resample the last axis, where each step has centres of its own."""
@@ -84,12 +88,18 @@ class TimeResampler:
     def _make(self, stop: int, seen: int) -> Floats:
         if stop <= self._made or not seen:
             return self._held[:0]
-        taps = Taps.at((np.arange(self._made, stop) + 0.5) * self._ratio, self._ratio, seen)
+        taps = _time_taps(self._made, stop, self._ratio, seen)
         made = taps.apply(self._held, 0, self._first_held)
         keep_from = int(taps.indices[0, -1])
         self._held = self._held[keep_from - self._first_held :].copy()
         self._made, self._first_held = stop, keep_from
         return made
+
+
+@lru_cache(maxsize=8)
+def _time_taps(start: int, stop: int, ratio: float, seen: int) -> Taps:
+    """The takes of a data set often have one length, and so share these."""
+    return Taps.at((np.arange(start, stop) + 0.5) * ratio, ratio, seen)
 
 
 class Bridge:

@@ -1,6 +1,7 @@
 """What an array or a picture shows, as an `axes.json` says it."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -32,6 +33,7 @@ _WORDS = {
     "scale": dict.fromkeys(("db", "decibel", "decibels"), "db")
     | {"magnitude": "magnitude", "amplitude": "magnitude", "power": "power", "levels": "levels"},
 }
+_KINDS = {frozenset(kind.dims): kind for kind in Kind}
 _LIMITS = {
     "time_step_s": (1e-6, 60.0),
     "duration_s": (1e-3, 1e7),
@@ -114,7 +116,7 @@ class AxesDescription:
             )
         bins = sizes.get("velocity", 0)
         return Axes(
-            kind=next(kind for kind in Kind if set(kind.dims) == set(sizes)),
+            kind=_KINDS[frozenset(sizes)],
             time_step_s=self._time_step_s(sizes["time"], name),
             velocity_bins=bins,
             velocity_step_m_s=self.velocity_step_m_s if bins else None,
@@ -156,14 +158,15 @@ def find_description(take: Path) -> AxesDescription:
     """From the nearest `axes.json` in or above the take's folder."""
     # A linked take lies in two places: beside the link, and beside its target.
     for locate in (Path.absolute, Path.resolve):
-        for path in _places(locate(take).parent):
-            if path.is_file():
+        for path in _places(locate(take).parts[:-1]):
+            if os.access(path, os.F_OK) and path.is_file():  # The first is quicker to say no.
                 return _read(path)
     return AxesDescription()
 
 
 @lru_cache(maxsize=256)
-def _places(start: Path) -> list[Path]:
+def _places(parts: tuple[str, ...]) -> list[Path]:
+    start = Path(*parts)
     # The folders named before a `..` are not above the take.
     folders = takewhile(lambda folder: folder.name != "..", (start, *start.parents))
     spellings = FILE_NAME, FILE_NAME.capitalize(), FILE_NAME.upper()

@@ -89,7 +89,7 @@ def _choose(found: Mapping[str, StoredArray], wanted: str | None, path: Path) ->
 
 
 def _npy_description(path: Path) -> AxesDescription | None:
-    with reading(path, DataError), path.open("rb") as file:
+    with reading(path, DataError), path.open("rb", buffering=0) as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
         _, marker, text = file.read().rpartition(NPY_TRAILER)
         return (

@@ -42,10 +42,17 @@ def open_picture(path: Path, config: object, scene: Scene) -> Source:
         raise DataError(f"There is no colour map {stated!r}. {suggest(stated, (*NAMES, 'grey'))}")
     levels = _plot_levels(content if content.ndim == 3 else content[..., None], stated, path)
     top = 255 if levels.dtype == np.uint8 else 1
-    is_reversed = stated != (description.colour_map or "")
-    if is_reversed or (stated in ("grey", "") and _looks_reversed(levels, top)):
-        levels = top - levels
-    return stored_source(path, StoredArray.of(levels), description, scene, is_picture=True)
+
+    @cache
+    def rising() -> NDArray[Any]:
+        """With echoes high. A take that is opened only for its axes need not find that out."""
+        is_reversed = stated != (description.colour_map or "")
+        if is_reversed or (stated in ("grey", "") and _looks_reversed(levels, top)):
+            return top - levels
+        return levels
+
+    array = StoredArray(levels.shape, levels.dtype, lambda index: rising()[index])
+    return stored_source(path, array, description, scene, is_picture=True)
 
 
 def _plot_levels(pixels: NDArray[Any], colour_map: str, path: Path) -> NDArray[Any]:

@@ -94,7 +94,8 @@ def open_source(
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):
-        if not (path := Path(source)).exists():
+        path = source if isinstance(source, Path) else Path(source)  # Copying one is slow.
+        if not path.exists():
             raise DataError(f"There is no file {path}. Check the path.")
         # Streams of raw samples are saved under any name.
         return (reader_for(path, config) or READERS[0]).open(path, config, scene)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import lru_cache
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.core.errors import DataError
-from radarmotion.core.maps import Axes, Floats, Map
+from radarmotion.core.maps import BLOCK_VALUES, Axes, Floats, Map
 from radarmotion.sources.axes_file import AxesDescription
 from radarmotion.sources.map_files import COORDINATES, NPY_TRAILER, VARIABLE
 
@@ -98,23 +98,31 @@ class _NeverFailingFile(io.FileIO):
 
 
 def _write_netcdf(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
-    path.write_bytes(_empty_netcdf(first.axes, first.power_db.shape[1:]))
+    image = io.BytesIO(_empty_netcdf(first.axes, first.power_db.shape[1:]))
+    opening = list(islice(blocks, 2))
+    if len(opening) == 1 and opening[0].size <= BLOCK_VALUES:  # Memory needs no guard.
+        _append_steps(image, first, opening)
+        path.write_bytes(image.getbuffer())
+        return
+    path.write_bytes(image.getbuffer())
     stop = Event()
-    wanted = takewhile(lambda _: not stop.is_set(), blocks)
     # Ctrl-C would be a failure to write too, but Python raises it in the main thread only.
-    with ThreadPoolExecutor(1) as thread:
+    with _NeverFailingFile(path, "r+") as raw, ThreadPoolExecutor(1) as thread:
+        wanted = takewhile(lambda _: not (stop.is_set() or raw.failure), chain(opening, blocks))
         try:
-            thread.submit(copy_context().run, _append_steps, path, first, wanted).result()
+            thread.submit(copy_context().run, _append_steps, raw, first, wanted).result()
         finally:
             stop.set()
+    if raw.failure:
+        raise raw.failure
 
 
-def _append_steps(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
+def _append_steps(raw: IO[bytes], first: Map, blocks: Iterable[Floats]) -> None:
     import h5py
 
     axes = first.axes
     # Appending through h5netcdf would look up every dimension again for each block.
-    with _NeverFailingFile(path, "r+") as raw, h5py.File(raw, "r+") as file:
+    with h5py.File(raw, "r+") as file:
         power, times = file[VARIABLE], file[coordinate(axes, "time", np.arange(0))[0]]
         for block in blocks:
             start, stop = len(power), len(power) + len(block)
@@ -122,10 +130,6 @@ def _append_steps(path: Path, first: Map, blocks: Iterator[Floats]) -> None:
             times.resize(stop, axis=0)
             power[start:] = block
             times[start:] = coordinate(axes, "time", first.first_step + np.arange(start, stop))[1]
-            if raw.failure:
-                break
-    if raw.failure:
-        raise raw.failure
 
 
 @lru_cache(maxsize=8)

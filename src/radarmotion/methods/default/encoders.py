@@ -20,6 +20,7 @@ Past = dict[str, Floats]
 
 TILE_VALUES = 1 << 17
 """Patches are gathered in tiles that stay in the processor's cache."""
+TILES_WORTH_A_THREAD = 4
 
 
 def shipped(name: str) -> dict[str, NDArray[Any]]:
@@ -30,9 +31,16 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-6)[..., None]
 
 
+def relu(values: Floats, out: Floats | None = None) -> Floats:
+    """NumPy vectorises `clip` between two numbers, but not `maximum` with one."""
+    return values.clip(0, np.inf, out=out)
+
+
 def root(activations: Floats) -> Floats:
     """A square root, which evens out a feature that is rarely on against one that always is."""
-    return np.sqrt(np.maximum(activations, 0) + np.float32(1e-2))
+    lifted = relu(activations)
+    lifted += np.float32(1e-2)
+    return np.sqrt(lifted, out=lifted)
 
 
 def _checked(weights: Arrays, name: str, *shape: int) -> Floats:
@@ -62,7 +70,7 @@ class Projection:
         self._matrix = _checked(weights, f"{name}.1.weight", layers.EMBEDDING, width).T
 
     def __call__(self, mean: Floats, mean_square: Floats) -> Floats:
-        pooled = root(np.concatenate([mean, np.sqrt(np.maximum(mean_square, 0) + 1e-4)], axis=-1))
+        pooled = root(np.concatenate([mean, np.sqrt(relu(mean_square) + 1e-4)], axis=-1))
         return unit((pooled * self._scale + self._shift) @ self._matrix)
 
 
@@ -118,9 +126,9 @@ class Convolution:
                 gathered = patches[start : start + tile].reshape(-1, len(matrix))
                 np.matmul(gathered, matrix, out=part.reshape(-1, layer.outputs))
                 part += self._biases[:bands]
-                np.maximum(part, 0, out=part)
+                relu(part, out=part)
 
-        run_split(multiply, -(-rows // tile))
+        run_split(multiply, -(-rows // tile), TILES_WORTH_A_THREAD)
         return maps + output if layer.is_residual else output
 
 

@@ -26,6 +26,7 @@ MAX_BASE_TAKES = 100
 """The most takes of one class that the base-class classifier is fitted on."""
 BATCH_SIZE = 16
 """How many examples are augmented at a time."""
+CLIPS_WORTH_A_THREAD = 8
 
 
 class BaseClassifier(NamedTuple):
@@ -54,7 +55,7 @@ class FeatureExtractor:
             for index in range(start, stop):
                 found[index] = self._extract(clips[index], for_side_head)
 
-        run_split(extract_some, len(clips))
+        run_split(extract_some, len(clips), CLIPS_WORTH_A_THREAD)
         return [found[index] for index in range(len(clips))]
 
     def _extract(self, clip: Clip, for_side_head: bool) -> PooledFeatures:
