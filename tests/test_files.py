@@ -21,6 +21,16 @@ def test_a_failure_leaves_the_old_output_and_nothing_else(tmp_path):
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("out", "old")]
 
 
+def test_a_failure_inside_a_folder_that_is_being_written_leaves_nothing_in_it(tmp_path):
+    with atomic_folder(tmp_path) as folder:
+        with pytest.raises(KeyError), atomic_output(folder / "bad") as scratch:
+            scratch.write_text("half")
+            raise KeyError
+        with atomic_output(folder / "good") as scratch:
+            scratch.write_text("whole")
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("good", "whole")]
+
+
 def test_nothing_is_overwritten_without_force(tmp_path):
     (tmp_path / "out").write_text("old")
     with pytest.raises(RadarMotionError, match="--force"), atomic_output(tmp_path / "out"):

@@ -139,6 +139,7 @@ def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
 
 
 def _publish(draft: Path, job: FeatureJob, force: bool) -> None:
-    job.out.parent.mkdir(parents=True, exist_ok=True)
+    if not job.out.parent.is_dir():
+        job.out.parent.mkdir(parents=True, exist_ok=True)
     _check_place(job, force)
     draft.replace(job.out)

@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 
@@ -22,6 +23,21 @@ def read(path):
     """The picture's levels, at the size of `LEVELS`."""
     found = open_source(path).whole(MICRO).power_db.T / 45
     return np.asarray(Image.fromarray(found).resize((200, 120), Image.BOX))
+
+
+def test_a_small_picture_is_read_anew_once_it_or_its_colour_map_changes(tmp_path):
+    def saved(small, age):
+        Image.fromarray(colormaps["jet"](small, bytes=True)[..., :3]).save(tmp_path / "a.png")
+        os.utime(tmp_path / "a.png", (age, age))
+
+    def found():
+        return open_source(tmp_path / "a.png").whole(MICRO).power_db.T / 45
+
+    for age, small in enumerate([LEVELS[::2, ::2], LEVELS[::-2, ::2]]):
+        saved(small, age)
+        assert np.abs(found() - small).mean() < 0.01 > np.abs(found() - small).mean()
+    describe(tmp_path, colour_map="grey")
+    assert np.abs(found() - small).mean() > 0.05
 
 
 @pytest.mark.parametrize(

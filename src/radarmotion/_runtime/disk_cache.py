@@ -84,7 +84,8 @@ class DiskCache:
         try:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            scratch.write_bytes(content + _checksum(key, content))
+            with scratch.open("wb") as file:
+                file.writelines([content, _checksum(key, content)])
             scratch.replace(self.path(key))
             self._count(blocks)
         except OSError as failure:

@@ -135,8 +135,8 @@ def atomic_output(path: PathLike, force: bool = False, updates: bool = False) ->
     """
     path = Path(path)
     require_replaceable(path, force or updates)
-    with drafting(path.parent, path) as folder:
-        yield (draft := folder / path.name)
+    with _draft_of(path) as draft:
+        yield draft
         if not updates:
             _check_draft(draft, path, force)
         _replace(draft, path)
@@ -178,16 +178,47 @@ def drafting(parent: Path, output: Path) -> Iterator[Path]:
         raise RadarMotionError(f"The folder {parent} does not exist. Create it first.")
     folder = None
     try:
-        with scratch_folder(parent.absolute()) as folder:
+        with _reporting_full_disk(output), scratch_folder(parent.absolute()) as folder:
             yield folder
     except OSError as failure:
-        shown = Path(*(part for part in output.parts if not SCRATCH_NAME.fullmatch(part)))
-        complaint = f"Cannot write {shown}: {failure.strerror}."
-        if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise DiskFullError(f"{complaint} Free some space, or choose another disk.") from None
         if folder is None:
-            raise RadarMotionError(f"{complaint} Choose a folder that you may write to.") from None
+            raise RadarMotionError(
+                f"{_cannot_write(output, failure)} Choose a folder that you may write to."
+            ) from None
         raise
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """A scratch file. Among many outputs in a scratch folder, each needs no folder of its own."""
+    if not (SCRATCH_NAME.fullmatch(path.parent.name) and path.parent.is_dir()):
+        with drafting(path.parent, path) as folder:
+            yield folder / path.name
+        return
+    draft = path.with_name(f".{os.urandom(8).hex()}{path.suffix}").absolute()
+    try:
+        with _reporting_full_disk(path):
+            yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+@contextmanager
+def _reporting_full_disk(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        if failure.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise DiskFullError(
+            f"{_cannot_write(output, failure)} Free some space, or choose another disk."
+        ) from None
+
+
+def _cannot_write(output: Path, failure: OSError) -> str:
+    shown = Path(*(part for part in output.parts if not SCRATCH_NAME.fullmatch(part)))
+    return f"Cannot write {shown}: {failure.strerror}."
 
 
 def _identity(path: Path) -> tuple[int, int]:

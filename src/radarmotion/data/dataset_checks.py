@@ -46,21 +46,23 @@ def describe_dataset(dataset: Dataset, idle: Collection[str] = ()) -> dict[str, 
 
 def check_dataset(dataset: Dataset, idle: Collection[str] = ()) -> list[Problem]:
     """Reads every take. A bad one becomes a problem, and the rest are still checked."""
-    problems, twins, readable = list(dataset.problems), defaultdict(list), []
+    problems, twins = list(dataset.problems), defaultdict(list)
+    sorts: dict[object, Source] = {}  # The first take stands for all that are read like it.
     for entry in track(dataset, "Checking takes"):
         try:
             source = entry.open()
             twins[source.fingerprint()].append(entry)
             kind = source.kinds[0]
             events_within(entry, source.steps(kind), source.axes(kind).time_step_s)
-            readable.append(entry.without_values(source))
+            if (sort := (*source.all_axes.values(), source.assumed_scale)) not in sorts:
+                sorts[sort] = entry.without_values(source)
         except RadarMotionError as failure:
             fix = "Until then, leave the take out."
             problems.append(Problem("unusable-take", str(failure), fix, spoils_results=True))
     index = dataset.index_file
     return [
         *problems,
-        *_mixed_sources(readable),
+        *_mixed_sources([*sorts.values()]),
         *(_duplicates(group) for group in twins.values() if len(group) > 1),
         *(problem for entry in dataset for problem in _overlaps(entry)),
         *(unlisted_takes(index, (entry.path for entry in dataset)) if index else ()),

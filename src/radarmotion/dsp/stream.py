@@ -49,10 +49,10 @@ class MapStream:
         """The steps that these frames complete, which may be none."""
         return self._finish(self._measure(self._series.push(frames) if self._series else frames))
 
-    def push_all(self, blocks: Iterable[Frames]) -> Iterator[Maps]:
-        """`push` and `flush` for a whole recording, whose blocks are begun ahead of their use."""
-        windows = in_windows(self._waveform, blocks)
-        for maps in map(self._finish, map_ahead(partial(self._measure, split=False), windows)):
+    def push_all(self, blocks: Iterable[Frames], ahead: bool = True) -> Iterator[Maps]:
+        """`push` and `flush` for a whole recording, whose blocks are begun `ahead` of their use."""
+        windows, measure = in_windows(self._waveform, blocks), partial(self._measure, split=False)
+        for maps in map(self._finish, (map_ahead if ahead else map)(measure, windows)):
             yield from _unless_empty(maps)
         yield from _unless_empty(self.flush())
 
@@ -78,7 +78,9 @@ def stream_maps(
     cells = waveform.loops * waveform.range_bins
     frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
     overlap = math.ceil(windowed(waveform).duty_cycle) if waveform.is_one_series else 1
-    return MapStream(waveform, kinds, scene).push_all(recording.blocks(-(-frames // overlap)))
+    frames = -(-frames // overlap)
+    stream = MapStream(waveform, kinds, scene)
+    return stream.push_all(recording.blocks(frames), ahead=recording.frames > frames)
 
 
 def _unless_empty(maps: Maps) -> list[Maps]:

@@ -1,7 +1,7 @@
 """Pictures of maps, turned back into levels."""
 
 import warnings
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion._runtime.arrays import StoredArray, reading
+from radarmotion._runtime.files import change_stamp
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Map
 from radarmotion.dsp.scene import Scene
@@ -29,18 +30,25 @@ SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 MAX_PIXELS = 64_000_000
 MIN_CHROMA = 24
 """Between the strongest and the weakest channel. Jet, viridis and their like have over 40."""
+_MAX_REMEMBERED_BYTES = 1 << 14
 
 
 def open_picture(path: Path, config: object, scene: Scene) -> Source:
     """The numbers that one of our own pictures carries, or else the levels of its plot."""
-    if isinstance(content := _decode(path), Map):
+    known = _remembered(path, stamp) if (stamp := change_stamp(path)) else {}
+    content = None if known else _decode(path)
+    if isinstance(content, Map):
         values, description = content.power_db, AxesDescription.of(content.axes)
         return stored_source(path, StoredArray.of(values), description, scene)
     description = find_description(path)
     stated = (description.colour_map or "").removesuffix("_r")
     if stated not in (*NAMES, "grey", ""):
         raise DataError(f"There is no colour map {stated!r}. {suggest(stated, (*NAMES, 'grey'))}")
-    levels = _plot_levels(content if content.ndim == 3 else content[..., None], stated, path)
+    if (levels := known.get(stated)) is None:
+        pixels: Any = _decode(path) if content is None else content
+        levels = _plot_levels(np.atleast_3d(pixels), stated, path)
+        if levels.nbytes <= _MAX_REMEMBERED_BYTES:
+            known[stated] = levels.copy()
     top = 255 if levels.dtype == np.uint8 else 1
 
     @cache
@@ -53,6 +61,12 @@ def open_picture(path: Path, config: object, scene: Scene) -> Source:
 
     array = StoredArray(levels.shape, levels.dtype, lambda index: rising()[index])
     return stored_source(path, array, description, scene, is_picture=True)
+
+
+@lru_cache(maxsize=2048)
+def _remembered(path: Path, stamp: object) -> dict[str, NDArray[Any]]:
+    """A small picture's levels by colour map: a take is opened for its axes, then to be read."""
+    return {}
 
 
 def _plot_levels(pixels: NDArray[Any], colour_map: str, path: Path) -> NDArray[Any]:

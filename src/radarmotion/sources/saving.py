@@ -124,8 +124,9 @@ def _append_steps(raw: IO[bytes], first: Map, blocks: Iterable[Floats]) -> None:
     # Appending through h5netcdf would look up every dimension again for each block.
     with h5py.File(raw, "r+") as file:
         power, times = file[VARIABLE], file[coordinate(axes, "time", np.arange(0))[0]]
+        stop = 0
         for block in blocks:
-            start, stop = len(power), len(power) + len(block)
+            start, stop = stop, stop + len(block)
             power.resize(stop, axis=0)
             times.resize(stop, axis=0)
             power[start:] = block
