@@ -249,6 +249,7 @@ def test_a_read_only_folder_is_refused_before_the_work(run, folder, monkeypatch,
         "train study --steps 1 --out map.png",
         "train study --steps 1 --base model.safetensors --out model.safetensors",
         "features take.bin --out cube.npy",
+        "features take.bin --out iq.npy",
         "features map.png --out link.png",
         "recognize model.safetensors take.bin --out study/index.csv",
         "recognize model.safetensors take.bin --out radar.txt",
@@ -275,6 +276,7 @@ def test_force_replaces_no_input_and_no_other_kind_of_file(run, folder, line):
 
     save_file({"a": np.zeros(3)}, "weights.safetensors", {"format": "pt"})
     np.save("cube.npy", np.ones((2, 4, 1, 8), np.complex64))
+    np.save("iq.npy", np.ones((600, 2)))
     os.link("map.png", "link.png")
     Path("pictures/jump").mkdir(parents=True)
     shutil.copy("map.png", "pictures/jump")

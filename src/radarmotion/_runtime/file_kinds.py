@@ -5,6 +5,9 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
+NPY_TRAILER = b"\nradarmotion axes "
+"""Begins the description that follows the values in our .npy files. NumPy ignores it."""
+
 _HEAD_BYTES = 1 << 14
 _MAX_HEADER_BYTES = 100_000_000
 
@@ -34,8 +37,8 @@ def _column(names: bytes) -> bytes:
 
 # The first that matches the start of a file tells its kind.
 _BINARY_SIGNATURES = (
-    (rb"\x93NUMPY[^\n]*'descr': '[<>]f(?![^\n]*'shape': \((\d+, ){3}\d)|\x89HDF\r\n", MAP),
-    (rb"\x93NUMPY|MATLAB \d|PK\x03\x04|RIFF....WAVE", FileKind("an array of samples")),
+    (rb"\x89HDF\r\n", MAP),
+    (rb"\x93NUMPY|MATLAB \d|PK\x03\x04|RIFF....WAVE", FileKind("another program's array")),
     (rb"\x89PNG\r\n|%PDF-", PICTURE),
 )
 _TEXT_SIGNATURES = (
@@ -64,6 +67,10 @@ def kind_of(path: Path) -> FileKind | None:
             if b'"radarmotion-model"' in header:
                 return MODEL
             return FileKind("another file of weights") if len(header) > size else None
+        if head.startswith(b"\x93NUMPY"):  # Its shape cannot tell a map from samples.
+            file.seek(max(path.stat().st_size - 1024, 0))
+            if NPY_TRAILER in file.read():
+                return MAP
     is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", head)
     signatures = _BINARY_SIGNATURES + _TEXT_SIGNATURES * is_text
     head = head.removeprefix(BOM_UTF8)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion._runtime.arrays import StoredArray, find_arrays, reading
+from radarmotion._runtime.file_kinds import NPY_TRAILER
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Kind, Maps
 from radarmotion.dsp.scene import Scene
@@ -22,8 +23,6 @@ from radarmotion.sources.stored import stored_source
 VARIABLE = "power_db"
 COORDINATES = {"time": "time_s", "velocity": "velocity_m_s", "range": "range_m"}
 """The names of physical axes. A relative axis has the bare name."""
-NPY_TRAILER = b"\nradarmotion axes "
-"""Begins the description that follows the values in our .npy files. NumPy ignores it."""
 
 
 def open_map(path: Path, config: object, scene: Scene) -> Source:

@@ -15,11 +15,12 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
+from radarmotion._runtime.file_kinds import NPY_TRAILER
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import BLOCK_VALUES, Axes, Floats, Map
 from radarmotion.sources.axes_file import AxesDescription
-from radarmotion.sources.map_files import COORDINATES, NPY_TRAILER, VARIABLE
+from radarmotion.sources.map_files import COORDINATES, VARIABLE
 
 CHUNK_VALUES = 1 << 15
 _ATTRIBUTES = {
