@@ -3,6 +3,8 @@
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.signal import stft
 from scipy.stats import zscore
 
 from radarmotion.core.errors import DataError
@@ -92,6 +94,9 @@ def test_only_spare_axes_of_length_one_are_left_out(tmp_path):
         (lambda db: db / 10 + 9, {}),
         (lambda db: db / 20, {"dims": ["velocity", "time"]}),
         (lambda db: 90 * (db + 90), {"scale": "db"}),
+        (lambda db: db / 10, {"scale": "db"}),
+        (lambda db: db / 4.34, {"scale": "db", "dims": ["velocity", "time"]}),
+        (lambda db: (db - db.min()) / np.ptp(db), {"scale": "db"}),
     ],
 )
 def test_logarithms_in_other_units_get_one_verdict_that_names_the_key(run, tmp_path, change, keys):
@@ -128,3 +133,76 @@ def test_a_pulsed_radars_file_is_named(run, tmp_path, key):
         file["sensor_config_dump" if key == "data" else "generation"] = "a121"
     for result in (run("inspect", path), run("features", path, "--out", tmp_path / "a.nc")):
         assert (result.status, "Acconeer pulsed radar" in result.err) == (1, True)
+
+
+def test_faint_decibels_are_believed(tmp_path):
+    keys = {"dims": ["time", "velocity"], "scale": "db"}
+    faint_motion = np.maximum(noise_db(200, 64), walk(200, 64))
+    smooth_room = noise_db(200, 64) / 5 + 8 * (np.arange(64) == 32)
+    loud_later = np.concatenate([walk(4096, 64) / 10, walk(50, 64) + 30])
+    for values in (noise_db(200, 64), faint_motion, smooth_room, loud_later):
+        assert np.allclose(opened(tmp_path, values, **keys).whole(MICRO).power_db, values)
+    assert opened(tmp_path, walk(200, 64) / 10, db_per_unit=1, **keys).whole(MICRO)
+
+
+def test_range_doppler_frames_of_bare_logarithms_are_refused(tmp_path):
+    values = 4 * swipe(side=256, frames=8) + noise_db(8, 256, 256) / 10
+    source = opened(tmp_path, values, dims=["time", "range", "velocity"], scale="db")
+    with pytest.raises(DataError, match="db_per_unit"):
+        source.whole(Kind.RANGE_DOPPLER)
+
+
+def cluttered_swipe(side):
+    """(time, range, velocity) decibels, with clutter at all ranges and most in the middle."""
+    ranges = np.arange(side)[:, None]
+    clutter = 15 + 15 * np.exp(-np.square(ranges - side / 2 + 1) / 4) + ranges / 4
+    static = clutter * np.exp(-np.square(np.arange(side) - side // 2) / 3)
+    return (np.maximum(static, 30 * swipe(70, side)) + noise_db(70, side, side) - 50).astype("f")
+
+
+@pytest.mark.parametrize("side", [16, 32])
+@pytest.mark.parametrize("order", [np.asarray, np.transpose])
+def test_flattened_frames_with_clutter_are_refused_either_way_round(tmp_path, side, order):
+    with pytest.raises(DataError, match=rf'"frame_shape": \[{side}, {side}\]'):
+        opened(tmp_path, order(cluttered_swipe(side).reshape(70, -1)))
+
+
+def test_static_echoes_show_the_velocity_axis_of_a_target_at_middle_range(tmp_path):
+    values = cluttered_swipe(32)
+    with pytest.raises(DataError, match="zero velocity seems to lie on its last axis"):
+        opened(tmp_path, values)
+    found = opened(tmp_path, values.swapaxes(1, 2)).whole(Kind.RANGE_DOPPLER)
+    assert np.array_equal(found.power_db, values.swapaxes(1, 2))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_folded_series_is_refused_and_its_complex_spectrogram_is_not(tmp_path, order):
+    time_s, rng = np.arange(6000) / 2000, np.random.default_rng(0)
+    series = np.exp(1j * (900 * time_s + 40 * np.sin(6 * time_s))) + rng.normal(0, 0.1, 6000)
+    with pytest.raises(DataError, match="I/Q series"):
+        opened(tmp_path, series.reshape(60, 100, order=order))
+    spectra = stft(series, nperseg=128, noverlap=120, return_onesided=False)[2]
+    assert opened(tmp_path, np.fft.fftshift(spectra, 0)).axes(MICRO).velocity_bins == 128
+
+
+def with_pauses():
+    values = walk(410, 128)
+    for pause in (np.s_[:20], np.s_[120:150], np.s_[230:260], np.s_[380:]):
+        values[pause] = noise_db(410, 128)[pause] - 32
+    return values
+
+
+@pytest.mark.parametrize("order", [np.asarray, np.transpose])
+def test_motion_with_pauses_shows_which_axis_is_time(tmp_path, order):
+    assert opened(tmp_path, order(with_pauses())).steps(MICRO) == 410
+
+
+def test_a_picture_with_time_running_down_needs_its_dims(tmp_path):
+    greys = np.clip(6 * (with_pauses() + 32), 0, 255).astype(np.uint8)
+    Image.fromarray(greys.T).save(across := tmp_path / "across.png")
+    Image.fromarray(greys).save(down := tmp_path / "down.png")
+    assert open_source(across).steps(MICRO) == 410
+    with pytest.raises(DataError, match='"dims"'):
+        open_source(down)
+    describe(tmp_path, dims=["time", "velocity"])
+    assert open_source(down).steps(MICRO) == 410

@@ -112,7 +112,18 @@ def _dims_by_look(array: StoredArray, name: str) -> tuple[str, ...]:
     # Any values may be looked at as decibels, however large.
     power_db = Decibels("levels" if scale == "db" else scale, 1.0, name).push(values)
     if len(shape) == 2:
-        return _spectrogram_dims(echo_strength(power_db), shape, name)
+        if np.iscomplexobj(values) and any(map(_is_folded_series, (values, values.T))):
+            raise DataError(
+                f"{name} has the shape {shape}, but looks like one I/Q series that was cut into "
+                "pieces. If so, save it as one vector, with its sample_rate_hz and carrier_hz in "
+                f"an {FILE_NAME} beside it. If it is a spectrogram, name its axes with `dims`."
+            )
+        for axis in (0, 1):
+            _require_no_comb(power_db, axis, 0.7, shape, name)
+        dims = _spectrogram_dims(echo_strength(power_db), shape, name)
+        # Steps come at even times, but nothing comes at even velocities, even briefly.
+        _require_no_comb(power_db, dims.index("velocity"), 0.2, shape, name)
+        return dims
     if has_echoes(power_db) and (doubt := _doubt_of_frames(np.nan_to_num(power_db), shape)):
         _refuse(name, shape, doubt)
     return Kind.RANGE_DOPPLER.dims
@@ -130,21 +141,16 @@ def _spectrogram_dims(
         return _refuse(name, shape, either) if is_tall else AS_DRAWN
     is_echo = strength > ECHO_STRENGTH
     down, across = is_echo.any(axis=1).mean(), is_echo.any(axis=0).mean()
-    if across >= max(0.9, down + 0.15) and not (is_tall and fft_vote):
-        return AS_DRAWN
     for axis, (length, share) in enumerate(zip(shape, (down, across), strict=True)):
         if share < 0.6 and (side := _frame_side(strength, axis, length, has_ridge=down >= 0.9)):
-            raise DataError(
-                f"{name} has the shape {shape}, and looks like flattened range-Doppler frames. If "
-                f'so, give their shape in an {FILE_NAME} beside it, as in {{"frame_shape": '
-                f'{[length // side, side]}, "dims": ["time", "range", "velocity"]}}. If it is a '
-                "spectrogram, name its two axes with `dims`."
-            )
+            _refuse_flattened(name, shape, axis, side)
+    if across >= max(0.9, down + 0.15) and not (is_tall and fft_vote):
+        return AS_DRAWN
     off_row, off_column = (
         abs(places.mean() / (length - 1) - 0.5)
         for places, length in zip(np.nonzero(is_echo), strength.shape, strict=True)
     )
-    if down >= max(0.9, across + 0.15):
+    if down >= max(0.9, across + 0.15) or _runs_down(strength):
         is_clear = off_column < 0.25 and (fft_vote > 0 or (fft_vote == 0 and rows > columns))
         return TIME_FIRST if is_clear else _refuse(name, shape, either)
     # With no ridge, the axis along which echoes gather more tightly in the middle is velocity.
@@ -154,6 +160,55 @@ def _spectrogram_dims(
     looks_turned = rows > columns or down > across or off_row > 0.2 > off_column
     is_in_doubt = is_tall or fft_vote > 0 or (fft_vote == 0 and looks_turned)
     return _refuse(name, shape, either) if is_in_doubt or by_column > 1.5 * by_row else AS_DRAWN
+
+
+def _runs_down(strength: Floats) -> bool:
+    """Whether echoes keep to the middle columns, in most rows from the top to the bottom."""
+    echoes = np.square(strength)
+    by_row, by_column = (_centring(echoes.mean(axis=axis)) for axis in (1, 0))
+    if by_row > 1.5 or by_column < max(1.7, 1.6 * by_row):
+        return False
+    rows = np.flatnonzero((strength > ECHO_STRENGTH).any(axis=1))
+    return bool(len(rows) > 0.55 * len(strength) and np.ptp(rows) > 0.75 * len(strength))
+
+
+def require_time_across(levels: NDArray[Any], name: str) -> None:
+    """Refuse a picture that was drawn with time downwards, since either side may be approach."""
+    from PIL import Image
+
+    if min(levels.shape) < 16:
+        return
+    small = np.array(Image.fromarray(levels).resize((40, 40), Image.Resampling.BOX), np.float32)
+    strength = np.maximum(small - np.median(small), 0)
+    if not strength.any():
+        return
+    by_row, by_column = (_centring(np.square(strength).mean(axis=axis)) for axis in (1, 0))
+    # The shares of the rows, and of the columns, that have an echo and peak near their middle.
+    down, across = (
+        np.mean((abs(lines.argmax(axis=1) - 19.5) < 10) & (lines.max(axis=1) > 0.15 * lines.max()))
+        for lines in (strength, strength.T)
+    )
+    if by_column > max(2, 1.3 * by_row) and down > max(0.55, across + 0.15):
+        raise DataError(
+            f"Time seems to run down {name}, not across it. If so, put "
+            f'{{"dims": ["time", "velocity"]}} in an {FILE_NAME} beside it, with "approach": '
+            '"last" if motion towards the radar is on the right. If not, put ["velocity", "time"].'
+        )
+
+
+def _is_folded_series(values: NDArray[Any]) -> bool:
+    """Whether each row is a stretch of a few tones, which the next row carries on."""
+    if values.shape[1] < 8:
+        return False
+    values = np.nan_to_num(values.astype(np.complex128), posinf=0, neginf=0)
+    values = values / max(np.abs(values).max(), 1e-300)
+    values -= values.mean()
+    turns = (values[:, 1:] * values[:, :-1].conj())[:-1, -8:].sum(axis=1)
+    seams = np.sign(values[1:, 0] * values[:-1, -1].conj() * turns.conj())
+    stored, spectral = (
+        np.median(np.abs(rows).max(axis=1)) for rows in (values, np.fft.fft(values))
+    )
+    return bool(seams.real.mean() > 0.5 and spectral > 1.5 * stored * math.sqrt(values.shape[1]))
 
 
 def _centring(profile: Floats) -> float:
@@ -172,13 +227,36 @@ def _frame_side(strength: Floats, axis: int, length: int, has_ridge: bool) -> in
         return float(np.square(_change(echoes, axis, lag)).mean())
 
     # An echo spreads over neighbouring rows, so it comes again exactly one row later.
-    for side in range(math.isqrt(length // 8), min(math.isqrt(length * 8), 256) + 1):
+    for side in _sides(length):
         nearby = (side - side // 2, side + side // 2)
-        if length % side == 0 and unlikeness(side) < 0.6 * min(map(unlikeness, nearby)):
+        if unlikeness(side) < 0.6 * min(map(unlikeness, nearby)):
             return side
     side = math.isqrt(length)
     is_thin = (strength > ECHO_STRENGTH).mean() < 0.01
     return side if axis == 1 and side**2 == length and has_ridge and is_thin else None
+
+
+def _require_no_comb(
+    power_db: Floats, axis: int, share: float, shape: tuple[int, ...], name: str
+) -> None:
+    """Refuse echoes a frame's row apart along `axis`, which last for a `share` of the other."""
+    if not 256 <= shape[axis] == power_db.shape[axis]:
+        return
+    profile = np.quantile(np.nan_to_num(power_db), 1 - share, axis=1 - axis)
+
+    def unlikeness(lag: int) -> float:
+        return float(np.square(_change(profile, 0, lag)).mean())
+
+    for side in _sides(shape[axis]):
+        nearby = (side - side // 2, side - side // 2 + 1, side + side // 2)
+        if unlikeness(side) < 0.4 * min(map(unlikeness, nearby)):
+            _refuse_flattened(name, shape, axis, side)
+
+
+def _sides(length: int) -> list[int]:
+    """The lengths that the rows of a frame with this many cells may have."""
+    sides = range(math.isqrt(length // 8), min(math.isqrt(length * 8), 256) + 1)
+    return [side for side in sides if length % side == 0]
 
 
 def _doubt_of_frames(power_db: Floats, shape: tuple[int, ...]) -> str | None:
@@ -189,7 +267,10 @@ def _doubt_of_frames(power_db: Floats, shape: tuple[int, ...]) -> str | None:
     if first.bit_count() == 1 and last.bit_count() > 1 and last > first:
         return "its last axis may be time"
     peaks = [np.moveaxis(power_db, a, 0).mean(axis=(1, 2)).argmax() for a in (1, 2)]
-    if abs(peaks[1] - last // 2) <= 1 < abs(peaks[0] - shape[1] // 2):
+    # What is static spreads alike to both sides of zero velocity, wherever it lies in range.
+    static = np.median(power_db, axis=0)
+    is_mirrored = _lopsidedness(static.T) < 0.5 * _lopsidedness(static)
+    if is_mirrored or abs(peaks[1] - last // 2) <= 1 < abs(peaks[0] - shape[1] // 2):
         return "zero velocity seems to lie on its last axis"
     from scipy.ndimage import uniform_filter
 
@@ -208,9 +289,25 @@ def _doubt_of_frames(power_db: Floats, shape: tuple[int, ...]) -> str | None:
     return None
 
 
+def _lopsidedness(frame: Floats) -> float:
+    """How much the rows differ from their mirror images about the zero of a shifted FFT."""
+    rows = frame[1 - len(frame) % 2 :]
+    return float(np.abs(rows - rows[::-1]).mean())
+
+
 def _change(values: Floats, axis: int, lag: int) -> Floats:
     lines = np.moveaxis(values, axis, 0)
     return lines[lag:] - lines[:-lag]
+
+
+def _refuse_flattened(name: str, shape: tuple[int, ...], axis: int, side: int) -> NoReturn:
+    dims = '"time", "range", "velocity"' if axis else '"range", "velocity", "time"'
+    raise DataError(
+        f"{name} has the shape {shape}, and looks like flattened range-Doppler frames. If so, give "
+        f'their shape in an {FILE_NAME} beside it, as in {{"frame_shape": '
+        f'{[shape[axis] // side, side]}, "dims": [{dims}]}}. If it is a spectrogram, name its two '
+        "axes with `dims`."
+    )
 
 
 def _refuse(name: str, shape: tuple[int, ...], doubt: str) -> NoReturn:

@@ -13,6 +13,7 @@ from radarmotion._runtime.files import change_stamp
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Map
 from radarmotion.dsp.scene import Scene
+from radarmotion.sources.array_layout import require_time_across
 from radarmotion.sources.axes_file import AxesDescription, find_description
 from radarmotion.sources.colour_maps import NAMES, WITH_GREYS, find_colour_map, to_levels
 from radarmotion.sources.figure_frames import (
@@ -59,6 +60,8 @@ def open_picture(path: Path, config: object, scene: Scene) -> Source:
             return top - levels
         return levels
 
+    if not description.dims:
+        require_time_across(rising(), str(path))
     array = StoredArray(levels.shape, levels.dtype, lambda index: rising()[index])
     return stored_source(path, array, description, scene, is_picture=True)
 

@@ -27,6 +27,10 @@ MAX_SPAN_DB = 100.0
 """Positive values that span more are magnitudes, or a picture's levels."""
 MAX_ROUGHNESS_DB = 15.0
 """The median change from one cell to the next. Noise of a single look has about five."""
+MIN_ROUGHNESS_DB = 0.5
+"""Noise that was averaged over 70 looks still has this much."""
+MIN_JUDGED = 12
+"""With fewer values along an axis, a map's units cannot be judged."""
 
 _SUMMED_DIM = {Kind.MICRO_DOPPLER: "range", Kind.RANGE_TIME: "velocity"}
 
@@ -73,17 +77,18 @@ def stored_source(
         # Negative and complex values leave no doubt.
         if not (np.iscomplexobj(values) or (values < 0).any() or np.isnan(power_db).all()):
             note_guess(scale)
-    may_be_z_scores = unit == "db" and not (stated.is_embedded or stated.db_per_unit)
+    may_be_other_units = unit == "db" and not (stated.is_embedded or stated.db_per_unit)
 
     def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
         decibels, padding = converter(), Padding(stored_blocks, converter())
         # Clutter would drown the sums, but it cannot be told from a single frame.
         background = None if scene.keep_static or steps == 1 else Background(own.time_step_s)
         first_step, has_data = 0, False
+        units = _UnitCheck(name) if may_be_other_units else None
         for values in stored_blocks():
             found = {own.kind: padding.blank(values, decibels.push(values))}
-            if not first_step and may_be_z_scores and _are_z_scores(found[own.kind]):
-                _require_map_values(found[own.kind], scale, name)
+            if units:
+                units.push(found[own.kind], is_last=first_step + len(values) == steps)
             if sums := [kind for kind in kinds if kind != own.kind]:
                 magnitude = to_magnitude(found[own.kind])
                 power = np.square(background.remove(magnitude)[0] if background else magnitude)
@@ -117,6 +122,49 @@ def stored_source(
     )
 
 
+class _UnitCheck:
+    """Refuses z-scores, bare logarithms and levels from 0 to 1 that are said to be decibels."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._height_db = name, -np.inf
+        self._loudest: Floats | None = None
+
+    def push(self, power_db: Floats, is_last: bool) -> None:
+        """One strong echo settles it, so a faint map is judged only once all of it was seen."""
+        if self._height_db >= MIN_SPAN_DB:
+            return
+        if np.isnan(peak := power_db.max()):
+            power_db = _steps_with_data(power_db)
+            peak = power_db.max(initial=-np.inf)
+        if len(power_db):
+            mean = power_db.mean()
+            if self._loudest is None and abs(mean) < 0.02 and _are_z_scores(power_db):
+                _require_map_values(power_db, "db", self._name)
+            if peak - mean > self._height_db:
+                self._loudest, self._height_db = power_db, peak - mean
+        if is_last:
+            self._judge()
+
+    def _judge(self) -> None:
+        power_db = self._loudest
+        if power_db is None or self._height_db >= MIN_SPAN_DB:
+            return
+        if power_db.ndim == 3:  # A block may hold few frames, so range stands in for time.
+            power_db = power_db[power_db.max(axis=(1, 2)).argmax()].T
+        if min(power_db.shape) < MIN_JUDGED:
+            return
+        moving = power_db - np.median(power_db, axis=0)
+        roughness = np.median(np.abs(moving[3:] - moving[:-3]))
+        # Noise of few looks has deep nulls in any unit, but in decibels it is rough as well.
+        has_nulls = -np.quantile(moving, 0.01) > 3.3 * roughness
+        if roughness < MIN_ROUGHNESS_DB * (3 if has_nulls else 1) and has_echoes(moving):
+            raise _too_faint(float(np.ptp(power_db)), self._name)
+
+
+def _steps_with_data(power_db: Floats) -> Floats:
+    return power_db[~np.isnan(power_db.reshape(len(power_db), -1)[:, 0])]
+
+
 def _are_z_scores(values: Floats) -> bool:
     return bool(abs(values.mean()) < 0.02 and abs(values.std() - 1) < 0.02)
 
@@ -143,8 +191,8 @@ def _layout(
 
 def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
     """Refuse values that, as decibels, are too rough, too wide or too faint to be a map."""
-    power_db = power_db[~np.isnan(power_db.reshape(len(power_db), -1)[:, 0])]
-    if min(power_db.shape) < 12:  # Too few values to judge by.
+    power_db = _steps_with_data(power_db)
+    if min(power_db.shape) < MIN_JUDGED:
         return
     span_db = power_db.max() - np.quantile(power_db, 0.01)
     if scale == "db" and span_db > MAX_SPAN_DB and power_db.min() >= 0:
@@ -161,9 +209,14 @@ def _require_map_values(power_db: Floats, scale: str, name: str) -> None:
     # Noise alone may be faint, and its neighbours differ by more than its deviation.
     is_smooth = min(change.mean() for change in changes) < 0.5 * power_db.std()
     if (span_db < MIN_SPAN_DB or _are_z_scores(power_db)) and (is_smooth or has_echoes(power_db)):
-        raise DataError(
-            f"As a map, {name} would span only {span_db:.2g} dB, so it seems to hold z-scores, "
-            f'bare logarithms or raw samples. In an {FILE_NAME}, set "db_per_unit" to the decibels '
-            "in one unit: 10 for log10 of power, 20 for log10 of magnitude, the deviation that "
-            'z-scores were divided by. If the map is that faint, state its "scale".'
-        )
+        raise _too_faint(span_db, name)
+
+
+def _too_faint(span_db: float, name: str) -> DataError:
+    return DataError(
+        f"As a map, {name} would span only {span_db:.2g} dB, so it seems to hold z-scores, bare "
+        f'logarithms, levels from 0 to 1 or raw samples. In an {FILE_NAME}, set "db_per_unit" to '
+        "the decibels in one unit: 10 for log10 of power, 4.34 for its natural logarithm, twice "
+        "those for magnitude, the deviation that z-scores were divided by, the span of the "
+        "levels, or 1 if the map is that faint."
+    )
