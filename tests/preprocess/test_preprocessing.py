@@ -81,13 +81,15 @@ def test_paper_scaling_works_on_magnitudes():
     assert found[0] == pytest.approx([0, 0.1, 0.5, 0.9], abs=1e-5)
 
 
-def test_floor_holds_through_a_busy_stretch_and_follows_the_gain():
+@pytest.mark.parametrize(("first", "bins"), [(20, slice(2, -2)), (100, slice(None))])
+def test_floor_holds_through_a_busy_stretch_and_follows_the_gain(first, bins):
     source = spectrogram(seconds=20)
-    source.power_db[20:100] += 20  # Every bin, for 4 s.
+    # For 4 s. Early in a take, the same leap in every single bin would be the end of a dip.
+    source.power_db[first : first + 80, bins] += 20
     source.power_db[200:] += 15  # The gain rises at 10 s,
     source.power_db[340:] -= 30  # and falls at 17 s.
     found = levels(burst(source, 18, 19, power_db=15))
-    assert found[90:100].mean() == pytest.approx(0.4, abs=0.04)
+    assert found[first + 70 : first + 80, bins].mean() == pytest.approx(0.4, abs=0.04)
     assert found[300:340].mean() < 0.04
     assert found[360:380].max() == pytest.approx((15 + 15) / 50, abs=0.04)
 
@@ -100,6 +102,26 @@ def test_a_dip_or_padding_changes_nothing_outside_itself(from_s, seconds, drop_d
     source.power_db[round(from_s / 0.03) : round((from_s + seconds) / 0.03)] -= drop_db
     outside = np.abs((np.arange(240) + 0.5) / 20 - from_s - seconds / 2) > seconds / 2 + 0.08
     assert np.abs(levels(source) - expected)[outside].max() < 0.015
+
+
+@pytest.mark.parametrize(("seconds", "drop_db"), [(0.8, 20), (1.9, 12), (4, 40)])
+def test_a_long_dip_at_the_start_changes_nothing_after_it(seconds, drop_db):
+    source = burst(spectrogram(seconds=12, step_s=0.03), 0.6, 12)
+    expected, after = levels(source), slice(round(seconds * 20) + 2, None)
+    source.power_db[: round(seconds / 0.03)] -= drop_db
+    found = levels(source)
+    assert np.abs(found - expected)[after].max() < 0.015
+    stream = fitted(source).stream_for(open_source(source))
+    steps = (Map(source.power_db[n : n + 1], source.axes, n) for n in range(400))
+    clips = [*(stream.push({MICRO: step}) for step in steps), stream.flush()]
+    assert np.concatenate([clip.levels[MICRO] for clip in clips]) == pytest.approx(found, abs=1e-5)
+
+
+def test_an_early_burst_in_every_cell_does_not_hide_the_motion_after_it():
+    source = walker(2.0, steps=60)
+    expected = levels(source, CUBE)[32:].max(axis=(1, 2))
+    source.power_db[20:26] += 30
+    assert levels(source, CUBE)[32:].max(axis=(1, 2)).mean() > 0.9 * expected.mean()
 
 
 @pytest.mark.parametrize("first", [0, 20])

@@ -3,6 +3,7 @@
 Nothing here looks ahead, and NaN steps pass through without changing any estimate.
 """
 
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -19,13 +20,15 @@ MAX_DIP_S = 2.0
 """Noise that lies `DIP_RATIO` below the floor is a dip, unless it stays there for this long."""
 RISE_RATIO = 10 ** (10 / 20)
 MAX_OPENING_DIP_S = 0.7
-"""Noise that leaps by `RISE_RATIO` this soon shows that the take began in a dip."""
+"""Noise that leaps by `RISE_RATIO` this soon shows that the take began in a dip. Later, until
+the memory is full, it takes a leap that lifts the weakest bins as much as the others."""
 BACKGROUND_MEMORY_S = 3.0
 BACKGROUND_MARGIN = 2.0
 """A static echo flickers, so this many times its usual magnitude is taken away."""
 
 _DEFAULT_STEP_S = 0.05
 _MAX_FLOOR_STEPS = 500
+_STEPS_BEFORE_LEAP = 6
 
 
 class NoiseFloor:
@@ -46,6 +49,9 @@ class NoiseFloor:
         self._opening_steps = round(MAX_OPENING_DIP_S / step_s)
         self._opening_contrast = np.float32(np.inf)
         """The least ratio of peak to quartile among the first steps."""
+        self._leaps = _GainLeaps(steps)
+        self._steps_to_fall_back = 0
+        """Within which a fall shows that the last leap was a burst, and not the end of a dip."""
         self.dips: set[int] = set()
         self.restarts: set[int] = set()
         """Steps of the last block: those in a dip, and those before which all was a dip."""
@@ -59,9 +65,11 @@ class NoiseFloor:
         opening = np.flatnonzero(~np.isnan(quartiles))[: self._opening_steps]
         has_rise = (quartiles[opening] > before[opening] * RISE_RATIO).any()
         self.dips, self.restarts = set(), set()
-        if self._dip or has_rise or (quartiles < before * DIP_RATIO).any():
-            contrasts = _contrasts(cells, quartiles)
-            floors = np.array([*map(self._follow, count(), quartiles, contrasts)], np.float32)
+        leaps = self._leaps.push(cells, quartiles)
+        is_unsettled = self._dip or self._steps_to_fall_back or has_rise or leaps
+        if is_unsettled or (quartiles < before * DIP_RATIO).any():
+            follow, contrasts = partial(self._follow, leaps), _contrasts(cells, quartiles)
+            floors = np.array([*map(follow, count(), quartiles, contrasts)], np.float32)
         else:
             self._recent, self._floor = history, floors[-1]
             self._opening_steps -= len(opening)
@@ -79,7 +87,9 @@ class NoiseFloor:
         rank = ((known[memory:] - known[:steps]) * FLOOR_QUIET_SHARE).astype(np.intp)
         return history[steps:], np.sort(windows, axis=1)[np.arange(steps), rank]
 
-    def _follow(self, step: int, quartile: np.float32, contrast: np.float32) -> np.float32:
+    def _follow(
+        self, leaps: set[int], step: int, quartile: np.float32, contrast: np.float32
+    ) -> np.float32:
         """One step, where there may be a dip. The steps at its edges are partly in it."""
         is_opening = self._opening_steps > 0 and not np.isnan(quartile)
         self._opening_steps -= is_opening
@@ -87,8 +97,15 @@ class NoiseFloor:
         is_alike = self._opening_contrast > contrast / RISE_RATIO
         self._opening_contrast = np.fmin(self._opening_contrast, contrast)
         is_leap = quartile > np.maximum(self._floor, np.fmin(*self._recent[-2:])) * RISE_RATIO
+        self._steps_to_fall_back = max(self._steps_to_fall_back - 1, 0)
         added = [quartile]
+        if step in leaps and quartile > self._floor * RISE_RATIO:
+            self._steps_to_fall_back = self._max_dip_steps
+            return self._restart(step, quartile)
         if quartile < self._floor * DIP_RATIO:
+            if self._steps_to_fall_back:
+                self._steps_to_fall_back = 0
+                return self._restart(step, quartile)
             self._dip.append(quartile)
             if len(self._dip) <= self._max_dip_steps:
                 self.dips.add(step)
@@ -97,12 +114,52 @@ class NoiseFloor:
         elif self._dip and np.isfinite(self._recent[:-1]).any():
             self._recent[-1], added = np.nan, [np.float32(np.nan)]
         elif is_opening and is_alike and is_leap:
-            self._recent[:], self._floor, self._dip = np.nan, np.float32(np.nan), []
-            self.restarts.add(step)
-            return quartile
+            return self._restart(step, quartile)
         self._recent, floors = self._floors_after(np.array(added, np.float32))
         self._floor, self._dip = floors[-1], []
         return self._floor
+
+    def _restart(self, step: int, quartile: np.float32) -> np.float32:
+        self._recent[:], self._floor, self._dip = np.nan, np.float32(np.nan), []
+        self.restarts.add(step)
+        return quartile
+
+
+class _GainLeaps:
+    """Finds where all bins rise alike, among a take's first steps."""
+
+    def __init__(self, steps: int) -> None:
+        self._steps_left = steps
+        self._quartiles = np.full(_STEPS_BEFORE_LEAP, np.inf, np.float32)
+        self._last_cells: list[Floats] = []
+
+    def push(self, cells: Floats, quartiles: Floats) -> set[int]:
+        """The step before a leap may be partly in it, so the steps before that are compared."""
+        if not self._steps_left:
+            return set()
+        steps = np.flatnonzero(~np.isnan(quartiles))[: self._steps_left]
+        self._steps_left -= len(steps)
+        history = np.concatenate([self._quartiles, quartiles[steps]])
+        lowered, leaps = history[_STEPS_BEFORE_LEAP:] / RISE_RATIO, set()
+        for n in np.flatnonzero(lowered > history[_STEPS_BEFORE_LEAP - 2 : -2]):
+            earlier = history[n : n + _STEPS_BEFORE_LEAP - 1]
+            if lowered[n] > earlier.max():
+                before = cells[steps[n - 2]] if n >= 2 else self._last_cells[n - 2]
+                if _is_gain(before, cells[steps[n]], earlier):
+                    leaps.add(int(steps[n]))
+        if self._steps_left:
+            self._quartiles = history[-_STEPS_BEFORE_LEAP:]
+            self._last_cells = [*self._last_cells, *cells[steps[-2:]]][-2:]
+        return leaps
+
+
+def _is_gain(before: Floats, after: Floats, earlier_quartiles: Floats) -> bool:
+    """Whether a rise is sudden and even. Motion builds up, and changes the shape of a step."""
+    ranks = len(before) * np.array([1, 8, 16, 24]) // 32
+    rises = np.log(np.sort(after)[ranks] / np.sort(before)[ranks])
+    unevenness = np.ptp(rises) + np.ptp(np.log(earlier_quartiles))
+    has_new_peak = np.log(after.max() / before.max() / RISE_RATIO) > rises[1]
+    return bool(unevenness < rises[1] / 3 and not has_new_peak)
 
 
 def _contrasts(cells: Floats, quartiles: Floats) -> Floats:
