@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from radarmotion.capture.opening import open_recording
+from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import RecordingError
 from tests.capture import files as f
 
@@ -164,3 +165,27 @@ def test_packets_from_the_card_with_gaps_and_disorder(tmp_path):
     recording = open_recording(f.save(tmp_path, b"".join(records[n] for n in order), f.cfg()))
     assert f.lost_chirps(recording, 5) == chirps_of(*lost)
     assert np.array_equal(recording.read(2, 4).cube(), CUBE[2:4])
+
+
+@pytest.mark.parametrize("fill", [b"\xff\xff", b"\xaa\x55"])
+def test_any_constant_fill_is_loss(fill, tmp_path):
+    data = bytearray(DATA)
+    data[1456 * 100 : 1456 * 102] = fill * 1456
+    recording = open_recording(f.save(tmp_path, bytes(data), f.cfg()))
+    assert f.lost_chirps(recording) == chirps_of(100, 101)
+
+
+@pytest.mark.parametrize("frames_per_block", [1, 5, None])
+def test_copies_of_a_frame_are_loss(frames_per_block, tmp_path):
+    cube = CUBE.copy()
+    cube[4:11], cube[11] = cube[3], 7 + 7j
+    stream = open_recording(f.save(tmp_path, f.two_lanes(cube), f.cfg()))
+    for recording in (stream, Recording.from_cube(cube, stream.waveform)):
+        assert f.lost_chirps(recording, frames_per_block) == list(range(4 * 32, 12 * 32))
+
+
+def test_made_up_frames_may_repeat(tmp_path):
+    still_at_first = CUBE.copy()
+    still_at_first[:6] = CUBE[0, 0]
+    for cube in (CUBE[[0] * 12], CUBE[[0] * 6 + [1] * 6], still_at_first):
+        assert not f.lost_chirps(open_recording(f.save(tmp_path, f.two_lanes(cube), f.cfg())))

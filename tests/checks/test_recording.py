@@ -262,3 +262,10 @@ def test_advice_is_given_only_if_following_it_works(words, capture, is_mended, t
     if settings:
         (tmp_path / "radar.toml").write_text("\n".join(['base = "radar.cfg"\n[layout]', *settings]))
         assert np.array_equal(f.whole(open_checked(path)), ROOM)
+
+
+@pytest.mark.parametrize("words", [1, 2, 3])
+def test_words_that_start_out_of_step_are_refused(cube, words, tmp_path):
+    path = f.save(tmp_path, np.roll(f.two_lanes(cube), words), f.cfg_for(cube))
+    with pytest.raises(RecordingError, match=f"Remove its first {2 * words} bytes"):
+        open_checked(path)

@@ -1,14 +1,16 @@
 """A recording: frames that are read only when they are asked for."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from radarmotion._runtime.arrays import StoredArray
+from radarmotion.capture import loss
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.cube_axes import choose_axes
 from radarmotion.capture.layout import Layout
@@ -83,12 +85,50 @@ class Recording:
         step = frames_per_block or max(1, BLOCK_BYTES // self.config.frame_bytes)
         start, stop, _ = slice(start, stop).indices(self.frames)
         lost_chirps = 0
-        for first in range(start, stop, step):
-            block = self.read(first, min(first + step, stop))
+        spans = ((first, min(first + step, stop)) for first in range(start, stop, step))
+        for block in self.without_stuck_frames(self.read(*span) for span in spans):
             lost_chirps += 0 if block.lost is None else int(block.lost.sum())
             yield block
         if lost_chirps:
-            log.warning("%s: %d chirps had lost bytes, and were left out.", self.name, lost_chirps)
+            log.warning(
+                "%s: %d chirps had lost bytes, and were left out.",
+                self.name,
+                lost_chirps,
+            )
+
+    def without_stuck_frames(self, blocks: Iterable[Frames]) -> Iterator[Frames]:
+        """Consecutive blocks, with each frame marked as lost that holds no new samples."""
+        last = None
+        for block in blocks:
+            words = block.words
+            if last is None and block.first_frame:
+                last = self.read(block.first_frame - 1, block.first_frame).words[0]
+            # Noise changes nearly every word, so a few of them rule out nearly every frame.
+            places = slice(words.shape[1] // 11, None, words.shape[1] // 5 | 1)
+            probes = words[:, places].tolist()
+            befores = [None if last is None else last[places].tolist(), *probes]
+            stuck = [
+                frame
+                for frame, probe in enumerate(probes)
+                if (probe == befores[frame] or probe.count(probe[0]) == len(probe))
+                and self._has_changing_frames
+                and loss.is_stuck(block, frame, words[frame - 1] if frame else last)
+            ]
+            last = words[-1]
+            if stuck:
+                lost = np.zeros((len(block), *block.word_map.chirps.shape[:2]), bool)
+                lost[stuck] = True
+                block = loss.with_lost(block, lost)
+            yield block
+
+    @cached_property
+    def _has_changing_frames(self) -> bool:
+        """Whether three frames in a row differ somewhere. Made-up takes often repeat theirs."""
+        for start in np.unique(np.linspace(0, self.frames - 3, 8 * (self.frames > 2), dtype=int)):
+            words = self.read(int(start), int(start) + 3).words
+            if (words[1:] != words[:-1]).any(axis=1).all():
+                return True
+        return False
 
     def summary(self) -> Iterator[Row]:
         """The recording in a few lines, as `inspect` and notebooks show it."""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -57,7 +56,7 @@ class StreamRecording(Recording):
 
     def read(self, start: int, stop: int) -> Frames:
         first, last = start * self.config.frame_bytes, stop * self.config.frame_bytes
-        # A margin shows runs of zeros that only just reach into these frames.
+        # A margin shows runs of fill that only just reach into these frames.
         before = min(first, loss.MIN_FILL_BYTES)
         data, lost = self.stream.read(first - before, last + loss.MIN_FILL_BYTES)
         raw = data[before : before + last - first]
@@ -73,16 +72,11 @@ class StreamRecording(Recording):
         return StreamRecording(self.stream, config, self.name, self.known_lost)
 
     def _without_fill(self, frames: Frames, words: NDArray[np.int16], before: int) -> Frames:
-        """Mark the chirps in which the capture tool wrote zeros for a lost packet."""
-        layout = self.config.layout
-        # The tool may toggle the top bit after it has filled a gap.
-        for filler in (0, -32768) if layout.offset_binary else (0,):
-            if len(runs := loss.filled_runs(words, filler)):
-                extents = layout.extents(self.waveform, len(frames))
-                if (filled := loss.zero_filled_chirps(runs - before, *extents)).any():
-                    lost = filled if frames.lost is None else filled | frames.lost
-                    frames = replace(frames, lost=lost)
-        return frames
+        """Mark the chirps that hold fill: zeros for a lost packet, or any other one word."""
+        if not len(runs := loss.filled_runs(words)):
+            return frames
+        extents = self.config.layout.extents(self.waveform, len(frames))
+        return loss.with_lost(frames, loss.filled_chirps(runs - before, *extents))
 
 
 def open_stream(path: Path, given: ConfigLike) -> StreamRecording:

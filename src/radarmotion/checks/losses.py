@@ -25,7 +25,7 @@ def check_losses(blocks: Iterable[Frames], recording: Recording) -> list[Problem
     chirps = frames * recording.waveform.loops * recording.waveform.slots
     scope = "" if frames == recording.frames else f" in the {frames} frames that were looked at"
     if lost_chirps == chirps:
-        message = f"Every chirp{scope} is zeros or lost."
+        message = f"Every chirp{scope} is zeros, other fill or lost."
         fix = "Check that raw streaming was on, and the cable between the radar and the card."
         return [Problem("no-signal", message, fix, spoils_results=True)]
     message = (

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radarmotion.capture.config import RadarConfig
 from radarmotion.checks.advice import misread
-from radarmotion.checks.excerpt import Excerpt, echo_bins, flatness_db
+from radarmotion.checks.excerpt import Excerpt, echo_bins, flatness_db, power, range_spectra
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.core.frames import WordMap
 from radarmotion.dsp.framing import noise_floor
@@ -68,6 +69,37 @@ def check_word_order(excerpt: Excerpt) -> Problem | None:
     )
     is_certain = bool(best_gain_db > _CERTAIN_GAIN_DB)
     return misread("word-order", message, is_certain=is_certain, **changes)
+
+
+def check_alignment(excerpt: Excerpt) -> Problem | None:
+    """Words that are out of step with the lanes pair each I with another sample's Q, or an I."""
+    frame, config = excerpt.usable[0], excerpt.recording.config
+    layout, word_map = config.layout, frame.word_map
+    if word_map.imag is None or len(word_map.imag) < 32 or layout.scrambled:
+        return None
+    offsets = word_map.real[:-8], word_map.imag[:-8]
+    # One loop shows the ghosts in range. Its last samples are left out, as they may lie beyond it.
+    group = 2 * (1 if layout.reordered else layout.lanes)
+    starts = word_map.chirps[0, 0, :, None] + np.arange(group)[:, None, None]
+    real, imag = (frame.words[0, starts + part] for part in offsets)
+    profiles = power(range_spectra(real + 1j * imag)).mean(axis=1) + 1
+    flatness = 10 * (np.log10(profiles).mean(axis=1) - np.log10(profiles.mean(axis=1)))
+    if not (shift := int(flatness.argmin())) or flatness[0] - flatness[shift] < _DOUBTFUL_GAIN_DB:
+        return None
+
+    def flatness_at(words: int) -> NDArray[np.float64]:
+        return flatness_db(excerpt.read_as(WordMap(word_map.chirps + words, *offsets)))
+
+    gains_db = flatness_at(0) - flatness_at(shift)
+    if gains_db.min() < _DOUBTFUL_GAIN_DB:
+        return None
+    return Problem(
+        "word-order",
+        f"The scene is full of ghosts, and is {gains_db.max():.1f} dB cleaner if the words are "
+        f"read from {2 * shift} bytes later. So bytes were added or lost at the file's start.",
+        f"Remove its first {2 * shift} bytes, or copy the file again.",
+        spoils_results=bool(gains_db.max() > _CERTAIN_GAIN_DB),
+    )
 
 
 def check_iq_order(excerpt: Excerpt) -> Problem | None:

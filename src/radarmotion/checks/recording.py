@@ -13,7 +13,7 @@ from radarmotion.checks.excerpt import MIN_SAMPLES, Excerpt, spread_frames
 from radarmotion.checks.junk import check_foreign_headers, check_noise
 from radarmotion.checks.losses import check_capture_log, check_losses
 from radarmotion.checks.motion import check_motion
-from radarmotion.checks.order import check_iq_order, check_word_order
+from radarmotion.checks.order import check_alignment, check_iq_order, check_word_order
 from radarmotion.checks.receivers import check_clipping, check_dead_receivers
 from radarmotion.checks.repeats import check_loop_size
 from radarmotion.core.errors import Problem
@@ -73,7 +73,8 @@ def _diagnosis(excerpt: Excerpt) -> Problem | None:
     checks = [check_coding, check_foreign_headers]
     if excerpt.cube.size >= MIN_SAMPLES and excerpt.values.min() < excerpt.values.max():
         # An array's shape vouches for its size, and it has no lanes.
-        checks += [check_word_order, check_loop_size] * isinstance(recording, StreamRecording)
+        if isinstance(recording, StreamRecording):
+            checks += [check_word_order, check_loop_size, check_alignment]
         checks += [check_noise, check_iq_order]
     for problem in filter(None, (check(excerpt) for check in checks)):
         if (problem := _unless_ignored(problem, recording)).spoils_results:
@@ -93,4 +94,5 @@ def _scanned(recording: Recording) -> Iterable[Frames]:
         return spread_frames(recording, 512, SCANNED_BYTES // 4)
     step = max((4 << 20) // frame_bytes, 1)
     starts = progress.track(range(0, recording.frames, step), "Looking for lost packets")
-    return (recording.read(start, min(start + step, recording.frames)) for start in starts)
+    blocks = (recording.read(start, min(start + step, recording.frames)) for start in starts)
+    return recording.without_stuck_frames(blocks)
