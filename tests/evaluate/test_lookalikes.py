@@ -17,11 +17,11 @@ def picture(seed, steps=200):
     return Image.fromarray((60 + walk + speckle).clip(0, 255).astype(np.uint8))
 
 
-def ties(folder, pictures):
+def ties(folder, pictures, **saving):
     """The groups of files that count as one performance."""
     (folder / "walk").mkdir()
     for name, image in ({f"{n}.png": picture(n) for n in range(1, 9)} | pictures).items():
-        image.save(folder / "walk" / name)
+        image.save(folder / "walk" / name, **saving)
     dataset, groups = Dataset.open(folder), {}
     for entry, take in zip(dataset, describe_takes(dataset), strict=True):
         groups.setdefault(take.performance, set()).add(entry.path.name)
@@ -47,6 +47,12 @@ def test_windows_that_were_each_rescaled_are_one_performance_too(tmp_path, size)
         for start in (0, 101, 250, 333)
     }
     assert ties(tmp_path, windows) == [set(windows)]
+
+
+def test_windows_that_lost_much_of_their_speckle_to_jpeg_are_one_performance(tmp_path):
+    long = picture(0, steps=600)
+    windows = {f"w{n}.jpg": long.crop((n, 0, n + 200, 120)) for n in (0, 101, 250, 333)}
+    assert ties(tmp_path, windows, quality=15) == [set(windows)]
 
 
 def test_a_margin_that_every_picture_has_ties_none(tmp_path):

@@ -15,6 +15,7 @@ from PIL import Image
 from scipy.sparse import coo_array
 
 from radarmotion.core.maps import Floats
+from radarmotion.sources import pictures
 from radarmotion.sources.source import Source
 
 SIDE = 48
@@ -33,6 +34,8 @@ MAX_SPECKLE_STEPS = 2048
 PROBE_STEPS = 8
 SHARED_SPECKLE = 0.45
 """The correlation of the signs where two windows overlap. Few separate real takes pass 0.25."""
+SHARED_PICTURE_SPECKLE = 0.32
+"""Windows that were resized and saved as JPEG keep 0.35 to 0.6. Separate pictures reach 0.23."""
 MIN_SHARED_BITS = 600
 MAX_NEIGHBOURS = 250
 """Of a class's takes on each side of one, in the data set's order, which are searched for it."""
@@ -48,6 +51,7 @@ class Look:
     """A hash of each step that has detail."""
     speckle: NDArray[np.uint64]
     """(2, step): the bins that stand above their neighbours, and those that lie below, as bits."""
+    is_picture: bool
 
     @classmethod
     def of(cls, source: Source) -> "Look":
@@ -62,7 +66,9 @@ class Look:
                     fine_strips.append(_resized(rows, len(rows), width))
         pattern = np.diff(np.diff(_resized(np.concatenate(strips), SIDE + 1), axis=0), axis=1)
         grain = (pattern > 1e-3).astype(np.int8) - (pattern < -1e-3)
-        return cls(grain.ravel(), np.unique(np.concatenate(steps)), _speckle(fine_strips))
+        is_picture = any(file.suffix.lower() in pictures.SUFFIXES for file in source.files)
+        hashes = np.unique(np.concatenate(steps))
+        return cls(grain.ravel(), hashes, _speckle(fine_strips), is_picture)
 
 
 def find_lookalikes(looks: Sequence[Look | None], labels: Sequence[Hashable]) -> list[Pair]:
@@ -73,7 +79,7 @@ def find_lookalikes(looks: Sequence[Look | None], labels: Sequence[Hashable]) ->
         by_label[labels[place]].append(place)
     pairs = []
     for places in by_label.values():
-        windows = _rescaled_overlaps([known[place].speckle for place in places])
+        windows = _rescaled_overlaps([known[place] for place in places])
         pairs += [(places[one], places[other]) for one, other in windows]
         if grainy := [p for p in places if np.count_nonzero(known[p].grain) >= MIN_GRAINS]:
             copies = _copies([known[place].grain for place in grainy])
@@ -107,8 +113,9 @@ def _overlaps(steps: Sequence[NDArray[np.uint64]]) -> Iterator[Pair]:
     return zip(shared.row[is_overlap].tolist(), shared.col[is_overlap].tolist(), strict=True)
 
 
-def _rescaled_overlaps(speckles: Sequence[NDArray[np.uint64]]) -> Iterator[Pair]:
+def _rescaled_overlaps(looks: Sequence[Look]) -> Iterator[Pair]:
     """Each take with those in which its opening steps, and all that follow them, are found."""
+    speckles = [look.speckle for look in looks]
     starts = np.cumsum([0, *(speckle.shape[1] for speckle in speckles)])
     joined = np.concatenate(speckles, axis=1)
     for one, own in enumerate(speckles):
@@ -128,11 +135,12 @@ def _rescaled_overlaps(speckles: Sequence[NDArray[np.uint64]]) -> Iterator[Pair]
             np.zeros(places, np.int16),
         )
         scores[starts[one] - first : starts[one + 1] - first] = 0
+        least = SHARED_PICTURE_SPECKLE if looks[one].is_picture else SHARED_SPECKLE
         for _ in range(3):
             best = int(scores.argmax()) + first
             other = int(np.searchsorted(starts, best, "right")) - 1
             steps = min(own.shape[1], starts[other + 1] - best)
-            if _shared_speckle(own[:, :steps], joined[:, best : best + steps]) > SHARED_SPECKLE:
+            if _shared_speckle(own[:, :steps], joined[:, best : best + steps]) > least:
                 yield one, other
             scores[starts[other] - first : starts[other + 1] - first] = 0
 
