@@ -111,6 +111,10 @@ def test_a_model_is_inspected_under_any_name(run, model, tmp_path):
     assert run("inspect", tmp_path / "home.bin", "--json").json["classes"] == CLASSES
 
 
+def test_what_a_model_lacks_is_not_called_unknown(run, model):
+    assert "empty_room none" in " ".join(run("inspect", model).out.split())
+
+
 def test_removing_a_class_needs_a_base(run, examples, tmp_path):
     result = run("enroll", examples, "--out", tmp_path / "m.safetensors", "--remove", "walk")
     assert_refused(result, "--base")

@@ -134,7 +134,9 @@ def _dataset(path: Path, config: Path | None, options: DatasetOptions, force: bo
 
 def say_findings(findings: Findings) -> None:
     plain_facts = findings.facts.get("details", {}) if findings.rows else findings.facts
-    say_table((findings.kind, str(findings.path)), [*findings.rows, *_plain_rows(plain_facts)])
+    # A model states all about itself, so what it lacks is not there.
+    rows = _plain_rows(plain_facts, "none" if findings.kind == "model" else "unknown")
+    say_table((findings.kind, str(findings.path)), [*findings.rows, *rows])
     count = len(findings.problems)
     say(f"\n{count} problem{'s' * (count > 1)}:" if count else "\nNo problems found.")
     for problem in findings.problems:
@@ -142,23 +144,23 @@ def say_findings(findings: Findings) -> None:
         say(f"  Fix: {problem.fix}")
 
 
-def _plain_rows(facts: Mapping[str, Any]) -> Iterator[Row]:
+def _plain_rows(facts: Mapping[str, Any], missing: str) -> Iterator[Row]:
     """A row for each fact, and for each member of one that holds tables."""
     for key, value in facts.items():
         name = key.replace("_", " ")
         if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
-            yield from ((f"{name}: {inner}", _text(item)) for inner, item in value.items())
+            yield from ((f"{name}: {inner}", _text(item, missing)) for inner, item in value.items())
         elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
-            yield from ((name, _text(item)) for item in value)
+            yield from ((name, _text(item, missing)) for item in value)
         elif value not in (None, {}, [], ""):
-            yield name, _text(value)
+            yield name, _text(value, missing)
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, missing: str) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
+        return ", ".join(f"{key} {_text(item, missing)}" for key, item in value.items())
     if isinstance(value, list | tuple):
-        return ", ".join(map(_text, value))
+        return ", ".join(_text(item, missing) for item in value)
     if value is None:
-        return "unknown"
+        return missing
     return f"{value:.4g}" if isinstance(value, float) else "; ".join(str(value).splitlines())
