@@ -18,7 +18,7 @@ def die_at(event, text, folder, deaths):
     """Have this process killed when it does `event` with `text`, until so many have been."""
 
     def hook(name, arguments):
-        for death in range(deaths if name == event and text in str(arguments[0]) else 0):
+        for death in range(deaths if name == event and text in str(arguments) else 0):
             with suppress(FileExistsError, FileNotFoundError):
                 (folder / str(death)).mkdir()
                 os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
