@@ -1,6 +1,5 @@
 """Trained states and outcomes on disk, so that a stopped or repeated run does no work twice."""
 
-import hashlib
 import json
 import sys
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from radarmotion._runtime.disk_cache import DiskCache
+from radarmotion._runtime.disk_cache import DiskCache, key_of
 from radarmotion._runtime.source_digest import source_digest
 from radarmotion.evaluate.outcomes import Outcome, Trained
 from radarmotion.model.method import Method, State
@@ -36,7 +35,7 @@ class Store(DiskCache):
 
     @staticmethod
     def key(*parts: object) -> str:
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        return key_of([json.dumps(parts)])
 
     def outcome(self, key: str) -> Outcome | None:
         with suppress(ValueError):

@@ -57,9 +57,8 @@ def trimmed(query: Clip) -> Clip:
 
 def predict(method: Method, enrolled: Sequence[Example], clips: Sequence[Clip]) -> Scores:
     """The scores of clips, by a method whose classes come from the examples `enrolled`."""
-    queries = (
-        [clip[_motion_steps(clip)] for clip in clips] if _cuts_queries(method, enrolled) else clips
-    )
+    is_cut = _cuts_queries(method, enrolled)
+    queries = [_query(clip, is_cut) for clip in clips]
     return _checked(method, method.predict(queries), method.classes, len(clips))
 
 
@@ -79,8 +78,7 @@ def predict_episodes(
 
     @cache
     def as_query(index: int, is_cut: bool) -> int:
-        clip = trimmed(examples[index].clip)
-        return give([Example(clip[_motion_steps(clip)] if is_cut else clip)])[0]
+        return give([Example(_query(trimmed(examples[index].clip), is_cut))])[0]
 
     planned = []
     for episode in episodes:
@@ -108,6 +106,10 @@ def _prepared(method: Method, take: Example, idle: Collection[str], is_cut: bool
     if not is_cut and len(take.events or ()) == 1 and len(clips[0].clip) < len(take.clip):
         clips.append(replace(take, label=take.labels[0]))
     return [clip for clip in clips if not is_unknown(clip.labels[0])]
+
+
+def _query(clip: Clip, is_cut: bool) -> Clip:
+    return clip[_motion_steps(clip)] if is_cut else clip
 
 
 def _cuts_queries(method: Method, enrolled: Sequence[Example]) -> bool:
