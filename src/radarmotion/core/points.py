@@ -1,0 +1,34 @@
+"""Point clouds: what a radar detects in each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.maps import Floats
+
+FIELDS = ("x_m", "y_m", "z_m", "velocity_m_s", "snr_db")
+"""As TI's boards have them: x to the right, y ahead and z up. Positive velocity is away."""
+X, Y, Z, VELOCITY, SNR = range(len(FIELDS))
+LOST = -1
+"""The count of a frame that never arrived. A frame in which nothing was detected has 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The detections of consecutive frames: a whole take, or the next block of one."""
+
+    values: Floats
+    """(point, field), frame after frame."""
+    counts: NDArray[np.intp]
+    """How many points each frame has, or `LOST`."""
+    first_frame: int = 0
+
+    @property
+    def frames(self) -> int:
+        return len(self.counts)
+
+    @property
+    def frame_of_point(self) -> NDArray[np.intp]:
+        """Each point's frame, counted from the start of the block."""
+        return np.repeat(np.arange(self.frames), self.counts.clip(0))
