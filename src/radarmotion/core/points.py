@@ -28,6 +28,14 @@ class Points:
     def frames(self) -> int:
         return len(self.counts)
 
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, frames: slice) -> "Points":
+        start, stop, _ = frames.indices(len(self))
+        first, last = (self.counts[:end].clip(0).sum() for end in (start, stop))
+        return Points(self.values[first:last], self.counts[frames], self.first_frame + start)
+
     @property
     def frame_of_point(self) -> NDArray[np.intp]:
         """Each point's frame, counted from the start of the block."""

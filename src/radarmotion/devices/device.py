@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import RadarConfig, read_config
@@ -12,6 +15,7 @@ from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
 from radarmotion.core.errors import ConfigError
 from radarmotion.core.frames import Frames
+from radarmotion.core.points import LOST, Points
 
 WAIT_S = 15.0
 STALL_S = 2.0
@@ -22,7 +26,7 @@ MAX_DELAY_S = 5.0
 class Delivery:
     """Consecutive frames, numbered from the start of the run. An outage leaves a jump."""
 
-    frames: Frames
+    frames: Frames | Points
     stored: bytes = b""
     """What a take holds for these frames. Only the recorder needs it."""
     lost: Sequence[ByteRange] = ()
@@ -36,13 +40,21 @@ class Delivery:
     def lost_bytes(self) -> int:
         return sum(stop - start for start, stop in self.lost)
 
+    @property
+    def mostly_lost(self) -> NDArray[np.bool_]:
+        """For each frame, whether too little of it came to be of use."""
+        frames = self.frames
+        if isinstance(frames, Points):
+            return frames.counts == LOST
+        if frames.lost is None:
+            return np.zeros(len(frames), bool)
+        return frames.lost.mean(axis=(1, 2)) > 0.5
+
     def head(self, count: int) -> Self:
         """The first `count` frames."""
-        whole, size = self.frames, count * len(self.stored) // len(self.frames)
-        chirps = None if whole.lost is None else whole.lost[:count]
-        frames = replace(whole, words=whole.words[:count], lost=chirps)
+        size = count * len(self.stored) // len(self.frames)
         lost = [(start, min(stop, size)) for start, stop in self.lost if start < size]
-        return replace(self, frames=frames, stored=self.stored[:size], lost=lost)
+        return replace(self, frames=self.frames[:count], stored=self.stored[:size], lost=lost)
 
 
 class Device(Protocol):
@@ -50,12 +62,16 @@ class Device(Protocol):
 
     config: RadarConfig
     title: str
-    blank: Frames
-    """One frame of zeros, in the form in which it yields frames."""
+    blank: Frames | Points
+    """One empty frame, in the form in which it yields frames: raw samples, or points."""
     stalled_s: float = 0.0
     """How long it has been silent, once that counts as a stall."""
     can_restart: bool = False
     """Whether it may be started again after it has failed."""
+
+    @property
+    def sends_points(self) -> bool:
+        return isinstance(self.blank, Points)
 
     def __enter__(self) -> Self:
         return self

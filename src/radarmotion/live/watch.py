@@ -81,8 +81,7 @@ class Watcher:
     ) -> None:
         self.recognizer = self._session_recognizer = recognizer
         self._device, self._stop, self._with_steps = device, stop or Event(), with_steps
-        self._waveform, self._options = device.config.waveform, options
-        self._period_s = self._waveform.frame_period_s
+        self._period_s, self._options = device.config.waveform.frame_period_s, options
         self._limit_s = math.inf if seconds is None else seconds
         # A session covers one unbroken stretch, and counts its own time from `_origin_s`.
         self._session: Session | None = None
@@ -116,9 +115,13 @@ class Watcher:
     def _frames_left(self, after_s: float = 0.0) -> float:
         return (self._limit_s - self._time_s - after_s) / self._period_s - 1e-6
 
+    def new_session(self, recognizer: Recognizer) -> Session:
+        """A session for what the device sends."""
+        return recognizer.follow(self._device.config.waveform, **self._options)
+
     def _warm_up(self) -> None:
         """Compile the kernels, and learn of a model that does not suit, before frames queue up."""
-        session = self.recognizer.follow(self._waveform, **self._options)
+        session = self.new_session(self.recognizer)
         for number in range(math.ceil(_WARM_UP_S / self._period_s)):
             session.push(replace(self._device.blank, first_frame=number))
         session.finish()
@@ -156,11 +159,10 @@ class Watcher:
             yield from self._finish_session()
         if self._session is None:
             self._session_recognizer = self.recognizer
-            self._session = self._session_recognizer.follow(self._waveform, **self._options)
+            self._session = self.new_session(self._session_recognizer)
         self._latest_arrival = now() - timedelta(seconds=delivery.waited_s)
         frames, start_s = replace(delivery.frames, first_frame=self._session_frames), self._time_s
-        mostly_lost = () if frames.lost is None else frames.lost.mean(axis=(1, 2)) > 0.5
-        for is_lost, run in groupby(mostly_lost):
+        for is_lost, run in groupby(delivery.mostly_lost):
             end_s = start_s + len(list(run)) * self._period_s
             if is_lost:
                 yield Gap(reason="lost", start_s=start_s, end_s=end_s)

@@ -12,6 +12,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.examples import Clip
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Maps
+from radarmotion.core.points import Points
 from radarmotion.core.timeline import Event, Interval
 from radarmotion.model.detector import Detector
 from radarmotion.preprocess.preprocessing import Preprocessor
@@ -83,15 +84,15 @@ class MapSession:
 
 
 class Session:
-    """Frames to events."""
+    """Frames, of raw samples or of points, to events."""
 
     def __init__(self, waveform: Waveform, map_stream: "MapStream", session: MapSession) -> None:
         self._map_stream, self._session = map_stream, session
         self.axes, self._waveform = map_stream.axes, waveform
 
-    def push(self, frames: Frames | ArrayLike) -> Update:
+    def push(self, frames: Frames | Points | ArrayLike) -> Update:
         """Take the next frames: a block of a `Recording`, or (frame, loop, slot, rx, sample)."""
-        if not isinstance(frames, Frames):
+        if not isinstance(frames, Frames | Points):
             cube = Recording.from_cube(frames, self._waveform, "the frames")
             frames = cube.read(0, cube.frames)
         return self._session.push(self._map_stream.push(frames))
