@@ -58,6 +58,8 @@ class Recognizer:
         self.idle, self.scene = tuple(idle), scene or Scene()
         self.examples: list[Example] = []
         """The support set, on the method's grid."""
+        self.thresholds: dict[str, float] = {}
+        """For any class, the lowest score at which its events are reported."""
         self.trained_on: set[str] = set()
         self._from_training: set[str] = set()
         self._trims_idle = True
@@ -241,7 +243,7 @@ class Recognizer:
         self.examples = [*map(support.as_stored, kept)]
         if self.method.can_enroll:
             self._enroll(self.examples)
-        self._from_training = set(self.classes)
+        self._from_training, self.thresholds = set(self.classes), {}
 
     def add(self, label: str, sources: Any, config: Any = None) -> None:
         """Add a class, or extend one.
@@ -282,6 +284,7 @@ class Recognizer:
         self._enroll(support.without(self.examples, label))
         self.idle = tuple(name for name in self.idle if name != label)
         self._from_training.discard(label)
+        self.thresholds.pop(label, None)
 
     @one_blas_thread()
     def _enroll(self, examples: list[Example]) -> None:
@@ -417,7 +420,7 @@ class Recognizer:
             idle=self.idle,
             causal=causal,
             grammar=grammar,
-            thresholds=thresholds,
+            thresholds={**self.thresholds, **(thresholds or {})},
             report_unknown=report_unknown,
         )
 
@@ -456,6 +459,7 @@ class Recognizer:
             settings=dict(state.settings),
             scene=scene,
             trims_idle=self._trims_idle,
+            thresholds=self.thresholds,
         )
         write_model(path, ModelFile(header, state.arrays, self.examples, state.graph, room), force)
 
@@ -491,6 +495,7 @@ class Recognizer:
         model = cls(restored, header.preprocessing, grammar, header.idle, scene)
         model.examples, model._from_training = stored.examples, set(header.from_training)
         model.trained_on, model._trims_idle = set(header.trained_on), header.trims_idle
+        model.thresholds = dict(header.thresholds)
         if model.examples and restored.can_enroll and not restored.defines("restore"):
             model._enroll(model.examples)
         return model

@@ -45,6 +45,7 @@ class Header(BaseModel, frozen=True):
     scene: dict[str, Any] = {}
     trims_idle: bool = False
     """Whether long examples were cut down to their motion, as queries then must be."""
+    thresholds: dict[str, float] = {}
 
 
 class _ExampleNotes(BaseModel):

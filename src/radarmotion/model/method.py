@@ -22,6 +22,8 @@ class Training:
     steps: int | None = None
     minutes: float | None = None
     """With neither limit, the method trains for its own usual number of steps."""
+    until_plateau: bool = False
+    """Whether to hold some examples back, and stop once the loss on them no longer falls."""
     seed: int = 0
     device: str = "auto"
     batches: int = 1
@@ -101,6 +103,8 @@ class Method(ABC):
         self.classes: list[str] = []
         self.losses: dict[str, list[float]] = {}
         """The loss at each step of the last training run, by network."""
+        self.reached_plateau: bool | None = None
+        """Whether the last run did so within its limits; None if it did not look for one."""
         if self.preset not in self.presets:
             hint = suggest(self.preset, self.presets)
             raise ModelError(f"{self.name} has no preset {self.preset!r}. {hint}")
