@@ -12,7 +12,7 @@ from matrix_case import Case, page, require
 from matrix_plain import frames_of, maps_of
 
 import radarmotion as rm
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.feature_files import plan_jobs, write_all
 
 
@@ -78,7 +78,7 @@ def picture(inputs: Path, size: int) -> Case:
 
 
 ROWS = {
-    **{str(kind): partial(one_map, kind, "standard") for kind in Kind},
+    **{str(kind): partial(one_map, kind, "standard") for kind in POWER_KINDS},
     **{
         f"{kind}-{shape}": partial(one_map, kind, shape)
         for kind in (Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER)

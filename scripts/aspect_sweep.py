@@ -18,7 +18,7 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.simulate.plans import Design
@@ -116,5 +116,7 @@ if __name__ == "__main__":
     add("--shots", type=numbers, default=[1, 5])
     add("--episodes", type=int, default=50)
     add("--preset", default="small")
-    add("--input", nargs="+", choices=[str(kind) for kind in Kind], default=["micro-doppler"])
+    add(
+        "--input", nargs="+", choices=[str(kind) for kind in POWER_KINDS], default=["micro-doppler"]
+    )
     run(main, parser)

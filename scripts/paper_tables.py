@@ -19,7 +19,7 @@ from reproduction import (
 )
 
 from radarmotion.cli.options import split_list
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
@@ -136,7 +136,9 @@ if __name__ == "__main__":
     add("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     add("--protocol", type=split_list, default=["paper"], help="add adapt,cross for leak-free ones")
     add("--preset", default="paper")
-    add("--input", nargs="+", choices=[str(kind) for kind in Kind], default=["range-doppler"])
+    add(
+        "--input", nargs="+", choices=[str(kind) for kind in POWER_KINDS], default=["range-doppler"]
+    )
     add("--takes", type=int, default=3, help="of each motion, person and distance")
     add("--seconds", type=float, default=10, help="the length of a take")
     add("--pieces", type=int, default=25, help="the samples cut from a take")

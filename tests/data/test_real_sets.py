@@ -4,7 +4,7 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
-from radarmotion.core.maps import Kind, Map
+from radarmotion.core.maps import POWER_KINDS, Kind, Map
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -81,10 +81,10 @@ def test_static_clutter_does_not_give_kaiku_away(real_data, record_property):
 
     wholes = [entry.open().whole(Kind.RANGE_DOPPLER) for entry in dataset]
     starts = [Map(whole.power_db[:4], whole.axes) for whole in wholes]
-    preprocessing = fitted(starts[0], kinds=tuple(Kind))
+    preprocessing = fitted(starts[0], kinds=POWER_KINDS)
     clips = [preprocessing.clip(open_source(start)) for start in starts]
     before = accuracy([start.power_db.mean(axis=0) for start in starts])
-    after = {str(kind): accuracy([clip.levels[kind] for clip in clips]) for kind in Kind}
+    after = {str(kind): accuracy([clip.levels[kind] for clip in clips]) for kind in POWER_KINDS}
     record_property("accuracy", (before, after))
     assert before > 0.55
     assert max(after.values()) < 0.35

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS
 from tests.dsp.echoes import ROOM, echoes, map_of, steady
 
 WAVEFORM = replace(ROOM, loops=128, rx=2, tx_masks=(1, 2))
@@ -34,7 +34,7 @@ def test_lost_chirps_leave_the_spectrogram_nearly_unchanged(cube, keep_static):
 def test_a_frame_that_lost_over_a_quarter_is_not_a_number(cube):
     lost = np.zeros(cube.shape[:3], bool)
     lost[2, :32] = lost[4, :33] = lost[6] = True
-    for kind in Kind:
+    for kind in POWER_KINDS:
         power_db = map_of(WAVEFORM, cube, kind, lost).power_db.reshape(len(cube), -1)
         assert np.flatnonzero(np.isnan(power_db).any(axis=1)).tolist() == [4, 6]
         assert np.isnan(power_db[[4, 6]]).all()

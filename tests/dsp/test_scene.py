@@ -8,7 +8,7 @@ import pytest
 
 from radarmotion.capture.config import RadarConfig
 from radarmotion.core.errors import RadarMotionError
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.scene import EmptyRoom, Scene
 from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.dsp.stream import MapStream
@@ -70,7 +70,7 @@ def test_an_impossible_zone_is_refused(zone_m):
         MapStream(ROOM, [Kind.MICRO_DOPPLER], Scene(zone_m=zone_m))
 
 
-@pytest.mark.parametrize("kind", list(Kind))
+@pytest.mark.parametrize("kind", POWER_KINDS)
 def test_an_empty_room_take_removes_a_fan(kind, only_by_option):
     room = EmptyRoom.measure(fan_alone(Fan(distance_m=2), seed=1))
     later = fan_alone(Fan(distance_m=2, turns_per_s=14.2), seed=2)

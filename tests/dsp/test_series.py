@@ -8,7 +8,7 @@ from pytest import approx
 
 import radarmotion as rm
 from radarmotion.core.errors import RecordingError
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.scene import EmptyRoom, Scene
 from radarmotion.dsp.stream import MapStream
 from radarmotion.sources.readers import open_source
@@ -41,10 +41,10 @@ def test_maps_are_the_same_however_the_blocks_are_cut_and_a_loss_is_a_gap():
     lost = np.zeros((320, 1, 2), bool)
     lost[100:200] = True
     frames = as_frames(echoes(ONE_LOOP, [swinging], 320), lost)
-    whole = joined(MapStream(ONE_LOOP, list(Kind)), [frames])
+    whole = joined(MapStream(ONE_LOOP, POWER_KINDS), [frames])
     for size in (1, 47):
         blocks = [frames[start : start + size] for start in range(0, 320, size)]
-        for kind, part in joined(MapStream(ONE_LOOP, list(Kind)), blocks).items():
+        for kind, part in joined(MapStream(ONE_LOOP, POWER_KINDS), blocks).items():
             np.testing.assert_array_equal(part.power_db, whole[kind].power_db)
     is_gap = np.isnan(whole[Kind.RANGE_TIME].power_db[:, 0])
     assert np.flatnonzero(is_gap).tolist() == [3, 4, 5, 6]

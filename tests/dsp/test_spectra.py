@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.frames import Frames, WordMap
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.spectra import Spectra
 from radarmotion.dsp.stream import MapStream
@@ -122,7 +122,7 @@ def test_a_sample_that_is_not_a_number_spoils_only_its_own_frame():
     words = np.random.default_rng(0).normal(size=(3, 720)).astype(np.float32)
     words[1, 5] = np.nan
     frames = Frames(words, WordMap.plain(18, 1, 1, 20, True))
-    maps = MapStream(waveform, list(Kind)).push(frames)
+    maps = MapStream(waveform, POWER_KINDS).push(frames)
     for map in maps.values():
         assert np.isnan(map.power_db[1]).all()
         assert np.isfinite(map.power_db[[0, 2]]).all()

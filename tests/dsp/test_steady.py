@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from radarmotion.core.frames import Frames
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.dsp.stream import MapStream
@@ -29,7 +29,7 @@ def frames_of(motion, fan=None, distance_m=2.0, snr_db=65):
 
 
 def maps(*blocks, **scene):
-    whole = joined(MapStream(WAVEFORM, list(Kind), Scene(**scene)), blocks)
+    whole = joined(MapStream(WAVEFORM, POWER_KINDS, Scene(**scene)), blocks)
     return {kind: each.power_db for kind, each in whole.items()}
 
 
@@ -60,7 +60,7 @@ def test_a_fan_is_gone_from_the_first_step_of_every_map(frames):
         maps(simulate_room(Room(fan=each), WAVEFORM, duration_s=2.1).read(0, frames))
         for each in (NEAR, None)
     )
-    for kind in Kind:
+    for kind in POWER_KINDS:
         assert len(fan[kind]) == frames
         assert fan[kind].max() < still[kind].max() + 3
 

@@ -8,7 +8,7 @@ from pytest import approx
 
 from radarmotion.capture.opening import open_recording
 from radarmotion.core.errors import RecordingError
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.framing import map_axes
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.stream import MapStream
@@ -54,7 +54,7 @@ def test_level_range_and_velocity_do_not_depend_on_sizes(changes):
     range_m = round(3 / waveform.range_resolution_m) * waveform.range_resolution_m
     velocity_m_s = round(-0.6 / waveform.velocity_resolution_m_s) * waveform.velocity_resolution_m_s
     cube = echoes(waveform, [steady(range_m, velocity_m_s, amplitude=1000)])
-    maps = MapStream(waveform, list(Kind)).push(as_frames(cube))
+    maps = MapStream(waveform, POWER_KINDS).push(as_frames(cube))
     assert [map.power_db.max() for map in maps.values()] == approx([60] * 3, abs=0.2)
     spectrogram, profile = maps[Kind.MICRO_DOPPLER], maps[Kind.RANGE_TIME]
     assert velocities(spectrogram)[spectrogram.power_db.argmax()] == approx(velocity_m_s)
@@ -87,7 +87,7 @@ def test_one_loop_cannot_tell_motion_from_clutter():
 
 
 def test_silence_is_finite():
-    maps = MapStream(ROOM, list(Kind)).push(as_frames(echoes(ROOM, [], frames=2, noise=0)))
+    maps = MapStream(ROOM, POWER_KINDS).push(as_frames(echoes(ROOM, [], frames=2, noise=0)))
     assert all(np.isfinite(map.power_db).all() for map in maps.values())
 
 
@@ -97,12 +97,12 @@ def test_maps_are_identical_however_the_blocks_are_cut(waveform, frames):
     lost = np.zeros(cube.shape[:3], bool)
     lost[3, 10:13] = lost[5] = True
     scene = Scene(zone_m=(1, 10))
-    whole = MapStream(waveform, list(Kind), scene).push(as_frames(cube, lost))
+    whole = MapStream(waveform, POWER_KINDS, scene).push(as_frames(cube, lost))
     for size in (1, 7):
-        stream = MapStream(waveform, list(Kind), scene)
+        stream = MapStream(waveform, POWER_KINDS, scene)
         cuts = map(slice, *zip(*pairwise(range(0, frames + size, size)), strict=True))
         blocks = [stream.push(as_frames(cube[cut], lost[cut])) for cut in cuts] + [stream.flush()]
-        for kind in Kind:
+        for kind in POWER_KINDS:
             parts = [block[kind] for block in blocks]
             together = np.concatenate([part.power_db for part in parts])
             np.testing.assert_array_equal(together, whole[kind].power_db)
@@ -146,6 +146,6 @@ def test_frames_of_zeroed_bytes_are_nan_in_every_map(layout, tmp_path):
     words = write(f.scene((6, 16, 2, 4, 128))).reshape(6, -1)
     words[2:4] = 0
     take = open_recording(f.save(tmp_path, words, f.cfg(**changes), capture=capture))
-    for each in joined(MapStream(take.waveform, list(Kind)), take.blocks(3)).values():
+    for each in joined(MapStream(take.waveform, POWER_KINDS), take.blocks(3)).values():
         cells = np.isnan(each.power_db).reshape(6, -1)
         assert cells.mean(axis=1).tolist() == [0, 0, 1, 1, 0, 0]

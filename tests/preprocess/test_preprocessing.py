@@ -10,7 +10,7 @@ from PIL import Image
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.core.maps import POWER_KINDS, Axes, Kind, Map
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import write_map
@@ -259,9 +259,9 @@ def test_any_cut_into_blocks_gives_identical_output(cuts, step_s):
     source.power_db[[5, 20, 21]] = np.nan
     source.power_db[[0, 1, 2, 25, 26, 27, 28]] -= 20
     sample = open_source(Map(source.power_db, replace(source.axes, time_step_s=step_s)))
-    model = fitted(walker(1.0), kinds=tuple(Kind))
-    maps = {kind: sample.whole(kind) for kind in Kind}
-    stream = model.stream({kind: maps[kind].axes for kind in Kind}, "test")
+    model = fitted(walker(1.0), kinds=POWER_KINDS)
+    maps = {kind: sample.whole(kind) for kind in POWER_KINDS}
+    stream = model.stream({kind: maps[kind].axes for kind in POWER_KINDS}, "test")
     edges = [0, *sorted(cuts), 40]
     blocks = [
         stream.push({k: Map(m.power_db[start:stop], m.axes, start) for k, m in maps.items()})
@@ -269,7 +269,7 @@ def test_any_cut_into_blocks_gives_identical_output(cuts, step_s):
     ]
     streamed, whole = Clip.join([*blocks, stream.flush()]), model.clip(sample)
     assert len(whole) == round(40 * step_s / 0.05)
-    for kind in Kind:
+    for kind in POWER_KINDS:
         assert np.array_equal(streamed.levels[kind], whole.levels[kind])
 
 

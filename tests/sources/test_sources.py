@@ -9,7 +9,7 @@ from scipy.io import savemat
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
 from radarmotion.core.errors import DataError, RadarMotionError
-from radarmotion.core.maps import Axes, Kind, Map
+from radarmotion.core.maps import POWER_KINDS, Axes, Kind, Map
 from radarmotion.data.dataset import Dataset
 from radarmotion.dsp.scene import Scene
 from radarmotion.sources.readers import open_source
@@ -179,7 +179,7 @@ def test_files_of_one_take_are_one_sample(tmp_path):
     write_map(tmp_path / "a.micro-doppler.nc", [fine])
     write_map(tmp_path / "a.range-doppler.nc", [Map(noise_db(20, 8, 5), AXES)])
     sample = open_source(tmp_path / "a.range-doppler.nc")
-    assert set(sample.kinds) == set(Kind)
+    assert set(sample.kinds) == set(POWER_KINDS)
     assert np.array_equal(sample.whole(MICRO).power_db, fine.power_db)
     assert len(fitted(sample, kinds=(MICRO, Kind.RANGE_TIME)).clip(sample)) == 12
 

@@ -38,7 +38,7 @@ class Clip:
     @property
     def overview(self) -> tuple[Kind, Floats]:
         """The map that shows motion best, as (time, velocity), or else (time, range)."""
-        kind = min(self.levels, key=lambda kind: "velocity" not in kind.dims)
+        kind = min(self.levels, key=lambda k: ("velocity" not in k.dims, k is Kind.POINTS))
         return kind, kind.over_time(self.levels[kind])
 
     def steps_between(self, start_s: float, end_s: float) -> slice:

@@ -23,6 +23,8 @@ class Kind(StrEnum):
     RANGE_TIME = "range-time"
     RANGE_DOPPLER = "range-doppler"
     MICRO_DOPPLER = "micro-doppler"
+    POINTS = "points"
+    """Up to `MAX_POINTS` detections a step, as `FIELDS`. Absent points are all zeros."""
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -30,15 +32,22 @@ class Kind(StrEnum):
             Kind.RANGE_TIME: ("time", "range"),
             Kind.RANGE_DOPPLER: ("time", "velocity", "range"),
             Kind.MICRO_DOPPLER: ("time", "velocity"),
+            Kind.POINTS: ("time", "point", "field"),
         }[self]
 
     def over_time(self, values: Floats) -> Floats:
         """The values as a picture, with time first: range-Doppler frames keep their peak range."""
+        if self is Kind.POINTS:
+            return values[..., -1]  # Their strengths.
         return values.max(axis=self.dims.index("range")) if self is Kind.RANGE_DOPPLER else values
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise KindError(f"There is no kind of map {value!r}. {suggest(str(value), cls)}")
+
+
+POWER_KINDS = (Kind.RANGE_TIME, Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER)
+"""Those whose values are decibels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +66,8 @@ class Axes:
     range_bins: int = 0
     range_step_m: float | None = None
     first_range_m: float = 0.0
+    noise_db: float | None = None
+    """The level of silence, where that is fixed and so need not be estimated."""
 
     @property
     def nominal_step_s(self) -> float:

@@ -12,6 +12,15 @@ FIELDS = ("x_m", "y_m", "z_m", "velocity_m_s", "snr_db")
 X, Y, Z, VELOCITY, SNR = range(len(FIELDS))
 LOST = -1
 """The count of a frame that never arrived. A frame in which nothing was detected has 0."""
+MAX_POINTS = 64
+"""In one step of a map."""
+
+_LIMITS = np.array([100, 100, 20, 40, 1e4], np.float32)
+
+
+def is_possible(values: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Which rows of (point, field) a radar that watches people could have measured."""
+    return (np.abs(values) <= _LIMITS).all(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

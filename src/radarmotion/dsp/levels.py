@@ -125,6 +125,16 @@ class NoiseFloor:
         return quartile
 
 
+class FixedFloor:
+    """The noise of a map that states it, as one made of points does."""
+
+    def __init__(self, noise_db: float) -> None:
+        self._magnitude: Floats = np.array(10 ** (noise_db / 20), np.float32)
+
+    def push(self, magnitude: Floats) -> Floats:
+        return self._magnitude
+
+
 class _GainLeaps:
     """Finds where all bins rise alike, among a take's first steps."""
 

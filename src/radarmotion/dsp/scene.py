@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Self
@@ -14,12 +14,13 @@ from radarmotion.capture.dialects.own import parse_waveform
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
-from radarmotion.core.maps import Floats, Kind
+from radarmotion.core.maps import POWER_KINDS, Floats
 from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing, windowed
 from radarmotion.dsp.series import in_windows
 from radarmotion.waveform import Waveform
 
 MIN_EMPTY_FRAMES = 10
+MOUNT_LIMITS = {"height_m": (0, 20), "tilt_deg": (-90, 90)}
 _LEVELS = ("noise", "ceiling")
 _HEADROOM = 3.0
 """A long take will see a fan brighter than the short empty-room take ever did."""
@@ -73,13 +74,20 @@ class Scene:
         keep_static: Whether to keep the echoes of things that do not move, and of fans.
         zone_m: The nearest and farthest range of interest. All else is levelled to the noise.
         empty_room: What moves when nobody is there, from `EmptyRoom.measure`.
+        height_m: The radar's height above the floor, which places its points in the room.
+        tilt_deg: How far it looks down from the horizontal.
     """
 
     keep_static: bool = False
     zone_m: tuple[float, float] | None = None
     empty_room: EmptyRoom | None = None
+    height_m: float | None = None
+    tilt_deg: float | None = None
 
     def __post_init__(self) -> None:
+        for name, (low, high) in MOUNT_LIMITS.items():
+            if not low <= (value := getattr(self, name) or 0) <= high:
+                raise RadarMotionError(f"Expected `{name}=` from {low} to {high}, not {value:g}.")
         if self.zone_m is not None and not 0 <= self.zone_m[0] < self.zone_m[1]:
             raise RadarMotionError(
                 "Expected a zone from a nearer to a farther range, such as 1 to 4 m, but found "
@@ -88,14 +96,15 @@ class Scene:
 
     def over(self, kept: "Scene") -> "Scene":
         """This scene, with whatever it leaves open taken from one that a model keeps."""
-        zone_m, room = self.zone_m or kept.zone_m, self.empty_room or kept.empty_room
-        return Scene(self.keep_static or kept.keep_static, zone_m, room)
+        own = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
+        return replace(kept, **own)
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         """The scene as JSON values and named arrays, for a model's file."""
         # JSON has no infinity, which a zone that is open at its far end may hold.
         room, zone_m = self.empty_room, self.zone_m and [min(float(m), 1e9) for m in self.zone_m]
         values = {"keep_static": self.keep_static, "zone_m": zone_m}
+        values |= {name: v for name in MOUNT_LIMITS if (v := getattr(self, name)) is not None}
         arrays = {
             f"{name}.{framing.loops}": array
             for framing, levels in (room.levels.items() if room else ())
@@ -116,7 +125,8 @@ class Scene:
             waveform = RadarConfig(parse_waveform(table.table("empty_room"))).waveform
             levels = {each: _stored_levels(arrays, waveform, each) for each in _framings(waveform)}
             room = EmptyRoom(waveform, levels)
-        return cls(table.flag("keep_static", False), zone_m, room)
+        mount = {name: table.number(name) for name in MOUNT_LIMITS if name in table}
+        return cls(table.flag("keep_static", False), zone_m, room, **mount)
 
     def zone_bins(self, waveform: Waveform) -> slice:
         """The range bins in which a person is looked for."""
@@ -136,7 +146,7 @@ class Scene:
 
 
 def _framings(waveform: Waveform) -> set[Framing]:
-    return {choose_framing(waveform, kind) for kind in Kind}
+    return {choose_framing(waveform, kind) for kind in POWER_KINDS}
 
 
 def suppress_up_to(power: Floats, noise: Floats, ceiling: Floats) -> None:

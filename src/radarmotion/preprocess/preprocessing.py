@@ -12,7 +12,8 @@ from pydantic.dataclasses import dataclass
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Axes, Kind
-from radarmotion.dsp.levels import Background, NoiseFloor, above_floor, as_in_paper
+from radarmotion.dsp.levels import Background, FixedFloor, NoiseFloor, above_floor, as_in_paper
+from radarmotion.preprocess.point_steps import PointRegridder
 from radarmotion.preprocess.range_window import RangeWindow
 from radarmotion.preprocess.regridding import Preprocessor, Regridder
 from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
@@ -135,17 +136,22 @@ class Preprocessing:
             raise DataError(f"{source.name} holds no time steps. Record it again.")
         return clip
 
-    def _regridder(self, axes: Axes, time_ratio: float, is_still: bool) -> Regridder:
+    def _regridder(
+        self, axes: Axes, time_ratio: float, is_still: bool
+    ) -> Regridder | PointRegridder:
         """`is_still`: the take is a single frame, from which no background can be told."""
+        if axes.kind is Kind.POINTS:
+            return PointRegridder(Bridge(axes.time_step_s), time_ratio)
         step_s, dims = self.time_step_s, axes.kind.dims[1:]
         bins = {"velocity": self.velocity_bins, "range": self.range_bins}
         window = self.range_bins, self.range_span_m, self.follows_person, step_s
         has_background = axes.kind is Kind.RANGE_DOPPLER and not is_still
+        floor = NoiseFloor(step_s) if axes.noise_db is None else FixedFloor(axes.noise_db)
         return Regridder(
             Bridge(axes.time_step_s),
             TimeResampler(time_ratio),
             _velocity_taps(axes, self) if "velocity" in dims else None,
-            Background(step_s) if has_background else NoiseFloor(step_s),
+            Background(step_s) if has_background else floor,
             RangeWindow(axes, *window) if "range" in dims else None,
             as_in_paper if self.scaling == "paper" else above_floor,
             np.empty((0, *(bins[dim] for dim in dims)), np.float32),
@@ -170,7 +176,7 @@ class Preprocessing:
             "range": (self.range_span_m, axes.range_step_m),
         }
         for dim in axes.kind.dims:
-            ours, theirs = scales[dim]
+            ours, theirs = scales.get(dim, (None, None))
             if ours and not theirs:
                 raise DataError(
                     f"{name} has no {dim} scale, but {user} has one, and the two cannot be "

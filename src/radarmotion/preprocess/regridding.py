@@ -8,7 +8,8 @@ import numpy as np
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import BLOCK_VALUES, Floats, Kind, Maps
 from radarmotion.dsp.decibels import to_magnitude
-from radarmotion.dsp.levels import Background, NoiseFloor
+from radarmotion.dsp.levels import Background, FixedFloor, NoiseFloor
+from radarmotion.preprocess.point_steps import PointRegridder
 from radarmotion.preprocess.range_window import RangeWindow
 from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
 from radarmotion.sources.source import no_data
@@ -24,7 +25,7 @@ class Regridder:
     bridge: Bridge
     time: TimeResampler
     velocity: Taps | None
-    background: Background | NoiseFloor
+    background: Background | NoiseFloor | FixedFloor
     range: RangeWindow | None
     scale: Callable[[Floats], Floats]
     no_steps: Floats
@@ -62,7 +63,10 @@ class Preprocessor:
     """Turns consecutive blocks of one take into clips, the same however the blocks are cut."""
 
     def __init__(
-        self, regridders: Mapping[Kind, Regridder], step_s: float | None, take: str | None
+        self,
+        regridders: Mapping[Kind, Regridder | PointRegridder],
+        step_s: float | None,
+        take: str | None,
     ) -> None:
         """`take` names a take that has an end, and that is refused if it had no data at all."""
         self._regridders, self._step_s = regridders, step_s

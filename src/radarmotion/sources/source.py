@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from radarmotion.capture.recording import Recording
-from radarmotion.core.errors import DataError
+from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Axes, Kind, Map, Maps
+from radarmotion.core.points import Points
 from radarmotion.dsp.scene import Scene
 
 KINDS = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
-"""Every kind of map, the most useful first."""
+"""Every kind of map of power, the most useful first."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,10 @@ class Source:
     recording: Recording | None = None
     digest: Callable[[], str] | None = None
     """Gives its fingerprint, where that is not the hash of its first kind of map."""
+    points: Callable[[], Iterator[Points]] | None = None
+    """Yields all its detections as the radar saw them, if it offers points."""
+    problems: tuple[Problem, ...] = ()
+    """What was skipped in a file of points."""
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -92,7 +97,7 @@ class Source:
 def shared_kinds(sources: Iterable[Source]) -> tuple[Kind, ...]:
     """The kinds of map that all the sources offer, the most useful first."""
     offers = {source.kinds for source in sources}
-    return tuple(kind for kind in KINDS if all(kind in offer for offer in offers))
+    return tuple(kind for kind in (*KINDS, Kind.POINTS) if all(kind in offer for offer in offers))
 
 
 def require_plain_scene(scene: Scene, name: str) -> None:

@@ -6,7 +6,7 @@ import torch
 
 from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.methods.default.layers import step_shape
@@ -19,7 +19,7 @@ def noise(steps, *kinds):
     return Clip({k: rng.random((steps, *step_shape(k)), np.float32) ** 8 for k in kinds}, 0.05)
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", POWER_KINDS)
 def test_clips_of_any_length_get_the_features_of_the_network_that_is_trained(kind):
     encoders = Encoders.pretrained([kind])
     network = MotionEncoder.from_weights(kind, encoders.weights).eval()
@@ -75,15 +75,17 @@ def test_onnx_runtime_gets_the_same_features_from_the_graph(cuts, monkeypatch):
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
-    encoders = Encoders.pretrained([*Kind])
+    encoders = Encoders.pretrained([*POWER_KINDS])
     session = onnxruntime.InferenceSession(export_graph(encoders))
-    clips, pasts = [noise(steps, *Kind) for steps in (300, 302)], [{}, {}]
+    clips, pasts = [noise(steps, *POWER_KINDS) for steps in (300, 302)], [{}, {}]
     given = {i.name: np.zeros((2, i.shape[1]), np.float32) for i in session.get_inputs()[3:]}
     for start, stop in cuts:
-        given |= {str(k): np.stack([clip.levels[k][start:stop] for clip in clips]) for k in Kind}
+        given |= {
+            str(k): np.stack([clip.levels[k][start:stop] for clip in clips]) for k in POWER_KINDS
+        }
         names = [output.name for output in session.get_outputs()]
         found = dict(zip(names, session.run(names, given), strict=True))
-        given = {f"{kind}.past": found[f"{kind}.next_past"] for kind in Kind}
+        given = {f"{kind}.past": found[f"{kind}.next_past"] for kind in POWER_KINDS}
         for index, (clip, past) in enumerate(zip(clips, pasts, strict=True)):
             for kind, ours in zip(Kind, encoders.encode(clip[start:stop], past), strict=True):
                 for name, stage in zip(("texture", "shape", "rhythm"), ours[:3], strict=True):

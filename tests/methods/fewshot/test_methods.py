@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.methods.fewshot import dn4
 from radarmotion.methods.fewshot.dn4 import DN4, ChannelDN4
 from radarmotion.methods.fewshot.pictures import Pictures
@@ -122,14 +122,14 @@ def test_the_pair_cache_works_in_groups_and_on_frames(monkeypatch):
 def test_every_input_counts_in_a_fusion(name, preset):
     method = method_class(name)(
         preset,
-        list(Kind),
+        POWER_KINDS,
         **TINY | {"mixed_precision": True, "frames": PRESETS[preset].frames // 4},
     )
-    examples = swinging(2, 0, list(Kind))
+    examples = swinging(2, 0, POWER_KINDS)
     method.train(examples, Training(steps=1))
     method.enroll(examples)
     clip = examples[0].clip
-    changed = [Clip({**clip.levels, kind: 1 - clip.levels[kind]}, 0.05) for kind in Kind]
+    changed = [Clip({**clip.levels, kind: 1 - clip.levels[kind]}, 0.05) for kind in POWER_KINDS]
     logits = method.score([clip, *changed, clip[:1]])
     assert np.isfinite(logits).all()
     assert (logits[1:] != logits[0]).any(axis=1).all()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarmotion.core.maps import Floats, Kind
+from radarmotion.core.maps import POWER_KINDS, Floats, Kind
 
 VELOCITY_BINS = 96
 RANGE_BINS = 16
@@ -83,7 +83,7 @@ def _warp(bins: int) -> Floats:
     return (3 * overlap / overlap.sum(0)).astype(np.float32)
 
 
-WARPS = {kind: _warp(step_shape(kind)[0]) for kind in Kind}
+WARPS = {kind: _warp(step_shape(kind)[0]) for kind in POWER_KINDS}
 """(bin, warped bin): fine near zero, where small gestures lie, and coarse far out."""
 
 
