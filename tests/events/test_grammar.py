@@ -130,3 +130,10 @@ def test_printed_rules_read_back_and_a_notebook_gets_them_as_text():
     cells = re.findall(r"<td[^>]*>(.*?)</td>", grammar._repr_html_())
     assert cells[:3] == ["a:b", "&lt;i&gt;", "at least 1 s"]
     assert cells[6:] == ["sit/stand", "nothing", "", "fall", "anything", "at most 2 s"]
+
+
+def test_each_track_is_judged_alone():
+    order = [("squat", 0), ("walk", 1), ("stand_up", 0), ("stand_up", 1)]
+    events = [Event(n, n + 1, label, track=track) for n, (label, track) in enumerate(order)]
+    faults = Grammar.load("paper").check(events)
+    assert [(v.track, v.previous, v.label) for v in faults] == [(1, "walk", "stand_up")]

@@ -83,6 +83,20 @@ def test_written_files(tmp_path):
     assert read_labels(tmp_path / "a.csv").events == (Event(1, 2, "=walk", 0.75),)
 
 
+def test_tracks_are_written_and_read_in_both_forms(tmp_path):
+    events = (Event(1, 2, "walk"), Event(1.5, 3, "fall", 1, False, 2, (-0.5, 3.25), "=bed"))
+    for name in "a.csv", "a.txt":
+        write_labels(tmp_path / name, events, scores=False)
+        assert read_labels(tmp_path / name).events == events
+    assert (tmp_path / "a.txt").read_text().endswith("3.000000\tfall (track 2)\n")
+    assert (tmp_path / "a.csv").read_text() == (
+        "start_s,end_s,label,track,x_m,y_m,zone\n1,2,walk,0,,,\n1.5,3,fall,2,-0.5,3.25,'=bed\n"
+    )
+    fall = read(tmp_path, "Start;End;Label;Track;X (m);Y (m);Zone\n1;2;fall;2;-0,5;3;bed").events[0]
+    assert (fall.track, fall.position_m, fall.zone) == (2, (-0.5, 3), "bed")
+    assert read(tmp_path, "start,end,label,track\n1,2,walk,left lane").events == events[:1]
+
+
 def test_a_models_track_is_known_until_audacity_saves_it(tmp_path):
     write_labels(tmp_path / "a.txt", EVENTS)
     labels = read_labels(tmp_path / "a.txt")

@@ -35,8 +35,9 @@ def say_timeline(timeline: "rm.Timeline", has_grammar: bool) -> None:
         say(timeline.gaps_text())
     if has_grammar:
         say("The sequence is legal." if timeline.legal else "The sequence is illegal:")
+    has_tracks = any(event.track for event in timeline)
     for violation in timeline.violations:
-        say(f"  {violation.message}")
+        say(f"  {f'Track {violation.track}: ' * has_tracks}{violation.message}")
 
 
 def say_evaluation(evaluation: "rm.Evaluation") -> None:

@@ -1,7 +1,7 @@
 """Named stretches of time, and the result of recognition."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from radarmotion.core.notebook import html_table
@@ -21,10 +21,29 @@ class Event:
     label: str
     score: float = 1.0
     several_people: bool = False
+    """Whether it could not be separated from someone else's motion."""
+    track: int = 0
+    """Whose it is. The first person is 0."""
+    position_m: tuple[float, float] | None = field(default=None, compare=False)
+    """To the radar's right and ahead of it, over the floor. With no angles, 0 and the range."""
+    zone: str | None = field(default=None, compare=False)
+    """The named zone that it happened in."""
 
     @property
     def duration_s(self) -> float:
         return self.end_s - self.start_s
+
+
+def by_track(events: Iterable[Event]) -> dict[int, list[Event]]:
+    """The events of each track, the lowest track first."""
+    tracks: dict[int, list[Event]] = {}
+    for event in sorted(events, key=lambda event: event.track):
+        tracks.setdefault(event.track, []).append(event)
+    return tracks
+
+
+def position_text(position_m: tuple[float, float] | None) -> str:
+    return "{:z.1f}, {:z.1f}".format(*position_m) if position_m else ""
 
 
 class Interval(NamedTuple):
@@ -42,6 +61,7 @@ class Violation:
     """None where the duration of `label` is at fault."""
     label: str
     message: str
+    track: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,19 +89,20 @@ class Timeline:
 
     def table(self) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
         """A header and rows of text, for people to read."""
-        columns = 5 if any(event.several_people for event in self) else 4
-        header = "start_s", "end_s", "label", "score", "several people"
-        rows = [
-            (
-                f"{e.start_s:.2f}",
-                f"{e.end_s:.2f}",
-                e.label,
-                f"{e.score:.2f}",
-                e.several_people * "yes",
-            )
-            for e in self
-        ]
-        return header[:columns], [row[:columns] for row in rows]
+        columns = {
+            "start_s": [f"{e.start_s:.2f}" for e in self],
+            "end_s": [f"{e.end_s:.2f}" for e in self],
+            "label": [e.label for e in self],
+            "score": [f"{e.score:.2f}" for e in self],
+        }
+        if any(e.track for e in self):
+            columns["track"] = [str(e.track) for e in self]
+            columns["position_m"] = [position_text(e.position_m) for e in self]
+        if any(e.zone for e in self):
+            columns["zone"] = [e.zone or "" for e in self]
+        if any(e.several_people for e in self):
+            columns["several people"] = [e.several_people * "yes" for e in self]
+        return tuple(columns), list(zip(*columns.values(), strict=True))
 
     def gaps_text(self) -> str:
         """A sentence that names the longest gaps."""

@@ -95,7 +95,7 @@ class Grammar:
         """Every rule that some events, or a bare list of actions, break.
 
         Args:
-            actions: Events or names, in order.
+            actions: Events or names, in order. Each track is judged alone.
             gaps: The stretches that were not seen, in order. No transition or duration is judged
                 across one that is long enough to hide an action.
         """
@@ -106,13 +106,13 @@ class Grammar:
             return after == len(unseen) or unseen[after].start_s > end_s + MIN_HIDING_GAP_S
 
         violations: list[Violation] = []
-        previous = None
+        latest: dict[int, Event] = {}
         for action in actions:
             is_timed = not isinstance(action, str)
             event = Event(0.0, 0.0, action) if isinstance(action, str) else action
             if not is_motion(label := event.label):
                 continue
-            time_s = event.start_s if is_timed else None
+            time_s, previous = event.start_s if is_timed else None, latest.get(event.track)
             if (
                 previous
                 and not self.allows(previous.label, label)
@@ -120,11 +120,11 @@ class Grammar:
             ):
                 allowed = ", ".join(self.followers(previous.label)) or "nothing"
                 message = f"{label} cannot follow {previous.label}, which leads to {allowed}."
-                violations.append(Violation(time_s, previous.label, label, message))
+                violations.append(Violation(time_s, previous.label, label, message, event.track))
             fault = is_timed and self._duration_fault(event)
             if fault and is_seen(event.start_s, event.end_s):
-                violations.append(Violation(time_s, None, label, fault))
-            previous = event
+                violations.append(Violation(time_s, None, label, fault, event.track))
+            latest[event.track] = event
         return tuple(violations)
 
     def _duration_fault(self, event: Event) -> str | None:

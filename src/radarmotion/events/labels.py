@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from radarmotion._runtime.files import PathLike, atomic_output, require_known_version
 from radarmotion._runtime.tables import (
@@ -47,6 +48,7 @@ _NOT_LABELS = ("score", "duration_s", "duration_ms", "format_version")
 _FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
 # Audacity writes six decimals, so a seventh marks a model's track until someone has edited it.
 _GUESSED_TIME = re.compile(r"\d+[.,]\d{7}")
+_TRACK_IN_LABEL = re.compile(r" \(track (\d{1,6})\)$")
 
 
 class NotLabelsError(DataError):
@@ -96,16 +98,29 @@ def write_labels(
     """Write an Audacity label track if the name ends in .txt, and CSV otherwise.
 
     Write true labels with `scores=False`: a data set does not take up a model's guesses unasked.
+    Tracks, positions and zones are written once there is a second track or a zone.
     """
+    events = list(events)
+    has_tracks = any(e.track for e in events)
     if Path(path).suffix.lower() == ".txt":
-        form = "{:.7f}\t{:.7f}\t{}\n" if scores else "{:.6f}\t{:.6f}\t{}\n"
-        lines = (form.format(e.start_s, e.end_s, " ".join(e.label.split())) for e in events)
+        form = "{:.7f}\t{:.7f}\t{}" if scores else "{:.6f}\t{:.6f}\t{}"
+        form += " (track {})\n" if has_tracks else "\n"
+        lines = (
+            form.format(e.start_s, e.end_s, " ".join(e.label.split()), e.track) for e in events
+        )
         with atomic_output(path, force) as scratch:
             scratch.write_text("".join(lines), encoding="utf-8")
         return
-    rows = ((round(e.start_s, 6), round(e.end_s, 6), e.label, round(e.score, 4)) for e in events)
-    header = (*_HEADER, "score") if scores else _HEADER
-    write_table(path, header, (row[: len(header)] for row in rows), force)
+    header = [*_HEADER, *["score"] * scores]
+    if has_tracks or any(e.zone for e in events):
+        header += ["track", "x_m", "y_m", "zone"]
+    write_table(path, header, ([*map(_cells(e).get, header)] for e in events), force)
+
+
+def _cells(event: Event) -> dict[str, object]:
+    times = {"start_s": round(event.start_s, 6), "end_s": round(event.end_s, 6)}
+    position = dict(zip(("x_m", "y_m"), event.position_m or (), strict=False))
+    return vars(event) | times | position | {"score": round(event.score, 4)}
 
 
 def require_not_marked(path: Path) -> None:
@@ -238,7 +253,21 @@ def _event(row: Row, place: str) -> Event:
             "Correct the times."
         )
     score = parse_number(row.cells.get("score", ""))
-    return Event(start_s, end_s, row.cells["label"], 1.0 if score is None else score)
+    return Event(start_s, end_s, score=1.0 if score is None else score, **_who_and_where(row))
+
+
+def _who_and_where(row: Row) -> dict[str, Any]:
+    """Cells that are no track or position may be the user's own, and are passed over."""
+    label, track = row.cells["label"], row.cells.get("track", "")
+    if named := _TRACK_IN_LABEL.search(label):
+        label, track = label[: named.start()], named[1]
+    number, x_m, y_m = map(parse_number, (track, *(row.cells.get(n, "") for n in ("x_m", "y_m"))))
+    return {
+        "label": label,
+        "track": int(number) if number and 0 < number < 1e6 else 0,
+        "position_m": None if x_m is None or y_m is None else (x_m, y_m),
+        "zone": row.cells.get("zone") or None,
+    }
 
 
 def _time(row: Row, meaning: str, place: str) -> float | None:
