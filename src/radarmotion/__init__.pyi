@@ -17,10 +17,13 @@ from .model.classifying import Answer as Answer
 from .model.method import Method as Method
 from .model.method import State as State
 from .recognizer import Recognizer as Recognizer
+from .simulate.obstacles import Wall as Wall
 from .simulate.people import Person as Person
 from .simulate.room import Bystander as Bystander
 from .simulate.room import Fan as Fan
+from .simulate.room import Participant as Participant
 from .simulate.room import Room as Room
+from .simulate.takes import simulate_people as simulate_people
 from .simulate.takes import simulate_take as simulate_take
 from .sources.recordings import open as open
 from .sources.xarray_maps import micro_doppler as micro_doppler

@@ -116,6 +116,13 @@ class Body:
         lit = self._visibility(anchors, positions_m[:, :, middle], sights, side_on)
         return Scatterers(positions_m, self._strengths * aspect * glint * lit, extra_range_m)
 
+    def shade(self, times_s: Array, points_m: Array, radar_m: Array) -> Array:
+        """The share of their amplitude that (axis, frame, point) others keep behind this body."""
+        anchors = self._anchors(times_s[:, None])[:, :, 0]
+        sights = _unit(points_m - radar_m[:, None, None])
+        side_on = _dot(anchors[..., _LEFTWARD, None], sights)
+        return self._visibility(anchors, points_m, sights, side_on)
+
     def _anchors(self, times_s: Array) -> Array:
         """(axis, frame, node, joint or unit vector)"""
         # No frame sees the body jump at a cut, where the spline reaches two poses either way.

@@ -1,10 +1,12 @@
 """Everything in a scene but the performer: the radar's mount, the furniture and other movers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from radarmotion.simulate.body import Body
+from radarmotion.simulate.obstacles import Wall
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.scripts import Script, perform
 from radarmotion.simulate.settings import require_within
@@ -12,7 +14,7 @@ from radarmotion.simulate.skeleton import Array, Joint, X, Y, rotated_about_z
 from radarmotion.simulate.targets import PointTargets, Scatterers, Target
 
 
-def _require_place(what: str, mover: "Fan | Bystander") -> None:
+def _require_place(what: str, mover: "Fan | Participant | Bystander") -> None:
     require_within(f"the {what}'s distance_m", mover.distance_m, 0.3, 100)
     require_within(f"the {what}'s azimuth_deg", mover.azimuth_deg, -90, 90)
     require_within(f"the {what}'s aspect_deg", mover.aspect_deg, -360, 360)
@@ -58,6 +60,28 @@ class Fan:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Participant:
+    """One of several people whose motions are labelled.
+
+    Args:
+        script: As in `simulate_take`.
+        distance_m: The nearest that they come to the radar.
+        azimuth_deg: To the radar's left. The middle of their way lies there.
+        aspect_deg: At 0 they face the radar or travel to it, and at 90 have turned left.
+        person: A random one unless given.
+    """
+
+    script: Script
+    distance_m: float = 2.0
+    azimuth_deg: float = 0.0
+    aspect_deg: float = 0.0
+    person: Person | None = None
+
+    def __post_init__(self) -> None:
+        _require_place("participant", self)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Bystander:
     """A second person, whose motions are not labelled.
 
@@ -99,6 +123,7 @@ class Room:
         leakage: From transmitter to receiver, in the amplitude of 1 square metre at 2 m.
         fan: A fan that runs throughout.
         second_person: Someone besides the performer.
+        walls: Each one makes a take about twice as slow to simulate.
     """
 
     radar_height_m: float = 1.0
@@ -109,6 +134,7 @@ class Room:
     leakage: float = 3.0
     fan: Fan | None = None
     second_person: Bystander | None = None
+    walls: Sequence[Wall] = ()
 
     def __post_init__(self) -> None:
         require_within("radar_height_m", self.radar_height_m, 0.05, 10)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,16 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
-from radarmotion.simulate.acting import retimed
+from radarmotion.simulate.acting import Movement, retimed
 from radarmotion.simulate.body import Body
+from radarmotion.simulate.curves import POSE_RATE_HZ
 from radarmotion.simulate.echoes import ReceiverModel
+from radarmotion.simulate.obstacles import with_obstacles
 from radarmotion.simulate.people import Person
-from radarmotion.simulate.room import NEAREST_RANGE_M, Room, place
+from radarmotion.simulate.room import NEAREST_RANGE_M, Participant, Room, place
 from radarmotion.simulate.scripts import MAX_TAKE_S, Script, Span, perform
 from radarmotion.simulate.settings import SimulationError, require_within
-from radarmotion.simulate.skeleton import Array, Joint, Z
+from radarmotion.simulate.skeleton import Array, Joint, X, Y, Z
 from radarmotion.simulate.targets import PointTargets, Target
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.waveform import Waveform
@@ -51,7 +54,7 @@ class SimulatedTake(Recording):
         self.zone_m = zone_m
         """The nearest and farthest range that the performer reaches."""
         self.events = retimed(events, until_s=frames * waveform.frame_period_s)
-        targets = [*targets, *room.movers(duration_s, rng)]
+        targets = with_obstacles([*targets, *room.movers(duration_s, rng)], room.walls)
         self._receiver = ReceiverModel(waveform, room, targets, rng)
         shape = waveform.loops, waveform.slots, waveform.rx, waveform.samples
         self._word_map = WordMap.plain(*shape, waveform.is_complex)
@@ -75,9 +78,9 @@ class SimulatedTake(Recording):
         return latest[1]
 
     def _repr_html_(self) -> str:
-        rows = ((f"{e.start_s:.2f}", f"{e.end_s:.2f}", e.label) for e in self.events)
+        rows = ((f"{e.start_s:.2f}", f"{e.end_s:.2f}", e.label, e.track) for e in self.events)
         caption = f"{self.name}: {self.frames} frames, {self.duration_s:.4g} s"
-        return html_table(caption, ("start_s", "end_s", "label"), rows)
+        return html_table(caption, ("start_s", "end_s", "label", "track"), rows)
 
 
 def simulate_take(
@@ -142,6 +145,68 @@ def simulate_take(
     zone_m = float(ranges_m.min()), float(ranges_m.max())
     body = Body(joints, person, clothing, done.cuts_s)
     return SimulatedTake(config, [body], room, done.duration_s, viewing, name, events, zone_m)
+
+
+def simulate_people(
+    participants: Sequence[Participant],
+    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    *,
+    room: Room | None = None,
+    pause_s: Span = (0.2, 0.8),
+    duration_s: float | None = None,
+    seed: Seed = 0,
+    only: int | None = None,
+) -> SimulatedTake:
+    """Several people perform at once. They may cross, and shadow each other.
+
+    >>> far = Participant(script="fall", distance_m=4)
+    >>> take = simulate_people([Participant(script="jump"), far])
+    >>> sorted((event.track, event.label) for event in take.events)
+    [(0, 'jump'), (1, 'fall')]
+
+    Args:
+        participants: The place of each in this list is the `track` of their events.
+        waveform: The radar, as a `Waveform` or a config.
+        room: The surroundings: `Room()` unless given.
+        pause_s: The rest between motions: seconds, or the bounds of a uniform draw.
+        duration_s: The length of the take: that of the longest script unless given. Shorter
+            scripts lie at a random place in it.
+        seed: The same seed gives the same samples.
+        only: Show just this participant, who does exactly what they do among the others.
+    """
+    if not participants:
+        raise SimulationError("Expected at least one participant. For none, use `simulate_room`.")
+    require_within("only", only or 0, 0, len(participants) - 1)
+    config, name = _config_for(waveform), f"{len(participants)} simulated people"
+    rng = np.random.default_rng(seed)
+    seeds = rng.integers(2**63, size=len(participants))
+
+    def act(track: int, duration_s: float | None) -> tuple[Movement, Person, np.random.Generator]:
+        own, each = np.random.default_rng(seeds[track]), participants[track]
+        person = each.person or Person.random(own)
+        return (
+            perform(each.script, person, own, pause_s=pause_s, duration_s=duration_s),
+            person,
+            own,
+        )
+
+    tracks = range(len(participants))
+    if duration_s is None:
+        duration_s = max(act(track, None)[0].duration_s for track in tracks)
+    bodies, events = [], []
+    for track in tracks if only is None else [only]:
+        (done, person, own), each = act(track, duration_s), participants[track]
+        joints = place(done.joints, each.distance_m, each.aspect_deg, each.azimuth_deg)
+        _warn_if_out_of_range(joints, config.waveform, name)
+        bodies.append(Body(joints, person, own))
+        events += [_located(event, track, joints) for event in done.events or ()]
+    return SimulatedTake(config, bodies, room or Room(), duration_s, rng, name, sorted(events))
+
+
+def _located(event: Event, track: int, joints: Array) -> Event:
+    poses = slice(int(event.start_s * POSE_RATE_HZ), int(event.end_s * POSE_RATE_HZ) + 1)
+    pelvis_m = np.median(joints[poses, Joint.PELVIS], axis=0).tolist()
+    return replace(event, track=track, position_m=(round(-pelvis_m[Y], 2), round(pelvis_m[X], 2)))
 
 
 def simulate_room(

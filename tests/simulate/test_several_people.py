@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import numpy as np
+from pytest import approx
+
+import radarmotion as rm
+from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
+
+WAVEFORM = replace(PAPER2_WAVEFORM, samples=64, loops=32, frame_period_s=0.1)
+BARE = rm.Room(floor_reflection=0)
+
+
+def level_db(take, range_m):
+    profile = rm.range_time(take).sel(range_m=slice(range_m - 0.3, range_m + 0.3))
+    return 10 * np.log10(float((10 ** (profile / 10)).mean()))
+
+
+def test_each_person_has_their_events_and_place_with_or_without_the_others():
+    left = rm.Participant(script=["squat", "stand_up"], distance_m=4, azimuth_deg=30)
+    people = [rm.Participant(script="jump"), left]
+    events = rm.simulate_people(people, WAVEFORM).events
+    assert sorted((e.track, e.label) for e in events) == [
+        (0, "jump"),
+        (1, "squat"),
+        (1, "stand_up"),
+    ]
+    alone = rm.simulate_people(people, WAVEFORM, only=1).events
+    assert alone == tuple(event for event in events if event.track == 1)
+    assert alone[0].position_m == approx((-2, 3.46), abs=0.3)
+
+
+def test_a_person_shadows_only_who_is_behind_them():
+    def loss_db(azimuth_deg):
+        near = rm.Participant(script="stand_still", distance_m=1.5, azimuth_deg=azimuth_deg)
+        people = [near, rm.Participant(script="wave_right_hand", distance_m=4)]
+        takes = (rm.simulate_people(people, WAVEFORM, room=BARE, only=n) for n in (1, None))
+        return np.subtract(*(level_db(take, 4) for take in takes))
+
+    assert loss_db(0) > 3
+    assert loss_db(40) == approx(0, abs=0.5)
+
+
+def test_a_wall_gives_ghosts_at_the_mirror_image_and_halfway_there():
+    wall = rm.Wall(distance_m=2.83, azimuth_deg=90, reflection=0.5)
+    room = replace(BARE, walls=[wall], beam_width_deg=(360, 360))
+    take = rm.simulate_take([("run", 1.0)], WAVEFORM, room=room)
+    person_db, once_db, nothing_db, twice_db = (level_db(take, m) for m in (2, 4, 5, 6))
+    # Two paths of 0.5 * 2 / 6 each, and one of 0.25 * (2 / 6) ** 2.
+    assert once_db - person_db == approx(-13, abs=5)
+    assert twice_db - person_db == approx(-31, abs=6)
+    assert twice_db > nothing_db + 3
