@@ -11,11 +11,11 @@ from radarmotion._runtime.file_kinds import MODEL
 from radarmotion._runtime.files import PathLike, check_output
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import resting_classes
-from radarmotion.core.errors import DataError, ModelError, suggest
-from radarmotion.core.examples import Clip, Example
+from radarmotion.core.errors import DataError, ModelError
+from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.maps import Kind
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import IDLE, Interval, Timeline
+from radarmotion.core.timeline import Interval, Timeline
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
@@ -24,11 +24,13 @@ from radarmotion.model import classifying, registry, support
 from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device, require_pytorch
+from radarmotion.model.editing import EditableModel
 from radarmotion.model.file import HASH_DIGITS, Header, ModelFile, read_model, write_model
 from radarmotion.model.method import Episode, Method, Scores, State, Training
 from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.session import MapSession, Session
 from radarmotion.preprocess.preprocessing import Preprocessing
+from radarmotion.preprocess.stretches import cut, end_to_end
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
@@ -38,7 +40,7 @@ KEPT_TRAINING_TAKES = 40
 """For each class. They stand as its examples until the user enrols others."""
 
 
-class Recognizer:
+class Recognizer(EditableModel):
     """Names the motion in a clip, and finds motions in a recording.
 
     >>> recognizer = Recognizer.enroll("examples/")
@@ -54,20 +56,9 @@ class Recognizer:
         idle: Iterable[str] = (),
         scene: Scene | None = None,
     ) -> None:
-        self.method, self.preprocessing, self.grammar = method, preprocessing, grammar
-        self.idle, self.scene = tuple(idle), scene or Scene()
-        self.examples: list[Example] = []
-        """The support set, on the method's grid."""
-        self.thresholds: dict[str, float] = {}
-        """For any class, the lowest score at which its events are reported."""
+        super().__init__(method, grammar, idle)
+        self.preprocessing, self.scene = preprocessing, scene or Scene()
         self.trained_on: set[str] = set()
-        self._from_training: set[str] = set()
-        self._trims_idle = True
-
-    @property
-    def classes(self) -> list[str]:
-        """The names of the motions that it knows, sorted."""
-        return sorted(self.method.classes)
 
     def __repr__(self) -> str:
         inputs = ", ".join(self.method.inputs)
@@ -127,8 +118,13 @@ class Recognizer:
                 "then give that model to `enroll` as `base=`."
             )
         for label in _names(remove):
-            recognizer.remove(label)
-        recognizer.add_examples(recognizer.load_examples(dataset))
+            recognizer._forget(label, is_replaced=label in dataset.classes)
+        examples = recognizer.load_examples(dataset)
+        support.require_motion(examples, recognizer.classes, recognizer.idle)
+        recognizer.add_examples(examples)
+        recognizer._require_classes()
+        recognizer._report_misfits()
+        recognizer._history.clear()
         return recognizer
 
     @classmethod
@@ -240,56 +236,48 @@ class Recognizer:
         most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
         moving = support.drop_static(examples, self.idle)
         kept = support.sample_per_class(moving, most, np.random.default_rng(seed))
-        self.examples = [*map(support.as_stored, kept)]
+        self.examples = support.named_apart([*map(support.as_stored, kept)])
         if self.method.can_enroll:
             self._enroll(self.examples)
         self._from_training, self.thresholds = set(self.classes), {}
+        self._history.clear()
 
-    def add(self, label: str, sources: Any, config: Any = None) -> None:
+    def add(
+        self,
+        label: str,
+        sources: Any,
+        config: Any = None,
+        *,
+        between_s: tuple[float, float] | None = None,
+        name: str | None = None,
+    ) -> None:
         """Add a class, or extend one.
 
         Args:
-            label: The name of the class.
+            label: The name of the class, or `unknown` to correct a false event.
             sources: A take of it, or a list of takes.
             config: The radar's config, for raw recordings that have none beside them.
+            between_s: The start and the end of the motion, in a take that holds more.
+            name: What `example_names` calls it, in place of the take's name.
         """
         support.require_good_names([label], self.classes)
-        takes = _several(sources, f"take of {label!r}")
-        self.add_examples([Example(self._clip(take, config), label) for take in takes])
+        examples = []
+        for take in _several(sources, f"take of {label!r}"):
+            own = Path(take).name if isinstance(take, str | Path) else f"{label} from memory"
+            if between_s:
+                clip = self._stretch(take, config, *between_s)
+                own += f" {between_s[0]:g}-{between_s[1]:g} s"
+            else:
+                clip = self._clip(take, config)
+            examples.append(Example(clip, label, name=name or own))
+        support.require_motion(examples, self.classes, self.idle)
+        self.add_examples(examples)
 
-    def add_examples(self, examples: Sequence[Example]) -> None:
-        """Enrol more examples. They replace training takes of the same class."""
-        labels = set(support.count_examples(examples))
-        if not labels:
-            raise DataError(
-                "Expected labelled examples, but found none. Give each class a folder of takes, "
-                "or give the index a `label` or `events` column."
-            )
-        support.require_good_names(labels, self.classes)
-        replaced = labels & self._from_training
-        kept = [e for e in self.examples if not replaced.issuperset(e.labels or [IDLE])]
-        self._enroll(support.extended(kept, examples, self.idle))
-        self._from_training -= labels
-
-    def remove(self, label: str) -> None:
-        """Forget a class.
-
-        Args:
-            label: The name of the class.
-        """
-        if label not in self.classes:
-            raise ModelError(f"The model has no class {label!r}. {suggest(label, self.classes)}")
-        if len(self.classes) == 1:
-            raise ModelError(f"{label!r} is the model's only class. Add another one first.")
-        self._enroll(support.without(self.examples, label))
-        self.idle = tuple(name for name in self.idle if name != label)
-        self._from_training.discard(label)
-        self.thresholds.pop(label, None)
-
-    @one_blas_thread()
-    def _enroll(self, examples: list[Example]) -> None:
-        self.method.enroll(classifying.for_method(self.method, examples, self.idle))
-        self.examples, self._trims_idle = examples, True
+    def _stretch(self, source: Any, config: Any, start_s: float, end_s: float) -> Clip:
+        require_time_scale(self.preprocessing.time_step_s, "A stretch of a take needs")
+        is_clip = isinstance(source, Clip)
+        clips = [source] if is_clip else self.preprocessing.blocks(self.open(source, config))
+        return cut(end_to_end(clips), start_s, end_s)
 
     # Answering
 
@@ -493,7 +481,8 @@ class Recognizer:
         grammar = header.grammar and Grammar.from_json(header.grammar)
         scene = Scene.from_state(header.scene, stored.room)
         model = cls(restored, header.preprocessing, grammar, header.idle, scene)
-        model.examples, model._from_training = stored.examples, set(header.from_training)
+        model.examples = support.named_apart(stored.examples)
+        model._from_training = set(header.from_training)
         model.trained_on, model._trims_idle = set(header.trained_on), header.trims_idle
         model.thresholds = dict(header.thresholds)
         if model.examples and restored.can_enroll and not restored.defines("restore"):

@@ -13,7 +13,8 @@ def say_saved(recognizer: "rm.Recognizer", path: Path, as_json: bool) -> None:
     if as_json:
         say_json({"model": str(path), "method": method, "classes": classes})
     else:
-        say(f"Wrote {path}: the method {method}, with the classes {', '.join(classes)}.")
+        known = f"the classes {', '.join(classes)}" if classes else "no classes"
+        say(f"Wrote {path}: the method {method}, with {known}.")
 
 
 def timeline_json(timeline: "rm.Timeline") -> dict[str, Any]:

@@ -68,6 +68,12 @@ class Example(Annotations):
     order: tuple[str, ...] | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The take's row of the index: person, aspect_deg, recording and so on."""
+    name: str = ""
+    """Where it came from. No two examples of a model have the same."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It never changes, so copies of a model share it, and what was computed from it."""
+        return self
 
     def crop(self, start_s: float, end_s: float) -> Self:
         """The part from `start_s` to `end_s`, with its events cut and timed from its start."""

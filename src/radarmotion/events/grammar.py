@@ -150,6 +150,35 @@ class Grammar:
                     f"there is no such class. {suggest(name, classes)}"
                 )
 
+    def renamed(self, old: str, new: str | None) -> "Grammar | None":
+        """The grammar once an action has another name, or for None is gone. None if no rule stays.
+
+        An action that is gone passes unseen, so what led to it now leads to what it led to.
+        """
+        if not self.mentions(old):
+            return self
+        gone, names = name_key(old), dict(self._rules.names)
+        followers = {key: set(after) for key, after in self._followers.items()}
+        durations_s = dict(self._rules.durations_s)
+        if new:
+            names[gone] = new
+            if name_key(new) != gone and self.mentions(new):
+                durations_s.pop(gone, None)
+        else:
+            del names[gone]
+            for after in followers.values():
+                after |= followers[gone] if gone in after else set()
+            durations_s.pop(gone, None)
+        leaders: dict[str, list[str]] = {}
+        for key, name in names.items():
+            if listed := _quoted(names[k] for k in names if k in followers.get(key, ())):
+                leaders.setdefault(listed, []).append(name)
+        lines = [f"{_quoted(before)} -> {after}" for after, before in leaders.items()]
+        for key, (shortest_s, longest_s) in durations_s.items():
+            lasts = f"{shortest_s} to {longest_s}" if longest_s < math.inf else f"min {shortest_s}"
+            lines.append(f"{_quoted([names[key]])}: {lasts} s")
+        return Grammar("\n".join(lines), self.source) if lines else None
+
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "source": self.source}
 
@@ -200,3 +229,9 @@ class Grammar:
 
         rows = ((action, leads_to(action), self.duration_text(action)) for action in self.actions)
         return html_table(f"The rules of {self.source}", ("action", "leads to", "lasts"), rows)
+
+
+def _quoted(names: Iterable[str]) -> str:
+    """A list of actions that reads back whatever marks their names hold."""
+    plain = (" ".join(name.split()) for name in names)
+    return ", ".join(f"\u201c{name}\u201d" if '"' in name else f'"{name}"' for name in plain)

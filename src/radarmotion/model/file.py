@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,6 +54,7 @@ class _ExampleNotes(BaseModel):
     events: tuple[Event, ...] | None
     order: tuple[str, ...] | None
     step_s: float | None
+    name: str = ""
 
 
 class _Contents(BaseModel):
@@ -144,7 +146,10 @@ def describe_model(path: PathLike) -> dict[str, Any]:
         mode="json", exclude={"settings", "trained_on", "trims_idle"}
     )
     described["exported"] = model.graph is not None
-    return {"format_version": model.version, **described, "examples": len(model.examples)}
+    counts = Counter(label for example in model.examples for label in example.labels)
+    described["examples"] = len(model.examples)
+    described["examples_by_class"] = dict(sorted(counts.items()))
+    return {"format_version": model.version, **described}
 
 
 def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
@@ -159,7 +164,7 @@ def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
 
 def _example(notes: _ExampleNotes, levels: Mapping[Kind, NDArray[Any]]) -> Example:
     clip = Clip({kind: data.astype(np.float32) for kind, data in levels.items()}, notes.step_s)
-    return Example(clip, notes.label, notes.events, notes.order)
+    return Example(clip, notes.label, notes.events, notes.order, name=notes.name)
 
 
 def _digest(contents: str, tensors: Mapping[str, NDArray[Any]]) -> str:

@@ -173,6 +173,14 @@ class Method(ABC):
         """That part of `predict` alone. Override it if it can be had for less."""
         return self.predict(clips).open_set_score
 
+    def misfits(self) -> Mapping[int, str]:
+        """By their index in the latest `enroll`, the examples that look like another class."""
+        return {}
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give each class its new name. A method that can enrol is enrolled again instead."""
+        self.classes = [names[label] for label in self.classes]
+
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:

@@ -2,12 +2,15 @@
 
 import hashlib
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import wraps
+from pathlib import PureWindowsPath
 from statistics import median_high
 from typing import TypeVar
+from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,6 +24,10 @@ from radarmotion.preprocess.activity import motion_energy, quiet_and_peak, with_
 STILL_ENERGY = 0.04
 STILL_SHARE = 0.2
 """Of the usual motion of its class. The faintest real takes that we know have twice this."""
+SWAY_ENERGY, SWAY_SPEED_SHARE = 0.06, 0.06
+"""What someone who stands a metre away stays under. The speed is a share of the grid's largest."""
+ECHO_LEVEL = 0.2
+MIN_MOVING_STEPS = 3
 
 log = logging.getLogger(__name__)
 
@@ -61,15 +68,47 @@ def require_enough_to_train(examples: Sequence[Example]) -> None:
 
 
 def require_good_names(labels: Collection[object], known: Collection[str]) -> None:
-    by_letters = {name.casefold(): name for name in known}
-    for label in labels:
+    """Refuse what is no text, and a second spelling of a name: `Stand up` beside `stand_up`."""
+    by_spelling = {_spelling(name): name for name in known}
+    for label in sorted(labels, key=str):
         if not (isinstance(label, str) and label.strip()):
             raise DataError(f"Expected some text as the name of a class, but found {label!r}.")
-        if label not in known and (twin := by_letters.get(label.casefold())):
+        if label in known or is_unknown(label):
+            continue
+        if (twin := by_spelling.setdefault(_spelling(label), label)) != label:
             raise DataError(
-                f"The model has a class {twin!r}, and {label!r} differs only in letter case. "
-                "Spell it the same way if it is that class, or choose another name."
+                f"There is a class {twin!r}, and {label!r} differs only in letter case or in what "
+                "parts its words. Spell it the same way if it is that class, or choose another "
+                "name."
             )
+
+
+def _spelling(name: str) -> str:
+    """Single letters keep their case, as in air writing, and numbers keep their sign."""
+    spaced = re.sub(r"(?<=[^\W_])[_-](?=[^\W_])", " ", normalize("NFC", name))
+    return " ".join(spaced.casefold().split()) if len(name) > 1 else name
+
+
+def require_motion(new: Sequence[Example], known: Collection[str], idle: Collection[str]) -> None:
+    """Refuse a new class that shows only rest. `drop_static` has no take to compare it with."""
+    fresh = {label for example in new for label in example.motions(idle)}.difference(known)
+    for label in sorted(fresh):
+        if all(_is_still(example.clip) for example in new if label in example.labels):
+            raise DataError(
+                f"Expected a motion in the first example of {label!r}, but found none, so rest "
+                "would be reported as that class. Record or mark it again. A kind of rest is "
+                "enrolled as an idle class."
+            )
+
+
+def _is_still(clip: Clip) -> bool:
+    """Faint and slow. Someone far away, or seen as a few points, is faint but fast."""
+    kind, levels = clip.overview
+    echoes = levels > ECHO_LEVEL
+    if "velocity" in kind.dims:
+        echoes &= np.abs(np.linspace(-1, 1, levels.shape[1])) > SWAY_SPEED_SHARE
+    is_slow = echoes.any(axis=1).sum() < min(MIN_MOVING_STEPS, len(clip))
+    return bool(is_slow and quiet_and_peak(motion_energy(clip))[1] < SWAY_ENERGY)
 
 
 def require_idle_among(idle: Collection[str], classes: Collection[str]) -> None:
@@ -110,7 +149,7 @@ def _peak_motion(example: Example) -> float:
 
 @once_per_example
 def _report_static(example: Example) -> None:
-    name = example.columns.get("path", "one take")
+    name = example.name or example.columns.get("path", "one take")
     log.warning("Nothing moves in %s, so it is no example of %r.", name, example.labels[0])
 
 
@@ -118,7 +157,24 @@ def _report_static(example: Example) -> None:
 def as_stored(example: Example) -> Example:
     """With the precision of a model file, so that a loaded model equals the saved one."""
     levels = {k: v.astype(np.float16).astype(np.float32) for k, v in example.clip.levels.items()}
-    return replace(example, clip=Clip(levels, example.clip.step_s), columns={})
+    # Folders above the data set say nothing of the take, and should not travel with a model.
+    path = PureWindowsPath(example.columns.get("path", ""))
+    name = example.name or "/".join(path.parts[-1:] if path.anchor else path.parts)
+    return replace(example, clip=Clip(levels, example.clip.step_s), columns={}, name=name)
+
+
+def named_apart(examples: Sequence[Example]) -> list[Example]:
+    """Each with a name of its own. Of those that share one, the earliest keeps it."""
+    taken, seen, named = {example.name for example in examples}, Counter([""]), []
+    for example in examples:
+        name = own = example.name
+        while seen[own] and name in taken:
+            seen[own] += 1
+            name = f"{own} ({seen[own]})" if own else f"example {seen[own] - 1}"
+        seen[own] = seen[own] or 1
+        taken.add(name)
+        named.append(example if name == own else replace(example, name=name))
+    return named
 
 
 @once_per_example
@@ -153,15 +209,32 @@ def sample_per_class(
     return [examples[index] for index in sorted(chosen)]
 
 
-def without(examples: Sequence[Example], label: str) -> list[Example]:
-    """The examples less a class. In a take of several motions, its events become unknown."""
+def relabelled(examples: Sequence[Example], old: str, new: str | None) -> list[Example]:
+    """The examples with a class renamed, or for None less that class.
+
+    In a take that shows other classes too, the events of a class that is gone become unknown.
+    """
+
+    def is_old(label: str) -> bool:
+        return label == old or (is_unknown(label) and is_unknown(old))
+
+    def follow(label: str) -> str:
+        return (new or UNKNOWN) if is_old(label) else label
+
     kept = []
     for example in examples:
-        if label not in example.labels:
+        if not any(map(is_old, example.labels)):
             kept.append(example)
-        elif example.events and any(n != label and not is_unknown(n) for n in example.labels):
-            events = (replace(e, label=UNKNOWN) if e.label == label else e for e in example.events)
-            kept.append(replace(example, label=None, events=tuple(events)))
+        elif new or (example.events and not all(is_unknown(follow(n)) for n in example.labels)):
+            events = example.events and [replace(e, label=follow(e.label)) for e in example.events]
+            kept.append(
+                replace(
+                    example,
+                    label=follow(example.label) if example.label and new else None,
+                    events=None if events is None else tuple(events),
+                    order=example.order and tuple(map(follow, example.order)),
+                )
+            )
     return kept
 
 

@@ -1,7 +1,7 @@
 """What the sequence methods share: windows of 40 slots, evidence from them, and training."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,10 @@ class SequenceMethod(NetworkMethod):
                 "its actions their times."
             )
         self.learn(takes, training)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        super().rename(names)
+        self._background = [names[label] for label in self._background]
 
     def fit_options(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,37 @@
+"""Cutting the stretch that a user marked out of consecutive clips."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+
+MIN_SEGMENT_S = 0.2
+MAX_SEGMENT_S = 30.0
+
+
+def end_to_end(clips: Iterable[Clip], start_s: float = 0.0) -> Iterator[tuple[float, Clip]]:
+    """Each clip with the time at which it starts."""
+    for clip in clips:
+        yield start_s, clip
+        start_s += clip.duration_s
+
+
+def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:
+    if not MIN_SEGMENT_S <= end_s - start_s <= MAX_SEGMENT_S:
+        raise DataError(
+            f"Expected one motion of {MIN_SEGMENT_S:g} to {MAX_SEGMENT_S:g} s, but the marked "
+            f"stretch lasts {end_s - start_s:.2f} s. Mark it again."
+        )
+    pieces = [
+        clip.crop(start_s - at_s, end_s - at_s)
+        for at_s, clip in takewhile(lambda timed: timed[0] < end_s, clips)
+        if min(at_s + clip.duration_s, end_s) - max(at_s, start_s) > clip.nominal_step_s / 2
+    ]
+    covered_s = sum(piece.duration_s for piece in pieces)
+    if not pieces or covered_s < end_s - start_s - 4 * pieces[0].nominal_step_s:
+        raise DataError(
+            f"Only {covered_s:.1f} s of the marked {end_s - start_s:.1f} s is there: the rest is a "
+            "gap, or is no longer kept. Mark a stretch that shows in full."
+        )
+    return Clip.join(pieces)
