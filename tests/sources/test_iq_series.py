@@ -145,7 +145,7 @@ def test_tables_and_sounds_are_takes_only_under_a_carrier(tmp_path):
         ("a.csv", save_lines("{i}"), "one channel"),
         ("a.csv", save_lines("{t},{i}", "time,value\n"), "one channel"),
         ("a.wav", lambda path, z: wavfile.write(path, RATE_HZ, z.real), "one channel"),
-        ("a.csv", save_lines("1,{i},{q},0.5", "Frame #,X,Y,Doppler\n"), "table of points"),
+        ("a.csv", save_lines("1,{i},{q},0.5", "Frame #,X,Y,Z\n"), "table of points"),
         ("a.csv", save_lines("{i},{q},{i},{q},{i}"), "a map or a table of features"),
         ("a.csv", save_lines("{i},{q}", "1,2\n" * 300 + "3,oops\n"), "line 301"),
     ],

@@ -1,5 +1,6 @@
 """Reading users' text files, and writing outputs so that a failure leaves nothing behind."""
 
+import codecs
 import errno
 import os
 import time
@@ -8,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from radarmotion._runtime.file_kinds import FileKind, kind_of
 from radarmotion._runtime.scratch import SCRATCH_NAME, claim, scratch_folder
@@ -49,6 +50,13 @@ def read_text(
     if text is None or "\0" in text:
         raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")
     return text
+
+
+def open_text(path: Path) -> IO[str]:
+    """For long files of numbers, which are spelled alike in every encoding but UTF-16."""
+    with path.open("rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def require_known_version(

@@ -19,8 +19,11 @@ _LIMITS = np.array([100, 100, 20, 40, 1e4], np.float32)
 
 
 def is_possible(values: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """Which rows of (point, field) a radar that watches people could have measured."""
-    return (np.abs(values) <= _LIMITS).all(axis=1)
+    """Which rows of (point, field) a radar that watches people could have measured.
+
+    The last fields may be left out.
+    """
+    return (np.abs(values) <= _LIMITS[: values.shape[1]]).all(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

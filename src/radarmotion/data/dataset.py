@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,9 +12,8 @@ from typing import Any, Self, overload
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number, write_table
-from radarmotion.capture.opening import STREAM_SUFFIXES
 from radarmotion.core.annotations import Annotations
-from radarmotion.core.errors import DataError, Problem
+from radarmotion.core.errors import DataError, Problem, RadarMotionError
 from radarmotion.core.maps import Kind, Maps
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
@@ -25,7 +25,7 @@ from radarmotion.data.patterns import add_pattern_columns
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.labels import read_labels, split_order
 from radarmotion.sources.readers import open_source
-from radarmotion.sources.source import Source, shared_kinds
+from radarmotion.sources.source import KINDS, Source, shared_kinds
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class Entry(Annotations):
     def without_values(self, opened: Source) -> Source:
         """The opened take, but one that opens its files again whenever it is read."""
         read = partial(self._read_again, (opened.settings, opened.all_axes, opened.all_steps))
-        return replace(opened, read=read, recording=None, digest=self._fingerprint)
+        return replace(opened, read=read, recording=None, points=None, digest=self._fingerprint)
 
     def _read_again(self, as_before: object, kinds: Sequence[Kind]) -> Iterator[Maps]:
         opened = self.open()
@@ -107,8 +107,8 @@ class Dataset(Sequence[Entry]):
             add_pattern_columns(rows, pattern)
         if not rows:
             raise DataError(
-                f"Expected recordings, arrays or pictures in {path}, but found none. Give a "
-                "folder with one subfolder a class, or an index.csv with a path column. "
+                f"Expected recordings, points, arrays or pictures in {path}, but found none. "
+                "Give a folder with one subfolder a class, or an index.csv with a path column. "
                 "I/Q series in tables or WAV files need carrier_hz in an axes.json."
             )
         every_row = [columns for columns, _ in rows]
@@ -170,8 +170,11 @@ class Dataset(Sequence[Entry]):
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """The kinds of map that every take offers."""
-        others = [entry for entry in self if entry.path.suffix.lower() not in STREAM_SUFFIXES]
-        return shared_kinds(entry.source for entry in track(others, "Opening takes"))
+        sources = []
+        for entry in track(self, "Opening takes"):
+            with suppress(RadarMotionError):  # Loading reports all such takes together.
+                sources.append(entry.source)
+        return shared_kinds(sources) if sources else KINDS
 
     @cached_property
     def classes(self) -> list[str]:

@@ -18,6 +18,7 @@ from radarmotion.capture.opening import (
 )
 from radarmotion.core.errors import DataError, RadarMotionError
 from radarmotion.events.labels import LABEL_ALIASES, NotLabelsError, read_labels
+from radarmotion.sources.point_files import is_point_file
 from radarmotion.sources.readers import SUFFIXES, is_take, reader_for
 
 INDEX_NAME = "index.csv"
@@ -29,7 +30,7 @@ HIDDEN = (".", "__", "~$", "@")
 ALIASES = LABEL_ALIASES | {"aspect": "aspect_deg", "distance": "distance_m"}
 ALIASES |= dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path")
 
-_KIND_ENDING = re.compile(r"\.(micro-doppler|range-doppler|range-time)$")
+_KIND_ENDING = re.compile(r"\.(micro-doppler|range-doppler|range-time|points)$")
 TOOL_ENDINGS = re.compile(rf"_Raw(_\d+)?$|{_KIND_ENDING.pattern}")
 
 Columns = dict[str, str]
@@ -172,11 +173,11 @@ def take_name(file: Path) -> str:
 
 def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path | None:
     """The label file that has the take's name, if there is one."""
-    for suffix in suffixes:
+    for suffix in (".labels.csv", *suffixes):
         file = take.parent / (take_name(take) + suffix)
         try:
             is_filled = _exists(file) and file != take and file.is_file() and file.stat().st_size
-            labels = read_labels(file) if is_filled else None
+            labels = read_labels(file) if is_filled and not is_point_file(file) else None
         except NotLabelsError:
             continue
         # Any note reads as an order of actions.

@@ -15,6 +15,7 @@ from radarmotion._runtime.files import read_text, require_known_version, until_c
 from radarmotion._runtime.tables import column_name, parse_number
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.maps import Axes, Kind
+from radarmotion.dsp.scene import MOUNT_LIMITS
 
 FILE_NAME = "axes.json"
 FORMAT = "radarmotion-map"
@@ -45,8 +46,10 @@ _LIMITS = {
     "db_per_unit": (1e-6, 1e3),
     "sample_rate_hz": (1.0, 1e7),
     "carrier_hz": (1e8, 1e12),
+    "noise_db": (-300.0, 300.0),
+    **MOUNT_LIMITS,
 }
-_OFTEN_NOTED = ("sample_rate_hz", "carrier_hz", "frame_shape")
+_OFTEN_NOTED = ("sample_rate_hz", "carrier_hz", "frame_shape", "noise_db", *MOUNT_LIMITS)
 """Users note such things under names of their own, and a take that needs one says so."""
 
 
@@ -74,6 +77,11 @@ class AxesDescription:
     """Of range-Doppler frames that were flattened, row by row."""
     sample_rate_hz: float | None = None
     carrier_hz: float | None = None
+    noise_db: float | None = None
+    """The level of silence, in a map that has no noise, such as one made of points."""
+    height_m: float | None = None
+    tilt_deg: float | None = None
+    """Of the radar, as in a `Scene`."""
     is_embedded: bool = False
     """No key: whether this came with the values, so that nothing about them is assumed."""
 
@@ -124,6 +132,7 @@ class AxesDescription:
             range_bins=sizes.get("range", 0),
             range_step_m=self.range_step_m if "range" in sizes else None,
             first_range_m=self.first_range_m if "range" in sizes else 0.0,
+            noise_db=self.noise_db,
         )
 
     def _time_step_s(self, steps: int, name: str) -> float | None:

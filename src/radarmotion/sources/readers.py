@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +15,16 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Map
 from radarmotion.dsp.scene import Scene
-from radarmotion.sources import acconeer, iq_series, map_files, pictures, recordings, signal_tables
-from radarmotion.sources.axes_file import AxesDescription
+from radarmotion.sources import (
+    acconeer,
+    iq_series,
+    map_files,
+    pictures,
+    point_files,
+    recordings,
+    signal_tables,
+)
+from radarmotion.sources.axes_file import AxesDescription, find_description
 from radarmotion.sources.source import Source
 from radarmotion.sources.stored import stored_source
 
@@ -36,8 +45,13 @@ def _is_glasgow(path: Path, config: Any) -> bool:
     return glasgow.is_glasgow_text(path)
 
 
+_RAW = Reader("recording", STREAM_SUFFIXES, recordings.open_raw)
+_POINTS = Reader(
+    point_files.HOLDS, signal_tables.SUFFIXES, point_files.open_points, point_files.is_point_file
+)
 READERS = (
-    Reader("recording", STREAM_SUFFIXES, recordings.open_raw),
+    _POINTS,
+    _RAW,
     Reader("recording", (glasgow.SUFFIX, ".txt"), recordings.open_raw, _is_glasgow, _is_glasgow),
     Reader("map", (".nc",), map_files.open_map),
     Reader("pulsed radar's file", acconeer.SUFFIXES, acconeer.refuse, acconeer.is_acconeer),
@@ -61,14 +75,15 @@ SUFFIXES = tuple(s for reader in READERS for s in reader.suffixes if _LAST_READE
 
 def is_take(path: Path, config: Any = None) -> bool:
     """Whether a file in a data set's folder is one of its takes. Most need not be opened."""
-    reader = _LAST_READERS.get(path.suffix.lower())
-    return reader is not None and path.is_file() and reader.is_take(path, config)
+    if (reader := _LAST_READERS.get(path.suffix.lower())) is None or not path.is_file():
+        return False
+    return reader.is_take(path, config) or _POINTS.accepts(path, config)
 
 
 def reader_for(path: Path, config: Any = None) -> Reader | None:
     """The reader of a file, or of a folder that is one take. None for anything else."""
     if path.is_dir():
-        return READERS[0] if recordings.is_raw(path, config) else None
+        return _RAW if recordings.is_raw(path, config) else None
     suffix = path.suffix.lower()
     return next((r for r in READERS if suffix in r.suffixes and r.accepts(path, config)), None)
 
@@ -76,7 +91,7 @@ def reader_for(path: Path, config: Any = None) -> Reader | None:
 def is_raw(source: Any, config: Any = None) -> bool:
     """Whether a source holds raw samples, from which maps are yet to be made."""
     if isinstance(source, str | os.PathLike):
-        return (reader_for(Path(source), config) or READERS[0]).holds == "recording"
+        return (reader_for(Path(source), config) or _RAW).holds == "recording"
     return isinstance(source, Recording)
 
 
@@ -85,12 +100,11 @@ def open_source(
 ) -> Source:
     """Open a path, a `Recording`, a `Map`, an xarray DataArray or a NumPy array.
 
-    `config` and `scene` are for raw recordings, which are checked as they are opened. `kept` is
-    a model's own scene, whose zone and empty room are passed over for maps that are already made.
+    `config` and `scene` are for points and raw recordings, which are checked as they are opened.
+    `kept` is a model's own scene, of which what cannot apply to this source is passed over.
     """
     scene = scene or Scene()
-    if kept and kept != Scene():
-        scene = scene.over(kept if is_raw(source, config) else Scene(kept.keep_static))
+    kept = kept or Scene()
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):
@@ -98,9 +112,14 @@ def open_source(
         if not path.exists():
             raise DataError(f"There is no file {path}. Check the path.")
         # Streams of raw samples are saved under any name.
-        return (reader_for(path, config) or READERS[0]).open(path, config, scene)
+        reader = reader_for(path, config) or _RAW
+        if reader.holds in (_RAW.holds, _POINTS.holds):
+            stated = find_description(path)
+            scene = scene.over(Scene(height_m=stated.height_m, tilt_deg=stated.tilt_deg))
+        return reader.open(path, config, scene.over(_applicable(kept, reader.holds)))
     if isinstance(source, Recording):
-        return recordings.raw_source(source, scene)
+        return recordings.raw_source(source, scene.over(kept))
+    scene = scene.over(_applicable(kept, "map"))
     if isinstance(source, Map):
         values, description = source.power_db, AxesDescription.of(source.axes)
     elif isinstance(source, np.ndarray) and source.dtype.kind in "biufc":
@@ -118,3 +137,9 @@ def open_source(
             f"{type(source).__name__}."
         )
     return stored_source("the array", StoredArray.of(values), description, scene)
+
+
+def _applicable(kept: Scene, holds: str) -> Scene:
+    if holds == _POINTS.holds:
+        return replace(kept, empty_room=None)
+    return kept if holds == _RAW.holds else Scene(kept.keep_static)

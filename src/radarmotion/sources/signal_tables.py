@@ -1,16 +1,16 @@
 """Text tables of numbers: an I/Q series is read line by line, and anything else is named."""
 
-import codecs
 import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from radarmotion._runtime.arrays import reading
+from radarmotion._runtime.files import open_text
 from radarmotion._runtime.tables import MAX_ROWS_ABOVE_HEADER, column_name, parse_number
 from radarmotion.core.errors import DataError
 from radarmotion.dsp.scene import Scene
@@ -52,7 +52,7 @@ def open_table(path: Path, config: object, scene: Scene) -> Source:
     columns = _iq_columns(head, path)
 
     def rows() -> Iterator[tuple[int, list[str]]]:
-        with reading(path, DataError), _open_text(path) as file:
+        with reading(path, DataError), open_text(path) as file:
             reader = csv.reader(file, delimiter=head.delimiter, skipinitialspace=True)
             for cells in reader:
                 is_row = "".join(cells).strip(" \x1a") and not cells[0].startswith(("#", "%"))
@@ -83,8 +83,8 @@ def _iq_columns(head: _Head, path: Path) -> tuple[int, ...]:
         return pair
     if any(map(_POINTS.search, head.names)):
         raise DataError(
-            f"{path} seems to be a table of points ({', '.join(head.names[:8])}), which cannot be "
-            "read as a take. Give raw samples, an I/Q series or a map."
+            f"{path} seems to be a table of points ({', '.join(head.names[:8])}), but it lacks a "
+            "column. Head them frame or time; x and y, or range and azimuth; and velocity."
         )
     width = min(map(len, head.rows))
     columns = [[row[column] for row in head.rows] for column in range(width)]
@@ -110,7 +110,7 @@ def _rises(column: list[complex | None]) -> bool:
 
 def _head(path: Path) -> _Head | None:
     try:
-        with _open_text(path) as file:
+        with open_text(path) as file:
             text = file.read(HEAD_CHARACTERS)
     except OSError:
         return None
@@ -138,13 +138,6 @@ def _head(path: Path) -> _Head | None:
     is_long = len(rows) >= iq_series.MIN_SAMPLES or len(rows[0]) >= iq_series.MIN_SAMPLES
     is_signal = is_long or any(map(_POINTS.search, names))
     return _Head(delimiter, names, first, rows) if is_signal and not is_ours else None
-
-
-def _open_text(path: Path) -> IO[str]:
-    """Numbers are spelled alike in every encoding but UTF-16."""
-    with path.open("rb") as file:
-        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def _number(cell: str) -> complex | None:

@@ -86,7 +86,8 @@ def stored_source(
         first_step, has_data = 0, False
         units = _UnitCheck(name) if may_be_other_units else None
         for values in stored_blocks():
-            found = {own.kind: padding.blank(values, decibels.push(values))}
+            power_db, has_noise = decibels.push(values), own.noise_db is None
+            found = {own.kind: padding.blank(values, power_db) if has_noise else power_db}
             if units:
                 units.push(found[own.kind], is_last=first_step + len(values) == steps)
             if sums := [kind for kind in kinds if kind != own.kind]:

@@ -1,0 +1,1 @@
+"""Files of points: serial streams of TI boards, visualiser replays and tables."""
