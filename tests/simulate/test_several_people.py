@@ -42,7 +42,7 @@ def test_a_person_shadows_only_who_is_behind_them():
 
 def test_a_wall_gives_ghosts_at_the_mirror_image_and_halfway_there():
     wall = rm.Wall(distance_m=2.83, azimuth_deg=90, reflection=0.5)
-    room = replace(BARE, walls=[wall], beam_width_deg=(360, 360))
+    room = replace(BARE, walls=[wall], beam_width_deg=(360, 360), snr_db=80)
     take = rm.simulate_take([("run", 1.0)], WAVEFORM, room=room)
     person_db, once_db, nothing_db, twice_db = (level_db(take, m) for m in (2, 4, 5, 6))
     # Two paths of 0.5 * 2 / 6 each, and one of 0.25 * (2 / 6) ** 2.
