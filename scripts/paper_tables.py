@@ -1,30 +1,33 @@
 """Tables I to III of the channel-DN4 paper (arXiv 2501.11028), on the simulated multi-aspect study.
 
-Within one person and one distance, each method trains at 0 degrees and is tested 3-way at 90, on
-single range-Doppler frames. The `paper` preset wants a GPU. On a laptop:
+Within one person and one distance, each method trains at 0 degrees to a plateau, and is tested
+3-way at 90, on single range-Doppler frames. The paper can be read in two ways, and both are given.
+With a GPU, and then with patience:
 
+    python scripts/paper_tables.py --out tables --workers 6
     python scripts/paper_tables.py --out tables --preset small --input micro-doppler \\
-        --piece-seconds 2 --minutes 1
+        --pieces 25 --piece-seconds 2
 """
 
-from reproduction import (
-    OTHER_DATA,
-    beside,
-    choose,
-    make_parser,
-    publish,
-    run,
-    simulated,
-    training_options,
-)
+from dataclasses import replace
+from functools import partial
+
+from reproduction import OTHER_DATA, base_for, beside, choose, make_parser, publish, run, simulated
+from table_cells import TRAINING_NOTE, Cell, add_options, fill, mark, steps_text
 
 from radarmotion.cli.options import split_list
-from radarmotion.core.maps import POWER_KINDS, Kind
-from radarmotion.evaluate.report.page import write_report
+from radarmotion.core.maps import Kind
+from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.simulate.plans import Design
 
+READINGS = {
+    "paper": "support and query at 90°, from one take (its section III-A)",
+    "cross": "support at 0° and query at 90° (its section II-B)",
+    "adapt": "support and query at 90°, from different takes",
+}
+SLOW_STEPS = ("dn4", "channel-dn4", "maml")
 # Each column is a heading, then a person, a distance in metres and the shots.
 TABLES = {
     "I": (
@@ -57,20 +60,24 @@ PAPER = {
 }
 
 
-def evaluate_cell(arguments, person, distance_m, shots):
+def study(arguments, distance_m):
     # The people at one distance are one study, so that none is simulated twice.
-    people = 3 if distance_m == 1.2 and "III" in arguments.tables else 1
     design = Design(
         distances_m=[distance_m],
-        people=people,
+        people=3 if distance_m == 1.2 and "III" in arguments.tables else 1,
         takes=arguments.takes,
         duration_s=arguments.seconds,
         seed=arguments.seed,
     )
-    kinds = [Kind(kind) for kind in arguments.input]
+    return simulated(arguments, "multi-aspect", design, [*map(Kind, arguments.input)])
+
+
+def score(arguments, method, person, shots, folder, training):
+    # As in the paper, the two radars' views of one performance are on either side of the split.
+    takes = choose(folder, person=person)
     evaluation = evaluate_methods(
-        choose(simulated(arguments, "multi-aspect", design, kinds), person=person),
-        methods=arguments.method,
+        Dataset(replace(take, columns={**take.columns, "recording": ""}) for take in takes),
+        methods=[method],
         hold_out=["aspect_deg=90"],
         protocols=arguments.protocol,
         ways=3,
@@ -80,68 +87,87 @@ def evaluate_cell(arguments, person, distance_m, shots):
         pieces=arguments.pieces,
         piece_s=arguments.piece_seconds,
         preset=arguments.preset,
-        inputs=kinds,
-        base=arguments.base,
-        **training_options(arguments),
+        inputs=[*map(Kind, arguments.input)],
+        base=base_for(arguments, method),
+        **training,
     )
-    write_report(arguments.out / f"{person}-{distance_m}m.html", evaluation, force=True)
-    return evaluation
+    return evaluation.to_json()["results"]
 
 
-def make_table(number, protocol, methods, rows):
+def accuracy_table(number, protocol, methods, rows):
     title, columns = TABLES[number]
     lines = []
     for method in methods:
-        millions, figures = PAPER.get(method, (None, []))
-        papers = dict(zip(PAPER_CELLS, figures, strict=False)) if protocol == "paper" else {}
-        own = [rows.get((method, protocol, *cell)) for _, *cell in columns]
-        cells = [
-            beside(percent(row["accuracy"], row["ci95"]), papers.get(tuple(cell)))
-            if row
-            else MISSING
-            for row, (_, *cell) in zip(own, columns, strict=True)
-        ]
-        parameters = max((row["parameters"] for row in own if row), default=0) / 1e6
-        lines.append([method, *cells, f"{parameters:.2f}" + (f" [{millions}]" if millions else "")])
-    header = ["Method", *(heading for heading, *_ in columns), "Parameters (M)"]
+        papers = dict(zip(PAPER_CELLS, PAPER.get(method, (None, []))[1], strict=False))
+        lines.append([method])
+        for _, *cell in columns:
+            row = rows.get((method, protocol, *cell))
+            ours = percent(row["accuracy"], row["ci95"]) + mark(row) if row else MISSING
+            lines[-1].append(beside(ours, papers.get(tuple(cell))))
+    header = ["Method", *(heading for heading, *_ in columns)]
     return TextTable(
-        f"Table {number}: {title}; {protocol} protocol, simulated (%)", header, lines, 1
+        f"Table {number}: {title}; {READINGS[protocol]}; simulated (%)", header, lines, 1
     )
+
+
+def training_table(methods, places, rows):
+    trained = {(method, *place): row for (method, _, *place, _), row in rows.items()}
+    lines = []
+    for method in methods:
+        own = [trained.get((method, *place)) for place in places]
+        ours = max((row["parameters"] or 0 for row in own if row), default=0) / 1e6
+        size = f"{ours:.2f}" + (f" [{PAPER[method][0]}]" if method in PAPER else "")
+        lines.append([method, *(steps_text(row) if row else MISSING for row in own), size])
+    header = ["Method", *(f"{person}, {m} m" for person, m in places), "Parameters (M)"]
+    return TextTable("Training steps", header, lines, 1)
 
 
 def main(arguments):
     shots = {}
     for number in arguments.tables:
-        for _, person, distance_m, count in TABLES[number][1]:
-            shots.setdefault((person, distance_m), []).append(count)
-    evaluations = {place: evaluate_cell(arguments, *place, own) for place, own in shots.items()}
+        for _, person, distance_m, _ in TABLES[number][1]:
+            place = person, distance_m
+            shots[place] = [count for *own, count in PAPER_CELLS if tuple(own) == place]
+    studies = {distance_m: partial(study, arguments, distance_m) for _, distance_m in shots}
+    cells = {
+        (method, person, distance_m): Cell(
+            f"{person}-{distance_m}m-{method.replace(':', '.')}",
+            studies[distance_m],
+            partial(score, arguments, method, person, counts),
+            weight=1 + (method in SLOW_STEPS),
+        )
+        for (person, distance_m), counts in shots.items()
+        for method in sorted(arguments.method, key=lambda method: method not in SLOW_STEPS)
+    }
+    names = "protocol preset input takes seconds pieces piece_seconds episodes".split()  # noqa: SIM905
+    done = fill(arguments, [*cells.values()], [getattr(arguments, name) for name in names])
     rows = {
-        (row["method"], row["protocol"], *place, row["shots"]): row
-        for place, evaluation in evaluations.items()
-        for row in evaluation.to_json()["results"]
+        (method, row["protocol"], *place, row["shots"]): row
+        for (method, *place), cell in cells.items()
+        for row in done.get(cell.name, ())
     }
     tables = [
-        make_table(number, protocol, arguments.method, rows)
-        for protocol in dict.fromkeys(key[1] for key in rows)
+        accuracy_table(number, protocol, arguments.method, rows)
+        for protocol in arguments.protocol
         for number in arguments.tables
     ]
+    tables.append(training_table(arguments.method, shots, rows))
     sample = f"{arguments.piece_seconds:g} s" if arguments.piece_seconds else "one frame"
     terms = f"A sample is {sample} of {' and '.join(arguments.input)}; {arguments.preset} preset."
-    publish(arguments.out / "paper_tables.tex", tables, evaluations.values(), [terms, OTHER_DATA])
+    publish(arguments.out / "paper_tables.tex", tables, notes=[terms, TRAINING_NOTE, OTHER_DATA])
 
 
 if __name__ == "__main__":
-    parser = make_parser(__doc__, list(PAPER), minutes=3)
+    parser = make_parser(__doc__, list(PAPER))
+    add_options(parser)
     add = parser.add_argument
     add("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    add("--protocol", type=split_list, default=["paper"], help="add adapt,cross for leak-free ones")
+    add("--protocol", type=split_list, default=["paper", "cross"], help="adapt needs --takes 2")
     add("--preset", default="paper")
-    add(
-        "--input", nargs="+", choices=[str(kind) for kind in POWER_KINDS], default=["range-doppler"]
-    )
-    add("--takes", type=int, default=3, help="of each motion, person and distance")
+    add("--input", nargs="+", choices=[str(kind) for kind in Kind], default=["range-doppler"])
+    add("--takes", type=int, default=1, help="of each motion, person and distance")
     add("--seconds", type=float, default=10, help="the length of a take")
-    add("--pieces", type=int, default=25, help="the samples cut from a take")
+    add("--pieces", type=int, default=100, help="the samples cut from a take")
     add("--piece-seconds", type=float, default=0, help="the length of a sample; 0 for one frame")
     add("--episodes", type=int, default=600)
     run(main, parser)

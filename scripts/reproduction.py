@@ -11,6 +11,7 @@ from radarmotion.core.errors import RadarMotionError
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.report.latex import write_latex
 from radarmotion.evaluate.report.tables import skip_lines
+from radarmotion.model.file import read_model
 from radarmotion.simulate.studies import simulate_study
 
 OTHER_DATA = (
@@ -23,15 +24,15 @@ def numbers(text):
     return [float(item) for item in split_list(text)]
 
 
-def make_parser(description, methods, minutes):
+def make_parser(description, methods, minutes=None):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
     add("--out", type=Path, required=True, help="for studies and results; studies there are reused")
     add("--method", type=split_list, default=methods, help=f"default: {','.join(methods)}")
-    add("--minutes", type=float, help=f"of training, a method and fold; default: {minutes}")
-    add("--steps", type=int, help="of training, instead of --minutes")
+    add("--minutes", type=float, help=f"the most to train a method; default: {minutes}")
+    add("--steps", type=int, help="the most to train a method")
     add("--base", type=Path, help="a model for its method to start from")
     add("--seed", type=int, default=0)
     add("--device", default="auto")
@@ -67,7 +68,15 @@ def beside(ours, papers):
     return ours if papers is None else f"{ours} [{papers:.1f}]"
 
 
-def publish(path, tables, evaluations, notes=()):
+def base_for(arguments, method):
+    return (
+        arguments.base
+        if arguments.base and read_model(arguments.base).header.method == method
+        else None
+    )
+
+
+def publish(path, tables, evaluations=(), notes=()):
     """Print the tables, and write them as LaTeX."""
     stated = [note for evaluation in evaluations for note in evaluation.notes()]
     notes = list(dict.fromkeys([*notes, *stated]))

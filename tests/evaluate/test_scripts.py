@@ -18,4 +18,5 @@ def test_the_first_papers_table_stands_beside_its_own_figures(tmp_path, monkeypa
     assert "simulated" in title and "from other data" in out
     assert protonet.count("±") == own.count("±") == 3 and "[" not in own
     assert all(f"[{figure}]" in protonet for figure in (54.9, 57.2, 63.1))
+    assert "section II-B" in out and len([*tmp_path.glob("cells/*.json")]) == 2
     assert r"\toprule" in (tmp_path / "paper_tables.tex").read_text(encoding="utf-8")

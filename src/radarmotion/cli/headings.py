@@ -11,7 +11,7 @@ SHARED_HEADINGS = {
     "Radar": "--card --serial --wait --stall --max-delay",
     "Data": "--where --pattern --idle --config --zone --empty-room --keep-static",
     "Model": "--model --method --preset --input --base --remove",
-    "Training": "--steps --minutes --batches",
+    "Training": "--steps --minutes --until-plateau --batches",
     "Events": "--grammar --causal --threshold --report-unknown",
     "Computing": "--seed --device --workers --scheduler --cache",
     "Output": "--out --format --features --picture --force --json",

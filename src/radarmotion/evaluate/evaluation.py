@@ -84,6 +84,7 @@ class Evaluation:
                 "parameters": outcome.trained.parameters,
                 "training_s": round(outcome.trained.seconds, 1),
                 "training_steps": outcome.trained.steps,
+                "reached_plateau": outcome.trained.reached_plateau,
                 "untrained": untrained[method],
             }
             rows[cell.task].append({"method": method, **cell.names, **figures, **terms})
@@ -138,7 +139,7 @@ class Evaluation:
 
     def notes(self) -> list[str]:
         """What a reader must know before quoting a figure."""
-        return list(notes_on(self.plan, self.methods(), self.outcomes.values()))
+        return list(notes_on(self.plan, self.methods(), self.outcomes))
 
 
 def _section(results: pd.DataFrame) -> Row:

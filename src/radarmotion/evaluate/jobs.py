@@ -63,6 +63,7 @@ class Job:
             training = Training(
                 steps=request.steps,
                 minutes=request.minutes,
+                until_plateau=request.until_plateau,
                 seed=request.seed,
                 device=request.device,
                 checkpoint=checkpoint,
@@ -72,6 +73,7 @@ class Job:
             trained = Trained(
                 seconds=monotonic() - started_s,
                 steps=sum(map(len, method.losses.values())) if method.losses else None,
+                reached_plateau=method.reached_plateau,
                 was_resumed=was_resumed,
                 parameters=method.parameter_count,
                 losses=method.losses,
@@ -141,6 +143,7 @@ class Job:
         return Store.key(
             self.candidate.identity,
             [request.steps, request.minutes, request.seed, request.device, request.idle],
+            request.until_plateau,
             self.candidate.trains and digest_examples(self._source),
         )
 

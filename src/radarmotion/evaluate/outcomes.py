@@ -20,6 +20,7 @@ class Trained(BaseModel, frozen=True):
     was_resumed: bool = False
     """If so, `seconds` counts only the part after the stop."""
     steps: int | None = 0
+    reached_plateau: bool | None = None
     parameters: int | None = None
     losses: dict[str, list[float]] = {}
 

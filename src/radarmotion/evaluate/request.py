@@ -72,6 +72,7 @@ class Request:
     base: PathLike | None = None
     steps: int | None = None
     minutes: float | None = None
+    until_plateau: bool = False
     device: str = "auto"
     seed: int = 0
     cache: bool | None = None

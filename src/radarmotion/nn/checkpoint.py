@@ -27,6 +27,8 @@ class History:
 
     losses: list[float] = field(default_factory=list)
     elapsed_s: float = 0.0
+    checks: list[float] = field(default_factory=list)
+    """The validation losses, if it trains to a plateau."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,16 @@ class Checkpoint:
             index, moment = key.removeprefix(prefix).split("/")
             moments.setdefault(int(index), {})[moment] = torch.tensor(arrays[key])
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
-        return History(arrays[f"{self.name}/losses"].tolist(), record["elapsed_s"])
+        losses = arrays[f"{self.name}/losses"].tolist()
+        return History(losses, record["elapsed_s"], record.get("checks", []))
 
     def save(self, history: History) -> None:
         records, arrays = self._read()
-        records[self.name] = {"identity": self.identity, "elapsed_s": history.elapsed_s}
+        records[self.name] = {
+            "identity": self.identity,
+            "elapsed_s": history.elapsed_s,
+            "checks": history.checks,
+        }
         arrays |= to_arrays(self.network, f"{self.name}/weights/")
         arrays[f"{self.name}/losses"] = np.array(history.losses)
         for index, moments in self.optimizer.state_dict()["state"].items():

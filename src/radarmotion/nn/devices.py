@@ -33,6 +33,11 @@ def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """Move a small tensor, without waiting for the work that a CUDA GPU has queued."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def is_quicker_in_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
     if device.type == "cuda":

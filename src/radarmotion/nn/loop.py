@@ -20,14 +20,14 @@ from radarmotion.model.method import Training
 from radarmotion.nn.checkpoint import Checkpoint, History
 from radarmotion.nn.devices import ProcessGroup, device_of, precision
 from radarmotion.nn.digests import digest_arrays, digest_examples
+from radarmotion.nn.plateau import Loss, Plateau
 from radarmotion.nn.weights import seeded, to_arrays
 
 logger = logging.getLogger(__name__)
 
-Loss = Callable[[np.random.Generator], Tensor]
-
 CHECKPOINT_EVERY_S = 15.0
 WARM_UP_SHARE = 0.04
+VALIDATION_BATCHES = 4
 
 
 @one_blas_thread()
@@ -44,6 +44,7 @@ def fit(
     mixed_precision: bool = False,
     max_gradient_norm: float | None = None,
     examples: Sequence[Example] | None = None,
+    plateau: Plateau | None = None,
 ) -> list[float]:
     """Train `network` with AdamW, and return the loss at each step.
 
@@ -64,6 +65,8 @@ def fit(
         mixed_precision: Use bfloat16 where the hardware makes that quicker.
         max_gradient_norm: Clip the gradients to this norm.
         examples: These tie a checkpoint to its data. Failing them, the first batch's loss does.
+        plateau: Ends the run before its limits, and takes the place of the cosine. It is left
+            with its checks.
     """
     limits = _Limits.of(training, usual_steps)
     processes = ProcessGroup(training.device)
@@ -85,10 +88,12 @@ def fit(
             }
             checkpoint = Checkpoint(training.checkpoint, name, identity, network, optimizer)
 
-        def rate(share: float) -> float:
-            return learning_rate * (_cosine(share) if schedule == "cosine" else 1.0)
+        def rate(step: int, share: float) -> float:
+            if schedule == "constant":
+                return learning_rate
+            return learning_rate * (plateau.rate(step, share) if plateau else _cosine(share))
 
-        return run.train(name, limits, rate, max_gradient_norm, checkpoint)
+        return run.train(name, limits, rate, max_gradient_norm, checkpoint, plateau)
     finally:
         network.zero_grad()
         network.to(home).eval()
@@ -153,9 +158,10 @@ class _Run:
         self,
         name: str,
         limits: _Limits,
-        rate: Callable[[float], float],
+        rate: Callable[[int, float], float],
         max_gradient_norm: float | None,
         checkpoint: Checkpoint | None,
+        plateau: Plateau | None,
     ) -> list[float]:
         history = checkpoint.resume() if checkpoint else History()
         if not self.processes.agree_on(len(history.losses)):
@@ -165,14 +171,23 @@ class _Run:
             )
         if history.losses:
             logger.info("Resuming the training of %s after step %d.", name, len(history.losses))
-        share, saved_s = limits.share_done(history), history.elapsed_s
+        if plateau:
+            plateau.checks = history.checks
+
+        def share_done() -> float:
+            early = plateau.share_done(len(history.losses)) if plateau else 0.0
+            return max(limits.share_done(history), early)
+
+        share, saved_s = share_done(), history.elapsed_s
         with progress.task(f"Training {name}", 100) as advance:
             advance(100 * share)
             started_s = monotonic() - history.elapsed_s
             while share < 1:
                 self._backward(history, started_s)
-                self._update(rate(share), max_gradient_norm)
-                before, share = share, limits.share_done(history)
+                self._update(rate(len(history.losses) - 1, share), max_gradient_norm)
+                if plateau and len(history.losses) % plateau.every == 0:
+                    history.checks.append(self._validate(plateau.loss))
+                before, share = share, share_done()
                 if share == 1 or history.elapsed_s - saved_s >= CHECKPOINT_EVERY_S:
                     saved_s = history.elapsed_s
                     if checkpoint and self.processes.index == 0:
@@ -185,6 +200,15 @@ class _Run:
         with _restoring_buffers(self.network):
             return self._batch_loss(0, 0, mixed_precision=False).item()
 
+    @torch.no_grad()
+    def _validate(self, loss: Loss) -> float:
+        self.network.eval()
+        rngs = np.random.default_rng(self.seed).spawn(VALIDATION_BATCHES)
+        mean = torch.stack([loss(rng) for rng in rngs]).mean(0, keepdim=True)
+        self.network.train()
+        self.processes.average([mean])
+        return mean.item()
+
     def _batch_loss(self, step: int, batch: int, mixed_precision: bool) -> Tensor:
         rng = np.random.default_rng([self.seed, step, batch])
         device = self.processes.device
@@ -192,26 +216,26 @@ class _Run:
         with seeded(int(rng.integers(2**63)), device), precision(device, mixed_precision):
             return self.loss(rng)
 
-    def _accumulate(self, step: int, batches: range) -> float:
+    def _accumulate(self, step: int, batches: range) -> Tensor:
         """Leave the batches' mean gradient in the network, and return their mean loss."""
-        value, buffers, moved = 0.0, list(self.network.buffers()), []
+        parts, buffers, moved = [], list(self.network.buffers()), []
         for batch in batches:
             # Each batch moves the norms' statistics from one start, as in a process of its own.
             with _restoring_buffers(self.network):
                 part = self._batch_loss(step, batch, self.mixed_precision) / len(batches)
                 part.backward()
                 moved.append([buffer.clone() for buffer in buffers])
-            value += part.item()
+            parts.append(part.detach().float())
         for buffer, *each in zip(buffers, *moved, strict=True):
             buffer.copy_(torch.stack(each).mean(0) if buffer.is_floating_point() else each[0])
-        return value
+        return torch.stack(parts).sum()
 
     def _backward(self, history: History, started_s: float) -> None:
         step, processes = len(history.losses), self.processes
         self.optimizer.zero_grad()
-        value = self._accumulate(step, range(processes.index, self.batches, processes.count))
+        loss = self._accumulate(step, range(processes.index, self.batches, processes.count))
         # The time is shared too, so that all processes follow one schedule and stop together.
-        shared = torch.tensor([value, monotonic() - started_s], device=processes.device)
+        shared = torch.stack([loss, torch.full_like(loss, monotonic() - started_s)])
         gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
         statistics = [b for b in self.network.buffers() if b.is_floating_point()]
         processes.average([shared, *gradients, *statistics])

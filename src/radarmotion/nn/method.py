@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -14,8 +14,12 @@ from radarmotion.core.examples import Example
 from radarmotion.core.maps import Kind
 from radarmotion.model.method import Method, State, Training
 from radarmotion.nn.devices import device_of, pick_device
-from radarmotion.nn.loop import Loss, fit
+from radarmotion.nn.loop import fit
+from radarmotion.nn.plateau import Loss, Plateau, hold_back
 from radarmotion.nn.weights import load_arrays, seeded, to_arrays
+
+PLATEAU_STEPS = 10
+"""With no limit given, a plateau is sought for this many times the usual steps."""
 
 
 class NetworkMethod(Method):
@@ -23,6 +27,8 @@ class NetworkMethod(Method):
 
     presets = ("small", "paper")
     input_choices: ClassVar[tuple[Kind, ...]] = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER)
+    check_every: ClassVar[int] = 100
+    """The steps between two looks at the validation loss."""
     _network: nn.Module | None = None
     _is_trained = False
 
@@ -57,7 +63,7 @@ class NetworkMethod(Method):
         """Build a network from the seed. It inherits every trained weight whose shape fits."""
         trained = self.network.state_dict() if self._is_trained else {}
         self.build(training.seed, training.device)
-        fresh, self.losses = self.network.state_dict(), {}
+        fresh, self.losses, self.reached_plateau = self.network.state_dict(), {}, None
         fitting = {name: old for name, old in trained.items() if old.shape == fresh[name].shape}
         self.network.load_state_dict(fitting, strict=False)
 
@@ -65,7 +71,7 @@ class NetworkMethod(Method):
         self,
         name: str,
         network: nn.Module,
-        loss: Loss,
+        loss_on: Callable[[Sequence[Example]], Loss],
         examples: Sequence[Example],
         training: Training,
         share: float = 1.0,
@@ -73,13 +79,20 @@ class NetworkMethod(Method):
         """Train a network for a share of the limits, so that several get no more time than one."""
         options, steps, minutes = self.fit_options(), training.steps, training.minutes
         if steps is None and minutes is None:
-            steps = options["usual_steps"]
+            steps = options["usual_steps"] * (PLATEAU_STEPS if training.until_plateau else 1)
         training = replace(
             training,
             steps=steps and math.ceil(round(steps * share, 6)),
             minutes=minutes and minutes * share,
         )
-        self.losses[name] = fit(network, loss, training, name=name, examples=examples, **options)
+        plateau = None
+        if training.until_plateau:
+            examples, held = hold_back(examples)
+            plateau = Plateau(loss_on(held), self.check_every)
+        options |= {"name": name, "examples": examples, "plateau": plateau}
+        self.losses[name] = fit(network, loss_on(examples), training, **options)
+        if plateau and self.reached_plateau is not False:
+            self.reached_plateau = plateau.reached_at is not None
         self._is_trained = True
 
     def state(self) -> State:

@@ -1,15 +1,18 @@
 """What a reader must know before quoting a figure."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.folds import TAKES
 from radarmotion.evaluate.outcomes import Outcome, Row
 from radarmotion.evaluate.plan import Plan
 from radarmotion.evaluate.request import Protocol
 
 
-def notes_on(plan: Plan, methods: Sequence[Row], outcomes: Collection[Outcome]) -> Iterator[str]:
-    request = plan.request
+def notes_on(
+    plan: Plan, methods: Sequence[Row], by_cell: Mapping[tuple[str, Cell], Outcome]
+) -> Iterator[str]:
+    request, outcomes = plan.request, by_cell.values()
     if plan.cells[0].protocol is Protocol.SAVED:
         unknown = "with `unknown` as a miss" if plan.answers_unknown else "with `unknown` off"
         yield "These are the scores of the model as it is saved."
@@ -19,12 +22,18 @@ def notes_on(plan: Plan, methods: Sequence[Row], outcomes: Collection[Outcome]) 
         limits = [f"{request.steps:,} steps"] if request.steps else []
         limits += [f"{request.minutes:g} min"] if request.minutes else []
         limit = " or ".join(limits) or "each method's usual number of steps"
+        if request.until_plateau:
+            limit = "until the validation loss stops falling" + f", or {limit}" * bool(limits)
         times = ", ".join(f"{m['method']} {m['training_s'] or 0:.0f} s" for m in methods)
         yield f"Training for each held-out group: {limit}. Mean time taken: {times}."
     else:
         yield "Training: none (0 s). Examples are only enrolled."
     if untrained := [row["method"] for row in methods if row["untrained"]]:
         yield f"Untrained, and so scored with random weights: {', '.join(untrained)}."
+    if short := {
+        m: None for (m, _), own in by_cell.items() if own.trained.reached_plateau is False
+    }:
+        yield f"Too short: training met its limit before a plateau for {', '.join(short)}."
     if any(outcome.trained.was_resumed for outcome in outcomes):
         yield "Where training resumed after a stop, its time counts from there."
     if request.base:

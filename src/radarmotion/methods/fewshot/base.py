@@ -1,7 +1,8 @@
 """What the seven methods of the channel-DN4 paper (arXiv 2501.11028) share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -15,9 +16,10 @@ from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.fewshot.pictures import Pictures
 from radarmotion.methods.fewshot.settings import PRESETS, FewShotSettings
 from radarmotion.model.method import Episode, Scores, State, Training
+from radarmotion.model.support import content_hash
 from radarmotion.nn.conv64f import BLOCKS, PerInputEncoder, conv64f
+from radarmotion.nn.devices import send
 from radarmotion.nn.first_block import CHANNELS
-from radarmotion.nn.loop import Loss
 from radarmotion.nn.method import NetworkMethod
 from radarmotion.nn.sampling import BalancedSampler, number_classes
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -25,7 +27,12 @@ from radarmotion.preprocess.preprocessing import Preprocessing
 Fitted = TypeVar("Fitted")
 """What a method makes of a support set: prototypes, a head or adapted weights."""
 
+Objective = Callable[[BalancedSampler[Tensor], np.random.Generator], Tensor]
+"""Draws a batch from a sampler, and gives its loss."""
+
 BATCH_SIZE = 32
+CACHED_PIXELS = 1 << 26
+"""Of the training pictures, which stay on the network's device once they are made."""
 CALIBRATION_EPISODES = 4
 LABEL_SMOOTHING = 0.08
 """For calibration. Training takes are often told apart without error, and would otherwise ask
@@ -36,7 +43,10 @@ _TEMPERATURE_KEY, _SUPPORT_KEYS = "sharpness", ("support.pictures", "support.lab
 
 
 class EpisodeBatch(NamedTuple):
-    """One training episode: the supports' pictures, then the queries', with classes from 0."""
+    """One training episode: the supports' pictures, then the queries', with classes from 0.
+
+    The supports' labels stay on the CPU, where they can be counted without waiting for a GPU.
+    """
 
     pictures: Tensor
     support_labels: Tensor
@@ -57,6 +67,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
     fuses_inputs = True
     step_cost: ClassVar[float] = 1.0
     """The time of a training step beside DN4's. It divides the preset's usual steps."""
+    check_every = 25
     learns_its_scale: ClassVar[bool] = False
     network: nn.ModuleDict
 
@@ -73,7 +84,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
 
     @abstractmethod
     def fit_support(self, features: Tensor, labels: Tensor) -> Fitted:
-        """What `score_queries` needs of a support set. `labels` holds every class from 0 up."""
+        """What `score_queries` needs of a support set. `labels`, on the CPU, count from 0."""
 
     @abstractmethod
     def score_queries(self, fitted: Fitted, features: Tensor) -> Tensor:
@@ -94,9 +105,9 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         scale = 1.0 if self.learns_its_scale else self.settings.score_scale
         return nn.functional.cross_entropy(scale * scores, episode.query_labels)
 
-    def objective(self, sampler: BalancedSampler[Tensor], seed: int) -> tuple[nn.Module, Loss]:
+    def objective(self, classes: int, seed: int) -> tuple[nn.Module, Objective]:
         """What to train, and its loss. By default, the network on episodes."""
-        return self.network, lambda rng: self.episode_loss(self._draw_episode(sampler, rng))
+        return self.network, lambda *draw: self.episode_loss(self._draw_episode(*draw))
 
     @classmethod
     def preferred_inputs(cls, preset: str | None, offered: Sequence[Kind]) -> Sequence[Kind]:
@@ -127,7 +138,15 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
     def train(self, examples: Sequence[Example], training: Training) -> None:
         """Train from the seed, or fine-tune weights that were trained or restored before."""
         pictures = self.pictures
-        sampler = BalancedSampler(examples, lambda _, e, i: pictures.one(e.clip, i), pictures.count)
+
+        @lru_cache(CACHED_PIXELS // (len(self.inputs) * pictures.side**2))
+        def picture(example: Example, frame: int) -> Tensor:
+            return send(pictures.one(example.clip, frame), self.device)
+
+        def sampling(some: Sequence[Example]) -> BalancedSampler[Tensor]:
+            return BalancedSampler(some, lambda _, *sample: picture(*sample), pictures.count)
+
+        sampler = sampling(examples)
         fewest, scarcest = min(zip(sampler.sizes, sampler.classes, strict=True))
         if len(sampler.classes) < 2 or fewest < 2:
             raise DataError(
@@ -135,7 +154,10 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
                 f"{len(sampler.classes)}, and {scarcest!r} has {fewest}. Record more, or enrol."
             )
         self.begin_training(training)
-        self.fit_network(self.name, *self.objective(sampler, training.seed), examples, training)
+        network, loss = self.objective(len(sampler.classes), training.seed)
+        self.fit_network(
+            self.name, network, lambda some: partial(loss, sampling(some)), examples, training
+        )
         self._calibrate(sampler, np.random.default_rng(training.seed))
         self._refit_support()
 
@@ -151,18 +173,20 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         logits = [np.empty((0, len(self.classes)), np.float32)]
         for start in range(0, len(clips), BATCH_SIZE):
             views = self._embed_queries(clips[start : start + BATCH_SIZE])
-            logits.append(self._logits(self._raw_scores(self._fitted, views), views))
+            logits.append(self._logits(self._raw_scores(self._fitted, views).cpu().numpy(), views))
         return np.concatenate(logits)
 
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
-        """As `enroll` and `predict` for each episode, but every example is embedded only once."""
+        """As `enroll` and `predict` for each episode, but every clip is embedded only once."""
         queries = sorted({i for episode in episodes for i in episode.query})
         clips = [examples[i].clip for i in queries]
         views = dict(zip(queries, self._embed_queries(clips), strict=True))
         supports = {i for episode in episodes for i in episode.support}
-        shots = {i: views[i][0] for i in supports if len(views.get(i, ())) == 1}
+        # A take that is both support and query may come as two examples.
+        made = {content_hash(examples[i]): own[0] for i, own in views.items() if len(own) == 1}
+        shots = {i: made[key] for i in supports if (key := content_hash(examples[i])) in made}
         missing = sorted(supports - shots.keys())
         middles = (self.pictures.middle(examples[i].clip) for i in missing)
         shots.update(zip(missing, self._embed_each(middles), strict=True))
@@ -183,14 +207,18 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         `shots` has the features of each support's one picture, `views` those of each query's
         pictures, and `labels` the class numbers of each episode's supports.
         """
-        for episode, numbers in zip(episodes, labels, strict=True):
+
+        @torch.no_grad()
+        def scores(episode: Episode, numbers: list[int]) -> Tensor:
+            if not len(episode.query):
+                return torch.empty(0, max(numbers) + 1)
             supports = torch.stack([shots[i] for i in episode.support])
-            with torch.no_grad():
-                fitted = self.fit_support(supports, torch.tensor(numbers, device=self.device))
-            if len(episode.query):
-                yield self._raw_scores(fitted, [views[i] for i in episode.query])
-            else:
-                yield np.empty((0, max(numbers) + 1), np.float32)
+            fitted = self.fit_support(supports, torch.tensor(numbers))
+            return self._raw_scores(fitted, [views[i] for i in episode.query])
+
+        waiting = map(scores, episodes, labels)
+        while queued := list(islice(waiting, BATCH_SIZE)):  # A GPU is waited for once a batch.
+            yield from (own.cpu().numpy() for own in queued)
 
     def state(self) -> State:
         arrays = {**super().state().arrays, _TEMPERATURE_KEY: np.array([self._inverse_temperature])}
@@ -208,8 +236,10 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         self, sampler: BalancedSampler[Tensor], rng: np.random.Generator
     ) -> EpisodeBatch:
         settings = self.settings
-        pictures, *labels = sampler.episode(settings.ways, settings.shots, settings.queries, rng)
-        return EpisodeBatch(*(part.to(self.device) for part in (torch.stack(pictures), *labels)))
+        pictures, supports, queries = sampler.episode(
+            settings.ways, settings.shots, settings.queries, rng
+        )
+        return EpisodeBatch(torch.stack(pictures), supports, send(queries, self.device))
 
     def _episode_scores(self, episode: EpisodeBatch, features: Tensor) -> Tensor:
         supports, queries = episode.split(features)
@@ -235,7 +265,7 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         if self._support:
             pictures, labels = self._support
             features = torch.stack(self._embed_each(pictures))
-            self._fitted = self.fit_support(features, labels.to(self.device))
+            self._fitted = self.fit_support(features, labels)
 
     @torch.no_grad()
     def _calibrate(self, sampler: BalancedSampler[Tensor], rng: np.random.Generator) -> None:
@@ -253,9 +283,9 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
         self._inverse_temperature = float(factors[np.abs(np.array(confidences) - wanted).argmin()])
 
     @torch.no_grad()
-    def _raw_scores(self, fitted: Fitted, views: list[Tensor]) -> Floats:
+    def _raw_scores(self, fitted: Fitted, views: list[Tensor]) -> Tensor:
         batches = torch.cat(views).split(BATCH_SIZE)
-        return torch.cat([self.score_queries(fitted, batch) for batch in batches]).cpu().numpy()
+        return torch.cat([self.score_queries(fitted, batch) for batch in batches])
 
     def _logits(self, scores: Floats, views: list[Tensor]) -> Floats:
         """Each clip's logits, from the mean score of its pictures."""
@@ -269,6 +299,6 @@ class FewShotMethod(NetworkMethod, Generic[Fitted]):
 
 def class_means(features: Tensor, labels: Tensor) -> Tensor:
     """The (class, ...) mean features of each class: its prototype."""
-    counts = torch.bincount(labels)
+    counts, labels = (send(part, features.device) for part in (torch.bincount(labels), labels))
     sums = features.new_zeros(len(counts), *features.shape[1:]).index_add(0, labels, features)
     return sums / counts.view(-1, *[1] * (features.ndim - 1))

@@ -11,6 +11,7 @@ from radarmotion.methods.fewshot.base import FewShotMethod
 from radarmotion.methods.fewshot.matching import NEIGHBOURS, match, merge_nearest, nearest
 from radarmotion.model.method import Episode
 from radarmotion.nn.conv64f import conv64f
+from radarmotion.nn.devices import send
 
 CACHED_VALUES = 1 << 22
 """Queries are taken in groups, so that the cache of pairs holds no more similarities than this."""
@@ -32,7 +33,7 @@ class DN4(FewShotMethod[Pools]):
 
     def fit_support(self, features: Tensor, labels: Tensor) -> Pools:
         ends = torch.bincount(labels).cumsum(0) * features.shape[1]
-        in_order = features.index_select(0, labels.argsort(stable=True))
+        in_order = features.index_select(0, send(labels.argsort(stable=True), features.device))
         return in_order.flatten(0, 1), [0, *ends.tolist()]
 
     def score_queries(self, pools: Pools, features: Tensor) -> Tensor:

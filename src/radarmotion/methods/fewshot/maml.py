@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from radarmotion.methods.fewshot.base import EpisodeBatch, FewShotMethod
+from radarmotion.nn.devices import send
 
 INNER_STEPS = 5
 INNER_RATE = 0.01
@@ -48,7 +49,7 @@ class MAML(FewShotMethod[MetaLearner]):
         weights = {name: p.detach().requires_grad_() for name, p in encoder.named_parameters()}
         statistics = {name: buffer.clone() for name, buffer in encoder.named_buffers()}
         head = features.new_zeros(int(labels.max()) + 1, self.feature_count, requires_grad=True)
-        chunks = -(-len(labels) // MAX_SUPPORTS)
+        chunks, labels = -(-len(labels) // MAX_SUPPORTS), send(labels, features.device)
         for step in range(INNER_STEPS):
             chunk = slice(step % chunks, None, chunks)
             with torch.enable_grad():

@@ -95,9 +95,12 @@ def _search_in_tiles(
             width = max(1, TILE_SIMILARITIES // (stop - start))
             for first in range(0, len(queries), width):
                 tile = slice(first, first + width)
-                top = (queries[tile] @ supports[start:stop].T).topk(NEIGHBOURS)
-                values[group, :, tile] = top.values.T
-                rows[group, :, tile] = top.indices.T + start
+                similarities = queries[tile] @ supports[start:stop].T
+                # Each maximum reads the tile once, where `topk` selects by radix in many passes.
+                for rank in range(NEIGHBOURS):
+                    values[group, rank, tile], winners = similarities.max(dim=1)
+                    rows[group, rank, tile] = winners + start
+                    similarities.scatter_(1, winners[:, None], -torch.inf)
 
 
 @njit(inline="always")

@@ -21,6 +21,7 @@ from radarmotion.model.method import State, Training
 from radarmotion.model.windows import WindowedEvidence
 from radarmotion.nn.method import NetworkMethod
 from radarmotion.nn.pictures import spectrograms
+from radarmotion.nn.plateau import Loss
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 MAX_SLOT_STEPS = 1000
@@ -109,8 +110,12 @@ class SequenceMethod(NetworkMethod):
         share: float = 1.0,
     ) -> None:
         """Train one network on windows of `takes`, for a share of the whole time."""
-        sampler = WindowSampler(takes, self.window_steps, self.slot_steps, self.settings.batch)
-        self.fit_network(name, network, lambda rng: loss(sampler.draw(rng)), takes, training, share)
+
+        def loss_on(some: Sequence[Example]) -> Loss:
+            sampler = WindowSampler(some, self.window_steps, self.slot_steps, self.settings.batch)
+            return lambda rng: loss(sampler.draw(rng))
+
+        self.fit_network(name, network, loss_on, takes, training, share)
 
     def symbols(self, window: Example) -> NDArray[np.int64]:
         """The paper's label for each slot of a window that has events."""

@@ -4,13 +4,20 @@ Where the data has only a spectrogram, each of its columns stands for a frame.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from torch import Tensor, nn
 
+from radarmotion.core.examples import Example
 from radarmotion.core.maps import Kind
 from radarmotion.methods.sequence.pca_svm import PCAProjection
-from radarmotion.methods.sequence.single_action import LSTMClassifier, SingleActionMethod
+from radarmotion.methods.sequence.single_action import (
+    LSTMClassifier,
+    SingleActionMethod,
+    augmenting,
+    on_samples,
+)
 from radarmotion.model.method import Training
 from radarmotion.nn.sampling import BalancedSampler
 from radarmotion.nn.weights import seeded
@@ -60,10 +67,11 @@ class PCALSTM(FrameMethod):
         self._components = PCAProjection(self.channels * self.rows, self.latent_size)
         return self.with_encoder(nn.Sequential(nn.Flatten(), self._components))
 
-    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
-        pictures, _ = self.draw(sampler, np.random.default_rng(training.seed), PCA_SAMPLES)
+    def learn(self, examples: Sequence[Example], training: Training, share: float = 1.0) -> None:
+        rng = np.random.default_rng(training.seed)
+        pictures, _ = self.draw(augmenting(examples), rng, PCA_SAMPLES)
         self._components.fit(_frames_of(pictures).flatten(1), training.seed)
-        super().learn(sampler, training, share)
+        super().learn(examples, training, share)
 
 
 class CAELSTM(FrameMethod):
@@ -99,15 +107,17 @@ class CAELSTM(FrameMethod):
             nn.ConvTranspose2d(channels // 2, 1, 4, stride=2, padding=1),
         )
 
-    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
+    def learn(self, examples: Sequence[Example], training: Training, share: float = 1.0) -> None:
         with seeded(training.seed):
             autoencoder = nn.Sequential(self.network.encoder, self._make_decoder())
         autoencoder.to(self.device)
 
-        def loss(rng: np.random.Generator) -> Tensor:
+        def loss(sampler: BalancedSampler, rng: np.random.Generator) -> Tensor:
             frames = _frames_of(self.draw(sampler, rng, AUTOENCODER_BATCH_SIZE)[0])
             return nn.functional.mse_loss(autoencoder(frames)[:, :, : frames.shape[2]], frames)
 
         first_share = share * AUTOENCODER_SHARE
-        self.fit_network("autoencoder", autoencoder, loss, sampler.examples, training, first_share)
-        super().learn(sampler, training, share - first_share)
+        self.fit_network(
+            "autoencoder", autoencoder, on_samples(loss), examples, training, first_share
+        )
+        super().learn(examples, training, share - first_share)

@@ -1,13 +1,15 @@
 """Principal components of the picture into a support vector machine: the paper's [10]."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from radarmotion._runtime.progress import track
-from radarmotion.methods.sequence.single_action import BATCH_SIZE, SingleActionMethod
+from radarmotion.core.examples import Example
+from radarmotion.methods.sequence.single_action import BATCH_SIZE, SingleActionMethod, augmenting
 from radarmotion.model.method import Training
-from radarmotion.nn.sampling import BalancedSampler
 
 SAMPLES = 64 * BATCH_SIZE
 """Augmented clips to fit on, in the `small` preset. Any of them may become a support vector."""
@@ -80,7 +82,7 @@ class PCASVM(SingleActionMethod):
         features = self.channels * self.rows * self.columns * self.scale
         return OneVsRestSVM(features, 48 * self.scale, SAMPLES * self.scale, len(self.classes))
 
-    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
+    def learn(self, examples: Sequence[Example], training: Training, share: float = 1.0) -> None:
         rng = np.random.default_rng(training.seed)
-        pictures, labels = self.draw(sampler, rng, len(self.network.supports))
+        pictures, labels = self.draw(augmenting(examples), rng, len(self.network.supports))
         self.network.fit(pictures, labels, training.seed)

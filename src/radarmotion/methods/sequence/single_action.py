@@ -1,6 +1,7 @@
 """What the paper's comparisons on single actions share: one label for one picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,8 @@ from radarmotion.methods.sequence.settings import RANGE_BINS, channels_of
 from radarmotion.model.method import Training
 from radarmotion.nn.method import NetworkMethod
 from radarmotion.nn.pictures import spectrograms
-from radarmotion.nn.sampling import BalancedSampler
+from radarmotion.nn.plateau import Loss
+from radarmotion.nn.sampling import BalancedSampler, number_classes
 from radarmotion.preprocess.activity import active_steps
 from radarmotion.preprocess.augment import augment
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -60,18 +62,17 @@ class SingleActionMethod(NetworkMethod):
         return torch.cat(pictures), torch.cat(labels)
 
     def train(self, examples: Sequence[Example], training: Training) -> None:
-        sampler = BalancedSampler(examples, lambda rng, example, _: augment(example, rng).clip)
-        self.classes = sampler.classes
+        self.classes = number_classes(examples)[0]
         self.begin_training(training)
-        self.learn(sampler, training)
+        self.learn(examples, training)
 
-    def learn(self, sampler: BalancedSampler, training: Training, share: float = 1.0) -> None:
-        def loss(rng: np.random.Generator) -> Tensor:
+    def learn(self, examples: Sequence[Example], training: Training, share: float = 1.0) -> None:
+        def loss(sampler: BalancedSampler, rng: np.random.Generator) -> Tensor:
             pictures, labels = self.draw(sampler, rng, BATCH_SIZE)
             logits, labels = self.network(pictures), labels.to(self.device)
             return nn.functional.cross_entropy(logits, labels, label_smoothing=0.05)
 
-        self.fit_network(self.name, self.network, loss, sampler.examples, training, share)
+        self.fit_network(self.name, self.network, on_samples(loss), examples, training, share)
 
     @torch.no_grad()
     def score(self, clips: Sequence[Clip]) -> Floats:
@@ -95,6 +96,15 @@ class LSTMClassifier(nn.Module):
         outputs, _ = self.lstm(self.norm(features).transpose(1, 2))
         # The mean over time keeps an action that idle time follows from being forgotten.
         return self.head(outputs.mean(dim=1))
+
+
+def augmenting(examples: Sequence[Example]) -> BalancedSampler[Clip]:
+    return BalancedSampler(examples, lambda rng, example, _: augment(example, rng).clip)
+
+
+def on_samples(loss: Callable[..., Tensor]) -> Callable[[Sequence[Example]], Loss]:
+    """A loss of a sampler and a generator, in the form that `fit_network` takes."""
+    return lambda examples: partial(loss, augmenting(examples))
 
 
 def _motion_of(clip: Clip) -> Clip:
