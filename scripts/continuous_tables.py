@@ -27,7 +27,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.evaluate.candidates import make_candidates
 from radarmotion.evaluate.jobs import Job
-from radarmotion.evaluate.report.tables import TextTable, percent
+from radarmotion.evaluate.report.tables import MISSING, TextTable, percent
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.events.labels import write_labels
 from radarmotion.simulate.mocap import read_motion
@@ -181,7 +181,7 @@ def stream_table(title, results):
             method,
             row["held_out"],
             *(percent(row[key]) for key in ("frame_accuracy", "f1_25", "f1_50", "edit")),
-            f"{row['boundary_error_s'] or np.nan:.2f}",
+            MISSING if row["boundary_error_s"] is None else f"{row['boundary_error_s']:.2f}",
             f"{row['false_events_per_hour']:.0f}",
             steps_text(row),
         ]
@@ -265,6 +265,6 @@ if __name__ == "__main__":
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="the folder that holds the sets")
     add("--sets", nargs="+", choices=SETS, default=list(SETS))
-    add("--takes", type=int, default=120, help="the streams of each actor")
+    add("--takes", type=int, default=96, help="the streams of each actor")
     add("--preset", default="small", help="paper needs a GPU")
     run(main, parser)

@@ -131,7 +131,8 @@ def drop_static(examples: Sequence[Example], idle: Collection[str]) -> list[Exam
     """Less the takes whose performer missed the cue. They would make rest count as their class."""
     peaks: dict[str, dict[Example, float]] = defaultdict(dict)
     for example in examples:
-        if len(labels := set(example.labels)) == 1 and is_motion(label := labels.pop(), idle):
+        labels = set(example.labels) if len(example.clip) > 1 else set()  # A frame may be still.
+        if len(labels) == 1 and is_motion(label := labels.pop(), idle):
             peaks[label][example] = _peak_motion(example)
     still = set()
     for own in peaks.values():
