@@ -72,7 +72,7 @@ def main(arguments):
         for row in done[cell.name]
     )
     if len(results):
-        groups = {name: own for name, own in results.groupby("group")}
+        groups = dict(list(results.groupby("group")))
         parts = groups | {"everybody": results} if len(groups) > 1 else groups
         tables = [make_table(title, own, arguments.method) for title, own in parts.items()]
         publish(arguments.out / "trained_comparison.tex", tables)

@@ -140,6 +140,7 @@ class Recognizer(EditableModel):
         idle: Iterable[str] = (),
         steps: int | None = None,
         minutes: float | None = None,
+        until_plateau: bool = False,
         seed: int = 0,
         device: str = "auto",
         batches: int = 1,
@@ -158,6 +159,8 @@ class Recognizer(EditableModel):
             idle: Classes to learn, but never report in a stream.
             steps: The most steps. With no limit given, the method's usual number.
             minutes: The most time.
+            until_plateau: Whether the papers' methods hold a fifth of the takes back, and stop
+                once their loss on those no longer falls.
             seed: The same seed and steps give the same model.
             device: `auto`, `cpu`, `cuda`, `cuda:N`, `mps` or `xpu`.
             batches: How many batches a step averages.
@@ -168,6 +171,7 @@ class Recognizer(EditableModel):
         training = Training(
             steps=steps,
             minutes=minutes,
+            until_plateau=until_plateau,
             seed=seed,
             device=device,
             batches=batches,

@@ -10,8 +10,8 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import load_examples
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.methods.sequence import pca_svm
-from radarmotion.model.registry import METHODS
-from radarmotion.nn import devices
+from radarmotion.model.registry import METHODS, method_class
+from radarmotion.nn import devices, loop
 from radarmotion.recognizer import Recognizer
 from tests.evaluate.toy import write_study
 from tests.nn.stand_in import DEVICE, StandIn
@@ -50,8 +50,12 @@ def test_the_stand_in_refuses_what_a_gpu_refuses():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_model_trained_there_answers_as_it_does_on_the_cpu(study, device, method, tmp_path):
+def test_a_model_trained_there_answers_as_on_the_cpu(study, device, method, tmp_path, monkeypatch):
     options = {"steps": 1, "checkpoint": tmp_path / "checkpoint", "device": device}
+    if method != "default":
+        options["until_plateau"] = True
+        monkeypatch.setattr(method_class(method), "check_every", 1)
+        monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
     Recognizer.train(study, method, **options).save(tmp_path / "model.safetensors")
     there, here = (
         Recognizer.load(tmp_path / "model.safetensors", device=d) for d in (device, "cpu")

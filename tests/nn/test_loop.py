@@ -7,8 +7,10 @@ import torch
 from radarmotion.core.errors import ModelError, RadarMotionError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Event
 from radarmotion.model.method import Training
 from radarmotion.nn import loop
+from radarmotion.nn.plateau import Plateau, hold_back
 from radarmotion.nn.weights import load_arrays, to_arrays
 from tests.nn.toy import make_network, train
 
@@ -62,6 +64,43 @@ def test_a_stopped_run_of_two_networks_resumes_to_the_same_result(tmp_path, monk
         run(tmp_path / "run", stop_after(15))
     # Five batches are too few to start again.
     np.testing.assert_equal(run(tmp_path / "run", stop_after(5)), run(None, lambda: None))
+
+
+def falling_until(last_step):
+    steps = []
+    falls = Plateau(lambda rng: torch.tensor(100.0 - min(len(steps), last_step)), every=2)
+    return {"plateau": falls, "before_batch": lambda: steps.append(None)}
+
+
+@pytest.mark.parametrize(
+    ("last_gain", "reached_at", "taken"), [(8, 20, 25), (48, 72, 90), (99, None, 95)]
+)
+def test_training_cools_down_after_a_plateau_or_meets_its_limit(last_gain, reached_at, taken):
+    options = falling_until(last_gain)
+    assert len(train(make_network(), Training(steps=95), **options)) == taken
+    assert options["plateau"].reached_at == reached_at
+
+
+def test_a_run_to_a_plateau_resumes_with_its_checks(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+
+    def run(checkpoint, **options):
+        level = Plateau(lambda rng: torch.tensor(1.0), every=1)
+        return train(make_network(), Training(checkpoint=checkpoint), plateau=level, **options)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "run", before_batch=stop_after(6))
+    assert run(tmp_path / "run") == run(None)
+
+
+def test_what_is_held_back_is_the_end_of_each_class_or_of_a_long_take():
+    clip = Clip({Kind.MICRO_DOPPLER: np.zeros((100, 2), np.float32)}, 0.1)
+    clips = [Example(clip, label) for label in "a" * 15 + "b" * 4]
+    assert hold_back(clips) == (clips[:12] + clips[15:17], clips[12:15] + clips[17:])
+    [kept], [held] = hold_back([Example(clip, events=(Event(1, 2, "a"), Event(8.5, 9, "b")))])
+    assert (len(kept.clip), kept.labels, held.events) == (80, ("a",), (Event(0.5, 1, "b"),))
+    with pytest.raises(RadarMotionError, match="found 3 of b"):
+        hold_back(clips[:-1])
 
 
 @pytest.mark.parametrize("change", ["seed", "steps", "settings", "starting weights", "data"])

@@ -63,6 +63,8 @@ Input = Annotated[Text, option("--input KIND[,KIND]", KIND_NAMES, offers=KINDS)]
 Base = Annotated[File, option("--base MODEL", "Start from this model.")]
 Steps = Annotated[Count, option("--steps N", "Train for this many steps.", min=0)]
 Minutes = Annotated[Number, option("--minutes M", "Train for this long.", min=0)]
+_PLATEAU = "Stop the papers' methods once their loss on held-back takes stops falling."
+UntilPlateau = Annotated[bool, option("--until-plateau", _PLATEAU)]
 _PROTOCOL = "adapt (the default), cross, paper or supervised."
 _PROTOCOLS = offering(values.PROTOCOLS)
 Protocols = Annotated[

@@ -18,7 +18,6 @@ _HOLD_OUT = "Each value in turn, or these together. Repeatable. By default perso
 _UNENROLLED = "The share of classes to leave unenrolled, for `unknown`."
 _PIECE = "The length of a piece; 0 for one frame."
 _SPLICE = "Join held-out single motions into N test sequences."
-_PLATEAU = "Stop the papers' methods once their loss on held-back examples stops falling."
 _BASE = "Start from this model's weights and preprocessing, not its examples. See also `score`."
 
 
@@ -43,7 +42,7 @@ def command(
     base: Annotated[File, option("--base MODEL", _BASE)] = None,
     steps: options.Steps = None,
     minutes: options.Minutes = None,
-    until_plateau: Annotated[bool, option("--until-plateau", _PLATEAU)] = False,
+    until_plateau: options.UntilPlateau = False,
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
