@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from radarmotion.core.antennas import Antennas
+from radarmotion.core.errors import ConfigError
 from radarmotion.core.notebook import html_table
 
 SPEED_OF_LIGHT_M_S = 299_792_458.0
@@ -38,6 +40,7 @@ class Waveform:
         adc_start_s: From the start of the ramp to its first sample.
         is_complex: Whether the samples have I and Q.
         has_image_band: TI's "complex 2x": only the positive half of the spectrum holds ranges.
+        antennas: Where they are, if that is known. Points need it.
     """
 
     start_frequency_hz: float
@@ -52,6 +55,7 @@ class Waveform:
     adc_start_s: float = 0.0
     is_complex: bool = True
     has_image_band: bool = False
+    antennas: Antennas | None = None
 
     def __post_init__(self) -> None:
         # Settings from JSON or MATLAB come as lists and floats.
@@ -59,10 +63,39 @@ class Waveform:
         for name in ("samples", "loops", "rx"):
             if isinstance(count := getattr(self, name), float) and count.is_integer():
                 object.__setattr__(self, name, int(count))
+        if (known := self.antennas) and (
+            len(known.rx) != self.rx or max(self.tx_masks, default=0) >> len(known.tx)
+        ):
+            raise ConfigError(
+                f"The antenna layout has {len(known.tx)} TX and {len(known.rx)} RX, but the "
+                f"waveform uses TX {max(self.tx_masks).bit_length()} and {self.rx} RX. Name the "
+                "right board, or give the receivers that are on as `rx_mask` under [antennas]."
+            )
 
     @property
     def slots(self) -> int:
         return len(self.tx_masks)
+
+    @property
+    def slot_period_s(self) -> float:
+        return (self.antennas and self.antennas.slot_period_s) or self.loop_period_s / self.slots
+
+    @property
+    def sees_azimuth(self) -> bool:
+        """Whether its samples give points."""
+        return bool(self.antennas and self.antennas.angles(self.tx_masks))
+
+    def require_azimuth(self) -> None:
+        if not self.sees_azimuth:
+            raise ConfigError(f"Points need angles, but this config has {self._angles_text()}.")
+
+    def _angles_text(self) -> str:
+        if self.antennas:
+            angles = " and ".join(self.antennas.angles(self.tx_masks))
+            return angles or "none, as it tells no two antennas apart from side to side"
+        if self.rx * len(set(self.tx_masks)) == 1:
+            return "none, with one antenna"
+        return "none until its board is named (see docs/formats.md, Antennas)"
 
     @property
     def centre_frequency_hz(self) -> float:
@@ -141,6 +174,7 @@ class Waveform:
             "timing": f"a frame every {period_ms:.4g} ms, duty cycle {self.duty_cycle:.1%}",
             "range": f"up to {self.max_range_m:.3g} m, in steps of {self.range_resolution_m:.3g} m",
             "speed": f"up to {top_m_s:.3g} m/s, in steps of {step_m_s:.3g} m/s",
+            "angles": self._angles_text(),
         }
 
     def _repr_html_(self) -> str:

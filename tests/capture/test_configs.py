@@ -101,7 +101,7 @@ def test_the_low_power_part_needs_four_lanes(tmp_path):
 def test_shipped_configs_suit_their_boards(name):
     config, text = read_config(name), SHIPPED_CONFIGS[name].read_text()
     assert config.problems == ()
-    assert ("\nbpmCfg" in text) == (name == "whole-body-60ghz")
+    assert ("\nbpmCfg" in text) == (name in ("whole-body-60ghz", "room-60ghz"))
     if "60ghz" in name:
         assert int(config.waveform.slope_hz_per_s / (2.7e9 * 900e6 / 2**26)) % 2 == 0
 

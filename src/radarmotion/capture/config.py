@@ -79,6 +79,13 @@ def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, 
     """`config`, judged by a take's JSON: a wrong slope or timing leaves no trace in the samples."""
     difference = _difference(saved, config)
     if difference is None:
+        own, kept = config.waveform.antennas, saved.waveform.antennas
+        if kept and not own and config.waveform.tx_masks == saved.waveform.tx_masks:
+            config = config.with_antennas(kept)
+        elif kept and own and own.height_m is None:
+            config = config.with_antennas(
+                replace(own, height_m=kept.height_m, tilt_deg=own.tilt_deg or kept.tilt_deg)
+            )
         return replace(config, ignored=config.ignored | saved.ignored), []
     if config.base and config.waveform.frame_bytes == saved.waveform.frame_bytes:
         return config, []  # A TOML file that was written to correct it.

@@ -26,7 +26,7 @@ MAX_CONFIG_BYTES = 16 << 20
 Parsed = RadarConfig | TakeNotes | CaptureSettings
 
 _TOML = re.compile(
-    r"^[ \t]*(\[[ \t]*(waveform|layout)[ \t]*\]|base[ \t]*=|waveform\.)", re.I | re.M
+    r"^[ \t]*(\[[ \t]*(waveform|layout|antennas)[ \t]*\]|base[ \t]*=|waveform\.)", re.I | re.M
 )
 _CODE_FENCE = re.compile(r"^```.*$", re.M)
 _JSON_TEXT = r'("(?:[^"\\]|\\.)*+"?)'

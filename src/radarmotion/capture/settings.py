@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from radarmotion.capture.layout import Layout
+from radarmotion.core.antennas import Antennas
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.core.notebook import html_table
 from radarmotion.waveform import Row, Waveform
@@ -109,6 +110,9 @@ class RadarConfig:
 
     def with_layout(self, **changes: object) -> Self:
         return replace(self, layout=replace(self.layout, **changes))  # type: ignore[arg-type]
+
+    def with_antennas(self, antennas: Antennas | None) -> Self:
+        return replace(self, waveform=replace(self.waveform, antennas=antennas))
 
     def with_problems(self, *problems: Problem) -> Self:
         return replace(self, problems=(*self.problems, *problems))

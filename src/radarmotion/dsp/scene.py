@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Self
@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from radarmotion.capture.dialects.fields import Table, to_number
-from radarmotion.capture.dialects.own import parse_waveform
+from radarmotion.capture.dialects.own import parse_waveform, waveform_values
 from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
@@ -42,7 +42,7 @@ class EmptyRoom:
 
     def check(self, waveform: Waveform) -> None:
         """Refuse a waveform whose cells are not the ones that were measured."""
-        for name in (field.name for field in fields(Waveform)):
+        for name in waveform_values(waveform):
             ours, theirs = getattr(self.waveform, name), getattr(waveform, name)
             # A log holds the chip's rounded values where a .cfg file holds the ones asked for.
             is_close = isinstance(ours, float) and math.isclose(ours, theirs, rel_tol=0.002)
@@ -99,6 +99,11 @@ class Scene:
         own = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
         return replace(kept, **own)
 
+    def mounted(self, waveform: Waveform) -> "Scene":
+        """This scene, with the radar's height and tilt from its config unless they are given."""
+        own = waveform.antennas
+        return self.over(Scene(height_m=own.height_m, tilt_deg=own.tilt_deg)) if own else self
+
     def to_state(self) -> tuple[dict[str, Any], dict[str, Floats]]:
         """The scene as JSON values and named arrays, for a model's file."""
         # JSON has no infinity, which a zone that is open at its far end may hold.
@@ -110,7 +115,9 @@ class Scene:
             for framing, levels in (room.levels.items() if room else ())
             for name, array in zip(_LEVELS, levels, strict=True)
         }
-        waveform = room and asdict(room.waveform) | {"tx_masks": list(room.waveform.tx_masks)}
+        waveform = room and waveform_values(room.waveform) | {
+            "tx_masks": list(room.waveform.tx_masks)
+        }
         return values | {"empty_room": waveform}, arrays
 
     @classmethod

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Floats
-from radarmotion.dsp._simd.range_doppler import RangeDopplerFft
+from radarmotion.dsp._simd.range_doppler import Kept, RangeDopplerFft
 from radarmotion.dsp.framing import FLOOR_POWER, Framing
 from radarmotion.waveform import Waveform
 
@@ -42,25 +42,31 @@ class Spectra:
         """(step, slot, rx, velocity, range). Later slots keep the phase that motion adds."""
         channels = (self._waveform.slots, self._waveform.rx)
         out = np.empty((len(frames) * self.windows, *channels, *self.cells), np.complex64)
-        return self._fill(frames, out)
+        self.power(frames, kept=(out, np.empty((len(out), self.cells[1]), np.float32)))
+        return out
 
-    def power(self, frames: Frames, out: Floats | None = None) -> Floats:
-        """(step, velocity, range): the mean over all channels, which are never stored."""
-        shape = (len(frames) * self.windows, *self.cells)
-        return self._fill(frames, np.empty(shape, np.float32) if out is None else out)
-
-    def _fill(self, frames: Frames, out: NDArray) -> NDArray:
+    def power(
+        self,
+        frames: Frames,
+        out: Floats | None = None,
+        kept: Kept | None = None,
+    ) -> Floats:
+        """(step, velocity, range): the mean over all channels, which are stored only in `kept`."""
+        if out is None:
+            out = np.empty((len(frames) * self.windows, *self.cells), np.float32)
         settings = (self._framing, self._keep_static)
-        _planned(self._waveform, frames.word_map, *settings).fill(frames.words, out)
+        _planned(self._waveform, frames.word_map, *settings).fill(frames.words, out, kept)
         if frames.lost is None:
             return out
         from radarmotion.dsp.repair import repaired_spectra  # SciPy is slow to import.
 
         for frame in np.flatnonzero(frames.lost.any(axis=(1, 2))):
             cube, lost = frames[frame : frame + 1].cube()[0], frames.lost[frame]
-            spectra = repaired_spectra(cube, lost, self._waveform, *settings)
+            repaired = repaired_spectra(cube, lost, self._waveform, *settings)
             steps = slice(frame * self.windows, (frame + 1) * self.windows)
-            out[steps] = spectra if np.iscomplexobj(out) else _mean_power(spectra)
+            out[steps] = _mean_power(repaired)
+            if kept:
+                kept[0][steps] = repaired
         return out
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.dsp.crowd import Crowd
+from radarmotion.dsp.detection import Detections, PointFinder, standing_out
 from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor, windowed
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
 from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
+from radarmotion.dsp.point_maps import PointStream
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.series import Series, in_windows
 from radarmotion.dsp.spectra import Spectra
@@ -41,7 +44,7 @@ class MapStream:
         shared: dict[Framing, dict[Kind, Axes]] = {}
         for kind, axes in self.axes.items():
             shared.setdefault(choose_framing(waveform, kind), {})[kind] = axes
-        self._chains = [_Chain(windowed(waveform), *each, scene) for each in shared.items()]
+        self._chains = [_Chain(waveform, *each, scene) for each in shared.items()]
         self._waveform = waveform
         self._series = Series(waveform) if waveform.is_one_series else None
 
@@ -94,12 +97,20 @@ class _Steps(NamedTuple):
     """(step, velocity, range)"""
     profiles: Floats
     power_db: dict[Kind, Floats]
+    detections: dict[int, Detections]
+    """By their first step, if points are asked for."""
 
     @classmethod
     def join(cls, blocks: list["_Steps"]) -> "_Steps":
-        power, profiles, maps = zip(*blocks, strict=True)
+        power, profiles, maps, _ = zip(*blocks, strict=True)
+        firsts = accumulate(map(len, power), initial=0)
+        found = {
+            first + step: each
+            for block, first in zip(blocks, firsts, strict=False)
+            for step, each in block.detections.items()
+        }
         power_db = {kind: np.concatenate([each[kind] for each in maps]) for kind in maps[0]}
-        return cls(np.concatenate(power), np.concatenate(profiles), power_db)
+        return cls(np.concatenate(power), np.concatenate(profiles), power_db, found)
 
 
 class _Chain:
@@ -108,8 +119,11 @@ class _Chain:
     def __init__(
         self, waveform: Waveform, framing: Framing, axes: dict[Kind, Axes], scene: Scene
     ) -> None:
+        self._finder = PointFinder(waveform, scene) if Kind.POINTS in axes else None
+        waveform = windowed(waveform)
         step_s = waveform.frame_period_s / len(framing.starts)
-        self._axes, self._scene = axes, scene
+        self._point_maps = PointStream(step_s, axes.keys() & {Kind.POINTS}, scene.mounted(waveform))
+        self._axes, self._scene = {k: v for k, v in axes.items() if k is not Kind.POINTS}, scene
         self._spectra = Spectra(waveform, scene.keep_static, framing)
         self._zone = scene.zone_bins(waveform)
         self._gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
@@ -127,6 +141,7 @@ class _Chain:
             np.empty((steps, velocities, ranges), np.float32),
             np.empty((steps, 2, ranges), np.float32),
             {kind: np.empty([sizes[dim] for dim in kind.dims], np.float32) for kind in self._axes},
+            {},
         )
 
     def measure(self, frames: Frames, split: bool) -> _Steps:
@@ -136,7 +151,12 @@ class _Chain:
 
         def measure_share(start: int, stop: int) -> None:
             steps = slice(start * windows, stop * windows)
-            self._spectra.power(frames[start:stop], block.power[steps])
+            if self._finder:
+                block.detections[start] = self._finder.measure(
+                    frames[start:stop], block.power[steps]
+                )
+            else:
+                self._spectra.power(frames[start:stop], block.power[steps])
             if self._scene.empty_room:
                 self._scene.empty_room.remove(block.power[steps])
             self._survey(block, steps)
@@ -170,13 +190,16 @@ class _Chain:
         return block
 
     def finish(self, block: _Steps, is_last: bool) -> Maps:
-        power, profiles, power_db = self._without_steady_movers(block, is_last)
+        power, profiles, power_db, detections = self._without_steady_movers(block, is_last)
         motion, centres = self._gate.follow(profiles)
         crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
         for kind in power_db.keys() & FROM_GATE:
             _to_decibels(FROM_GATE[kind](self._gate, power, centres), power_db[kind])
         first, self._next_step = self._next_step, self._next_step + len(power)
-        return {kind: Map(power_db[kind], self._axes[kind], first, crowded) for kind in power_db}
+        maps = {kind: Map(power_db[kind], self._axes[kind], first, crowded) for kind in power_db}
+        if self._finder:
+            maps |= self._point_maps.push(standing_out(detections, power, first))
+        return maps
 
 
 def _level_outside(power: Floats, zone: slice) -> None:

@@ -5,6 +5,7 @@ receivers, so a whole frame is one product of a (chirp, path) and a (path, sampl
 phase follows each path chirp by chirp; its strength and beat frequency hold for the frame.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -37,62 +38,124 @@ class Paths:
     """(frame, node, path)"""
     amplitudes: Array
     """(frame, path), relative to 1 square metre straight ahead at the reference range."""
-    sin_azimuth: Array
-    """(frame, path): the sine of the angle at which each meets the row of antennas."""
+    leaving: Array
+    """(frame, left or up, path): the cosines of the direction in which each leaves the radar."""
+    arriving: Array
 
 
-def trace(target: Target, times_s: Array, room: Room) -> Paths:
+def trace(target: Target, times_s: Array, room: Room, tilt_deg: float = 0.0) -> Paths:
     """The direct paths, and those that touch the floor on one of their two legs."""
     seen = target.scatterers(times_s, np.array([0, 0, room.radar_height_m], np.float32))
     x, y, z = seen.positions_m[X], seen.positions_m[Y], seen.positions_m[Z]
     middle, level_m2 = times_s.shape[1] // 2, x * x + y * y
 
-    def leg(points: slice, above_m: Array) -> tuple[Array, Array]:
+    tilt = math.radians(tilt_deg)
+
+    def leg(points: slice, above_m: Array) -> tuple[Array, Array, Array]:
         ranges_m = np.sqrt(level_m2[..., points] + above_m**2)
-        azimuth = np.arctan2(y[:, middle, points], x[:, middle, points])
-        elevation = np.arctan2(above_m[:, middle], np.sqrt(level_m2[:, middle, points]))
+        ahead_m, left_m, up_m = x[:, middle, points], y[:, middle, points], above_m[:, middle]
+        if tilt:
+            cos, sin = math.cos(tilt), math.sin(tilt)
+            ahead_m, up_m = ahead_m * cos - up_m * sin, up_m * cos + ahead_m * sin
+        azimuth = np.arctan2(left_m, ahead_m)
+        elevation = np.arctan2(up_m, np.sqrt(ahead_m * ahead_m + left_m * left_m))
+        direction = np.stack([left_m, up_m], 1) / np.maximum(ranges_m[:, middle, None], 1e-3)
         across, up = np.radians(room.beam_width_deg).tolist()
         gain = np.exp2(-4 * ((azimuth / across) ** 2 + (elevation / up) ** 2))
         spread = REFERENCE_RANGE_M / np.maximum(ranges_m[:, middle], NEAREST_RANGE_M)
-        return ranges_m, np.sqrt(_SIDELOBES + (1 - _SIDELOBES) * gain) * spread
+        return ranges_m, np.sqrt(_SIDELOBES + (1 - _SIDELOBES) * gain) * spread, direction
 
-    ranges_m, reach = leg(slice(None), z - room.radar_height_m)
-    sin_azimuth = y[:, middle] / np.maximum(ranges_m[:, middle], 1e-3)
-    direct = (ranges_m + seen.extra_range_m, seen.amplitudes * reach**2, sin_azimuth)
+    ranges_m, reach, direction = leg(slice(None), z - room.radar_height_m)
+    direct = (ranges_m + seen.extra_range_m, seen.amplitudes * reach**2, direction, direction)
     if not room.floor_reflection:
         return Paths(*direct)
     some = slice(None, None, _BOUNCE_EVERY)
-    bounce_ranges_m, bounce_reach = leg(some, -z[..., some] - room.radar_height_m)
+    bounce_ranges_m, bounce_reach, downward = leg(some, -z[..., some] - room.radar_height_m)
     # Out by the floor and back directly, or the other way round: twice, in opposite phase.
     share = -2 * room.floor_reflection * _BOUNCE_EVERY**0.5
+    # The scatterers take turns to stand for each of the two. A row of antennas cannot tell.
+    leaving, arriving = direction[..., some].copy(), direction[..., some].copy()
+    leaving[:, 1, ::2], arriving[:, 1, 1::2] = downward[:, 1, ::2], downward[:, 1, 1::2]
     bounced = (
         direct[0][..., some] + (bounce_ranges_m - ranges_m[..., some]) / 2,
         share * (seen.amplitudes * reach)[:, some] * bounce_reach,
-        sin_azimuth[:, some],
+        leaving,
+        arriving,
     )
     return Paths(*(np.concatenate(pair, -1) for pair in zip(direct, bounced, strict=True)))
+
+
+class _AntennaArray:
+    """The antennas, with places to the left and up in half wavelengths.
+
+    Without a layout, the transmitters in use continue one row of receivers without gaps.
+    """
+
+    def __init__(self, waveform: Waveform) -> None:
+        masks, rx = waveform.tx_masks, waveform.rx
+        if antennas := waveform.antennas:
+            self.codes, gains = antennas.codes(masks), antennas.gains
+            self.tx, places = (
+                antennas.half_wavelengths(each, waveform.wavelength_m) * [-1, 1]
+                for each in (antennas.tx, antennas.rx)
+            )
+        else:
+            bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in masks])
+            self.codes = bits[:, bits.any(0)]
+            gains = np.ones((max(self.codes.shape[1], 1), rx))
+            self.tx = np.outer(rx * np.arange(self.codes.shape[1]), [1, 0])
+            places = np.outer(np.arange(rx), [1, 0])
+        self.tilt_deg = antennas.tilt_deg if antennas else 0.0
+        self.rx_gains = None
+        """(slot, 1, rx, 1), unless they are all one."""
+        if (gains != 1).any():
+            first = self.codes.argmax(1)
+            self.rx_gains = (gains / gains[:, :1])[first, None, :, None].astype(np.complex64)
+            self.codes = self.codes * gains[:, 0]
+        # `unfold` needs receivers that mirror each other, so mirrored ones are added if need be.
+        places = places - places.mean(0)
+        places = (
+            places if np.allclose(places, -places[::-1]) else np.vstack([places, -places[::-1]])
+        )
+        self.rx = len(places)
+        samples = np.arange(waveform.samples) - (waveform.samples - 1) / 2
+        basis = np.column_stack([np.tile(samples, self.rx), places.repeat(len(samples), 0)])
+        self.sample_basis = basis[: (len(basis) + 1) // 2, : 2 + bool(antennas)].astype(np.float32)
+        """The first half of (rx, sample), counted from the middle of the array and of the sweep.
+
+        That refers a chirp's phase to the centre frequency, and makes the second half conjugate.
+        """
+
+    def slot_gains(self, leaving: Array) -> NDArray[np.complex64]:
+        """(frame, slot, path)"""
+        turns = -np.pi * self.tx[:, :, None]
+        phases = (turns[:, 0] * leaving[:, :1] + turns[:, 1] * leaving[:, 1:]).astype(np.float32)
+        return np.matmul(self.codes, np.cos(phases) + 1j * np.sin(phases), dtype=np.complex64)
 
 
 class _Echo:
     """The echo of one target in some frames."""
 
-    def __init__(self, target: Target, waveform: Waveform, room: Room, frames: range) -> None:
+    def __init__(
+        self, target: Target, waveform: Waveform, array: _AntennaArray, room: Room, frames: range
+    ) -> None:
         active_s = waveform.loops * waveform.loop_period_s
         # An odd count has one in the middle of the frame, where strengths are taken.
         nodes = 3 + 2 * int(active_s * target.nodes_per_s / 2 + 0.4)
         starts_s = np.array(frames)[:, None] * waveform.frame_period_s
-        paths = trace(target, starts_s + (chebpts1(nodes) + 1) * active_s / 2, room)
-        self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, nodes)
-        self._sample_basis = _sample_basis(waveform.rx, waveform.samples)
+        paths = trace(target, starts_s + (chebpts1(nodes) + 1) * active_s / 2, room, array.tilt_deg)
+        spread = round(waveform.loop_period_s / waveform.slot_period_s, 9)
+        self._chirp_basis = _chirp_basis(waveform.loops, waveform.slots, spread, nodes)
+        self._sample_basis = array.sample_basis
 
         # Whole cycles go before precision is lost to them.
         cycles = paths.ranges_m * np.float64(2 / waveform.wavelength_m)
         cycles = (cycles - np.rint(cycles[:, :1])).astype(np.float32)
-        slot_gains = _tx_steering(waveform, paths.sin_azimuth)
+        slot_gains = array.slot_gains(paths.leaving)
         self._chirp_cycles = cycles[:, None] + np.angle(slot_gains)[:, :, None] / (2 * np.pi)
         bins = paths.ranges_m.mean(1) / waveform.range_resolution_m
-        self._sample_cycles = np.stack([bins / waveform.samples, -paths.sin_azimuth / 2], 1)
-        self._sample_cycles = self._sample_cycles.astype(np.float32)
+        terms = [bins[:, None] / waveform.samples, -paths.arriving / 2]
+        self._sample_cycles = np.concatenate(terms, 1, dtype=np.float32)
         # The receiver's low-pass filter stops echoes from beyond the last bin.
         passed = np.clip((1 - bins / waveform.range_bins) / 0.03, 0, 1)
         gain = 2 * 10 ** (room.snr_db / 10) / (waveform.samples * waveform.loops)
@@ -115,30 +178,11 @@ class _Echo:
 
 
 @cache
-def _chirp_basis(loops: int, slots: int, nodes: int) -> Array:
+def _chirp_basis(loops: int, slots: int, slots_that_fit: float, nodes: int) -> Array:
     """(slot, loop, node): interpolates from the Chebyshev nodes of a frame to its chirps."""
-    chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots) * 2 / loops - 1
+    chirps = (np.arange(loops) + np.arange(slots)[:, None] / slots_that_fit) * 2 / loops - 1
     to_terms = np.linalg.inv(chebvander(chebpts1(nodes), nodes - 1))
     return np.ascontiguousarray(chebvander(chirps, nodes - 1) @ to_terms, np.float32)
-
-
-@cache
-def _sample_basis(rx: int, samples: int) -> Array:
-    """The first half of (rx, sample), counted from the middle of the array and of the sweep.
-
-    That refers the phase of a chirp to the centre frequency, and makes the second half conjugate.
-    """
-    grid = np.meshgrid(np.arange(samples) - (samples - 1) / 2, np.arange(rx) - (rx - 1) / 2)
-    return np.stack(grid, -1).reshape(-1, 2)[: (rx * samples + 1) // 2].astype(np.float32)
-
-
-def _tx_steering(waveform: Waveform, sin_azimuth: Array) -> NDArray[np.complex64]:
-    """(frame, slot, path). The transmitters in use continue the row of receivers without gaps."""
-    bits = np.array([[mask >> bit & 1 for bit in range(16)] for mask in waveform.tx_masks])
-    bits = bits[:, bits.any(0)]
-    half_wavelengths = waveform.rx * np.arange(bits.shape[1])[:, None]
-    phases = (-np.pi * half_wavelengths * sin_azimuth[:, None]).astype(np.float32)
-    return np.matmul(bits, np.cos(phases) + 1j * np.sin(phases), dtype=np.complex64)
 
 
 @cache
@@ -160,15 +204,22 @@ class ReceiverModel:
     ) -> None:
         self._waveform, self._room, self._targets = waveform, room, targets
         self._noise_seed = int(rng.integers(2**63))
-        clutter = _Echo(room.clutter(waveform.max_range_m, rng), waveform, room, range(1))
+        self._array = array = _AntennaArray(waveform)
+        clutter = _Echo(room.clutter(waveform.max_range_m, rng), waveform, array, room, range(1))
         self._static = self._unfolded(clutter.products(0))[:, 0].copy()
 
     def _unfolded(self, products: NDArray[np.float32]) -> NDArray[np.float32]:
         """(slot, loop, word)"""
         waveform = self._waveform
         chirps = waveform.slots * waveform.loops
-        parts = np.empty((chirps, 2 * waveform.rx * waveform.samples), np.float32)
+        parts = np.empty((chirps, 2 * self._array.rx * waveform.samples), np.float32)
         unfold(products.reshape(chirps, 2, -1), parts)
+        parts = np.ascontiguousarray(parts[:, : 2 * waveform.rx * waveform.samples])
+        if self._array.rx_gains is not None:
+            samples = parts.view(np.complex64).reshape(
+                waveform.slots, waveform.loops, waveform.rx, -1
+            )
+            samples *= self._array.rx_gains
         parts = parts if waveform.is_complex else parts[:, ::2].copy()
         return parts.reshape(waveform.slots, waveform.loops, -1)
 
@@ -176,7 +227,9 @@ class ReceiverModel:
     def words(self, frames: range) -> NDArray[np.int16]:
         """(frame, word) in the plain order: loop, slot, rx, sample, and I before Q."""
         waveform, width = self._waveform, self._static.shape[1]
-        first, *others = (_Echo(target, waveform, self._room, frames) for target in self._targets)
+        first, *others = (
+            _Echo(target, waveform, self._array, self._room, frames) for target in self._targets
+        )
         noise = _noise_pool(width)
         starts = np.random.default_rng([self._noise_seed, frames.start]).integers(
             len(noise) - width, size=(len(frames), waveform.slots, waveform.loops)

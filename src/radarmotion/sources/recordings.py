@@ -13,6 +13,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.maps import Kind, Maps
+from radarmotion.core.points import Points
 from radarmotion.dsp.framing import map_axes
 from radarmotion.dsp.scene import Scene
 from radarmotion.sources.axes_file import find_description
@@ -64,16 +65,23 @@ def raw_source(take: Recording, scene: Scene) -> Source:
 
         return stream_maps(take, kinds, scene)
 
-    axes = {kind: map_axes(take.waveform, kind) for kind in KINDS}
+    def points() -> Iterator[Points]:
+        from radarmotion.dsp.detection import stream_points
+
+        return stream_points(take, scene)
+
+    kinds = (*KINDS, Kind.POINTS) if take.waveform.sees_azimuth else KINDS
+    axes = {kind: map_axes(take.waveform, kind) for kind in kinds}
     return Source(
         take.name,
         axes,
-        {kind: round(take.duration_s / axes[kind].nominal_step_s) for kind in KINDS},
+        {kind: round(take.duration_s / axes[kind].nominal_step_s) for kind in kinds},
         read,
         files=take.files,
         settings=repr((take.waveform, take.config.layout, take.frames, take.known_lost, scene)),
         recording=take,
         digest=partial(_digest, take),
+        points=points if Kind.POINTS in kinds else None,
     )
 
 

@@ -1,11 +1,13 @@
 """Our own description of a radar: a [waveform] and a [layout], in TOML or in a take's JSON."""
 
-from dataclasses import MISSING, fields, replace
+from dataclasses import MISSING, asdict, fields, replace
 from typing import Any
 
-from radarmotion.capture.dialects.fields import Table, shown
+from radarmotion.capture.boards import board, switched_on
+from radarmotion.capture.dialects.fields import Table, shown, to_number
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import IGNORABLE_FAULTS, MAX_SLOTS, RadarConfig, undecodable
+from radarmotion.core.antennas import Antennas, Rows
 from radarmotion.core.errors import ConfigError, Problem, suggest
 from radarmotion.waveform import Waveform
 
@@ -14,17 +16,23 @@ _MIN_BANDWIDTH_HZ = 10e6
 _ORDER_KEYS = {"lanes", "interleaved", "axes"}
 _CAPTURE_KEYS = {"lanes", "reordered", "offset_binary"}
 _CUBE_KEYS = {"axes", "variable", "unsigned"}
+_NOT_OF_THE_BOARD = ("bpm", "slot_period_s", "height_m", "tilt_deg")
 _VOUCHING_KEYS = {"word-order": {"lanes", "reordered", "chirps_per_block"}, "iq-order": {"q_first"}}
 
 
 def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
     """The config that a TOML file states, on top of the one that its `base` names."""
-    _refuse_unknown(document, ["base", "subframe", "ignore", "waveform", "layout"])
+    _refuse_unknown(document, ["base", "subframe", "ignore", "waveform", "layout", "antennas"])
     if base is None:
         waveform = parse_waveform(document.table("waveform"))
         base = RadarConfig(waveform, Layout(lanes=1))
     else:
         waveform = parse_waveform(document.table("waveform", {}), base.waveform)
+    antennas = base.waveform.antennas
+    if "antennas" in document:
+        antennas = parse_antennas(document.table("antennas"), antennas)
+    elif (waveform.rx, waveform.tx_masks) != (base.waveform.rx, base.waveform.tx_masks):
+        antennas = None
     stated = document.table("layout", {})
     is_order_stated = bool(_ORDER_KEYS & set(stated))
     vouched = {code for code, keys in _VOUCHING_KEYS.items() if keys & set(stated)}
@@ -33,7 +41,7 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
     return replace(
         base,
         takes_capture_json=base.takes_capture_json and not _CAPTURE_KEYS & set(stated),
-        waveform=waveform,
+        waveform=replace(waveform, antennas=antennas),
         layout=parse_layout(stated, base.layout),
         problems=(
             *(p for p in base.problems if not (is_order_stated and p.code == "unknown-layout")),
@@ -58,7 +66,7 @@ def _slope_problems(waveform: Waveform) -> list[Problem]:
 
 def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
     values = _values(table, Waveform, shorthands=("slots", "bandwidth_hz"))
-    values = (vars(base) if base else {}) | values
+    values = (waveform_values(base) if base else {}) | values
     if "slots" in table and "tx_masks" not in table:
         slots = table.whole("slots")
         if not 1 <= slots <= MAX_SLOTS:
@@ -79,6 +87,32 @@ def parse_waveform(table: Table, base: Waveform | None = None) -> Waveform:
     return Waveform(**values)
 
 
+def waveform_values(waveform: Waveform) -> dict[str, Any]:
+    """What `parse_waveform` reads. The antennas have a table of their own."""
+    return {name: value for name, value in vars(waveform).items() if name != "antennas"}
+
+
+def parse_antennas(table: Table, base: Antennas | None = None) -> Antennas:
+    """A `board`, the places of `tx` and `rx`, or changes to the antennas of `base`."""
+    values = _values(table, Antennas, shorthands=("board", "rx_mask"))
+    if "board" in table:
+        layout = board(table.text("board"))
+    elif {"tx", "rx"} <= values.keys():
+        layout = Antennas(tx=values["tx"], rx=values["rx"])
+    elif base:
+        layout = base
+    else:
+        raise ConfigError("Expected a `board`, or `tx` and `rx`, under [antennas]. Add them.")
+    kept = {name: getattr(base, name) for name in _NOT_OF_THE_BOARD if base}
+    rx_mask = table.whole("rx_mask") if "rx_mask" in table else None
+    return switched_on(replace(layout, **kept | values), rx_mask)
+
+
+def antenna_values(antennas: Antennas) -> dict[str, Any]:
+    """What `parse_antennas` reads."""
+    return {name: value for name, value in asdict(antennas).items() if value is not None}
+
+
 def parse_layout(table: Table, base: Layout) -> Layout:
     return replace(base, **_values(table, Layout))
 
@@ -96,14 +130,23 @@ def _values(table: Table, kind: type, shorthands: tuple[str, ...] = ()) -> dict[
     """The fields of a dataclass that the table gives, each read as its declared type."""
     readers: dict[object, Any] = {
         float: table.number,
+        float | None: table.number,
         int: table.whole,
         bool: table.flag,
         str: table.text,
         tuple[int, ...]: lambda key: tuple(table.wholes(key)),
         tuple[str, ...]: lambda key: _names(table, key),
+        Rows: lambda key: _rows(table, key),
     }
-    _refuse_unknown(table, [*(field.name for field in fields(kind)), *shorthands])
-    return {f.name: readers[f.type](f.name) for f in fields(kind) if f.name in table}
+    known = {field.name: readers[field.type] for field in fields(kind) if field.type in readers}
+    _refuse_unknown(table, [*known, *shorthands])
+    return {name: read(name) for name, read in known.items() if name in table}
+
+
+def _rows(table: Table, key: str) -> list[list[float]]:
+    if not all(isinstance(row, list) for row in table.items(key)):
+        raise ConfigError(f"Expected lists in {table.path(key)}, as in [[0, 0], [1, 0]].")
+    return [[to_number(value, table.path(key)) for value in row] for row in table.items(key)]
 
 
 def _names(table: Table, key: str) -> tuple[str, ...]:

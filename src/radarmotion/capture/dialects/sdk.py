@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from radarmotion.capture.dialects.sdk_antennas import with_antennas
 from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
 from radarmotion.capture.dialects.sdk_demo import demo_problems
 from radarmotion.capture.dialects.sdk_low_power import parse_low_power
@@ -29,7 +30,7 @@ def parse_cfg(text: str, subframe: int = 0) -> RadarConfig:
     sensor = _sensor(commands)
     mode = commands.last("dfeDataOutputMode", 1).whole(0) if "dfeDataOutputMode" in commands else 1
     if mode == 3:
-        return _advanced_frame(commands, sensor, subframe)
+        return with_antennas(_advanced_frame(commands, sensor, subframe), commands)
     if mode != 1:
         raise ConfigError(
             f"dfeDataOutputMode {mode} sends no frames of chirps. Use mode 1, or 3 for subframes."
@@ -42,7 +43,7 @@ def parse_cfg(text: str, subframe: int = 0) -> RadarConfig:
         count=line.whole(3),
         period_ms=line.number(-3),  # The AWR2944 has one more field before it.
     )
-    return _with_stream(sensor.config(frame, DIALECT), commands, 0)
+    return with_antennas(_with_stream(sensor.config(frame, DIALECT), commands, 0), commands)
 
 
 def _sensor(commands: Commands) -> Sensor:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from radarmotion.capture.dialects.fields import to_number, to_whole
 from radarmotion.core.errors import ConfigError
 
+_REMARK = re.compile(r"\s*+(?:%|#|//)++\s*+(board|platform)\s*+[:=]\s*+(\S.*)", re.I)
+
 
 @dataclass(frozen=True)
 class CfgCommand:
@@ -37,8 +39,12 @@ class Commands:
 
     def __init__(self, text: str) -> None:
         self._by_name: defaultdict[str, list[CfgCommand]] = defaultdict(list)
+        self.remarks: dict[str, str] = {}
+        """What comments such as `% Board: IWR6843ISK` give as the board and the platform."""
         words: list[str] = []
         for number, line in enumerate([*text.splitlines(), ""], 1):
+            if remark := _REMARK.match(line):
+                self.remarks[remark[1].lower()] = remark[2].strip()
             line = re.split(r"%|#|//", line.rpartition(":/>")[2], maxsplit=1)[0].strip()
             words += line.removesuffix("\\").split()
             if words and not line.endswith("\\"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from radarmotion.capture.dialects.sdk_antennas import with_antennas
 from radarmotion.capture.dialects.sdk_commands import Commands
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig, undecodable
@@ -52,7 +53,7 @@ def parse_low_power(commands: Commands) -> RadarConfig:
     if loops_per_burst > 1 and bursts > 1:
         message = "Several loops in each of several bursts leave the chirps unevenly spaced."
         problems.append(undecodable(message, "Use one burst, or one loop a burst.", "bursts"))
-    return RadarConfig(
+    config = RadarConfig(
         waveform,
         Layout(lanes=1, interleaved=True, bits=12, scrambled=True),
         problems=(*problems, *_logging_problems(commands)),
@@ -60,6 +61,7 @@ def parse_low_power(commands: Commands) -> RadarConfig:
         dialect="TI low-power SDK .cfg",
         planned_frames=max(frame.whole(5), 0) or None,
     )
+    return with_antennas(config, commands, chirp_us / 1e6)
 
 
 def _logging_problems(commands: Commands) -> Iterator[Problem]:

@@ -7,7 +7,14 @@ from typing import Any, Self
 from radarmotion._runtime.files import require_known_version
 from radarmotion.capture.byte_ranges import ByteRange, merge
 from radarmotion.capture.dialects.fields import Table, to_whole
-from radarmotion.capture.dialects.own import parse_ignored, parse_layout, parse_waveform
+from radarmotion.capture.dialects.own import (
+    antenna_values,
+    parse_antennas,
+    parse_ignored,
+    parse_layout,
+    parse_waveform,
+    waveform_values,
+)
 from radarmotion.capture.layout import Layout
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RecordingError
@@ -28,10 +35,12 @@ class TakeNotes:
     details: dict[str, Any]
 
     def to_json(self) -> dict[str, Any]:
+        antennas = self.config.waveform.antennas
         return {
             "format": TAKE_FORMAT,
             "version": VERSION,
-            "waveform": asdict(self.config.waveform),
+            "waveform": waveform_values(self.config.waveform),
+            **({"antennas": antenna_values(antennas)} if antennas else {}),
             "layout": asdict(self.config.layout),
             "ignore": sorted(self.config.ignored),
             "frames": self.config.planned_frames,
@@ -50,6 +59,8 @@ class TakeNotes:
             planned_frames=document.whole("frames") if document.get("frames", None) else None,
             ignored=parse_ignored(document),
         )
+        if "antennas" in document:
+            config = config.with_antennas(parse_antennas(document.table("antennas")))
         lost = document.items("lost_bytes", [])
         if not all(isinstance(pair, list) and len(pair) == 2 for pair in lost):
             raise ConfigError("Expected lost_bytes to hold pairs of a start and a stop.")

@@ -23,7 +23,7 @@ INTEGER = ir.IntType(32)
 
 
 class Vector(types.Type):
-    """It takes `+`, `-` and `*`, float by float, with another vector or with one float32."""
+    """It takes `+`, `-`, `*` and `/`, float by float, with another vector or with one float32."""
 
     def __init__(self, width: int) -> None:
         super().__init__(f"radarmotion.Vector({width})")
@@ -131,3 +131,4 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

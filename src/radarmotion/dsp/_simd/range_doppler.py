@@ -5,7 +5,7 @@ lies in one lane for the range FFT, and again so that each range lies in one lan
 FFT. The first transpose goes through a table, which undoes any byte layout for free.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,10 @@ from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.waveform import Waveform
 
+Kept = tuple[NDArray[np.complex64], Floats]
+"""The (step, slot, rx, velocity, range) spectra, and the (step, range) power of static echoes."""
+_NOTHING = np.empty(0, np.float32)
+
 
 class _Scratch(NamedTuple):
     rows: Floats
@@ -41,7 +45,8 @@ class _Scratch(NamedTuple):
     echoes: Floats
     """A group after the range FFT, as rows: (tile of ranges, receiver of a run, run)."""
     sums: Floats
-    """A frame's power: (window, tile of ranges, row of the Doppler FFT, lane)."""
+    """A frame's power: (window, tile of ranges, row of the Doppler FFT, lane). The static
+    power follows as (window, tile, lane)."""
 
 
 class RangeDopplerFft:
@@ -67,12 +72,12 @@ class RangeDopplerFft:
             ROW * max(receivers * waveform.samples + 1, framing.loops),
             ROW * max(ranging.fft.spare_rows, self._doppler.fft.spare_rows),
             bin_parts * receivers * ranging.run_starts.shape[1],
-            len(framing.starts) * framing.loops * bin_parts // 2,
+            len(framing.starts) * (framing.loops + 1) * bin_parts // 2,
         )
         self._idle_scratch: list[_Scratch] = []
 
-    def fill(self, words: NDArray, out: NDArray) -> None:
-        """Turn (frame, word) into the complex spectra or their mean power, as `out` is typed."""
+    def fill(self, words: NDArray, power: Floats, kept: Kept | None) -> None:
+        """Turn (frame, word) into the mean power of the channels, and perhaps their spectra."""
         if words.shape[1] < self._words:
             raise ValueError(f"Expected {self._words} words a frame, found {words.shape[1]}.")
         if words.shape[1] < self._words_read:  # Chirps shorter than one piece.
@@ -84,29 +89,47 @@ class RangeDopplerFft:
             scratch = self._idle_scratch.pop()
         except IndexError:
             scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
-        fill = _fill_spectra if out.dtype == np.complex64 else _fill_power
-        fill(words, self._range, self._doppler, scratch, out.view(np.float32))
+        spectra, static = (each.view(np.float32).reshape(-1) for each in kept or (_NOTHING,) * 2)
+        _fill(words, self._range, self._doppler, scratch, power, spectra, static)
         self._idle_scratch.append(scratch)
 
 
 @kernel
-def _fill_power(
-    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, power: Floats
+def _fill(
+    words: NDArray,
+    ranging: RangePlan,
+    doppler: DopplerPlan,
+    scratch: _Scratch,
+    power: Floats,
+    spectra: Floats,
+    static: Floats,
 ) -> None:
     rows, sums, velocity_rows = scratch.rows, scratch.sums, doppler.velocity_rows
     (windows, channels), (_, loops, ranges) = doppler.first_rows.shape, power.shape
-    tiles = len(doppler.removed) // ROW
+    tiles, groups = len(doppler.removed) // ROW, len(ranging.run_starts)
+    gain = np.float32(np.sqrt(groups * channels))  # The window is scaled for a mean of powers.
+    shrink = np.float32(1 / gain)
+    first_static = LANES * windows * tiles * loops
     for frame in range(len(words)):
         for cell in range(len(sums)):
             sums[cell] = doppler.floor_power
-        for group in range(len(ranging.run_starts)):
+        for group in range(groups):
             _range_fft(words, frame, group, ranging, scratch)
             for tile, window, channel in np.ndindex(tiles, windows, channels):
-                _doppler_fft(doppler, scratch, tile, window, channel)
+                mean = _doppler_fft(doppler, scratch, tile, window, channel)
                 first_sum = (window * tiles + tile) * loops
                 for row in range(loops):
                     add_power(sums, LANES * (first_sum + row), load(rows, row))
+                if len(spectra):
+                    add_power(sums, first_static + LANES * (window * tiles + tile), mean * shrink)
+                    spectrum = ((frame * windows + window) * groups + group) * channels + channel
+                    first = 2 * spectrum * loops * ranges + tile * ROW
+                    _keep(scratch, velocity_rows, gain, spectra, first, 2 * ranges, tile * ROW)
         for window in range(windows):
+            for at in range(ranges if len(static) else 0):
+                static[(frame * windows + window) * ranges + at] = sums[
+                    first_static + LANES * window * tiles + at
+                ]
             for velocity in range(loops):
                 first_cell = ((frame * windows + window) * loops + velocity) * ranges
                 for tile in range(tiles):
@@ -114,23 +137,17 @@ def _fill_power(
                     copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
 
 
-@kernel
-def _fill_spectra(
-    words: NDArray, ranging: RangePlan, doppler: DopplerPlan, scratch: _Scratch, spectra: Floats
+@inner_kernel
+def _keep(
+    scratch: _Scratch, rows: Indices, gain: float, spectra: Floats, at: int, width: int, start: int
 ) -> None:
-    (windows, channels), (_, slots, rx, loops, parts) = doppler.first_rows.shape, spectra.shape
-    tiles, groups = len(doppler.removed) // ROW, len(ranging.run_starts)
-    gain = np.float32(np.sqrt(slots * rx))  # The window is scaled for a mean of powers.
-    for frame, group in np.ndindex(len(words), groups):
-        _range_fft(words, frame, group, ranging, scratch)
-        for window, channel, tile in np.ndindex(windows, channels, tiles):
-            _doppler_fft(doppler, scratch, tile, window, channel)
-            spectrum = ((frame * windows + window) * groups + group) * channels + channel
-            for velocity, row in enumerate(doppler.velocity_rows):
-                store(scratch.spare, 0, interleave(load(scratch.rows, row) * gain))
-                for part in range(tile * ROW, min((tile + 1) * ROW, parts), LANES):
-                    at = (spectrum * loops + velocity) * parts + part
-                    copy(scratch.spare, part - tile * ROW, spectra, at, parts - part)
+    """Copy a tile into spectra whose lines are `width` floats long, from float `start` of each."""
+    for row in rows:
+        store(scratch.spare, 0, interleave(load(scratch.rows, row) * gain))
+        copy(scratch.spare, 0, spectra, at, width - start)
+        if width - start > LANES:
+            copy(scratch.spare, LANES, spectra, at + LANES, width - start - LANES)
+        at += width
 
 
 @inlined_kernel
@@ -175,13 +192,11 @@ def _separate(rows: Floats, first: int, bin_rows: Indices) -> None:
 
 
 @inlined_kernel
-def _doppler_fft(
-    plan: DopplerPlan, scratch: _Scratch, tile: int, window: int, channel: int
-) -> None:
+def _doppler_fft(plan: DopplerPlan, scratch: _Scratch, tile: int, window: int, channel: int) -> Any:
     """Leave in `scratch.rows` the Doppler FFT of one tile of ranges, in one channel of a group.
 
-    To read the echoes only once, the first stands in for their mean, which keeps a wall's from
-    costing precision. What is left of the mean is taken from the spectrum.
+    Returns the mean of the echoes. To read them only once, the first stands in for that, which
+    keeps a wall's from costing precision. What is left of the mean is taken from the spectrum.
     """
     first_rows, weights, removed, static_rows, static_factors, _, _, fft = plan
     rows, spare, echoes, _ = scratch
@@ -192,7 +207,8 @@ def _doppler_fft(
         store(rows, loop, echo * weights[loop])
         left = left + echo
     transform(rows, np.intp(0), fft, spare)
-    left = left * load(removed, tile)
+    mean, left = static + left * np.float32(1 / len(weights)), left * load(removed, tile)
     for k in range(len(static_rows)):
         row = static_rows[k]
         store(rows, row, load(rows, row) - twiddle(left, static_factors, k))
+    return mean
