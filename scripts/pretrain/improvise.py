@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from hands import hand_gesture
 from numpy.random import Generator
 
 from radarmotion.core.errors import suggest
 from radarmotion.simulate.acting import Motion
-from radarmotion.simulate.gaits import Gait, Jumping
+from radarmotion.simulate.gaits import Course, Gait, Jumping
 from radarmotion.simulate.poses import SIDES, Pose
 from radarmotion.simulate.postures import POSTURES, STANDING
 from radarmotion.simulate.routines import Fall, Gesture, Keyframe, Routine, Wave, keys_between
 from radarmotion.simulate.settings import SimulationError
+from radarmotion.simulate.transfers import stoop
 
 # The degrees that each part can comfortably add to a posture.
 ARM_SPANS = {
@@ -42,7 +45,7 @@ def pick(rng: Generator, odds: dict[str, float]) -> str:
 
 
 def resting_posture(rng: Generator) -> str:
-    return pick(rng, {STANDING: 62, "seated": 26, "lying": 6, "kneeling": 3, "crouched": 3})
+    return pick(rng, {STANDING: 56, "seated": 30, "lying": 5, "bed_lying": 6, "kneeling": 3})
 
 
 def moving_parts(rng: Generator, posture: str) -> Spans:
@@ -65,18 +68,6 @@ def moving_parts(rng: Generator, posture: str) -> Spans:
 
 def random_pose(rng: Generator, spans: Spans, size: float = 1.0) -> dict[str, float]:
     return {name: size * rng.uniform(*span) for name, span in spans.items()}
-
-
-def stoop(rng: Generator) -> dict[str, float]:
-    """Anything from a bow with straight legs to a deep crouch."""
-    knee, lean = 115 * rng.beta(0.8, 1.2), rng.uniform(10, 70)
-    return {
-        "knee": knee,
-        "thigh": 0.7 * knee + 0.18 * lean,
-        "lean": lean,
-        "bend": rng.uniform(0, 30),
-        f"{rng.choice(['', 'left_', 'right_'])}arm": rng.uniform(0, 60),
-    }
 
 
 def timed(rng: Generator, poses: list[Pose], pace_s: float) -> list[Keyframe]:
@@ -112,7 +103,8 @@ def _sequence(rng: Generator, name: str) -> Motion:
 
 
 def _bending(rng: Generator, name: str) -> Motion:
-    low = stoop(rng)
+    low = stoop(rng, rng.uniform(0.3, 1.05))
+    low[f"{rng.choice(['', 'left_', 'right_'])}arm"] = rng.uniform(0, 60)
     if rng.random() < 0.25:
         front, back = rng.permutation(SIDES)
         depth = rng.uniform(30, 75)
@@ -198,6 +190,25 @@ def _small_gesture(rng: Generator, name: str) -> Motion:
     return repeated(rng, Routine(name, tuple(keys), (posture,)))
 
 
+def _jolting(rng: Generator, name: str) -> Motion:
+    """Coughs, sneezes, retching and starts: sharp jerks with a slower recovery, in bouts."""
+    posture = resting_posture(rng)
+    prefix = str(rng.choice(["left_", "right_", ""]))
+    hold = {"bend": rng.uniform(0, 15), "lean": rng.uniform(0, 15)}
+    if rng.random() < 0.6:
+        hold |= {f"{prefix}arm": rng.uniform(10, 50), f"{prefix}elbow": rng.uniform(50, 100)}
+        hold[f"{prefix}swivel"] = -35
+    size, jerk_s = log_uniform(rng, 0.25, 1), rng.uniform(0.1, 0.22)
+    jerk = {"bend": 12 * size, "lean": rng.uniform(0, 10) * size, "nod": rng.uniform(5, 25) * size}
+    if rng.random() < 0.4:
+        jerk = random_pose(rng, moving_parts(rng, posture), 0.2 * size) | jerk
+    jerked = hold | {angle: hold.get(angle, 0) + degrees for angle, degrees in jerk.items()}
+    bout = [Keyframe(jerk_s, jerked), Keyframe(jerk_s * rng.uniform(1.2, 3), hold)]
+    bout = [*bout * int(rng.integers(1, 5)), Keyframe(log_uniform(rng, 0.1, 0.9), hold)]
+    keys = [Keyframe(rng.uniform(0.5, 1), hold), *bout * int(rng.integers(1, 3)), Keyframe(0.9)]
+    return Routine(name, tuple(keys), (posture,))
+
+
 def _gait(rng: Generator, name: str) -> Motion:
     runs, travels = rng.random() < 0.18, rng.random() < 0.75
     steps_per_s = rng.uniform(2.3, 3.2) if runs else log_uniform(rng, 0.9, 2.6)
@@ -206,6 +217,13 @@ def _gait(rng: Generator, name: str) -> Motion:
     carriage = {"lean": 35 * rng.beta(0.6, 2.5), "elbow": 65 if runs else 70 * rng.beta(0.5, 2)}
     if rng.random() < 0.2:
         carriage = random_pose(rng, ARM_SPANS, 0.6) | carriage
+    if rng.random() < 0.25:  # From a scissor gait to a waddle.
+        carriage["splay"] = rng.uniform(-9, 8)
+    course = Course(
+        turn_deg=rng.normal(0, 90) * (rng.random() < 0.3),
+        drift_deg=rng.choice([0, 90, -90], p=[0.9, 0.05, 0.05]) * (abs(speed_m_s) < 0.6),
+        stagger_m=log_uniform(rng, 0.04, 0.12) if rng.random() < 0.12 else 0.01,
+    )
     return Gait(
         name=name,
         steps_per_s=steps_per_s,
@@ -220,6 +238,9 @@ def _gait(rng: Generator, name: str) -> Motion:
         surge=min(log_uniform(rng, 0.08, 0.35) * (1.8 / steps_per_s), 0.45),
         limp=rng.uniform(-1, 1) if rng.random() < 0.3 else 0,
         carriage=carriage,
+        heel_m=rng.uniform(0.03, 0.08) * (rng.random() < 0.12),
+        unsteadiness=log_uniform(rng, 0.025, 0.14),
+        course=course,
     )
 
 
@@ -257,17 +278,20 @@ def _turning(rng: Generator, name: str) -> Motion:
 
 
 FAMILIES: dict[str, tuple[float, Callable[[Generator, str], Motion]]] = {
-    "sequence": (15, _sequence),
-    "bending": (11, _bending),
-    "posture": (11, _changing_posture),
-    "swinging": (15, _swinging),
-    "trembling": (7, _trembling),
-    "small": (9, _small_gesture),
-    "gait": (22, _gait),
-    "crawling": (2.5, _crawling),
-    "jumping": (3, _jumping),
-    "falling": (3, _falling),
-    "turning": (1.5, _turning),
+    "gesture": (20, partial(hand_gesture, posture=STANDING)),
+    "seated-gesture": (8, partial(hand_gesture, posture="seated")),
+    "sequence": (11, _sequence),
+    "bending": (7, _bending),
+    "posture": (5, _changing_posture),
+    "swinging": (10, _swinging),
+    "trembling": (5, _trembling),
+    "jolting": (4, _jolting),
+    "small": (6, _small_gesture),
+    "gait": (18, _gait),
+    "crawling": (2, _crawling),
+    "jumping": (2.5, _jumping),
+    "falling": (0.5, _falling),
+    "turning": (1, _turning),
 }
 """The odds of each family, and how to make up one of its motions."""
 
@@ -281,4 +305,5 @@ def improvise(rng: Generator, name: str | None = None, family: str | None = None
     if family not in FAMILIES:
         raise SimulationError(f"There is no family {family!r}. {suggest(family, FAMILIES)}")
     serial = rng.integers(2**32)
-    return FAMILIES[family][1](rng, name or f"{family}_{serial:08x}")
+    motion = FAMILIES[family][1](rng, name or f"{family}_{serial:08x}")
+    return replace(motion, looseness_deg=3) if isinstance(motion, Routine) else motion

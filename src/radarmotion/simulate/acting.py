@@ -10,7 +10,7 @@ from radarmotion.core.timeline import Event
 from radarmotion.simulate.curves import POSE_RATE_HZ, smooth_noise
 from radarmotion.simulate.people import Person
 from radarmotion.simulate.poses import ANGLES, ARM, LEG, columns, vector
-from radarmotion.simulate.postures import AT_EASE, POSTURES, STANDING
+from radarmotion.simulate.postures import ALL_POSTURES, AT_EASE, STANDING
 from radarmotion.simulate.skeleton import Array
 
 
@@ -84,8 +84,8 @@ class Actor:
         """The angles at rest. They hold for the whole take, so that motions join."""
         if posture not in self._poses:
             style = Style(self, posture)
-            depth = style.factor(POSTURES[posture].depth_spread)
-            angles = vector(AT_EASE) + depth * vector(POSTURES[posture].pose)
+            depth = style.factor(ALL_POSTURES[posture].depth_spread)
+            angles = vector(AT_EASE) + depth * vector(ALL_POSTURES[posture].pose)
             for name in ARM:
                 angles[columns(name)] += style.offsets(4, 2)
             for name in "lean", "bend", "nod":

@@ -7,12 +7,46 @@ from scipy.constants import g as GRAVITY_M_S2
 from scipy.ndimage import gaussian_filter1d
 
 from radarmotion.simulate.acting import Actor, Movement, Style
-from radarmotion.simulate.curves import POSE_RATE_HZ, ease, in_batches, pose_times_s
+from radarmotion.simulate.curves import POSE_RATE_HZ, ease, in_batches, pose_times_s, smooth_noise
 from radarmotion.simulate.poses import Pose, columns, forward_kinematics, vector
 from radarmotion.simulate.postures import STANDING
-from radarmotion.simulate.skeleton import ANKLE_HEIGHT, LEG_LENGTH, Array, X, Y, Z
+from radarmotion.simulate.skeleton import ANKLE_HEIGHT, LEG_LENGTH, Array, Joint, X, Y, Z
 
 _DEFAULT_HEIGHT_M = 1.75
+
+
+@dataclass(frozen=True)
+class Course:
+    """Where a walker steers."""
+
+    turn_deg: float = 0.0
+    """To the left."""
+    turning: tuple[float, float] = (0, 1)
+    """The shares of the walk at which the turn begins and ends."""
+    drift_deg: float = 0.0
+    """From the way the body faces to the way it travels."""
+    stagger_m: float = 0.01
+
+    def headings_rad(self, progress: Array) -> Array:
+        begins, ends = self.turning
+        return np.radians(self.turn_deg) * ease((progress - begins) / (ends - begins))
+
+    def steer(self, joints: Array, headings_rad: Array, footfalls: Array, stagger: Array) -> None:
+        """Bend a walk along x in place. Each foot goes with the pelvis at its frame `footfalls`."""
+        # Points on the floor are complex numbers here, so that turning is a product.
+        at, frames = joints[..., X] + 1j * joints[..., Y], np.arange(len(joints))
+        along, facing = joints[:, Joint.PELVIS, X], np.exp(1j * headings_rad)
+        steps = np.diff(along, prepend=along[0]) * facing * np.exp(1j * np.radians(self.drift_deg))
+        path = steps.cumsum() + self.stagger_m * (stagger[:, 0] + 1j * stagger[:, 1])
+        steered = path[:, None] + facing[:, None] * (at - along[:, None])
+        for side, when in enumerate(footfalls.T):
+            place, way, passed = (np.interp(when, frames, each) for each in (path, facing, along))
+            foot = [Joint.LEFT_ANKLE + side, Joint.LEFT_TOES + side]
+            offsets = at[:, foot] - (passed + 1j * joints[:, Joint.PELVIS, Y])[:, None]
+            planted = place[:, None] + (way / np.abs(way))[:, None] * offsets
+            steered[:, Joint.LEFT_KNEE + side] += (planted[:, 0] - steered[:, foot[0]]) / 2
+            steered[:, foot] = planted
+        joints[..., X], joints[..., Y] = steered.real, steered.imag
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +71,12 @@ class Gait:
     limp: float = 0.0
     """From -1 to 1: how much one leg or the other is spared."""
     carriage: Pose | None = None
+    heel_m: float = 0.0
+    """How high the heels stay, on tiptoe."""
+    unsteadiness: float = 0.025
+    """How much the pace wavers."""
+    course: Course | None = None
+    """None for straight ahead."""
     starts: tuple[str, ...] = (STANDING,)
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
@@ -52,7 +92,7 @@ class Gait:
         counts = ((steps + 1) // 2, steps // 2)
         total = max(lifts_off + swings + counts) - 1 + 0.08
         times_s = pose_times_s(duration_s or total / strides_per_s)
-        strides = style.cycles(times_s, total, 0.025)
+        strides = style.cycles(times_s, total, self.unsteadiness)
         going = ease(np.minimum(strides, strides[-1] - strides) / min(0.8, total / 2))
 
         # The trunk is fastest and lowest while a walker's feet are both down.
@@ -60,8 +100,10 @@ class Gait:
         surge = np.cos(step) * style.factor(0.2) + 2.5 * self.limp * np.cos(step / 2)
         speed_m_s = self.speed_m_s * size**0.5 * style.tempo**0.6
         pelvis = np.zeros((len(times_s), 3))
-        pelvis[:, X] = (speed_m_s * going * (1 + self.surge * surge)).cumsum() * times_s[1]
-        feet_x, feet_z, lifted = np.zeros((3, len(times_s), 2))
+        headings_rad = (self.course or Course()).headings_rad(strides / total)
+        pace = going / np.hypot(1, np.gradient(headings_rad, times_s[1]))  # Turns are slow.
+        pelvis[:, X] = (speed_m_s * pace * (1 + self.surge * surge)).cumsum() * times_s[1]
+        feet_x, feet_z, lifted, feet_frames = np.zeros((4, len(times_s), 2))
         lift_m = self.foot_lift_m * size * style.factor(0.2)
         reach_m = size * (self.foot_reach_m + style.offsets(0.03, 1))
         for side, count in enumerate(counts):
@@ -69,12 +111,13 @@ class Gait:
             done, part = np.divmod(np.clip(strides - lift_off, 0, count), 1)
             progress = np.minimum(part / swing, 1)
             mid_stances = np.arange(count + 1) + lift_off - (1 - swing) / 2
-            footfalls = np.interp(mid_stances, strides, pelvis[:, X])
-            footfalls[[0, -1]] = pelvis[[0, -1], X]
+            mid_stances[[0, -1]] = 0, total
             vigour = actor.rng.lognormal(0, 0.08, count + 1)[done.astype(int)]
             vigour *= 1 - 0.6 * max(self.limp * (1 - 2 * side), 0)
             lifted[:, side] = np.sin(np.pi * progress**0.85) ** 2 * vigour
-            feet_x[:, side] = np.interp(done + ease(progress), np.arange(count + 1), footfalls)
+            for feet, series in (feet_x, pelvis[:, X]), (feet_frames, np.arange(len(times_s))):
+                footfalls = np.interp(mid_stances, strides, series)
+                feet[:, side] = np.interp(done + ease(progress), np.arange(count + 1), footfalls)
         feet_x += reach_m * lifted
         feet_z += lift_m * lifted
 
@@ -89,7 +132,13 @@ class Gait:
         angles = self._upper_body(actor, style, step / 2, going)
         toes_down = 35 * min(1, 0.5 + abs(speed_m_s) / 2)
         angles[:, columns("foot")] -= toes_down * lifted
-        return Movement(_solve_legs(angles, pelvis, feet_x, feet_z, actor))
+        angles[:, columns("foot")] -= 400 * self.heel_m * going[:, None]
+        joints = _solve_legs(angles, pelvis, feet_x, feet_z, actor)
+        joints[..., Z] += self.heel_m * going[:, None]
+        if self.course:
+            stagger = going[:, None] * smooth_noise(actor.rng, times_s, 0.6, 2)
+            self.course.steer(joints, headings_rad, feet_frames, stagger)
+        return Movement(joints, turn_rad=headings_rad[-1])
 
     def _upper_body(self, actor: Actor, style: Style, stride: Array, going: Array) -> Array:
         arms = self.arm_swing_deg * style.factor(0.25)

@@ -65,8 +65,14 @@ def read_motion(
     path: PathLike, name: str | None = None, events: Sequence[Event] | None = None
 ) -> CapturedMotion:
     """The motion in a BVH file. It is labelled by `events`, or as a whole by `name` or its stem."""
-    capture = read_bvh(path)
-    joints = _Retargeter(capture, str(path)).joints()
+    joints, rate_hz = retarget(read_bvh(path), str(path))
+    labels = None if events is None else tuple(events)
+    return CapturedMotion(name or Path(path).stem, joints, rate_hz, labels)
+
+
+def retarget(capture: BvhFile, source: str) -> tuple[Array, float]:
+    """The simulator's joints in body heights, smoothed and on the floor, and their rate."""
+    joints = _Retargeter(capture, source).joints()
     rate_hz = 1 / capture.frame_period_s
     _replace_t_pose(joints, rate_hz)
     # Marker jitter of a millimetre would show as Doppler spread.
@@ -74,9 +80,7 @@ def read_motion(
     joints = np.pad(joints, ((margin, margin), (0, 0), (0, 0)), "reflect", reflect_type="odd")
     joints = gaussian_filter1d(joints, 0.012 * rate_hz, axis=0)[margin:-margin]
     joints[..., Z] -= np.percentile(joints[..., Z].min(1), 10) - 0.012
-    joints = headed_along_x(joints.astype(np.float32))
-    labels = None if events is None else tuple(events)
-    return CapturedMotion(name or Path(path).stem, joints, rate_hz, labels)
+    return headed_along_x(joints.astype(np.float32)), rate_hz
 
 
 def _replace_t_pose(joints: Array, rate_hz: float) -> None:

@@ -30,6 +30,8 @@ _CONTACT_HEIGHTS = {Joint.PELVIS: 0.06, Joint.WAIST: 0.06, Joint.NECK: 0.06}
 _CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_KNEE, Joint.RIGHT_KNEE], 0.035)
 _CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], ANKLE_HEIGHT)
 _CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_TOES, Joint.RIGHT_TOES], 0.012)
+_CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_HIP, Joint.RIGHT_HIP], 0.04)
+_CONTACT_HEIGHTS |= dict.fromkeys([Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER], 0.015)
 
 
 def columns(name: str) -> slice:
@@ -45,6 +47,15 @@ def vector(pose: Pose) -> Array:
     for name, degrees in pose.items():
         angles[columns(name)] += degrees
     return angles
+
+
+def other_side(name: str) -> str:
+    return name.replace("left", "right") if "left" in name else name.replace("right", "left")
+
+
+def mirrored(pose: Pose) -> dict[str, float]:
+    sideways = ("roll", "yaw", "side_bend", "twist", "head_tilt")
+    return {other_side(name): -d if name in sideways else d for name, d in pose.items()}
 
 
 class _Angles:
@@ -123,24 +134,40 @@ def _place_legs(at: Array, angles: _Angles) -> None:
         at[:, both(joint)] = at[:, both(joint - 2)] + bone
 
 
-def grounded(joints: Array, height_m: float) -> Array:
-    """Put a body on the floor: its lowest parts stay put, and it ends on the spot where it began.
+def grounded(joints: Array, height_m: float, returns: bool = True, seat_m: float = 0) -> Array:
+    """Put a body on the floor, so that its lowest parts stay put. It works in place.
 
-    This is what sends the hips back and down when the knees bend. It works in place.
+    This is what sends the hips back and down when the knees bend.
+
+    Args:
+        joints: With the pelvis at the origin.
+        height_m: Of the person.
+        returns: Whether the feet end where they began.
+        seat_m: Above 0, the trunk lies on a bed instead, with the pelvis this high.
     """
-    bearing = joints[:, list(_CONTACT_HEIGHTS)]
-    heights_m = bearing[..., Z] - np.array(list(_CONTACT_HEIGHTS.values()), np.float32) * height_m
+    contacts = {j: h for j, h in _CONTACT_HEIGHTS.items() if not seat_m or j < Joint.LEFT_KNEE}
+    slips = np.diff(joints[:, list(contacts), :Z], axis=0)
+    heights_m = (
+        joints[:, list(contacts), Z] - np.array(list(contacts.values()), np.float32) * height_m
+    )
     load = np.exp((heights_m.min(1, keepdims=True) - heights_m) / 0.015)
     load /= load.sum(1, keepdims=True)
+    grip = load
+    if not returns:
+        # A trunk near the floor holds it better than legs do, and a swinging leg holds it least.
+        is_trunk = np.array(list(contacts)) < Joint.LEFT_KNEE
+        grip = np.exp((heights_m.min(1, keepdims=True) - heights_m + 0.1 * is_trunk) / 0.04)
+        grip[1:] /= 1 + (slips**2).sum(2) * (POSE_RATE_HZ / 0.4) ** 2
+        grip /= grip.sum(1, keepdims=True)
     pelvis = np.zeros((len(joints), 3), np.float32)
-    slips = np.diff(bearing[..., :Z], axis=0)
-    pelvis[1:, :Z] = -np.einsum("tj,tja->ta", (load[1:] + load[:-1]) / 2, slips).cumsum(0)
-    pelvis[:, Z] = -(load * heights_m).sum(1)
+    pelvis[1:, :Z] = -np.einsum("tj,tja->ta", (grip[1:] + grip[:-1]) / 2, slips).cumsum(0)
+    pelvis[:, Z] = max(0, seat_m - contacts[Joint.PELVIS] * height_m) - (load * heights_m).sum(1)
     # Weight shifts from one support to another gradually.
-    pelvis = gaussian_filter1d(pelvis, 0.025 * POSE_RATE_HZ, axis=0, mode="nearest")
+    shift_s = 0.025 if returns else 0.04
+    pelvis = gaussian_filter1d(pelvis, shift_s * POSE_RATE_HZ, axis=0, mode="nearest")
     feet = (joints[[0, -1], both(Joint.LEFT_ANKLE)].mean(1) + pelvis[[0, -1]])[:, :Z]
     path_m = np.linalg.norm(np.diff(pelvis, axis=0), axis=1).cumsum() + 1e-9
-    pelvis[1:, :Z] -= (feet[1] - feet[0]) * (path_m / path_m[-1])[:, None]
+    pelvis[1:, :Z] -= returns * (feet[1] - feet[0]) * (path_m / path_m[-1])[:, None]
     joints += pelvis[:, None]
     joints[..., Z] = np.maximum(joints[..., Z], 0.01)
     return joints

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 
-from radarmotion.simulate.poses import Pose
+from radarmotion.simulate.poses import Pose, mirrored
 
 
 @dataclass(frozen=True)
 class Posture:
     pose: Pose
     """Added to the pose of standing at ease."""
-    entered_by: str
+    entered_by: str = ""
     way_down: tuple[Pose, ...] = ()
     """The poses that a body passes through, in either direction."""
     seconds: float = 1.0
     depth_spread: float = 0.0
     """How much people differ in how deep they go."""
+    in_bed: bool = False
 
 
 STANDING = "standing"
@@ -54,4 +55,19 @@ POSTURES = {
         (_STOOP, _ALL_FOURS),
         seconds=3.4,
     ),
+}
+"""Those that a built-in motion leads to."""
+
+_ON_LEFT = {"roll": 85, "thigh": 35, "knee": 55, "lean": 12, "arm": 45, "elbow": 50, "foot": -30}
+_ON_LEFT |= {"spread": -7, "right_splay": -8, "right_sweep": -25}
+_LEGS_OUT = {"thigh": 105, "knee": 35, "lean": -8, "bend": 15, "arm": -20, "foot": 45}
+
+ALL_POSTURES = POSTURES | {
+    "on_left": Posture(_ON_LEFT),
+    "on_right": Posture(mirrored(_ON_LEFT)),
+    "floor_seated": Posture(_LEGS_OUT),
+    "bed_lying": Posture(POSTURES["lying"].pose, in_bed=True),
+    "bed_left": Posture(_ON_LEFT, in_bed=True),
+    "bed_right": Posture(mirrored(_ON_LEFT), in_bed=True),
+    "bed_seated": Posture(_LEGS_OUT, in_bed=True),
 }

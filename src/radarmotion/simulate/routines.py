@@ -4,12 +4,26 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import gaussian_filter1d
 
 from radarmotion.simulate.acting import Actor, Movement, Style
 from radarmotion.simulate.curves import ease, pose_times_s, smooth_noise
-from radarmotion.simulate.poses import ARM, Pose, columns, forward_kinematics, grounded, vector
-from radarmotion.simulate.postures import POSTURES, STANDING
-from radarmotion.simulate.skeleton import Array, Joint, X
+from radarmotion.simulate.poses import (
+    ANGLES,
+    ARM,
+    LEG,
+    Pose,
+    columns,
+    forward_kinematics,
+    grounded,
+    vector,
+)
+from radarmotion.simulate.postures import ALL_POSTURES, POSTURES, STANDING
+from radarmotion.simulate.skeleton import ANKLE_HEIGHT, Array, Joint, X, Z
+
+_FREEDOM = 0.4 + vector(
+    dict.fromkeys(ARM, 1.0) | dict.fromkeys(LEG, -0.15) | dict.fromkeys(["tilt", "roll"], -0.3)
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,13 @@ class Routine:
     turn_deg: float = 0.0
     """In each repeat."""
     size_varies: bool = True
+    looseness_deg: float = 0.0
+    """How far the angles stray from the keys while the body moves."""
+    returns: bool = True
+    """Whether the feet end where they began."""
+    opening: Pose = field(default_factory=dict)
+    """Added to the first posture, and `closing` to the last, to turn it on the floor."""
+    closing: Pose = field(default_factory=dict)
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
         style = Style(actor, self.name)
@@ -48,17 +69,20 @@ class Routine:
         key_times_s *= times_s[-1] / key_times_s[-1]
 
         gains = style.gains() ** (1 if self.size_varies else 0.3)
-        poses = [actor.pose(actor.posture)] + [
+        poses = [actor.pose(actor.posture) + vector(self.opening)] + [
             actor.pose(key.posture or actor.posture)
             + vector(key.pose) * gains * actor.rng.lognormal(0, 0.04)
             for key in self.keys * repeats
         ]
+        poses[-1] += vector(self.closing)
         angles = _interpolate_keyframes(key_times_s, np.array(poses), times_s, style)
+        if self.looseness_deg:
+            angles += self.looseness_deg * _straying(angles, times_s, actor.rng)
         turning = ease(np.minimum(times_s, times_s[-1] - times_s) / 0.5).cumsum()
         turn_deg = self.turn_deg * repeats
         angles[:, columns("yaw")] += turn_deg * (turning / turning[-1])[:, None]
         ends = self.keys[-1].posture or actor.posture
-        return Movement(_on_floor(angles, actor), ends, np.radians(turn_deg))
+        return Movement(_on_floor(angles, actor, ends, self.returns), ends, np.radians(turn_deg))
 
 
 def _interpolate_keyframes(key_times_s: Array, poses: Array, times_s: Array, style: Style) -> Array:
@@ -72,8 +96,21 @@ def _interpolate_keyframes(key_times_s: Array, poses: Array, times_s: Array, sty
     return angles
 
 
-def _on_floor(angles: Array, actor: Actor) -> Array:
-    return grounded(forward_kinematics(angles, actor.person.height_m), actor.person.height_m)
+def _straying(angles: Array, times_s: Array, rng: np.random.Generator) -> Array:
+    """Noise that grows with each angle's own speed and with the whole body's, up to about 1."""
+    speeds = np.abs(np.gradient(angles, times_s[1], axis=0))
+    speeds = gaussian_filter1d(speeds, 0.2 / times_s[1], axis=0)
+    sizes = np.tanh(speeds / 100 + speeds.mean(1, keepdims=True) / 50) * _FREEDOM
+    edges = ease(np.minimum(times_s, times_s[-1] - times_s) / 0.4)[:, None]
+    return edges * sizes * smooth_noise(rng, times_s, 0.35, len(ANGLES))
+
+
+def _on_floor(angles: Array, actor: Actor, ends: str, returns: bool = True) -> Array:
+    height_m, seat_m = actor.person.height_m, 0.0
+    if ALL_POSTURES[actor.posture].in_bed or ALL_POSTURES[ends].in_bed:
+        seated = forward_kinematics(actor.pose("seated")[None], height_m)
+        seat_m = ANKLE_HEIGHT * height_m - seated[0, Joint.LEFT_ANKLE, Z]
+    return grounded(forward_kinematics(angles, height_m), height_m, returns, seat_m)
 
 
 def keys_between(start: str, end: str) -> tuple[Keyframe, ...]:
@@ -177,7 +214,7 @@ class Gesture:
             angles += np.outer(swinging * size * np.sin(2 * np.pi * phase), vector(wave.pose))
         angles *= gains
         angles += actor.pose(actor.posture)
-        joints = _on_floor(angles, actor)
+        joints = _on_floor(angles, actor, actor.posture)
         if self.speed_m_s:
             speeds = self.speed_m_s * style.tempo * swinging * (1 + np.sin(4 * np.pi * cycles) / 2)
             joints[..., X] += (speeds.cumsum() * times_s[1] - joints[:, Joint.PELVIS, X])[:, None]

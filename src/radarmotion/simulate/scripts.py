@@ -74,7 +74,7 @@ def perform(
         is_captured = any(isinstance(steps[i][0], CapturedMotion) for i in (0, -1))
         margin_s = 0.0 if is_captured else (0.5, 1.2)
     take = _with_margins(take, margin_s, duration_s, rng)
-    _add_micro_motion(take.joints, person, rng)
+    add_micro_motion(take.joints, person, rng)
     return take
 
 
@@ -160,7 +160,7 @@ def _coast(joints: Array, count: int) -> Array:
     return joints[-1] + (joints[-1] - joints[-2]) * decay.cumsum()[:, None, None]
 
 
-def _add_micro_motion(joints: Array, person: Person, rng: np.random.Generator) -> None:
+def add_micro_motion(joints: Array, person: Person, rng: np.random.Generator) -> None:
     """Nobody keeps still: add breathing, sway about the ankles, and restless hands and head."""
     times_s = np.arange(len(joints)) / POSE_RATE_HZ
     # The more a body moves, the more all of its parts are jostled.
