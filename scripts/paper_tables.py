@@ -27,6 +27,8 @@ READINGS = {
     "cross": "support at 0° and query at 90° (its section II-B)",
     "adapt": "support and query at 90°, from different takes",
 }
+SETTLING_S = 0.8
+"""The first frames are left out: they are blank until the static background is known."""
 SLOW_STEPS = ("dn4", "channel-dn4", "maml")
 # Each column is a heading, then a person, a distance in metres and the shots.
 TABLES = {
@@ -72,11 +74,15 @@ def study(arguments, distance_m):
     return simulated(arguments, "multi-aspect", design, [*map(Kind, arguments.input)])
 
 
+def as_in_paper(take):
+    """With no `recording`, the two radars' views of one performance may be on either side."""
+    events = tuple(replace(e, start_s=max(e.start_s, SETTLING_S)) for e in take.events)
+    return replace(take, events=events, columns={**take.columns, "recording": ""})
+
+
 def score(arguments, method, person, shots, folder, training):
-    # As in the paper, the two radars' views of one performance are on either side of the split.
-    takes = choose(folder, person=person)
     evaluation = evaluate_methods(
-        Dataset(replace(take, columns={**take.columns, "recording": ""}) for take in takes),
+        Dataset(map(as_in_paper, choose(folder, person=person))),
         methods=[method],
         hold_out=["aspect_deg=90"],
         protocols=arguments.protocol,
@@ -167,7 +173,7 @@ if __name__ == "__main__":
     add("--input", nargs="+", choices=[str(kind) for kind in Kind], default=["range-doppler"])
     add("--takes", type=int, default=1, help="of each motion, person and distance")
     add("--seconds", type=float, default=10, help="the length of a take")
-    add("--pieces", type=int, default=100, help="the samples cut from a take")
+    add("--pieces", type=int, default=90, help="the samples cut from a take")
     add("--piece-seconds", type=float, default=0, help="the length of a sample; 0 for one frame")
     add("--episodes", type=int, default=600)
     run(main, parser)

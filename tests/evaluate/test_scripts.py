@@ -8,7 +8,7 @@ SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
 def test_the_first_papers_table_stands_beside_its_own_figures(tmp_path, monkeypatch, capsys):
-    size = "--tables I --takes 1 --seconds 1 --pieces 12 --episodes 2 --steps 0 --preset small"
+    size = "--tables I --takes 1 --seconds 2 --pieces 12 --episodes 2 --steps 0 --preset small"
     arguments = [*size.split(), "--input", "micro-doppler", "--method", f"protonet,{PROFILE}"]
     monkeypatch.syspath_prepend(SCRIPTS)
     monkeypatch.setattr(sys, "argv", ["paper_tables.py", "--out", str(tmp_path), *arguments])
