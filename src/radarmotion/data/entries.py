@@ -30,6 +30,7 @@ HIDDEN = (".", "__", "~$", "@")
 ALIASES = LABEL_ALIASES | {"aspect": "aspect_deg", "distance": "distance_m"}
 ALIASES |= dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path")
 
+_RECORDED = (*STREAM_SUFFIXES, ".dat")
 _KIND_ENDING = re.compile(r"\.(micro-doppler|range-doppler|range-time|points)$")
 TOOL_ENDINGS = re.compile(rf"_Raw(_\d+)?$|{_KIND_ENDING.pattern}")
 
@@ -61,7 +62,7 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
     for path in _takes_under(root, config, set()):
         parts = path.relative_to(root).parts
         columns = {"path": "/".join(parts)}
-        if len(parts) > 1:
+        if len(parts) > 1 or (path.is_dir() and is_point_file(path)):
             columns["label"] = unicodedata.normalize("NFC", parts[0]).strip()
         if label_file := label_file_beside(path, (".csv", ".txt")):
             columns["events"] = label_file.relative_to(root).as_posix()
@@ -70,7 +71,7 @@ def folder_rows(root: Path, config: Any = None) -> Iterator[tuple[Columns, str]]
 
 def _saved_details(take: Path) -> Columns:
     """The person, aspect and so on that `record` wrote beside the take."""
-    notes = read_notes(take) if take.suffix.lower() in STREAM_SUFFIXES else None
+    notes = read_notes(take) if take.suffix.lower() in _RECORDED else None
     details = {column_name(k): v for k, v in notes.details.items()} if notes else {}
     return {k: str(v) for k, v in details.items() if v is not None and k not in FILE_COLUMNS}
 
@@ -145,7 +146,7 @@ def _one_file_a_take(files: list[Path], config: Any) -> list[Path]:
     takes: dict[str, Path] = {}
     for file in sorted(files, key=lambda f: SUFFIXES.index(f.suffix.lower())):
         namesake = takes.get(take_name(file))
-        is_made_from_it = namesake and namesake.suffix.lower() in STREAM_SUFFIXES
+        is_made_from_it = namesake and namesake.suffix.lower() in _RECORDED
         if file not in later_parts and not is_made_from_it:
             takes.setdefault(take_key(file), file)
     return sorted(takes.values())

@@ -47,7 +47,11 @@ def _is_glasgow(path: Path, config: Any) -> bool:
 
 _RAW = Reader("recording", STREAM_SUFFIXES, recordings.open_raw)
 _POINTS = Reader(
-    point_files.HOLDS, signal_tables.SUFFIXES, point_files.open_points, point_files.is_point_file
+    point_files.HOLDS,
+    point_files.SUFFIXES,
+    point_files.open_points,
+    point_files.is_point_file,
+    point_files.is_point_file,
 )
 READERS = (
     _POINTS,
@@ -83,7 +87,8 @@ def is_take(path: Path, config: Any = None) -> bool:
 def reader_for(path: Path, config: Any = None) -> Reader | None:
     """The reader of a file, or of a folder that is one take. None for anything else."""
     if path.is_dir():
-        return _RAW if recordings.is_raw(path, config) else None
+        is_raw = recordings.is_raw(path, config)
+        return _RAW if is_raw else _POINTS if _POINTS.accepts(path, config) else None
     suffix = path.suffix.lower()
     return next((r for r in READERS if suffix in r.suffixes and r.accepts(path, config)), None)
 

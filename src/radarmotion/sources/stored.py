@@ -32,7 +32,7 @@ MIN_ROUGHNESS_DB = 0.5
 MIN_JUDGED = 12
 """With fewer values along an axis, a map's units cannot be judged."""
 
-_SUMMED_DIM = {Kind.MICRO_DOPPLER: "range", Kind.RANGE_TIME: "velocity"}
+SUMMED_DIM = {Kind.MICRO_DOPPLER: "range", Kind.RANGE_TIME: "velocity"}
 
 
 def stored_source(
@@ -52,7 +52,7 @@ def stored_source(
         # A picture has been scaled since its FFT, so zero is in the very middle.
         used = replace(used, zero_velocity_index=(sizes.get("velocity", 1) - 1) / 2)
     own, steps = used.axes(sizes, name), sizes["time"]
-    summed = _SUMMED_DIM if own.kind is Kind.RANGE_DOPPLER else {}
+    summed = SUMMED_DIM if own.kind is Kind.RANGE_DOPPLER else {}
     axes = {own.kind: own} | {k: used.axes({d: sizes[d] for d in k.dims}, name) for k in summed}
 
     def stored_blocks() -> Iterator[np.ndarray]:
@@ -90,11 +90,7 @@ def stored_source(
             found = {own.kind: padding.blank(values, power_db) if has_noise else power_db}
             if units:
                 units.push(found[own.kind], is_last=first_step + len(values) == steps)
-            if sums := [kind for kind in kinds if kind != own.kind]:
-                magnitude = to_magnitude(found[own.kind])
-                power = np.square(background.remove(magnitude)[0] if background else magnitude)
-                for kind in sums:
-                    found[kind] = 10 * np.log10(power.sum(own.kind.dims.index(summed[kind])))
+            found |= sums(found[own.kind], [kind for kind in kinds if kind != own.kind], background)
             has_data = has_data or not np.isnan(found[own.kind]).all()
             first_step += len(values)
             if first_step == steps and not has_data:
@@ -121,6 +117,17 @@ def stored_source(
         assumed_scale=scale if is_guessed else None,
         digest=digest,
     )
+
+
+def sums(
+    power_db: Floats, kinds: Sequence[Kind], background: Background | None
+) -> dict[Kind, Floats]:
+    """The next range-Doppler frames, summed over range or over velocity."""
+    if not kinds:
+        return {}
+    magnitude, dims = to_magnitude(power_db), Kind.RANGE_DOPPLER.dims
+    power = np.square(background.remove(magnitude)[0] if background else magnitude)
+    return {kind: 10 * np.log10(power.sum(dims.index(SUMMED_DIM[kind]))) for kind in kinds}
 
 
 class _UnitCheck:

@@ -9,6 +9,8 @@ MAX_PAUSE_S = 86_400.0
 MIN_PERIOD_S = 0.002
 """Where only times tell frames apart, points that are nearer in time share a frame."""
 
+_BURST_S, _MAX_BURST_PAUSE_S = 0.005, 0.5
+
 Doubles = NDArray[np.float64]
 
 
@@ -33,8 +35,9 @@ def frame_period_s(frames: Doubles, times_s: Doubles, is_numbered: bool) -> floa
     periods = changes / counts
     usual = np.median(periods) if is_numbered else np.quantile(periods, 0.3)
     is_used = np.abs(periods - usual) < usual * (0.5 if is_numbered else 0.7)
-    if is_used.mean() < 0.6 and (is_numbered or not is_used.any()):
-        is_used[:] = True  # Frames came in bursts, or the clock is coarser than they are.
+    # Frames may come in bursts, and a clock may be coarser than they are.
+    if (periods < _BURST_S).mean() > 0.1 or is_used.mean() < (0.6 if is_numbered else 0.01):
+        is_used = periods <= max(_MAX_BURST_PAUSE_S, np.median(periods[periods > 0]) * 2)
     period = changes[is_used].sum() / counts[is_used].sum()
     # Within a run of frames the jitter cancels, all but that of its ends.
     runs = np.count_nonzero(np.diff(is_used, prepend=False) & is_used)

@@ -1,15 +1,16 @@
 """A take of points, whichever kind of file holds it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.errors import DataError, Problem
-from radarmotion.core.maps import Floats
+from radarmotion.core.maps import Axes, Floats
 from radarmotion.core.points import FIELDS, Points
+from radarmotion.waveform import Waveform
 
 DEFAULT_SNR_DB = 20.0
 """For points that come with no strength."""
@@ -23,6 +24,7 @@ class PointFile:
     """What one pass over a file found. Its points are read again as they are asked for."""
 
     path: Path
+    files: tuple[Path, ...]
     format: str
     frames: int
     points: int
@@ -33,6 +35,12 @@ class PointFile:
     problems: tuple[Problem, ...] = ()
     guessed_scale: str | None = None
     """What its strengths were taken for, where only their size told."""
+    waveform: Waveform | None = None
+    heat_axes: Axes | None = None
+    read_heat_maps: Callable[[], Iterator[tuple[Points, Floats]]] | None = None
+    """Yields the points together with the range-Doppler maps of their frames, in decibels."""
+    frames_by_tracks: Mapping[int, int] = field(default_factory=dict)
+    """How many frames have each number of tracks from the board's own tracker."""
 
     def __post_init__(self) -> None:
         if self.steps > MAX_FRAMES:

@@ -85,6 +85,7 @@ def open_table(path: Path, db_per_unit: float | None = None) -> PointFile:
         problems.append(restart_problem(tally["restarts"]))
     return PointFile(
         path=path,
+        files=(path,),
         format="ROS text" if layout.headings is ROS_HEADINGS else "table",
         frames=tally["frames"],
         points=tally["points"],
