@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,12 @@ from radarmotion.capture.config_files import parse_file, parse_text
 from radarmotion.capture.dialects.take_json import TakeNotes
 from radarmotion.capture.opening import open_recording
 from radarmotion.capture.packets import Assembler
+from radarmotion.capture.points.uart import PacketParser
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.collector import Collector
@@ -31,8 +34,9 @@ from radarmotion.devices.dca1000.console import check_reply, complaints_in
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
 from radarmotion.simulate.bvh import read_bvh
+from radarmotion.sources.point_files import is_point_file
 from radarmotion.sources.readers import open_source
-from tests.capture import files
+from tests.capture import board_files, files
 
 CUBE = files.scene((2, 8, 1, 2, 8))
 CONFIG = parse_text(files.cfg_for(CUBE))
@@ -102,6 +106,31 @@ def read_recording(path: Path, config: RadarConfig | None = CONFIG) -> None:
     check_recording(recording)
     for block in recording.blocks(stop=64):
         assert np.isfinite(block.cube()).all()
+
+
+def read_points(path: Path) -> None:
+    if not is_point_file(path):
+        return
+    source = open_source(path)
+    for maps in islice(source.blocks(source.kinds), 3):
+        assert not any(np.isinf(each.power_db).any() for each in maps.values())
+    if source.points and (steps := source.steps(Kind.POINTS)) < 5000:
+        blocks = list(source.points())
+        assert sum(map(len, blocks)) == steps
+        assert all(len(block.values) == block.counts.clip(0).sum() for block in blocks)
+
+
+def read_packets(path: Path) -> None:
+    """A replay if it begins as one, and else a serial stream, whose cuts must not matter."""
+    if (data := path.read_bytes()).startswith(b"{"):
+        return read_points(path.replace(path.with_suffix(".json")))
+    path.with_suffix(".json").unlink(missing_ok=True)
+    (path.parent / "axes.json").write_text('{"velocity_step_m_s": 0.1}')
+    whole, cut = PacketParser(), PacketParser()
+    pieces = [p for at in range(0, len(data), 61) for p in cut.push(data[at : at + 61])]
+    expected = whole.push(data) + whole.flush()
+    assert [p.data for p in pieces + cut.flush()] == [p.data for p in expected]
+    return read_points(path)
 
 
 def assemble(path: Path) -> None:
@@ -234,6 +263,34 @@ TARGETS = {
         [
             "Take 1\nt;I;Q\n" + "".join(f"{n};{i},5;{q}\n" for n, (i, q) in enumerate(I_AND_Q)),
             "".join(f"{i}{q:+}i\n" for i, q in I_AND_Q),
+        ],
+    ),
+    "point-table": Target(
+        "points.txt",
+        read_points,
+        [
+            "Frame #,X,Y,Z,Doppler,Intensity\n0,0,1.3,0.1,0.356,7\n0,1,2,0,-1,90\n2,0,0,0,0,0\n",
+            "t;range;azimuth;v;snr\n12:00:00,1;2;30;1,5;150\n12:00:00,2;2;-30;1;9,5\n",
+            "frame time_ms x y v radar_height_m\n1 50 1 2 1 2\n2 101 1 2 1 2\n3 250 1 2 1 2\n",
+            board_files.ros_text(2),
+        ],
+    ),
+    "point-packets": Target(
+        "stream.dat",
+        read_packets,
+        [
+            b"".join(
+                board_files.packet(frame, tlvs, cycles=frame * 20_000_000)
+                for frame, tlvs in [
+                    (1, board_files.cloud((1, 2, 0, 1, 20)) | {2: bytes(8), 5: bytes(range(32))}),
+                    (2, board_files.TRACKER_POINTS),
+                    (4, board_files.LOW_POWER_POINTS),
+                    (5, {1000: bytes(16)}),
+                ]
+            ),
+            board_files.packet(1, {2: bytes(8), 5: bytes(range(32))}),
+            board_files.packet(1, board_files.OLD_POINTS, board_files.SDK_1, 0xA1443, 0, None),
+            board_files.replay([1, 2, 4]),
         ],
     ),
     "wav": Target("series.wav", read_series, [written(lambda f: wavfile.write(f, 200, I_AND_Q))]),

@@ -25,6 +25,7 @@ from .simulate.room import Participant as Participant
 from .simulate.room import Room as Room
 from .simulate.takes import simulate_people as simulate_people
 from .simulate.takes import simulate_take as simulate_take
+from .sources.point_tables import points as points
 from .sources.recordings import open as open
 from .sources.xarray_maps import micro_doppler as micro_doppler
 from .sources.xarray_maps import range_doppler as range_doppler

@@ -1,4 +1,4 @@
-"""Writing the maps of recordings to files."""
+"""Writing the maps and the points of recordings to files."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -18,7 +18,8 @@ from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import write_map
 
 ARRAY_FORMATS = ("nc", "npy")
-FORMATS = (*ARRAY_FORMATS, "png", "pdf", "svg")
+FORMATS = (*ARRAY_FORMATS, "csv", "png", "pdf", "svg")
+_FILE_KINDS = dict.fromkeys(ARRAY_FORMATS, file_kinds.MAP) | {"csv": file_kinds.POINTS}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class FeatureJob:
     out: Path
     is_in_folder: bool = False
     """Whether `out` lies in an output folder, which is made when the first map is ready for it."""
+
+    @property
+    def format(self) -> str:
+        return self.out.suffix.lower().lstrip(".")
 
 
 def plan_jobs(
@@ -44,8 +49,11 @@ def plan_jobs(
     count = len(sources) * len(kinds)
     is_new_folder = named_format not in FORMATS and (count > 1 or file_format or not named_format)
     if out.is_dir() or is_new_folder:
+        formats = {
+            k: _suiting(k, file_format or "nc", len(kinds) > 1 or not file_format) for k in kinds
+        }
         return [
-            FeatureJob(source, kind, out / f"{stem}.{kind}.{file_format or 'nc'}", True)
+            FeatureJob(source, kind, out / f"{stem}.{kind}.{formats[kind]}", True)
             for source, stem in zip(sources, _distinct_stems(sources), strict=True)
             for kind in kinds
         ]
@@ -57,7 +65,21 @@ def plan_jobs(
     if named_format not in FORMATS or file_format not in (None, named_format):
         endings = ", ".join(f".{each}" for each in ([file_format] if file_format else FORMATS))
         raise RadarMotionError(f"Expected --out to be a folder or end in {endings}, not {out}.")
+    _suiting(kinds[0], named_format, may_change=False)
     return [FeatureJob(sources[0], kinds[0], out)]
+
+
+def _suiting(kind: Kind, file_format: str, may_change: bool) -> str:
+    """Points go into a table, and maps into arrays. A picture shows either."""
+    own = ("csv",) if kind is Kind.POINTS else ARRAY_FORMATS
+    if file_format in own or file_format not in _FILE_KINDS:
+        return file_format
+    if may_change:
+        return own[0]
+    raise RadarMotionError(
+        f"--kind {kind} is saved as .{' or .'.join(own)} or as a picture, not as .{file_format}. "
+        "A table is for --kind points."
+    )
 
 
 def _distinct_stems(sources: Sequence[Path]) -> list[str]:
@@ -115,8 +137,7 @@ def _error_of(step: Callable[..., None], *arguments: Any, **options: Any) -> str
 
 
 def _check_place(job: FeatureJob, force: bool) -> None:
-    is_array = job.out.suffix.lower() in file_kinds.MAP.suffixes
-    require_replaceable(job.out, force, file_kinds.MAP if is_array else file_kinds.PICTURE)
+    require_replaceable(job.out, force, _FILE_KINDS.get(job.format, file_kinds.PICTURE))
 
 
 def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
@@ -130,8 +151,17 @@ def _write_draft(job: FeatureJob, config: Path | None, scene: Scene) -> None:
                 yield block
                 advance(len(block.power_db))
 
-        if job.out.suffix.lower().lstrip(".") in ARRAY_FORMATS:
+        if job.format in ARRAY_FORMATS:
             write_map(job.out, blocks(), force=True)
+        elif job.format == "csv":
+            from radarmotion.sources.point_tables import write_points
+
+            write_points(job.out, source)
+        elif job.kind is Kind.POINTS:
+            from radarmotion.plot.figures import save_picture
+            from radarmotion.plot.points import points_figure
+
+            save_picture(points_figure(blocks(), source.scene.height_m is not None), job.out, True)
         else:
             from radarmotion.plot.figures import save_map_picture
 

@@ -25,6 +25,7 @@ MAP = FileKind("a map", (".nc", ".npy"))
 PICTURE = FileKind("a picture", (".png", ".pdf", ".svg", ".jpg", ".jpeg"))
 INDEX = FileKind("an index", (".csv",))
 LABELS = FileKind("a label file", (".csv", ".txt"))
+POINTS = FileKind("a table of points", (".csv",))
 RESULTS = FileKind("a table of results", (".csv",))
 LATEX = FileKind("LaTeX tables", (".tex",))
 PAGE = FileKind("a web page", (".html", ".htm"))
@@ -47,6 +48,7 @@ _TEXT_SIGNATURES = (
     (rb'\s*\{\s*"format": "radarmotion-take"', NOTES),
     (rb'\s*(\{\s*"|<\?xml)', FileKind("settings")),
     (rb"% Needs \\usepackage", LATEX),
+    (rb"frame,(time_s,)?x_m,y_m,z_m,", POINTS),
     (_column(rb"held_out"), RESULTS),
     (_column(rb"path|file(_?name|_?path)?"), INDEX),
     (_column(rb"(start|begin|onset)[^,;\t\n]*"), LABELS),

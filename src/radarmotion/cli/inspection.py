@@ -18,10 +18,16 @@ from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
 from radarmotion.cli.output import say, say_table
 from radarmotion.core.errors import Problem, RadarMotionError
+from radarmotion.sources import point_files
 from radarmotion.sources.readers import open_source, reader_for
 from radarmotion.waveform import Row
 
 _INDEX_SUFFIXES = (".csv", ".tsv")
+_NO_TIME_SCALE = Problem(
+    "no-time-scale",
+    "Its time scale is unknown, so it can be classified but not searched for events.",
+    "Give `time_step_s` or `duration_s` in an axes.json in or above its folder.",
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,8 @@ def inspect_path(path: Path, config: Path | None, options: DatasetOptions, force
         from radarmotion.model.file import describe_model
 
         return Findings("model", path, describe_model(path))
+    if reader and reader.holds == point_files.HOLDS:
+        return _points(path, config)
     if reader and reader.holds != "recording":
         return _maps(reader.holds, path, config)
     if not reader and suffix in (*ENDINGS, ".txt"):
@@ -103,12 +111,26 @@ def _maps(holds: str, path: Path, config: Path | None) -> Findings:
     for _ in source.maps(source.kinds[0]):
         pass  # Values that every other command would refuse show only when they are read.
     maps = [{**asdict(source.axes(kind)), "steps": source.steps(kind)} for kind in source.kinds]
-    problems = []
-    if any(facts["time_step_s"] is None for facts in maps):
-        message = "Its time scale is unknown, so it can be classified but not searched for events."
-        fix = "Give `time_step_s` or `duration_s` in an axes.json in or above its folder."
-        problems.append(Problem("no-time-scale", message, fix))
+    problems = [_NO_TIME_SCALE] * any(facts["time_step_s"] is None for facts in maps)
     return Findings(holds, path, {"maps": maps}, problems)
+
+
+def _points(path: Path, config: Path | None) -> Findings:
+    take = point_files.open_point_file(path, config)
+    period_s, heat_axes = take.frame_period_s, take.heat_axes
+    facts = {
+        "format": take.format,
+        "frames": take.frames,
+        "points": take.points,
+        "frame_period_s": period_s,
+        "duration_s": period_s and round(take.steps * period_s, 6),
+        "offers": list(point_files.offered_axes(take)),
+        "heat_maps": heat_axes
+        and {"range_bins": heat_axes.range_bins, "velocity_bins": heat_axes.velocity_bins},
+        "frames_with_tracks": {f"{n} track(s)": f for n, f in take.frames_by_tracks.items() if n},
+    }
+    problems = [*take.problems, *[_NO_TIME_SCALE] * (period_s is None)]
+    return Findings(point_files.HOLDS, path, facts, problems)
 
 
 def _dataset(path: Path, config: Path | None, options: DatasetOptions, force: bool) -> Findings:

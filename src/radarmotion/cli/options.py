@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 KINDS = offering("core.maps:Kind")
 CONFIGS = offering("capture.shipped:SHIPPED_CONFIGS", besides_files=True)
 GRAMMARS = offering("events.grammar:BUILT_IN", besides_files=True)
-KIND_NAMES = "micro-doppler, range-doppler or range-time."
+KIND_NAMES = "micro-doppler, range-doppler, range-time or points."
 
 # The types of options that may be left out.
 Text = str | None
@@ -45,6 +45,8 @@ Idle = Annotated[Texts, option("--idle LABEL", "A class to learn but never repor
 Zone = Annotated[Text, option("--zone NEAR,FAR", "Watch only this range, in metres.")]
 _EMPTY_ROOM = "A take of the room alone, to ignore what moves in it."
 EmptyRoomTake = Annotated[File, option("--empty-room TAKE", _EMPTY_ROOM)]
+Height = Annotated[Number, option("--height M", "The radar's height above the floor.", min=0)]
+Tilt = Annotated[Number, option("--tilt DEG", "How far the radar looks down.", min=-90, max=90)]
 
 _METHOD = "default, channel-dn4, transformer, ... or your own package.module:Class."
 # Eager, because --preset is checked against it.
@@ -128,7 +130,13 @@ def parse_thresholds(items: list[str] | None) -> dict[str, float]:
     return thresholds
 
 
-def parse_scene(zone: str | None, empty_room: Path | None, config: Path | None) -> "Scene":
+def parse_scene(
+    zone: str | None,
+    empty_room: Path | None,
+    config: Path | None,
+    height_m: Number = None,
+    tilt_deg: Number = None,
+) -> "Scene":
     from radarmotion.dsp.scene import EmptyRoom, Scene
     from radarmotion.sources.recordings import open as open_recording
 
@@ -137,4 +145,9 @@ def parse_scene(zone: str | None, empty_room: Path | None, config: Path | None) 
     except ValueError:
         raise BadParameter(f"Expected --zone NEAR,FAR in metres, not {zone!r}.") from None
     room = EmptyRoom.measure(open_recording(empty_room, config)) if empty_room else None
-    return Scene(zone_m=(near_m, far_m) if zone else None, empty_room=room)
+    return Scene(
+        zone_m=(near_m, far_m) if zone else None,
+        empty_room=room,
+        height_m=height_m,
+        tilt_deg=tilt_deg,
+    )

@@ -24,6 +24,8 @@ _FLAGS = {
     "piece_s": "piece_seconds",
     "protocols": "protocol",
     "zone_m": "zone",
+    "height_m": "height",
+    "tilt_deg": "tilt",
 }
 """The flags that are not named after their Python argument."""
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations
 from statistics import median
@@ -52,6 +53,7 @@ def check_dataset(dataset: Dataset, idle: Collection[str] = ()) -> list[Problem]
         try:
             source = entry.open()
             twins[source.fingerprint()].append(entry)
+            problems += [replace(p, message=f"{entry.path}: {p.message}") for p in source.problems]
             kind = source.kinds[0]
             events_within(entry, source.steps(kind), source.axes(kind).time_step_s)
             if (sort := (*source.all_axes.values(), source.assumed_scale)) not in sorts:

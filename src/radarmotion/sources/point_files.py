@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from radarmotion.capture.config import ConfigLike, config_for
 from radarmotion.capture.points import headings, parts, table
 from radarmotion.capture.points.board import open_board_files
 from radarmotion.capture.points.file import PointFile
-from radarmotion.core.errors import DataError
+from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.dsp.framing import noise_floor
 from radarmotion.dsp.levels import Background
@@ -62,10 +63,12 @@ def open_points(path: Path, config: ConfigLike, scene: Scene) -> Source:
             "`empty_room=`, and keep what moves by itself out with `zone_m=`."
         )
     take = open_point_file(path, config)
-    for problem in take.problems:
-        if not problem.spoils_results:
-            log.warning("%s: %s", path, problem)
-    axes = _offered(take)
+    _warn_once(path, take.problems)
+    axes, scene = (
+        offered_axes(take),
+        scene.over(Scene(height_m=take.height_m, tilt_deg=take.tilt_deg)),
+    )
+    scene = scene.mounted(take.waveform) if take.waveform else scene
 
     def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
         for problem in take.problems:
@@ -98,11 +101,20 @@ def open_points(path: Path, config: ConfigLike, scene: Scene) -> Source:
         assumed_scale=take.guessed_scale,
         digest=digest,
         points=take.read if Kind.POINTS in axes else None,
+        scene=scene,
         problems=take.problems,
     )
 
 
-def _offered(take: PointFile) -> dict[Kind, Axes]:
+@lru_cache(maxsize=4096)
+def _warn_once(path: Path, problems: tuple[Problem, ...]) -> None:
+    """A data set opens each take several times."""
+    for problem in problems:
+        if not problem.spoils_results:
+            log.warning("%s: %s", path, problem)
+
+
+def offered_axes(take: PointFile) -> dict[Kind, Axes]:
     """Heat maps give the spectrogram only where there are no points, from which `live` has it."""
     axes = {kind: point_axes(kind, take.frame_period_s) for kind in POINT_KINDS}
     if not take.heat_axes:

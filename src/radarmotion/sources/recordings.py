@@ -82,6 +82,7 @@ def raw_source(take: Recording, scene: Scene) -> Source:
         recording=take,
         digest=partial(_digest, take),
         points=points if Kind.POINTS in kinds else None,
+        scene=scene.mounted(take.waveform),
     )
 
 

@@ -40,6 +40,8 @@ class Source:
     """Gives its fingerprint, where that is not the hash of its first kind of map."""
     points: Callable[[], Iterator[Points]] | None = None
     """Yields all its detections as the radar saw them, if it offers points."""
+    scene: Scene = field(default_factory=Scene)
+    """Through which its points become maps."""
     problems: tuple[Problem, ...] = ()
     """What was skipped in a file of points."""
 

@@ -49,15 +49,24 @@ def frame_period_s(frames: Doubles, times_s: Doubles, is_numbered: bool) -> floa
     return round(float(period), 9) if period >= MIN_PERIOD_S / 2 else None
 
 
+def longest_delay(frames: Doubles, times_s: Doubles, period_s: float) -> float:
+    """In frames, how late the clock ran at most, if it caught up again; else 0, as it paused."""
+    lags = (times_s - times_s[0]) / period_s - frames
+    ends = max(min(len(lags) // 3, round(1 / period_s)), 1)
+    has_caught_up = abs(lags[-ends:].min() - lags[:ends].min()) < 0.75
+    return float(np.ceil(lags.max())) if has_caught_up else 0.0
+
+
 class Pacer:
     """Puts each frame on the step that its clock time gives, but never before its number does.
 
     Loggers often count only the frames that had points, and then only the clock shows a pause.
     """
 
-    def __init__(self, period_s: float) -> None:
+    def __init__(self, period_s: float, delay: float) -> None:
+        """A frame that is up to `delay` frames late is no sign of a pause."""
         self._period_s, self._lead = period_s, 0.0
-        self._elapsed_s, self._last_s = 0.0, np.nan
+        self._elapsed_s, self._last_s = -delay * period_s, np.nan
         self.restarts = 0
 
     def steps(self, frames: Doubles, times_s: Doubles, is_first: NDArray[np.bool_]) -> Doubles:

@@ -35,6 +35,9 @@ class PointFile:
     problems: tuple[Problem, ...] = ()
     guessed_scale: str | None = None
     """What its strengths were taken for, where only their size told."""
+    height_m: float | None = None
+    tilt_deg: float | None = None
+    """Of the radar, where a table has columns for them."""
     waveform: Waveform | None = None
     heat_axes: Axes | None = None
     read_heat_maps: Callable[[], Iterator[tuple[Points, Floats]]] | None = None

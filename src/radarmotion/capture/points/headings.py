@@ -52,6 +52,8 @@ _ROLES: Mapping[str, tuple[str, Mapping[str, float]]] = {
         "(?:val|value)?",
         _STRENGTHS,
     ),
+    "height": ("radarheightm", {}),
+    "tilt": ("radartiltdeg", {}),
     "ros": ("dopplerbin", {}),
     "other": ("(?:start|begin|onset).*|(?:file)?path", {}),
 }

@@ -50,7 +50,14 @@ class _Layout:
     """None if it has no times."""
     angle_unit: float = 1.0
     has_ros_axes: bool = False
+    height_m: float | None = None
+    tilt_deg: float | None = None
     frame_period_s: float | None = None
+    delay: float = 0.0
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.counter == "frame" and not self.counts_points
 
     @property
     def strength(self) -> str:
@@ -94,6 +101,8 @@ def open_table(path: Path, db_per_unit: float | None = None) -> PointFile:
         read=partial(_read, layout, db_per_unit),
         problems=tuple(problems),
         guessed_scale=guessed,
+        height_m=layout.height_m,
+        tilt_deg=layout.tilt_deg,
     )
 
 
@@ -145,7 +154,18 @@ def _find_layout(path: Path) -> _Layout:
     sample = dict(zip(headings.columns, rows.T, strict=True))
     # A column that holds words, as ROS's frame_id does, is not the one that its name suggests.
     unusable = {r for r in sample if 2 * np.isfinite(sample[r]).sum() < len(rows)}
-    unusable &= {"frame", "time", "index", "z", "elevation", "snr", "intensity", "ros"}
+    unusable &= {
+        "frame",
+        "time",
+        "index",
+        "z",
+        "elevation",
+        "snr",
+        "intensity",
+        "height",
+        "tilt",
+        "ros",
+    }
     columns = {role: n for role, n in headings.columns.items() if role not in unusable}
     if not columns.keys() & {"frame", "time"}:
         columns, unusable = dict(headings.columns), set()
@@ -162,8 +182,9 @@ def _find_layout(path: Path) -> _Layout:
         runs = list(islice(_runs(layout, Counter()), _CHUNKS_FOR_PERIOD))
         frames, firsts = np.unique(np.concatenate([[], *(r.frames for r in runs)]), True)
         times_s = np.concatenate([[], *(run.rows[:, _TIME] for run in runs)])[firsts]
-        is_numbered = layout.counter == "frame" and not layout.counts_points
-        layout = replace(layout, frame_period_s=clock.frame_period_s(frames, times_s, is_numbered))
+        if period_s := clock.frame_period_s(frames, times_s, layout.is_numbered):
+            delay = clock.longest_delay(frames, times_s, period_s)
+            layout = replace(layout, frame_period_s=period_s, delay=delay)
     return layout
 
 
@@ -180,6 +201,8 @@ def _with_clock(layout: _Layout, sample: dict[str, Doubles]) -> _Layout:
 
 
 def _with_geometry(layout: _Layout, sample: dict[str, Doubles]) -> _Layout:
+    height_m, tilt_deg = (float(sample[r][0]) if r in sample else None for r in ("height", "tilt"))
+    layout = replace(layout, height_m=height_m, tilt_deg=tilt_deg)
     if sample.keys() >= {"x", "y"}:
         # Nothing is seen behind a radar, so the axis that points ahead is never negative.
         is_turned = (sample["y"] < 0).mean() > 0.1 and (sample["x"] < 0).mean() < 0.01
@@ -233,16 +256,15 @@ def _without_spikes(
 
 
 def _runs(layout: _Layout, tally: Counter[str]) -> Iterator[_Run]:
-    is_numbered = layout.counter == "frame" and not layout.counts_points
-    pacer = clock.Pacer(layout.frame_period_s) if layout.frame_period_s else None
+    pacer = clock.Pacer(layout.frame_period_s, layout.delay) if layout.frame_period_s else None
     chunks = _without_spikes(
-        _sound_rows(layout, tally), [_COUNTER if is_numbered else _TIME], tally
+        _sound_rows(layout, tally), [_COUNTER if layout.is_numbered else _TIME], tally
     )
     last_row, frame, rows_in_frame, restarts = None, 0.0, 0, 0
     for rows in filter(len, chunks):
         before = rows[:1] if last_row is None else last_row
         counted, elapsed_s = np.diff(rows[:, _COUNTER:], axis=0, prepend=before[:, _COUNTER:]).T
-        if is_numbered:
+        if layout.is_numbered:
             is_restart = (counted < 0) | (counted > clock.MAX_SKIPPED_FRAMES)
             changes = np.where(is_restart, 1, np.ceil(counted))
             restarts += int(is_restart.sum())

@@ -20,6 +20,8 @@ def command(
     config: options.Config = None,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
+    height_m: options.Height = None,
+    tilt_deg: options.Tilt = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
@@ -27,7 +29,7 @@ def command(
     """Name the one motion in each file."""
 
     recognizer = rm.Recognizer.load(model, method, device)
-    scene = options.parse_scene(zone, empty_room, config)
+    scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg)
     groups = [paths] if views else [[path] for path in paths]
 
     def outcomes() -> Generator[dict[str, Any], None, None]:

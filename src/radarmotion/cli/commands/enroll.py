@@ -24,6 +24,8 @@ def command(
     config: options.Config = None,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
+    height_m: options.Height = None,
+    tilt_deg: options.Tilt = None,
     idle: options.Idle = None,
     inputs: options.Input = None,
     grammar: options.GrammarFile = None,
@@ -47,7 +49,7 @@ def command(
         grammar=grammar,
         idle=idle or (),
         remove=remove or (),
-        scene=options.parse_scene(zone, empty_room, config),
+        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg),
     )
     recognizer.save(out, force)
     say_saved(recognizer, out, as_json)

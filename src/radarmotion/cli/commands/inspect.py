@@ -8,9 +8,7 @@ from radarmotion.cli.output import say_json
 
 
 def command(
-    path: Annotated[
-        Path, Argument(metavar="PATH", help="A recording, config, data set, map or model.")
-    ],
+    path: Annotated[Path, Argument(metavar="PATH", help="A take, config, data set or model.")],
     config: options.Config = None,
     where: options.Where = None,
     pattern: options.Pattern = None,

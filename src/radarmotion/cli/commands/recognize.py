@@ -24,6 +24,8 @@ def command(
     report_unknown: options.ReportUnknown = False,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
+    height_m: options.Height = None,
+    tilt_deg: options.Tilt = None,
     config: options.Config = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
@@ -39,7 +41,7 @@ def command(
         require_not_marked(out)
     if picture:
         check_output(picture, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
-    scene = options.parse_scene(zone, empty_room, config)
+    scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg)
     recognizer = rm.Recognizer.load(model, method, device)
     sample = recognizer.open(path, config, scene)
     timeline = recognizer.recognize(

@@ -25,6 +25,8 @@ def command(
     config: options.Config = None,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
+    height_m: options.Height = None,
+    tilt_deg: options.Tilt = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     report: options.Report = None,
@@ -51,7 +53,7 @@ def command(
         causal=causal,
         grammar=grammar,
         thresholds=thresholds,
-        scene=options.parse_scene(zone, empty_room, config),
+        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg),
     )
     outputs.write(evaluation)
     if as_json:

@@ -28,6 +28,8 @@ def command(
     config: options.Config = None,
     zone: options.Zone = None,
     empty_room: options.EmptyRoomTake = None,
+    height_m: options.Height = None,
+    tilt_deg: options.Tilt = None,
     idle: options.Idle = None,
     grammar: options.GrammarFile = None,
     seed: options.Seed = 0,
@@ -63,7 +65,7 @@ def command(
         device=device,
         batches=batches,
         checkpoint=checkpoint,
-        scene=options.parse_scene(zone, empty_room, config),
+        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg),
     )
     if is_first_process():
         recognizer.save(out, force)
