@@ -61,6 +61,7 @@ def features(path, kind, out, **scene):
         ("Timestamp,NumFrame,X,Y,Z,Doppler", "1734208812{f}00.2,{n},0.5,2,0.25,-1", 0.1),
         ("t\tx (cm)\ty (cm)\tz (cm)\tspeed (km/h)", "{s}\t50\t200\t25\t-3.6", 0.1),
         ("Take 3\n\nTime [s];X [m];Y [m];Z [m];Doppler [m/s]", "0,{f};0,5;2;0,25;-1\n;;;;", 0.1),
+        ("fN,target_x,speed,sx,sy,sz,doppler", "{f},9,9,0.5,2,0.25,-1", None),
         ('"frame","x","y","z","v"', '"{f}","0,5","2","0,25","-1"', None),
         ("# frame x y z velocity", "  {f}  0.5 2 0.25 -1", None),
         ("fn,range,azimuth,elevation,doppler", "{f},2.076656,14.03624,6.91441,-1", None),

@@ -18,7 +18,7 @@ _PLACE = "(?:pos|position|coord|coords|coordinate|loc|location|val|value)?"
 _LENGTHS = {"m": 1, "meter": 1, "meters": 1, "metre": 1, "metres": 1, "cm": 0.01, "mm": 0.001}
 _ANGLES = dict.fromkeys(("deg", "degree", "degrees"), math.pi / 180)
 _ANGLES |= dict.fromkeys(("rad", "radian", "radians"), 1.0)
-_SPEEDS = dict.fromkeys(("ms", "ms1", "mps", "msec"), 1.0) | {"cms": 0.01, "mms": 0.001}
+_SPEEDS = dict.fromkeys(("ms", "ms1", "mps", "mpers", "msec"), 1.0) | {"cms": 0.01, "mms": 0.001}
 _SPEEDS |= dict.fromkeys(("kmh", "kph", "kmph"), 1 / 3.6)
 _TIMES = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0) | {"us": 1e-6, "\u03bcs": 1e-6}
 _TIMES |= dict.fromkeys(("ms", "msec", "millis"), 1e-3) | {"ns": 1e-9}
@@ -37,7 +37,7 @@ _ROLES: Mapping[str, tuple[str, Mapping[str, float]]] = {
         _TIMES,
     ),
     "index": ("(?:point|pt|obj|object|det|detection)(?:id|idx|index)|detobj", {}),
-    **{axis: (f"{_PLACE}{axis}{_PLACE}", _LENGTHS) for axis in "xyz"},
+    **{axis: (f"[ps]?{_PLACE}{axis}{_PLACE}", _LENGTHS) for axis in "xyz"},
     "range": (f"(?:range|rng|ran|r|distance|dist){_PLACE}", _LENGTHS),
     "azimuth": ("(?:azimuth|azim|azi|az|bearing|angle)(?:angle)?", _ANGLES),
     "elevation": ("(?:elevation|elev|ele|elv|el)(?:angle)?", _ANGLES),
@@ -110,7 +110,8 @@ def _headings(number: int, line: str, delimiter: str) -> Headings | None:
     columns, units = {}, {}
     for role, pattern in _PATTERNS.items():
         if found := [(n, m) for n, name in enumerate(names) if (m := pattern.fullmatch(name))]:
-            columns[role], match = found[0]
+            # `x` is the point's where `target_x` is a track's, and so is `doppler` beside `speed`.
+            columns[role], match = min(found, key=lambda f: ("dop" not in f[1][0], len(f[1][0])))
             if match[1]:
                 units[role] = _ROLES[role][1][match[1]]
     has_place = columns.keys() >= {"x", "y"} or columns.keys() >= {"range", "azimuth"}

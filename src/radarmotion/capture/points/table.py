@@ -128,7 +128,7 @@ def _survey(path: Path) -> tuple[_Layout, Counter[str]]:
             f"{tally['garbled']:,} that are cut, unreadable or impossible. Give each point a row, "
             "in metres and m/s, or name the unit in its heading, as in x_cm."
         )
-    if tally["restarts"] > max(20, tally["points"] / 5):
+    if tally["restarts"] > max(20, tally["points"] / 20):
         raise DataError(f"The rows of {path} are out of order. Sort them by frame.")
     return layout, tally
 
