@@ -45,6 +45,8 @@ def project_for(args: list[str]) -> str:
         return "."
     if args[:1] == ["train"] or (args[:1] == ["evaluate"] and " --steps 0 " not in words):
         return ".[train]"
+    if " --mqtt " in words:
+        return ".[mqtt]"
     return ".[export]" if args[:1] == ["export"] else "."
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from paho.mqtt.client import Client
 
 from radarmotion.cli import main
 
@@ -43,6 +44,17 @@ sys.addaudithook(_refuse_other_hosts)
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["RADARMOTION_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _mqtt_from_loopback():
+    """Left to itself, paho binds its end of a connection to every address."""
+    connect = Client.connect_async
+
+    def from_loopback(client, host, port, keepalive, bind_address="", *more):
+        return connect(client, host, port, keepalive, "127.0.0.1", *more)
+
+    Client.connect_async = from_loopback
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """The object that users hold: a model that learns from their files and names what is in them."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -29,6 +29,7 @@ from radarmotion.model.file import HASH_DIGITS, Header, ModelFile, read_model, w
 from radarmotion.model.method import Episode, Method, Scores, State, Training
 from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.session import MapSession, Session
+from radarmotion.model.swapping import SwappingDetector
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.preprocess.stretches import cut, end_to_end
 from radarmotion.sources.readers import open_source
@@ -375,16 +376,27 @@ class Recognizer(EditableModel):
         grammar: Grammar | PathLike | None = None,
         thresholds: Mapping[str, float] | None = None,
         report_unknown: bool = False,
+        latest: "Callable[[], Recognizer] | None" = None,
     ) -> Session:
         """A session to push frames into as they arrive. Its options are those of `recognize`.
 
         Args:
             waveform: That of the frames.
+            latest: Gives the model to go on with, which may become an edited copy of this one.
         """
         from radarmotion.dsp.stream import MapStream
 
-        options = causal, _as_grammar(grammar) or self.grammar, thresholds, report_unknown
-        detector = self._detector(*options) if self.classes else None
+        given = _as_grammar(grammar)
+
+        def create(model: Recognizer) -> Detector | None:
+            # The rules and thresholds that were given may name a class that is gone by now.
+            known = model.classes
+            rules = given if model is self else given and given.among(known)
+            least = {k: v for k, v in (thresholds or {}).items() if model is self or k in known}
+            options = causal, rules or model.grammar, least, report_unknown
+            return model._detector(*options) if known else None
+
+        detector = SwappingDetector(latest or (lambda: self), create)
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
         maps = MapStream(waveform, kinds, (scene or Scene()).over(self.scene))
         preprocessor = self.preprocessing.stream(maps.axes, "the radar")

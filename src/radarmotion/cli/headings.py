@@ -13,6 +13,7 @@ SHARED_HEADINGS = {
     "Model": "--model --method --preset --input --base --remove",
     "Training": "--steps --minutes --until-plateau --batches",
     "Events": "--grammar --causal --threshold --report-unknown",
+    "Keeping and sending": "--log --save-takes --disk-limit-mb --mqtt --webhook --name",
     "Computing": "--seed --device --workers --scheduler --cache",
     "Output": "--out --format --features --picture --force --json",
 }

@@ -109,6 +109,19 @@ ResultsCsv = Annotated[File, option("--csv F.csv", "Write the results.")]
 Latex = Annotated[File, option("--latex F.tex", "Write the tables.")]
 Predictions = Annotated[File, option("--predictions F.csv", "Write every answer.")]
 
+EventLog = Annotated[File, option("--log F.jsonl", "Add each event and gap to this file.")]
+SaveTakes = Annotated[File, option("--save-takes FOLDER", "Save a labelled take of each event.")]
+_DISK_LIMIT = "Delete the oldest of those takes beyond this."
+DiskLimit = Annotated[float, option("--disk-limit-mb N", _DISK_LIMIT)]
+_MQTT = (
+    "Send events to this broker, and announce them to Home Assistant: HOST[:PORT], or "
+    "mqtt[s]://USER@HOST[:PORT] with the password in RADARMOTION_MQTT_PASSWORD."
+)
+Mqtt = Annotated[Text, option("--mqtt BROKER", _MQTT)]
+Webhook = Annotated[Text, option("--webhook URL", "POST each event to this address, as JSON.")]
+_NAME = "Of this radar, in topics and events. By default, that of the computer."
+RadarName = Annotated[Text, option("--name NAME", _NAME)]
+
 
 def parse_kinds(text: str | None) -> list["Kind"]:
     from radarmotion.core.maps import Kind, KindError

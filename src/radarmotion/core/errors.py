@@ -50,7 +50,7 @@ def require_extra(extra: str, feature: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         # By their own names, so that it works however radarmotion itself was installed.
         python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-        names = " ".join(modules).replace("sklearn", "scikit-learn")
+        names = " ".join(modules).replace("sklearn", "scikit-learn").replace("paho", "paho-mqtt")
         raise RadarMotionError(
             f'{feature} needs the `{extra}` extra. In a clone, run pip install ".[{extra}]"; '
             f"or from anywhere: {python} -m pip install {names}"

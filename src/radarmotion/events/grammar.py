@@ -179,6 +179,13 @@ class Grammar:
             lines.append(f"{_quoted([names[key]])}: {lasts} s")
         return Grammar("\n".join(lines), self.source) if lines else None
 
+    def among(self, classes: Iterable[str]) -> "Grammar | None":
+        """The grammar less the actions that are none of these classes."""
+        grammar: Grammar | None = self
+        for key in self._rules.names.keys() - map(name_key, classes):
+            grammar = grammar and grammar.renamed(key, None)
+        return grammar
+
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "source": self.source}
 

@@ -1,5 +1,6 @@
 """What live recognition reports. Seconds count from the first frame, gaps included."""
 
+import os
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
@@ -59,11 +60,19 @@ class FinalEvent(Message):
     label: str
     score: float
     several_people: bool
+    track: int = 0
+    position_m: tuple[float, float] | None = None
+    zone: str | None = None
     start_time: datetime
     end_time: datetime
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
+    """By which a receiver can tell an event that was sent again."""
+    take: str | None = None
+    """The name of the take that was saved around it."""
 
     def to_text(self) -> str:
-        crowd = ", several people" if self.several_people else ""
+        crowd = f", track {self.track}" * bool(self.track) + f", {self.zone}" * bool(self.zone)
+        crowd += ", several people" * self.several_people
         about = f"{self.start_s:.1f} to {self.end_s:.1f} s, score {self.score:.2f}{crowd}"
         return _line(self.time, f"{self.label}  ({about})")
 
@@ -77,6 +86,8 @@ class Heartbeat(Message):
     frames: int
     lost_bytes: int
     delay_s: float
+    failed: dict[str, int] = field(default_factory=dict)
+    """For each output, the events that it has given up on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +123,7 @@ class End(Message):
     time_s: float
     frames: int
     lost_bytes: int
+    failed: dict[str, int] = field(default_factory=dict)
 
     def to_text(self) -> str:
         return f"Ended after {self.time_s:.1f} s; {self.lost_bytes:,} bytes were lost."

@@ -67,6 +67,11 @@ class Detector:
     def duration_s(self) -> float:
         return round(self._steps * self._step_s, 6)
 
+    @property
+    def current(self) -> tuple[str | None, float]:
+        """What seems to be going on now (None for nothing), and its score. It is not final."""
+        return self.decoder.current
+
     def push(self, block: Clip) -> list[Event]:
         """The events that this block makes final."""
         events = []

@@ -15,6 +15,7 @@ from radarmotion.core.maps import Maps
 from radarmotion.core.points import Points
 from radarmotion.core.timeline import Event, Interval
 from radarmotion.model.detector import Detector
+from radarmotion.model.swapping import SwappingDetector
 from radarmotion.preprocess.preprocessing import Preprocessor
 from radarmotion.waveform import Waveform
 
@@ -39,9 +40,9 @@ class Update:
 
 
 class MapSession:
-    """Maps to events. With no detector, as for a model with no classes yet, it finds none."""
+    """Maps to events."""
 
-    def __init__(self, preprocessor: Preprocessor, detector: Detector | None) -> None:
+    def __init__(self, preprocessor: Preprocessor, detector: Detector | SwappingDetector) -> None:
         self._preprocessor, self._detector = preprocessor, detector
         self._crowded_s: deque[list[float]] = deque(maxlen=10_000)
 
@@ -59,11 +60,9 @@ class MapSession:
         return self._update({}, self._preprocessor.flush(), is_last=True)
 
     def _update(self, maps: Maps, clip: Clip, is_last: bool) -> Update:
-        if self._detector is None:
-            return Update(maps, clip, [], (None, 0.0))
         events = self._detector.push(clip) + (self._detector.finish() if is_last else [])
         marked = [replace(event, several_people=self._is_crowded(event)) for event in events]
-        return Update(maps, clip, marked, self._detector.decoder.current)
+        return Update(maps, clip, marked, self._detector.current)
 
     def _note_crowds(self, maps: Maps) -> None:
         block = next((m for m in maps.values() if m.crowded is not None), None)

@@ -27,6 +27,12 @@ def command(
     wait: options.Wait = 15.0,
     stall: options.Stall = 2.0,
     max_delay: Annotated[float, option("--max-delay S", _MAX_DELAY, min=0)] = 5.0,
+    log: options.EventLog = None,
+    save_takes: options.SaveTakes = None,
+    disk_limit_mb: options.DiskLimit = 1000,
+    mqtt: options.Mqtt = None,
+    webhook: options.Webhook = None,
+    name: options.RadarName = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     as_json: Annotated[bool, option("--json", "Print JSON lines on a terminal too.")] = False,
@@ -42,19 +48,22 @@ def command(
     with stop_on_signals() as stop:
         limits = {"wait_s": wait, "stall_s": stall, "max_delay_s": max_delay}
         radar = connect(config, card=card, serial=serial, **limits)
+        from radarmotion.live.outputs import Outputs
         from radarmotion.live.watch import Watcher
 
+        outputs = Outputs(log, save_takes, disk_limit_mb, mqtt, webhook, name)
         watcher = Watcher(
             rm.Recognizer.load(model, method, device),
             radar,
             seconds=seconds,
             stop=stop,
             scene=options.parse_scene(zone, empty_room, None, height_m, tilt_deg),
+            outputs=outputs,
             grammar=grammar,
             thresholds=thresholds,
             report_unknown=report_unknown,
         )
-        with closing(watcher.messages()) as messages:
+        with outputs, closing(watcher.messages()) as messages:
             for message in messages:
                 if as_json or not sys.stdout.isatty():
                     say_json(message.to_json())
