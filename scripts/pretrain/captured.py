@@ -77,7 +77,7 @@ def family(description: str, joints: Array) -> str | None:
     start, end, lowest = heights[0], heights[-1], heights.min()
     speed = np.linalg.norm(np.diff(joints[:, Joint.PELVIS, :Z], axis=0), axis=1).mean() * RATE_HZ
     upright, seated, down = 0.46, 0.41, 0.18
-    stays_up = lowest > upright - 0.02 and heights.max() < 0.6
+    is_walk = lowest > upright - 0.02 and heights.max() < 0.6 and 0.3 < speed < 1.1
     rules = [
         ("fall", r"\bfall|rug ?pull", start > upright and end < down),
         ("lie_down", r"\bl(ay|ie) down", start > upright and end < down),
@@ -86,7 +86,7 @@ def family(description: str, joints: Array) -> str | None:
         ("stand_up", r"\bsit", down < start < seated and end > upright),
         ("pick_up", r"pick(ing)? up|scoop", min(start, end) > upright > lowest + 0.06),
         ("run", r"^(run|jog)(?!.*(jump|leap|duck|dive|roll|walk))", speed > 1),
-        ("walk", r"^(slow |normal |brisk )?walk(?!.*(zombie|back|side))", stays_up and speed > 0.3),
+        ("walk", r"^(slow |normal |brisk )?walk(?!.*(zombie|back|side))", is_walk),
         ("jump", r"^(high |forward )?jump(?!ing jack)", heights.max() > start + 0.08),
     ]
     found = (name for name, text, fits in rules if fits and re.search(text, description.lower()))

@@ -12,12 +12,13 @@ from numpy.random import Generator
 
 from radarmotion.core.errors import suggest
 from radarmotion.simulate.acting import Motion
+from radarmotion.simulate.flow import Chain
 from radarmotion.simulate.gaits import Course, Gait, Jumping
 from radarmotion.simulate.poses import SIDES, Pose
 from radarmotion.simulate.postures import POSTURES, STANDING
 from radarmotion.simulate.routines import Fall, Gesture, Keyframe, Routine, Wave, keys_between
 from radarmotion.simulate.settings import SimulationError
-from radarmotion.simulate.transfers import stoop
+from radarmotion.simulate.transfers import getting_up, stoop
 
 # The degrees that each part can comfortably add to a posture.
 ARM_SPANS = {
@@ -244,13 +245,51 @@ def _gait(rng: Generator, name: str) -> Motion:
     )
 
 
+def _hobbling(rng: Generator, name: str) -> Motion:
+    """Slow gaits: limps that all but halt in each stride, shuffles, and careful steps."""
+    limps = rng.random() < 0.5
+    steps_per_s = rng.uniform(0.85, 1.6) if limps else rng.uniform(1.1, 2.6)
+    return Gait(
+        name=name,
+        steps_per_s=steps_per_s,
+        speed_m_s=steps_per_s * log_uniform(rng, 0.2 if limps else 0.08, 0.45),
+        seconds=rng.uniform(4, 8),
+        swing=rng.uniform(0.3, 0.45),
+        foot_lift_m=log_uniform(rng, 0.015, 0.12),
+        bounce_m=log_uniform(rng, 0.004, 0.025),
+        arm_swing_deg=log_uniform(rng, 2, 12),
+        surge=rng.uniform(0.15, 0.38),
+        limp=limps * rng.choice([-1, 1]) * rng.uniform(0.5, 1),
+        carriage={"lean": 25 * rng.beta(0.8, 2), "elbow": 60 * rng.beta(0.5, 2)},
+        heel_m=rng.uniform(0.03, 0.08) * (rng.random() < 0.15),
+        unsteadiness=log_uniform(rng, 0.04, 0.14),
+        course=Course(rng.normal(0, 15), stagger_m=log_uniform(rng, 0.01, 0.04)),
+    )
+
+
+def _errand(rng: Generator, name: str) -> Motion:
+    """A step or two, and then a motion on the spot, or the other way round."""
+    course = Course(rng.normal(0, 25), drift_deg=rng.choice([0, 0, 0, 180, 90, -90]))
+    speed_m_s, seconds = rng.uniform(0.25, 0.7), rng.uniform(1.1, 2)
+    steps = Gait(name=name, speed_m_s=speed_m_s, seconds=seconds, foot_lift_m=0.06, course=course)
+    if rng.random() < 0.3:
+        way = getting_up(rng, str(rng.choice(["kneeling", "crouched"]))).reversed()
+        return Chain(name, (steps, way.routine(rng, name, rng.uniform(1.8, 3))))
+    deed = _bending(rng, name) if rng.random() < 0.7 else hand_gesture(rng, name, STANDING)
+    return Chain(name, (steps, deed) if rng.random() < 0.7 else (deed, steps))
+
+
 def _crawling(rng: Generator, name: str) -> Motion:
     frequency_hz, swing = rng.uniform(0.45, 1.1), rng.uniform(10, 26)
     legs = {"left_thigh": swing, "left_knee": swing, "right_thigh": -swing, "right_knee": -swing}
     arms = Wave({"left_arm": -swing, "right_arm": swing, "twist": 4}, rng.uniform(-0.2, 0.2))
     hold, waves = {"elbow": rng.uniform(0, 50)}, (Wave(legs), arms, Wave({"lean": 2}, 0, 2))
     seconds, speed_m_s = rng.uniform(4, 7), 0.03 * swing * frequency_hz
-    return Gesture(name, hold, waves, frequency_hz, seconds, ("all_fours",), speed_m_s=speed_m_s)
+    crawl = Gesture(name, hold, waves, frequency_hz, seconds, ("all_fours",), speed_m_s=speed_m_s)
+    if rng.random() < 0.5:
+        return crawl
+    way_down = getting_up(rng, "all_fours").reversed().routine(rng, name, rng.uniform(2.6, 4))
+    return Chain(name, (way_down, replace(crawl, seconds=0.75 * seconds)))
 
 
 def _jumping(rng: Generator, name: str) -> Motion:
@@ -287,7 +326,9 @@ FAMILIES: dict[str, tuple[float, Callable[[Generator, str], Motion]]] = {
     "trembling": (5, _trembling),
     "jolting": (4, _jolting),
     "small": (6, _small_gesture),
-    "gait": (18, _gait),
+    "gait": (13, _gait),
+    "hobbling": (6, _hobbling),
+    "errand": (4, _errand),
     "crawling": (2, _crawling),
     "jumping": (2.5, _jumping),
     "falling": (0.5, _falling),

@@ -10,7 +10,7 @@ NOT_RUN = {
     r"^radarmotion (train|evaluate) (?!.*(--steps|nearest_spectrum))": "trains for minutes",
     r"^radarmotion (align|recognize actions\.safetensors take)": "needs a long training run",
     r"--splice 400": "needs a large study",
-    r"^radarmotion simulate (multi-aspect|continuous) ": "a whole study is gigabytes",
+    r"^radarmotion simulate (multi-aspect|continuous|daily-life) ": "a whole study is gigabytes",
     r"^radarmotion simulate clips/": "needs motion capture",
     r"^(pip|source|cd|python3 -m venv) |--install-completion": "changes the environment",
     r"^python (run\.py test|-m fuzz|\S*(?<!run)\.py)": "the tests, benchmarks and training scripts",

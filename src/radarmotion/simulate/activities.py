@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.random import Generator
 
 from radarmotion.simulate import transfers
@@ -10,9 +11,12 @@ from radarmotion.simulate.acting import Motion
 from radarmotion.simulate.flow import Chain
 from radarmotion.simulate.gaits import Course, Gait
 from radarmotion.simulate.poses import Pose, mirrored, other_side
-from radarmotion.simulate.postures import STANDING
+from radarmotion.simulate.postures import ALL_POSTURES, STANDING
 from radarmotion.simulate.routines import Keyframe, Routine
 from radarmotion.simulate.transfers import Way, stoop
+
+Draw = Callable[[Generator, str, str], Motion]
+"""Draws a style, given a name for it and the posture that it starts in."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,7 @@ class Activity:
     name: str
     odds: dict[str, float]
     """Of being done next, in each posture that it can start in."""
-    draw: Callable[[Generator, str, str], Motion]
-    """Given a name for the style, and the posture."""
+    draw: Draw
 
 
 def _steps(rng: Generator, name: str, speed_m_s: float, seconds: float, course: Course) -> Gait:
@@ -42,14 +45,18 @@ def _steps(rng: Generator, name: str, speed_m_s: float, seconds: float, course: 
     )
 
 
-def _walk(rng: Generator, name: str, _: str) -> Motion:
-    speed_m_s, turn_deg = rng.uniform(0.5, 1.25), rng.choice([-1, 1]) * rng.uniform(60, 190)
-    seconds = min(0.9 + rng.uniform(1.3, 4.5) / speed_m_s, 6.5)
-    share = min(0.7, (0.9 + abs(turn_deg) / 150) / (seconds + 1))
-    begins = rng.choice([0, 1 - share, rng.uniform(0, 1 - share)], p=[0.4, 0.35, 0.25])
-    if rng.random() < 0.35:
-        return _steps(rng, name, speed_m_s, seconds, Course(rng.normal(0, 35)))
-    return _steps(rng, name, speed_m_s, seconds + 1, Course(turn_deg, (begins, begins + share)))
+def _walk(rng: Generator, name: str, posture: str) -> Motion:
+    speed_m_s, turn_deg = rng.triangular(0.35, 0.65, 1.35), rng.normal(0, 35)
+    seconds, turning = min(0.9 + rng.uniform(1.4, 4.2) / speed_m_s, 6), (0.0, 1.0)
+    if rng.random() < 0.6:
+        turn_deg, seconds = rng.choice([-1, 1]) * rng.uniform(60, 190), seconds + 0.8
+        share = min(0.7, (0.9 + abs(turn_deg) / 150) / seconds)
+        begins = rng.choice([0, 1 - share, rng.uniform(0, 1 - share)], p=[0.5, 0.2, 0.3])
+        turning = begins, begins + share
+    walking = _steps(rng, name, speed_m_s, seconds, Course(turn_deg, turning))
+    if seconds < 5.5 and rng.random() < 0.4:
+        return Chain(name, (walking, _turn(rng, name, posture)), 0.7)
+    return walking
 
 
 def _turn(rng: Generator, name: str, _: str) -> Motion:
@@ -73,36 +80,63 @@ def _routine(
     return way.routine(rng, name, rng.uniform(*span_s), haste)
 
 
+def _settling(rng: Generator, name: str, posture: str) -> Motion:
+    """The shifting of trunk and limbs with which a body comes to rest."""
+    spreads = {"lean": 5, "twist": 6, "left_arm": 12, "right_arm": 12, "elbow": 12, "left_knee": 8}
+    poses = [{angle: rng.normal(0, d) for angle, d in spreads.items()} for _ in range(2)]
+    keys = (Keyframe(rng.uniform(0.4, 0.8), pose) for pose in (*poses[rng.integers(2) :], {}))
+    return Routine(name, tuple(keys), (posture,), looseness_deg=4)
+
+
+def _amid(
+    rng: Generator, motion: Routine, before: dict[Draw, float], after: dict[Draw, float]
+) -> Motion:
+    """`motion`, perhaps with one of the things that come just before it, and one from after."""
+
+    def some(odds: dict[Draw, float], posture: str) -> list[Motion]:
+        index = np.searchsorted(np.cumsum(list(odds.values())), rng.random())
+        return [draw(rng, motion.name, posture) for draw in list(odds)[index : index + 1]]
+
+    parts = *some(before, motion.starts[0]), motion, *some(after, motion.keys[-1].posture or "")
+    return Chain(motion.name, parts, 0.6)
+
+
 def _sit_down(rng: Generator, name: str, posture: str) -> Motion:
     sitting = _routine(rng, name, posture, transfers.sitting_down(rng), (1.8, 3.1))
-    lead_in = [None, _turn, _step][rng.choice(3, p=[0.5, 0.35, 0.15])]
-    return Chain(name, (lead_in(rng, name, posture), sitting), 0.6) if lead_in else sitting
+    return _amid(rng, sitting, {_turn: 0.25, _step: 0.15}, {_settling: 0.3})
 
 
 def _stand_up(rng: Generator, name: str, posture: str) -> Motion:
-    rising = _routine(rng, name, posture, transfers.sitting_down(rng).reversed(), (1.7, 3.0))
-    return Chain(name, (rising, _step(rng, name, posture))) if rng.random() < 0.25 else rising
+    rising = _routine(rng, name, posture, transfers.sitting_down(rng).reversed(), (1.7, 3.2))
+    return _amid(rng, rising, {_settling: 0.15}, {_step: 0.25, _turn: 0.12, _settling: 0.15})
 
 
 def _fall(rng: Generator, name: str, posture: str) -> Motion:
-    topples = rng.random() < 0.35
+    topples = posture == STANDING and rng.random() < 0.35
     way = (transfers.toppling if topples else transfers.collapsing)(rng).swerving(rng.normal(0, 30))
-    span_s = (1.0, 1.7) if topples else (1.4, 3.0)
-    falling = _routine(rng, name, posture, way, span_s, rng.uniform(1.3, 2.6))
-    if rng.random() < 0.65:
-        return falling
-    course = Course(rng.normal(0, 25), drift_deg=180 * (way.ends == "lying"))
-    return Chain(name, (_steps(rng, name, rng.uniform(0.4, 1), 1.3, course), falling), 0.6)
+    if posture == "seated":
+        slumped = {**ALL_POSTURES[posture].pose, "lean": rng.uniform(10, 45), "nod": 25}
+        way = replace(way, starts=posture, poses=[slumped, *way.poses[1:]])
+    slowest_s = 1.7 if topples else rng.choice([2.4, 4], p=[0.75, 0.25])
+    falling = _routine(
+        rng, name, posture, way, (1.0 if topples else 1.3, slowest_s), rng.uniform(1.4, 3.2)
+    )
+
+    def stumble(rng: Generator, name: str, _: str) -> Motion:
+        course = Course(rng.normal(0, 25), drift_deg=180 * (way.ends == "lying"))
+        return _steps(rng, name, rng.uniform(0.4, 1), 1.3, course)
+
+    return _amid(rng, falling, {stumble: 0.3 * (posture == STANDING)}, {_settling: 0.25})
 
 
 def _get_up(rng: Generator, name: str, posture: str) -> Motion:
     way = transfers.getting_up(rng, posture.replace("right", "left")).swerving(rng.normal(0, 35))
     seconds = 0.7 + 0.65 * len(way.poses)
-    rising = _routine(rng, name, posture, way, (0.75 * seconds, min(1.4 * seconds, 6)))
-    return Chain(name, (rising, _step(rng, name, posture)), 0.7) if rng.random() < 0.4 else rising
+    rising = _routine(rng, name, posture, way, (0.8 * seconds, min(1.4 * seconds, 6)))
+    return _amid(rng, rising, {}, {_step: 0.35, _turn: 0.1})
 
 
-def _going_down(*ends: str) -> Callable[[Generator, str, str], Motion]:
+def _going_down(*ends: str) -> Draw:
     def draw(rng: Generator, name: str, posture: str) -> Motion:
         way = transfers.getting_up(rng, str(rng.choice(ends))).reversed()
         seconds = 0.8 + 0.7 * len(way.poses)
@@ -150,7 +184,7 @@ def _roll_over(rng: Generator, name: str, posture: str) -> Motion:
 
 def _there_and_back(
     poses: Callable[[Generator, str], list[Pose]], move_s: float, stay_s: float
-) -> Callable[[Generator, str, str], Motion]:
+) -> Draw:
     """An activity that goes through some poses, stays busy in the last, and comes back."""
 
     def draw(rng: Generator, name: str, posture: str) -> Motion:
@@ -217,7 +251,7 @@ ACTIVITIES = (
     Activity("step", {STANDING: 3}, _step),
     Activity("sit_down", {STANDING: 14}, _sit_down),
     Activity("stand_up", {"seated": 24}, _stand_up),
-    Activity("fall", {STANDING: 10}, _fall),
+    Activity("fall", {STANDING: 10, "seated": 1}, _fall),
     Activity("get_up", dict.fromkeys(_ON_FLOOR, 10) | {"kneeling": 3, "crouched": 3}, _get_up),
     Activity("lie_down", {STANDING: 2}, _going_down("lying", "prone", "on_left")),
     Activity("kneel", {STANDING: 1}, _going_down("kneeling", "all_fours")),

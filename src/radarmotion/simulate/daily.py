@@ -1,11 +1,12 @@
 """A person who moves about a room and does one everyday thing after another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
+from radarmotion.core.timeline import UNKNOWN
 from radarmotion.simulate.acting import Actor, Motion, Movement
 from radarmotion.simulate.activities import ACTIVITIES, Activity
 from radarmotion.simulate.flow import Flow, add_fidgets
@@ -41,7 +42,11 @@ def carry_on(flow: Flow, radius_m: float, styles: Styles = any_style) -> None:
             break
     _, name, piece = min(tries, key=lambda each: each[0])
     pause_s = flow.draw_pause_s()
-    flow.add(piece, name, abs(pause_s) + 0.3 if before.startswith("fall") else pause_s)
+    if before.startswith("fall"):
+        pause_s = abs(pause_s) + 0.3
+    elif before.startswith("walk") and actor.rng.random() < 0.4:
+        pause_s = -actor.rng.uniform(0.5, 0.9)  # Out of the last step.
+    flow.add(piece, name, pause_s)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class DailyLife:
     name: str = "daily_life"
     radius_m: float = 2.2
     seconds: float = 60.0
+    labels: tuple[str, ...] = tuple(activity.name for activity in ACTIVITIES)
+    """Other activities are labelled `unknown`."""
     starts: tuple[str, ...] = (STANDING,)
 
     def perform(self, actor: Actor, duration_s: float | None) -> Movement:
@@ -59,4 +66,5 @@ class DailyLife:
             carry_on(flow, self.radius_m)
         life = flow.finish()
         add_fidgets(life.joints, actor.rng)
-        return life
+        events = (e if e.label in self.labels else replace(e, label=UNKNOWN) for e in flow.events)
+        return replace(life, events=tuple(events))

@@ -7,6 +7,7 @@ import numpy as np
 from radarmotion.core.timeline import Event
 from radarmotion.simulate.acting import Actor, Motion, Movement
 from radarmotion.simulate.curves import POSE_RATE_HZ, ease, pose_times_s
+from radarmotion.simulate.postures import STANDING
 from radarmotion.simulate.skeleton import Array, Joint, X, Y, Z, rotated_about_z
 
 _SETTLE_S = 0.6
@@ -26,6 +27,7 @@ class Flow:
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
         self.events: list[Event] = []
+        self.posture = actor.posture
         self._parts: list[Array] = []
         self._frames = 0
 
@@ -40,7 +42,9 @@ class Flow:
     def draw_pause_s(self) -> float:
         """A third of motions begin before the last has ended, and others up to 4 s after."""
         rng = self.actor.rng
-        return -rng.uniform(0.2, 0.6) if rng.random() < 1 / 3 else 4 * rng.random() ** 2
+        # With more overlap, someone who kneels and gets up again would never reach the floor.
+        longest_s = 0.6 if self.posture == STANDING else 0.25
+        return -rng.uniform(0.15, longest_s) if rng.random() < 1 / 3 else 4 * rng.random() ** 2
 
     def placed(self, piece: Movement) -> Array:
         """The joints of `piece`, turned and shifted to follow on."""
@@ -68,7 +72,7 @@ class Flow:
         self._parts.append(joints)
         self._frames += len(joints)
         self.events.append(Event(start_s, self.duration_s, label))
-        self.actor.posture = piece.ends
+        self.posture = self.actor.posture = piece.ends
 
     def finish(self, rest_s: float = 0) -> Movement:
         self._rest(self._parts[-1][-1], round(rest_s * POSE_RATE_HZ))

@@ -50,7 +50,7 @@ class Design:
     distances_m: Sequence[float] = ()
     people: int | None = None
     takes: int | None = None
-    """For each person, motion and distance; in the `continuous` study, for each person."""
+    """For each person, motion and distance; in `continuous` and `daily-life`, for each person."""
     duration_s: float | None = None
     waveform: Waveform | RadarConfig | None = None
     room: Mapping[str, Any] = field(default_factory=dict)
@@ -92,10 +92,10 @@ class Design:
         return self.radar.frame_bytes * (self.duration_s or 3) / waveform.frame_period_s
 
     def views(
-        self, name: str, script: Script, person: Person, columns: Mapping, splice: bool = False
+        self, name: str, script: Script, person: Person, columns: Mapping, **acting: Any
     ) -> Iterator[PlannedTake]:
         """A performance at each distance, and of each a view from every aspect."""
-        perform = partial(simulate_take, script, self.radar, person=person, splice=splice)
+        perform = partial(simulate_take, script, self.radar, person=person, **acting)
         perform = partial(perform, room=Room(**self.room), duration_s=self.duration_s)
         places = product(self.distances_m or [2.0], self.aspects_deg or [0.0])
         for distance_m, aspect_deg in dict.fromkeys(places):

@@ -58,7 +58,7 @@ POSTURES = {
 }
 """Those that a built-in motion leads to."""
 
-_ON_LEFT = {"roll": 85, "thigh": 35, "knee": 55, "lean": 12, "arm": 45, "elbow": 50, "foot": -30}
+_ON_LEFT = {"roll": 90, "thigh": 35, "knee": 55, "lean": 12, "arm": 45, "elbow": 50, "foot": -30}
 _ON_LEFT |= {"spread": -7, "right_splay": -8, "right_sweep": -25}
 _LEGS_OUT = {"thigh": 105, "knee": 35, "lean": -8, "bend": 15, "arm": -20, "foot": 45}
 

@@ -19,7 +19,7 @@ from radarmotion.data.entries import find_index
 from radarmotion.simulate.mocap import read_motion
 from radarmotion.simulate.motions import MOTIONS, normal_name
 from radarmotion.simulate.plans import Design, Failure, PlannedTake
-from radarmotion.simulate.presets import continuous, multi_aspect
+from radarmotion.simulate.presets import continuous, daily_life, multi_aspect
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.scripts import read_script
 from radarmotion.simulate.settings import SimulationError
@@ -88,7 +88,12 @@ def _empty_room(design: Design) -> Iterator[PlannedTake]:
         yield PlannedTake(name, {"label": IDLE, "recording": name}, simulate, design.raw_bytes)
 
 
-_STUDIES = {"multi-aspect": multi_aspect, "continuous": continuous, EMPTY_ROOM: _empty_room}
+_STUDIES = {
+    "multi-aspect": multi_aspect,
+    "continuous": continuous,
+    "daily-life": daily_life,
+    EMPTY_ROOM: _empty_room,
+}
 
 
 def _entries(path: Path, design: Design) -> list[Entry]:

@@ -152,7 +152,7 @@ def getting_up(rng: Generator, starts: str) -> Way:
     if starts == "lying" and rng.random() < 0.45:
         knees_up = {"tilt": 88, "roll": 160, "thigh": 40, "knee": 75, "right_arm": 45}
         poses = [knees_up, {**_ON_LEFT, "tilt": 88, "thigh": 55, "knee": 85}, _CURLED, *from_knees]
-        return Way(starts, poses, STANDING, {"tilt": 176, "roll": 180})
+        return Way(starts, poses, STANDING, {"tilt": 180, "roll": 180})
     rest = {
         "lying": [_RECLINED, {**_FLOOR_SEATED, "thigh": 115, "knee": 65}, *from_sitting],
         "floor_seated": from_sitting,

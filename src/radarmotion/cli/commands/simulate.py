@@ -19,10 +19,10 @@ _SOURCES = Argument(
     metavar="SOURCE",
     autocompletion=offering("simulate.motions:MOTIONS", besides_files=True),
     help="A motion (walk, run, squat, stand_up, jump, sit_down, fall, idle, ...), a script such as "
-    "walk:3+squat+stand_up, a study (multi-aspect or continuous), empty-room, a BVH file, or an "
-    "index.csv of BVH files.",
+    "walk:3+squat+stand_up, a study (daily-life, multi-aspect or continuous), empty-room, a BVH "
+    "file, or an index.csv of BVH files.",
 )
-_TAKES = "Of each motion by each person; in `continuous`, a person."
+_TAKES = "Of each motion by each person; in `continuous` and `daily-life`, a person."
 _FEATURES = "Write these maps instead of raw samples."
 _SNR = "Of 1 square metre at 2 m after both FFTs; 65 unless given."
 _CONFIG = "The radar to simulate; a paper's unless given."
