@@ -35,8 +35,6 @@ def read_text(
     max_bytes: int = MAX_TEXT_BYTES,
 ) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    from bs4 import UnicodeDammit
-
     try:
         with Path(path).open("rb") as file:
             raw = file.read(max_bytes + 1)
@@ -44,8 +42,10 @@ def read_text(
         raise error(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
     if len(raw) > max_bytes:
         raise error(f"{path} is over {max_bytes:,} bytes, the limit for this kind of text file.")
-    if not raw:
-        return ""
+    if raw.isascii() and b"\0" not in raw:
+        return raw.decode()
+    from bs4 import UnicodeDammit  # It is slow to import.
+
     text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise error(f"Expected text in {path}, but found other bytes. Save it as UTF-8.")

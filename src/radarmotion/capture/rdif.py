@@ -7,8 +7,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from radarmotion._runtime.kernel_cache import cached
 
-@njit(cache=True, nogil=True)
+
+@cached
+@njit(nogil=True)
 def _unscramble(blocks: NDArray[np.uint64], out: NDArray[np.uint64]) -> None:
     each_word = np.uint64(0x0001000100010001)
     for index in range(len(blocks)):

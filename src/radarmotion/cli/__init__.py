@@ -1,5 +1,7 @@
 """The command line: a thin interface with no logic of its own."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -67,6 +69,7 @@ def build_app() -> typer.Typer:
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. Exits with 0 when done, 1 on bad input or a failed run, 2 on wrong usage."""
+    atexit.register(gc.freeze)  # Or Python takes a tenth of a second to collect its modules.
     try:
         with reporting():
             build_app()(args, prog_name="radarmotion")

@@ -10,6 +10,7 @@ from typing import Any
 
 from numba import njit
 
+from radarmotion._runtime.kernel_cache import cached
 from radarmotion._runtime.source_digest import source_digest
 
 # Inside a kernel, Numba checks the types.
@@ -28,7 +29,7 @@ def kernel(function: _Function, **options: Any) -> _Function:
     module = function.__module__.removeprefix("radarmotion.").replace(".", "/")
     sources = ("dsp/jit.py", "dsp/_simd/*.py" if "_simd" in module else f"{module}.py")
     function.__qualname__ += "".join(f"_{source_digest(pattern)[:8]}" for pattern in sources)
-    compiled: _Function = _compile(function, cache=True, **options)
+    compiled: _Function = cached(_compile(function, **options))
     return compiled
 
 

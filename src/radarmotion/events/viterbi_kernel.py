@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from radarmotion._runtime.kernel_cache import cached
+
 Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 
@@ -11,7 +13,8 @@ COLUMN, START, PARENT = range(3)
 """The fields of a node: one stretch of one column on some path, and the node before it."""
 
 
-@njit(cache=True, nogil=True)
+@cached
+@njit(nogil=True)
 def advance(
     gains: Doubles,
     shares: Doubles,
@@ -86,7 +89,8 @@ def advance(
     return len(gains), used
 
 
-@njit(cache=True, nogil=True)
+@cached
+@njit(nogil=True)
 def add_up_paths(paths: Ints, nodes: Ints) -> None:
     """Turn the count of paths that end at each node into the count that pass through it."""
     for node in range(len(paths) - 1, 0, -1):

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import softmax
 
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Clip, Example
+from radarmotion.core.numerics import softmax
 from radarmotion.core.timeline import UNKNOWN
 from radarmotion.model import support
 from radarmotion.model.method import Episode, Method, Scores

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import log_expit, log_softmax
 from radarmotion.model.method import Method
 from radarmotion.model.windows import WindowedEvidence
 from radarmotion.preprocess.activity import motion_energy

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import moving_mean
 from radarmotion.core.timeline import Event
 
 NOISE_LEVEL = 0.15
@@ -30,7 +30,7 @@ def motion_energy(clip: Clip) -> Floats:
         echoes = echoes * _away_from_zero(echoes.shape[1])
     width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)
     # The root keeps a motion's gentle start from vanishing beside its peak.
-    return uniform_filter1d(np.sqrt(echoes.mean(axis=1)), width, mode="nearest")
+    return moving_mean(np.sqrt(echoes.mean(axis=1)), width)
 
 
 @cache

@@ -13,9 +13,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import logit
 from radarmotion.methods.default.clip_head import INVERSE_TEMPERATURE, SupportSet, fit_balanced
 from radarmotion.methods.default.encoders import unit
 from radarmotion.methods.default.pooling import PooledFeatures, join

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import expit
 from radarmotion.core.timeline import UNKNOWN
 from radarmotion.methods.default import balance
 from radarmotion.methods.default.pooling import PooledFeatures, join

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 
+from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.maps import Floats
 
 ROW_BATCH_SIZE = 2048
@@ -40,8 +40,11 @@ def fit_ridge(
 
 
 def _solve(square: NDArray, right: NDArray, penalty: float) -> Floats:
+    from scipy.linalg import cho_factor, cho_solve
+
     square[np.diag_indices_from(square)] += penalty * np.trace(square) + 1e-9
-    return cho_solve(cho_factor(square.T, overwrite_a=True), right).astype(np.float32)
+    with one_blas_thread():
+        return cho_solve(cho_factor(square.T, overwrite_a=True), right).astype(np.float32)
 
 
 def predict(coefficients: Floats, features: Floats) -> Floats:

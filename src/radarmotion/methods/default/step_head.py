@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_expit
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import log_expit
 from radarmotion.core.timeline import Event
 from radarmotion.methods.default import balance
 from radarmotion.methods.default.encoders import Encoders
