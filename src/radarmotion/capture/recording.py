@@ -105,13 +105,17 @@ class Recording:
                 last = self.read(block.first_frame - 1, block.first_frame).words[0]
             # Noise changes nearly every word, so a few of them rule out nearly every frame.
             places = slice(words.shape[1] // 11, None, words.shape[1] // 5 | 1)
-            probes = words[:, places].tolist()
-            befores = [None if last is None else last[places].tolist(), *probes]
+            probes = np.concatenate(
+                [(words[0] if last is None else last)[None, places], words[:, places]]
+            ).T
+            may_repeat = (probes[:, 1:] == probes[:, :-1]).all(axis=0)
+            may_repeat[0] &= last is not None
             stuck = [
                 frame
-                for frame, probe in enumerate(probes)
-                if (probe == befores[frame] or probe.count(probe[0]) == len(probe))
-                and self._has_changing_frames
+                for frame in np.flatnonzero(
+                    may_repeat | (probes[:, 1:] == probes[0, 1:]).all(axis=0)
+                )
+                if self._has_changing_frames
                 and loss.is_stuck(block, frame, words[frame - 1] if frame else last)
             ]
             last = words[-1]

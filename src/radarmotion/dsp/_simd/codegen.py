@@ -12,7 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import config, extending
-from numba.core import codegen, types
+from numba.core import cgutils, codegen, types
 
 # Numba keys its cache by these same features.
 _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
@@ -101,6 +101,13 @@ def accessors(width: int, stride: int) -> tuple[Callable[..., Any], Callable[...
         array.store(vector, builder.mul(index, index.type(stride)))
 
     return load, store
+
+
+def prefetch(builder: Any, address: Any) -> None:
+    """Start to bring the bytes at an integer address into the cache. Any address is safe."""
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[INTEGER] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, kind.args[0]), *map(INTEGER, (0, 2, 1))])
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:

@@ -36,14 +36,20 @@ class FftPlan(NamedTuple):
 @lru_cache(maxsize=64)
 def plan_fft(length: int) -> FftPlan:
     radices, rest = [], length
-    for radix in (*range(3, length + 1, 2), 4):
-        while rest % radix == 0 and rest != 8:
-            radices.append(radix)
+    for radix in range(3, length + 1, 2):
+        while rest % radix == 0:
+            radices.insert(0, radix)
             rest //= radix
-    if rest > 1:
-        radices.append(rest)  # 2 or 8
+    if rest == 2 and 5 in radices:
+        radices.remove(5)
+        radices.append(10)
+    elif rest > 1:
+        # As few stages as there can be, since each costs a pass through the cache.
+        bits = rest.bit_length() - 1
+        fours = -bits % 3 if bits > 1 else 0
+        radices += [2] * (bits == 1) + [4] * fours + [8] * ((bits - 2 * fours) // 3)
     padded = 1 << (2 * length - 1).bit_length()
-    if max(radices, default=1) > 32 * padded / length:
+    if max(radices, default=1) > 48 * padded / length:
         chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
         taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
         response = np.fft.fft(taps) / padded
@@ -59,8 +65,10 @@ def as_twiddles(factors: NDArray) -> Floats:
 
 
 @inlined_kernel
-def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
-    """Transform the rows from `first` on."""
+def transform(
+    rows: Floats, first: int, plan: FftPlan, spare: Floats, address: int, lines: NDArray
+) -> None:
+    """Transform the rows from `first` on, while `run_stage` fetches `lines` from `address`."""
     if len(plan.chirp):
         _convolve(rows, first, plan, spare)
     elif len(plan.twiddles) == 2:  # Less work than a call, and a usual number of loops.
@@ -68,7 +76,7 @@ def transform(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
         store(rows, first, a + b)
         store(rows, first + 1, a - b)
     else:
-        _run_stages(rows, first, plan.radices, plan.twiddles, spare)
+        _run_stages(rows, first, plan.radices, plan.twiddles, spare, address, lines)
 
 
 @inner_kernel
@@ -77,11 +85,11 @@ def _convolve(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
     length, padded = len(chirp), len(twiddles)
     for k in range(padded):
         store(spare, k, twiddle(load(rows, first + k), chirp, k) if k < length else zero_row())
-    _run_stages(spare, np.intp(0), radices, twiddles, spare)
+    _run_stages(spare, np.intp(0), radices, twiddles, spare, np.intp(0), order)
     for k in range(padded):
         store(spare, padded + k, twiddle(load(spare, order[k]), response, k))
     # A forward transform read backwards is the inverse.
-    _run_stages(spare, padded, radices, twiddles, spare)
+    _run_stages(spare, padded, radices, twiddles, spare, np.intp(0), order)
     for k in range(length):
         store(rows, first + k, twiddle(load(spare, padded + order[-k]), chirp, k))
 
@@ -94,10 +102,17 @@ def twiddle(row: Any, twiddles: Floats, index: int) -> Any:
 
 @inner_kernel
 def _run_stages(
-    rows: Floats, first: int, radices: NDArray, twiddles: Floats, spare: Floats
+    rows: Floats,
+    first: int,
+    radices: NDArray,
+    twiddles: Floats,
+    spare: Floats,
+    address: int,
+    lines: NDArray,
 ) -> None:
     """Mixed-radix decimation in frequency."""
     length = size = len(twiddles)
+    line = 0
     for stage in range(len(radices)):
         radix = radices[stage]
         gap, stride = size // radix, length // size
@@ -107,7 +122,10 @@ def _run_stages(
                     at = first + offset + group * size
                     _odd_butterfly(rows, at, gap, radix, twiddles, offset * stride, spare)
         else:
-            run_stage(rows, first, stride, gap, radix, twiddles)
+            count = stride * gap * ((radix + 2) // 3)
+            fetched = address if line + count <= len(lines) else 0
+            run_stage(rows, first, stride, gap, radix, twiddles, fetched, lines, line)
+            line += count
         size = gap
 
 
@@ -116,7 +134,7 @@ def _odd_butterfly(
     rows: Floats, at: int, gap: int, radix: int, twiddles: Floats, angle: int, spare: Floats
 ) -> None:
     """A plain DFT in a quarter of the products, by pairing each term with its mirror image."""
-    length, half = len(twiddles), radix // 2
+    length, half, unit = np.uintp(len(twiddles)), radix // 2, len(twiddles) // radix
     total = head = load(rows, at)
     for term in range(1, half + 1):
         a, b = load(rows, at + term * gap), load(rows, at + (radix - term) * gap)
@@ -124,12 +142,21 @@ def _odd_butterfly(
         store(spare, 2 * term - 1, times_minus_i(a - b))
         total = total + (a + b)
     store(rows, at, total)
-    for output in range(1, half + 1):
-        even, odd, k, k_step = head, zero_row(), 0, output * (length // radix)
+    # Two outputs at a time share their loads. One past the half is the mirror image of the last.
+    for output in range(1, half + 1, 2):
+        even, odd, next_even, next_odd = head, zero_row(), head, zero_row()
+        j = k = np.uintp(0)
+        j_step, k_step = np.uintp(output * unit), np.uintp((output + 1) * unit)
         for term in range(half):
-            k = k + k_step - length if k + k_step >= length else k + k_step
-            even = even + load(spare, 2 * term) * twiddles[k, 0]
-            odd = odd + load(spare, 2 * term + 1) * twiddles[k, 1]
-        mirror = radix - output
-        store(rows, at + output * gap, twiddle(even + odd, twiddles, output * angle))
-        store(rows, at + mirror * gap, twiddle(even - odd, twiddles, mirror * angle))
+            j, k = min(j + j_step, j + j_step - length), min(k + k_step, k + k_step - length)
+            sums, slopes = load(spare, 2 * term), load(spare, 2 * term + 1)
+            even, odd = even + sums * twiddles[j, 0], odd + slopes * twiddles[j, 1]
+            next_even = next_even + sums * twiddles[k, 0]
+            next_odd = next_odd + slopes * twiddles[k, 1]
+        for row, value in (
+            (output, even + odd),
+            (radix - output, even - odd),
+            (output + 1, next_even + next_odd),
+            (radix - output - 1, next_even - next_odd),
+        ):
+            store(rows, at + row * gap, twiddle(value, twiddles, np.uintp(row * angle)))

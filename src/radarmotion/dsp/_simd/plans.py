@@ -36,6 +36,8 @@ class RangePlan(NamedTuple):
     fft: FftPlan
     bin_rows: Indices
     """The row in which the FFT leaves each frequency."""
+    lines: Indices
+    """(share, line): the bytes from the first of a batch of floats to each of its pieces."""
 
 
 class DopplerPlan(NamedTuple):
@@ -75,14 +77,18 @@ def plan_range(waveform: Waveform, word_map: WordMap) -> RangePlan:
     rows = fft.rows[np.array([bins, np.where(bins, -bins, samples // 2)][:halves])]
     rows = np.add.outer(samples * np.arange(len(parts)), rows.reshape(-1, 1, LANES))
     padding = -run_starts.shape[1] % (halves * LANES)
+    run_starts = np.pad(run_starts, [(0, 0), (0, padding)], "edge").astype(np.intp, order="C")
+    lines = 4 * np.add.outer(run_starts[0, : halves * LANES] - run_starts[0, 0], piece_starts)
+    lines = np.resize(lines, (len(parts), -(-lines.size // len(parts))))
     return RangePlan(
-        run_starts=np.pad(run_starts, [(0, 0), (0, padding)], "edge").astype(np.intp, order="C"),
+        run_starts=run_starts,
         piece_starts=piece_starts,
         places=np.add.outer(LANES * np.arange(halves), places[pieces]),
         weights=weights[pieces],
         bin_places=(ROW * rows + [[0], [LANES]]).reshape(len(parts), halves, -1).astype(np.intp),
         fft=fft,
         bin_rows=fft.rows,
+        lines=np.pad(lines, [(0, 0), (0, samples)], "edge"),
     )
 
 

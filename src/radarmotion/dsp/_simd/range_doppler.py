@@ -28,7 +28,7 @@ from radarmotion.dsp._simd.rows import (
     times_minus_i,
     zero_row,
 )
-from radarmotion.dsp._simd.transposes import WORDS, transpose, unpack
+from radarmotion.dsp._simd.transposes import SHORT_SCALE, WORDS, transpose, unpack
 from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.waveform import Waveform
@@ -63,6 +63,9 @@ class RangeDopplerFft:
                 f"{found}. Use the waveform that they were recorded with."
             )
         self._range = ranging = plan_range(waveform, word_map)
+        self._short_range = ranging._replace(
+            weights=ranging.weights / SHORT_SCALE, lines=ranging.lines // 2
+        )
         self._doppler = plan_doppler(waveform, framing, keep_static, ranging)
         parts = [part for part in (word_map.real, word_map.imag) if part is not None]
         self._words = int(word_map.chirps.max() + np.max(parts)) + 1
@@ -90,7 +93,8 @@ class RangeDopplerFft:
         except IndexError:
             scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
         spectra, static = (each.view(np.float32).reshape(-1) for each in kept or (_NOTHING,) * 2)
-        _fill(words, self._range, self._doppler, scratch, power, spectra, static)
+        ranging = self._short_range if words.dtype == np.int16 else self._range
+        _fill(words, ranging, self._doppler, scratch, power, spectra, static)
         self._idle_scratch.append(scratch)
 
 
@@ -153,7 +157,7 @@ def _keep(
 @inlined_kernel
 def _range_fft(words: NDArray, frame: int, group: int, plan: RangePlan, scratch: _Scratch) -> None:
     """The range FFT of each chirp of a group."""
-    run_starts, piece_starts, places, weights, bin_places, fft, bin_rows = plan
+    run_starts, piece_starts, places, weights, bin_places, fft, bin_rows, lines = plan
     rows, spare, echoes, _ = scratch
     receivers, halves, bin_parts = bin_places.shape
     runs, samples = run_starts.shape[1], len(bin_rows)
@@ -163,8 +167,11 @@ def _range_fft(words: NDArray, frame: int, group: int, plan: RangePlan, scratch:
             for piece in range(len(piece_starts)):
                 word, at = frame * words.shape[1] + piece_starts[piece], piece * WORDS
                 unpack(words, word, run_starts, run, places[half], weights, at, rows)
+        frames, run = divmod(group * runs + batch + halves * LANES, run_starts.size)
+        word = (frame + frames) * words.shape[1] + run_starts.flat[run]
+        next_batch = np.intp(words.ctypes.data) + word * words.itemsize
         for receiver in range(receivers):
-            transform(rows, receiver * samples, fft, spare)
+            transform(rows, receiver * samples, fft, spare, next_batch, lines[receiver])
             if halves == 2:
                 _separate(rows, receiver * samples, bin_rows)
             for half in range(halves):
@@ -206,7 +213,7 @@ def _doppler_fft(plan: DopplerPlan, scratch: _Scratch, tile: int, window: int, c
         echo = load(echoes, first + loop) - static
         store(rows, loop, echo * weights[loop])
         left = left + echo
-    transform(rows, np.intp(0), fft, spare)
+    transform(rows, np.intp(0), fft, spare, np.intp(0), static_rows)
     mean, left = static + left * np.float32(1 / len(weights)), left * load(removed, tile)
     for k in range(len(static_rows)):
         row = static_rows[k]

@@ -9,6 +9,7 @@ from radarmotion.dsp._simd.codegen import INTEGER, Memory, floats, intrinsic, re
 from radarmotion.dsp._simd.rows import LANES, ROW
 
 WORDS = 2 * LANES
+SHORT_SCALE = 1 << 16
 
 _FLOATS, _PAIRS = floats(LANES), ir.VectorType(INTEGER, LANES)
 
@@ -57,21 +58,24 @@ def _float_columns(builder: Any, words: Memory, starts: list[Any]) -> list[Any]:
 
 
 def _short_columns(builder: Any, words: Memory, starts: list[Any]) -> list[Any]:
-    """16-bit words are transposed two at a time, with the earlier one in the low half."""
+    """16-bit words are transposed two at a time, and come out times `SHORT_SCALE`."""
     pairs = _transposed(builder, [words.load(_PAIRS, start) for start in starts])
-    bits = _PAIRS([16] * LANES)
-    halves = (half for pair in pairs for half in (builder.shl(pair, bits), pair))
-    return [builder.sitofp(builder.ashr(half, bits), _FLOATS) for half in halves]
+    bits, high = _PAIRS([16] * LANES), _PAIRS([-SHORT_SCALE] * LANES)
+    halves = (h for pair in pairs for h in (builder.shl(pair, bits), builder.and_(pair, high)))
+    return [builder.sitofp(half, _FLOATS) for half in halves]
 
 
 def _transposed(builder: Any, lines: list[Any]) -> list[Any]:
-    """Transpose by exchanging off-diagonal blocks of half the size each time."""
-    size = LANES
-    while size := size // 2:
-        upper = [lane + LANES - size if lane & size else lane for lane in range(LANES)]
-        lower = [pick + size for pick in upper]
-        lines = [
-            shuffle(builder, lines[i & ~size], lines[i | size], lower if i & size else upper)
-            for i in range(LANES)
-        ]
+    """First within each four lanes, where shuffles are cheapest, and then whole fours."""
+
+    def mixed(lines: list[Any], gap: int, picks: list[list[int]]) -> list[Any]:
+        pairs = ((lines[i & ~gap], lines[i | gap], picks[bool(i & gap)]) for i in range(LANES))
+        return [shuffle(builder, *pair) for pair in pairs]
+
+    zipped = (0, LANES, 1, LANES + 1)
+    within = [[at + p for at in range(half, LANES, 4) for p in zipped] for half in (0, 2)]
+    lines = mixed(mixed(lines, 2, within), 1, within)
+    fours = [[at + p for at in range(odd, 2 * LANES, 8) for p in range(4)] for odd in (0, 4)]
+    for gap in range(4, LANES // 2 + 1, 4):
+        lines = mixed(lines, gap, fours)
     return lines
