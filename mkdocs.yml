@@ -65,6 +65,7 @@ nav:
       - Recognising: recognising.md
       - Formats: formats.md
       - Data: data.md
+      - Point clouds: points.md
       - Signal chain: signal-chain.md
       - Live: live.md
       - Web page: web.md

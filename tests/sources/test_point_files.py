@@ -158,6 +158,8 @@ def test_a_stream_has_its_period_from_its_clock_if_no_config_fits(tmp_path):
     assert open_point_file(path).frame_period_s == 0.1
     config = write(tmp_path / "a.cfg", files.CONFIG)
     assert [problem["code"] for problem in facts(path)["problems"]] == ["other-config"]
+    with pytest.raises(RadarMotionError, match="holds a board's points"):
+        rm.open(path)
     assert [open_point_file(path, c).frame_period_s for c in (None, config)] == [0.1, 0.05]
 
 
@@ -221,6 +223,25 @@ def test_every_kind_of_file_is_a_take_in_class_folders(tmp_path):
         ("wave", "b.dat", False),
     ]
     assert data.kinds == (Kind.MICRO_DOPPLER, Kind.RANGE_TIME, Kind.POINTS)
+
+
+def test_a_model_from_tables_names_a_stream_of_the_same_motion(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def gesture(sign):
+        speeds = sign * np.sin(np.linspace(0, np.pi, 30)) * rng.uniform(1.2, 1.6)
+        return [[(0, 2, 0, v * share, 25) for share in rng.uniform(0.3, 1, 6)] for v in speeds]
+
+    for label, sign in [("pull", 1), ("push", -1)]:
+        for take in range(3):
+            points = [(n, n / 20, *p) for n, frame in enumerate(gesture(sign)) for p in frame]
+            text = "".join(f"\n{','.join(map(str, point))}" for point in points)
+            write(tmp_path / f"data/{label}/{take}.csv", "frame,time,x,y,z,v,snr_db" + text)
+    rm.Recognizer.enroll(tmp_path / "data").save(tmp_path / "m.safetensors")
+    packets = (packet(n, cloud(*f), cycles=n * 10_000_000) for n, f in enumerate(gesture(-1)))
+    take = write(tmp_path / "a.dat", b"".join(packets))
+    answer = rm.Recognizer.load(tmp_path / "m.safetensors").classify(take, closed_set=True)
+    assert answer.label == "push"
 
 
 def test_the_nearest_statement_of_the_radars_height_wins(tmp_path):

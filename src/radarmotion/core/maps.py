@@ -46,7 +46,7 @@ class Kind(StrEnum):
         raise KindError(f"There is no kind of map {value!r}. {suggest(str(value), cls)}")
 
 
-POWER_KINDS = (Kind.RANGE_TIME, Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER)
+POWER_KINDS: tuple[Kind, ...] = (Kind.RANGE_TIME, Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER)
 """Those whose values are decibels."""
 
 

@@ -5,6 +5,7 @@ A step depends on its own frame alone, so a cut of a take has the values of that
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,13 +45,13 @@ def point_axes(kind: Kind, frame_period_s: float | None) -> Axes:
     """The axes of the maps that points give."""
     if kind is Kind.POINTS:
         return Axes(kind=kind, time_step_s=frame_period_s)
+    axes = partial(Axes, kind=kind, time_step_s=frame_period_s, noise_db=0.0)
     if kind is Kind.RANGE_TIME:
-        scale = {"range_bins": _RANGE_BINS, "range_step_m": _RANGE_STEP_M}
-    else:
-        zero = round(_TOP_SPEED_M_S / _VELOCITY_STEP_M_S)
-        scale = {"velocity_bins": 2 * zero + 1, "zero_velocity_index": zero}
-        scale["velocity_step_m_s"] = _VELOCITY_STEP_M_S
-    return Axes(kind=kind, time_step_s=frame_period_s, noise_db=0.0, **scale)  # type: ignore[arg-type]
+        return axes(range_bins=_RANGE_BINS, range_step_m=_RANGE_STEP_M)
+    zero = round(_TOP_SPEED_M_S / _VELOCITY_STEP_M_S)
+    return axes(
+        velocity_bins=2 * zero + 1, velocity_step_m_s=_VELOCITY_STEP_M_S, zero_velocity_index=zero
+    )
 
 
 class PointStream:

@@ -1,6 +1,7 @@
 """A take's points: their height and distance over time, and the floor from above."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -28,7 +29,8 @@ def points_figure(blocks: Iterable[Map], is_height_known: bool = False) -> Figur
         time_unit = "s" if block.axes.time_step_s else "steps"
     shown = shown[np.abs(shown[:, VELOCITY]).argsort()]  # The fastest lie on top.
     top_m_s = max(np.quantile(np.abs(shown[:, VELOCITY]), 0.98) if len(shown) else 0, 0.1)
-    dots = {"c": shown[:, VELOCITY], "cmap": "coolwarm_r", "vmin": -top_m_s, "vmax": top_m_s}
+    dots: dict[str, Any] = {"c": shown[:, VELOCITY], "vmin": -top_m_s, "vmax": top_m_s}
+    dots["cmap"] = "coolwarm_r"
     dots |= {"s": 2 if len(shown) > 5000 else 6, "linewidths": 0, "rasterized": True}
 
     figure = Figure((7.0, 3.4), dpi=200, layout="constrained")
@@ -43,7 +45,7 @@ def points_figure(blocks: Iterable[Map], is_height_known: bool = False) -> Figur
     panels["y"].set_ylabel("Ahead (m)", fontsize=9)
     drawn = panels["a"].scatter(shown[:, X], shown[:, Y], **dots)
     panels["a"].plot(0, 0, "k^", markersize=5)
-    panels["a"].set_aspect("equal", adjustable="datalim")
+    panels["a"].set_aspect("equal", adjustable="box")
     panels["a"].set_xlabel("To the right (m)", fontsize=9)
     panels["a"].set_ylabel("Ahead (m)", fontsize=9)
     bar = figure.colorbar(drawn, ax=panels["a"], aspect=30)

@@ -9,6 +9,7 @@ from pathlib import Path
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import ConfigLike
 from radarmotion.capture.opening import ARRAY_SUFFIXES, is_recording, open_recording
+from radarmotion.capture.points.parts import holds_packets
 from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import RecordingError
@@ -33,6 +34,11 @@ def open(path: PathLike, config: ConfigLike = None) -> Recording:
         path: A stream of words, an array of raw samples, or an Infineon folder.
         config: The radar's config: a file, a shipped config's name, or a `Waveform`.
     """
+    if holds_packets(Path(path)):
+        raise RecordingError(
+            f"Expected raw samples, but {path} holds a board's points. Give its path where a take "
+            "is wanted, or read it with `rm.points`."
+        )
     recording = open_recording(path, config)
     problems = check_quickly(recording)
     for problem in problems:

@@ -68,11 +68,13 @@ def open_board_files(
     if found.config_text and not waveform:
         with suppress(ConfigError):
             waveform = parse_cfg(found.config_text).waveform
-    period_s = clock.frame_period_s(*np.reshape(found.times, (-1, 2)).T, is_numbered=True)
+    steps, times_s = np.reshape(found.times, (-1, 2)).T
+    period_s = clock.frame_period_s(steps, times_s, is_numbered=True)
     was_found = config is None and not is_replay(files[0])
     if was_found and waveform and period_s and abs(waveform.frame_period_s / period_s - 1) > 0.05:
         problems.append(_other_config(period_s, waveform))
-        waveform = None
+        waveform, step_m_s = None, velocity_step_m_s
+        found = _survey([(file, new_parser()) for file in files])
     period_s = waveform.frame_period_s if waveform else period_s
     heat_axes = found.with_heat_map and _heat_axes(found.with_heat_map, waveform, period_s, path)
     cells = heat_axes.range_bins * heat_axes.velocity_bins if heat_axes else 1
@@ -103,8 +105,8 @@ def open_board_files(
             for step, packet in placed:
                 if packet.heat_map is not None and len(packet.heat_map) == cells:
                     maps[step - first] = packet.heat_map * unit_db
-            maps = maps.reshape(-1, heat_axes.range_bins, heat_axes.velocity_bins).swapaxes(1, 2)
-            yield uart.points_between(placed, first, stop), np.fft.fftshift(maps, 1)
+            cubes = maps.reshape(-1, heat_axes.range_bins, heat_axes.velocity_bins).swapaxes(1, 2)
+            yield uart.points_between(placed, first, stop), np.fft.fftshift(cubes, 1)
 
     return PointFile(
         path=path,

@@ -1,12 +1,12 @@
 """The numbers in a text file of points, in bounded chunks, with NaN for a blank cell."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +20,9 @@ from radarmotion.core.errors import DataError
 Rows = NDArray[np.float64]
 """(row, column). What is no number is infinite, as is all of a row of the wrong length."""
 
+_ROS_ROLES = ("time", "index", "x", "y", "z", "velocity", "intensity", "ros")
 ROS_HEADINGS = Headings(
-    0,
-    "",
-    (),
-    {role: n for n, role in enumerate("time index x y z velocity intensity ros".split())},  # noqa: SIM905
-    {"time": 1.0, "intensity": 1.0},
+    0, "", (), {role: n for n, role in enumerate(_ROS_ROLES)}, {"time": 1.0, "intensity": 1.0}
 )
 """Those that stand for the fields of `rostopic echo` on TI's `RadarScan` messages."""
 
@@ -58,7 +55,7 @@ def _table_rows(text: str, header: str, headings: Headings) -> Rows:
     lines = [line for line in text.split("\n") if line and line != header and line[0] not in "#%"]
     gaps = len(text.split()) - len(lines) if delimiter == " " else text.count(delimiter)
     if gaps == len(lines) * (width - 1) > 0 and text.strip():
-        clock = {headings.columns["time"]: _number} if "time" in headings.columns else None
+        clock: Any = {headings.columns["time"]: _number} if "time" in headings.columns else None
         plain = lines if delimiter == "," else [line.replace(",", ".") for line in lines]
         with suppress(ValueError):  # Then each row is read by itself.
             separator = delimiter.strip(" ") or None
@@ -72,10 +69,8 @@ def _table_rows(text: str, header: str, headings: Headings) -> Rows:
 
 def _ros_rows(file: IO[str]) -> Iterator[Rows]:
     names, rest = ("secs", "nsecs", "point_id", "x", "y", "z", "velocity", "intensity"), ""
-    while rest is not None:
-        text = file.read(_CHUNK_CHARACTERS)
-        messages: Sequence[str] = (rest[-4096:] + text).split("---")
-        messages, rest = (messages[:-1], messages[-1]) if text else (messages, None)  # type: ignore[assignment]
+    for text in chain(iter(partial(file.read, _CHUNK_CHARACTERS), ""), ["---"]):
+        *messages, rest = (rest[-4096:] + text).split("---")
         found = [fields for each in messages if (fields := dict(_ROS_FIELD.findall(each)))]
         rows = np.array([[_number(f.get(name, "inf")) for name in names] for f in found])
         rows = rows.reshape(-1, len(names))

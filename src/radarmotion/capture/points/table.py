@@ -64,7 +64,7 @@ class _Layout:
         return "snr" if "snr" in self.headings.columns else "intensity"
 
 
-class _Run(NamedTuple):
+class _PlacedRows(NamedTuple):
     """Consecutive rows, but for the garbled ones."""
 
     rows: Rows
@@ -196,7 +196,7 @@ def _with_clock(layout: _Layout, sample: dict[str, Doubles]) -> _Layout:
     is_misnamed = (changes < 0).any() and ((changes == 1) & (np.diff(times) == 0)).mean() > 0.5
     unit_s = layout.headings.units.get("time") or clock.time_unit_s(times, changes)
     return replace(
-        layout, counts_points=layout.counter == "index" or is_misnamed, time_unit_s=unit_s
+        layout, counts_points=layout.counter == "index" or bool(is_misnamed), time_unit_s=unit_s
     )
 
 
@@ -255,7 +255,7 @@ def _without_spikes(
         yield held[1:]
 
 
-def _runs(layout: _Layout, tally: Counter[str]) -> Iterator[_Run]:
+def _runs(layout: _Layout, tally: Counter[str]) -> Iterator[_PlacedRows]:
     pacer = clock.Pacer(layout.frame_period_s, layout.delay) if layout.frame_period_s else None
     chunks = _without_spikes(
         _sound_rows(layout, tally), [_COUNTER if layout.is_numbered else _TIME], tally
@@ -284,11 +284,13 @@ def _runs(layout: _Layout, tally: Counter[str]) -> Iterator[_Run]:
         steps = pacer.steps(frames, rows[:, _TIME], is_first) if pacer else frames
         tally["restarts"] = max(restarts, pacer.restarts if pacer else 0)
         last_row, frame = rows[-1:], frames[-1]
-        yield _Run(rows, frames, steps.astype(np.intp), rows[:, :SNR].any(axis=1))
+        yield _PlacedRows(
+            rows, frames, steps.astype(np.intp), np.count_nonzero(rows[:, :SNR], axis=1) > 0
+        )
 
 
 def _read(layout: _Layout, db_per_unit: float | None) -> Iterator[Points]:
-    def points(run: _Run) -> tuple[NDArray[np.intp], Floats, int]:
+    def points(run: _PlacedRows) -> tuple[NDArray[np.intp], Floats, int]:
         values = run.rows[run.is_point, :_COUNTER]
         if db_per_unit is None:
             values[:, SNR] = DEFAULT_SNR_DB
