@@ -244,6 +244,16 @@ def test_a_model_from_tables_names_a_stream_of_the_same_motion(tmp_path):
     assert answer.label == "push"
 
 
+def test_raw_samples_and_their_table_show_a_model_the_same_points(run, tmp_path):
+    options = ["jump", "--config", "room-60ghz", "--seconds", "1", "--people", "1", "--takes", "1"]
+    run("simulate", *options, "--out", tmp_path / "raw")
+    run("simulate", *options, "--out", tmp_path / "table", "--features", "points")
+    (raw,), (saved,) = (rm.Dataset.open(tmp_path / name) for name in ("raw", "table"))
+    expected, found = (take.source.whole(Kind.POINTS) for take in (raw, saved))
+    assert (found.axes, saved.events) == (expected.axes, raw.events)
+    assert found.power_db.any() and found.power_db == approx(expected.power_db, abs=1e-4)
+
+
 def test_the_nearest_statement_of_the_radars_height_wins(tmp_path):
     path = write(tmp_path / "a.csv", table(f"{HEADER},radar_height_m", "{f},0,2,0,1,20,1.5"))
 

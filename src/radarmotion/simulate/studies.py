@@ -24,6 +24,7 @@ from radarmotion.simulate.plans import Design, Failure, PlannedTake
 from radarmotion.simulate.settings import SimulationError, require_within
 from radarmotion.simulate.sources import plan_study
 from radarmotion.simulate.takes import SimulatedTake
+from radarmotion.sources.readers import open_source
 from radarmotion.sources.saving import write_map
 
 logger = logging.getLogger(__name__)
@@ -67,6 +68,8 @@ def simulate_study(
     cannot be read, or a take that kills its workers, is left out and named in `failed`.
     """
     out, kinds = Path(out), [Kind(kind) for kind in features]
+    if Kind.POINTS in kinds and len(kinds) > 1:
+        raise SimulationError("A table of points is a whole take. Give `features=points` alone.")
     require_within("workers", 1 if workers is None else workers, 1, 1024)
     listed = [sources] if isinstance(sources, str | Path) else list(sources)
     planned, failed = plan_study(listed, design or Design())
@@ -121,7 +124,12 @@ def _require_disk_space(folder: Path, needed: float) -> None:
 def _write(plan: PlannedTake, folder: Path, kinds: list[Kind]) -> _Written:
     require_shared(folder)
     take, columns = plan.simulate(), {**plan.columns, "simulated": "true"}
-    if kinds:
+    if Kind.POINTS in kinds:
+        from radarmotion.sources.point_tables import write_points
+
+        path = f"{plan.stem}.points.csv"
+        write_points(folder / path, open_source(take))
+    elif kinds:
         path = f"{plan.stem}.{kinds[0]}.nc"
         _write_maps(take, folder, plan.stem, kinds)
     else:

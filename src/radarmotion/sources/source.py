@@ -51,6 +51,12 @@ class Source:
 
     def require(self, kinds: Iterable[Kind]) -> None:
         for kind in kinds:
+            if kind is Kind.POINTS and kind not in self.all_axes:
+                raise DataError(
+                    f"Expected points, but {self.name} offers only {', '.join(self.kinds)}. Raw "
+                    "samples give points only where their config says where the antennas are, "
+                    "as with a comment such as `% Board: IWR6843ISK` in a .cfg."
+                )
             if kind not in self.all_axes:
                 raise DataError(
                     f"Expected {kind} maps, but {self.name} offers only {', '.join(self.kinds)}. "
