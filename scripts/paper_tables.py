@@ -112,7 +112,7 @@ def accuracy_table(number, protocol, methods, rows):
             lines[-1].append(beside(ours, papers.get(tuple(cell))))
     header = ["Method", *(heading for heading, *_ in columns)]
     return TextTable(
-        f"Table {number}: {title}; {READINGS[protocol]}; simulated (%)", header, lines, 1
+        f"Table {number}: {title}; {READINGS[protocol]}; simulated (%)", header, lines, 1, True
     )
 
 

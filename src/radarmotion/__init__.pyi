@@ -8,9 +8,12 @@ from .core.timeline import Timeline as Timeline
 from .data.dataset import Dataset as Dataset
 from .dsp.scene import Scene as Scene
 from .evaluate.evaluation import Evaluation as Evaluation
+from .evaluate.interop import ClipDataset as ClipDataset
+from .evaluate.interop import Splitter as Splitter
 from .evaluate.report.outputs import save_evaluation as save_evaluation
 from .evaluate.run import evaluate_methods as evaluate_methods
 from .evaluate.score import score_model as score_model
+from .evaluate.thresholds import set_thresholds as set_thresholds
 from .events.grammar import Grammar as Grammar
 from .live.watch import watch as watch
 from .model.classifying import Answer as Answer

@@ -424,7 +424,7 @@ class Recognizer(EditableModel):
             idle=self.idle,
             causal=causal,
             grammar=grammar,
-            thresholds={**self.thresholds, **(thresholds or {})},
+            thresholds=self.thresholds_in_force(thresholds),
             report_unknown=report_unknown,
         )
 

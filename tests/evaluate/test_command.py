@@ -10,6 +10,7 @@ from tests.evaluate.toy import PROFILE, Profile, write_study
 MARKUP = "<img src=x onerror=alert(1)>"
 ODD_CLASSES = (MARKUP, "=1+1", r"\input{x} 50% & $_", "sit/stand")
 FILES = ("report.html", "csv.csv", "latex.tex", "splits.csv", "predictions.csv")
+FILES += ("figures",)
 
 
 class Page(HTMLParser):
@@ -72,7 +73,7 @@ def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
     page = Page(tmp_path / "report.html")
     assert MARKUP in page.text and any("Mean time taken" in text for text in page.text)
     sources = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
-    assert len(sources) == 8 and all(source.startswith("data:image/") for source in sources)
+    assert len(sources) == 8 + 3 and all(source.startswith("data:image/") for source in sources)
     assert not any(tag == "script" or "onerror" in attributes for tag, attributes in page.tags)
 
     for name in ("splits.csv", "predictions.csv"):
@@ -81,6 +82,25 @@ def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
 
     latex = (tmp_path / "latex.tex").read_text(encoding="utf-8")
     assert r"person=\textbackslash{}input\{x\} 50\% \& \$\_" in latex and "<" not in latex
+    assert "\\input{x} 50% &amp; $_" in next((tmp_path / "figures").glob("conf*.svg")).read_text()
+
+
+def test_the_outputs_for_a_paper_name_the_best_and_show_the_mistakes(run, study, tmp_path):
+    methods = "--method", f"tests.evaluate.toy:Confused,{PROFILE}", "--enroll-only", PROFILE
+    files = "--latex", tmp_path / "my results.tex", "--report", tmp_path / "report.html"
+    found = run("evaluate", study, *methods, "--episodes", 2, *files, "--json").json
+    assert [row["training_steps"] for row in found["methods"]] == [2, 0]
+    assert (found["differences"][-1]["groups"], found["differences"][-1]["groups_better"]) == (3, 3)
+    first = (tmp_path / "my results.tex").read_text(encoding="utf-8").split(r"\end{table}")[0]
+    assert r"\label{tab:my-results-1}" in first and "Confused & 75.0 " in first
+    assert r"Profile (untrained) & \textbf{100.0}" in first
+    shown = [
+        a["title"] for _, a in Page(tmp_path / "report.html").tags if a.get("class") == "name soft"
+    ]
+    takes = [divmod(int(name.removesuffix(".npy").rpartition("take")[2]), 12) for name in shown]
+    # Each of the nine squats stands beside a walk of the same person.
+    assert [number // 3 for _, number in takes] == [2, 3] * 9
+    assert [person for person, _ in takes[::2]] == [person for person, _ in takes[1::2]]
 
 
 @pytest.mark.parametrize(
@@ -92,6 +112,8 @@ def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
         (["--hold-out", "room"], 1, "no column 'room'"),
         (["--where", "person=A", "--hold-out", "person"], 1, "two groups"),
         (["--csv", "TAKEN"], 1, "is an input"),
+        (["--figures", "TAKEN"], 1, "is a file"),
+        (["--enroll-only", "default"], 1, "not among the --method"),
     ],
 )
 def test_a_bad_request_stops_before_training(run, study, options, status, message):

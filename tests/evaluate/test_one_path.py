@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -99,12 +100,9 @@ def test_an_episode_is_enroll_and_then_classify(run, folder, tmp_path, method, s
         model = rm.Recognizer.enroll(support, base)
         for row in (row for row in rows if row["episode"] == episode):
             assert model.classify(row["path"]).best_label == row["predicted"]
-            if row["open_set_score"]:
-                known = (
-                    model.classify(row["path"]).score
-                    / model.classify(row["path"], closed_set=True).score
-                )
-                assert known == approx(float(row["open_set_score"]), abs=1e-3)
+            for column, is_closed in ("score", False), ("closed_set_score", True):
+                answer = model.classify(row["path"], closed_set=is_closed)
+                assert answer.score == approx(float(row[column]), abs=3e-3)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +174,39 @@ def test_takes_with_no_motion_give_false_events_an_hour(run, folder, enrolled, t
     model = rm.Recognizer.load(enrolled)
     events = sum(len(model.recognize(folder / f"Arest{n}.npy")) for n in range(2))
     assert scored["false_events_per_hour"] == approx(events * 3600 / 8)
+
+
+def test_each_point_of_the_curve_is_what_its_threshold_gives(run, folder, enrolled):
+    command = "score", enrolled, folder / "streams.csv", "--where", "name=B0,B1", "--json"
+    command += "--background", folder / "Bsquat1.npy", "--background", folder / "Bjump1.npy"
+    [curve] = run(*command).json["curves"]
+    assert curve["hours"] == approx(28 / 3600) and len(curve["points"]) > 1
+    for point in curve["points"][:2]:
+        least = (f"--threshold={label}={point['threshold']:f}" for label in ("jump", "run"))
+        scored = run(*command, *least).json
+        assert all(scored[key] == point[key] for key in ("found_share", "false_events_per_hour"))
+
+
+def test_a_model_keeps_the_threshold_for_a_rate(run, folder, enrolled, tmp_path):
+    takes = [shutil.copy(folder / f"B{n}.npy", tmp_path) for n in range(2)]  # With no labels.
+    shutil.copy(folder / "axes.json", tmp_path)
+    calibrate = "calibrate", enrolled, *takes, "--out", tmp_path / "m.safetensors"
+    refused = run(*calibrate, "--false-per-hour", 10)
+    assert "takes 6 minutes or more" in refused.err and "--false-per-hour to 180" in refused.err
+    point = run(*calibrate, "--false-per-hour", 2 * 180, "--json").json
+    files = "--out", tmp_path / "{name}-found.csv", "--json"
+    found = run("recognize", tmp_path / "m.safetensors", *takes, *files).json["results"]
+    [event] = [event for take in found for event in take["events"]]
+    assert event["score"] >= point["threshold"] and point["false_events_per_hour"] == approx(180)
+    assert sum(len(rows_of(tmp_path / f"B{n}-found.csv")) for n in range(2)) == 1
+
+
+def test_recognize_goes_past_a_bad_file_and_draws_the_truth(run, folder, enrolled, tmp_path):
+    takes = folder / "gone.npy", folder / "B0.npy"
+    assert run("recognize", enrolled, *takes, "--picture", tmp_path / "one.svg").status == 2
+    result = run("recognize", enrolled, *takes, "--picture", tmp_path / "{name}.svg")
+    assert result.status == 1 and "1 of 2" in result.err and "B0.npy:" in result.out
+    assert "<!-- squat -->" in (tmp_path / "B0.svg").read_text()  # The model has no such class.
 
 
 def test_evaluate_says_what_it_takes_from_a_base_model(run, folder, enrolled):

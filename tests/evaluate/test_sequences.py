@@ -6,7 +6,7 @@ from pytest import approx
 from radarmotion.core.errors import DataError
 from radarmotion.evaluate import sequences
 from radarmotion.evaluate.run import evaluate_methods
-from tests.evaluate.toy import PROFILE, Fixed, Profile, write_study
+from tests.evaluate.toy import CLASSES, PROFILE, Fixed, Profile, write_study
 
 SCRIPTS = [["walk", "run"], ["jump", "squat", "run"], ["run", "jump", "walk"]]
 ONE_FOLD = {"cache": True, "hold_out": ["person=B"], "shots": [1], "episodes": 2}
@@ -59,6 +59,45 @@ def test_events_are_enrolled_where_there_are_no_single_takes(tmp_path):
     write_study(tmp_path, takes=0, scripts=SCRIPTS)
     found = evaluate_methods(tmp_path, methods=[Profile], protocols=["cross"], **ONE_FOLD)
     assert found.main.iloc[0]["f1_50"] == 1 and found.clip_predictions.empty
+
+
+def test_takes_that_repeat_one_motion_are_streams_or_clips(tmp_path):
+    write_study(tmp_path, takes=0, scripts=[[label] * 3 for label in CLASSES] * 2)
+    options = {"methods": [Profile], **ONE_FOLD, "shots": [2]}
+    streams = evaluate_methods(tmp_path, **options)
+    assert (streams.main.iloc[0]["takes"], streams.main.iloc[0]["found_share"]) == (2 * 4, 1)
+    clips = evaluate_methods(tmp_path, ways=4, protocols=["adapt", "cross"], **options)
+    assert [*clips.main.accuracy] == [1, 1] and clips.settings()["cut_events"]
+    assert [len(cell.episodes[0].query) for cell in clips.plan.cells] == [12, 24]
+    for episode in clips.plan.cells[0].episodes:
+        assert {*clips.plan.samples.path[episode.support]}.isdisjoint(
+            clips.plan.samples.path[episode.query]
+        )
+
+
+def test_events_during_unenrolled_motions_are_false(continuous):
+    class Eager(Profile):
+        def watch(self, step_s):
+            evidence = super().watch(step_s)
+            evidence.means[-1] = 9  # It never rests.
+            return evidence
+
+    found = evaluate_methods(continuous, methods=[Profile, Eager], unenrolled=0.5, **ONE_FOLD)
+    (_, cell), outcome = next(iter(found.outcomes.items()))
+    for number, episode in enumerate(cell.episodes):
+        truth = {e.label for take in outcome.takes if take.episode == number for e in take.truth}
+        assert truth == set(found.plan.samples.label[episode.support]) and len(truth) == 2
+    right, eager = found.main.false_events_per_hour
+    assert right == 0 < eager
+
+
+def test_the_takes_with_the_most_errors_are_pictured(continuous, monkeypatch):
+    monkeypatch.setattr(sequences, "PICTURES", 4)
+    found = evaluate_methods(
+        continuous, methods=[Blind], hold_out="person=B", protocols="supervised"
+    )
+    for take in next(iter(found.outcomes.values())).takes:
+        assert bool(take.picture) == any(event.label == "squat" for event in take.truth)
 
 
 def test_spliced_takes_come_from_the_queries_and_half_are_illegal(continuous, monkeypatch):

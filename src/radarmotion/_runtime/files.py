@@ -150,6 +150,21 @@ def atomic_output(path: PathLike, force: bool = False, updates: bool = False) ->
         _replace(draft, path)
 
 
+def check_folder(path: PathLike, force: bool) -> None:
+    """Refuse an output folder before the work that would fill it begins."""
+    _require_no_file(path := Path(path))
+    names = (child.name for child in (path.iterdir() if path.exists() else ()))
+    if not (force or all(map(SCRATCH_NAME.fullmatch, names))):
+        raise _exists_error(path)
+    with drafting(path if path.exists() else path.parent, path):
+        pass
+
+
+def _require_no_file(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise RadarMotionError(f"Expected a folder to write, but {path} is a file. Name another.")
+
+
 @contextmanager
 def atomic_folder(path: PathLike, force: bool = False) -> Iterator[Path]:
     """Yield an empty folder to fill; it becomes `path` on success. A second run is refused.
@@ -157,12 +172,9 @@ def atomic_folder(path: PathLike, force: bool = False) -> Iterator[Path]:
     It is merged into a folder that exists, so `force` never deletes unrelated files.
     """
     path = Path(path)
-    if path.exists() and not path.is_dir():
-        raise RadarMotionError(f"Expected a folder to write, but {path} is a file. Name another.")
+    _require_no_file(path)
     with claim(path):
-        names = (child.name for child in (path.iterdir() if path.exists() else ()))
-        if not (force or all(map(SCRATCH_NAME.fullmatch, names))):
-            raise _exists_error(path)
+        check_folder(path, force)
         with drafting(path if path.exists() else path.parent, path) as scratch:
             draft = scratch if path.exists() else scratch / path.name
             draft.mkdir(exist_ok=True)

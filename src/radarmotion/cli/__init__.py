@@ -20,7 +20,7 @@ from radarmotion.cli.output import fail, reporting, say
 from radarmotion.cli.values import option
 from radarmotion.core.errors import RadarMotionError
 
-_INPUTS = "base config data empty_room grammar model path paths replay source sources"
+_INPUTS = "background base config data empty_room grammar model path paths replay source sources"
 """The parameters that name what a command reads."""
 
 

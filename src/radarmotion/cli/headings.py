@@ -11,7 +11,7 @@ SHARED_HEADINGS = {
     "Radar": "--card --serial --wait --stall --max-delay",
     "Data": "--where --pattern --idle --config --zone --empty-room --keep-static",
     "Model": "--model --method --preset --input --base --remove",
-    "Training": "--steps --minutes --until-plateau --batches",
+    "Training": "--steps --minutes --until-plateau --enroll-only --batches",
     "Events": "--grammar --causal --threshold --report-unknown",
     "Keeping and sending": "--log --save-takes --disk-limit-mb --mqtt --webhook --name",
     "Computing": "--seed --device --workers --scheduler --cache",

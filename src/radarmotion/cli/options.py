@@ -107,6 +107,8 @@ Causal = Annotated[bool, option("--causal", "Decide within a fixed lag, as `live
 Report = Annotated[File, option("--report F.html", "Write an HTML report.")]
 ResultsCsv = Annotated[File, option("--csv F.csv", "Write the results.")]
 Latex = Annotated[File, option("--latex F.tex", "Write the tables.")]
+Figures = Annotated[File, option("--figures DIR", "Write curves and confusions, as PDF and SVG.")]
+CutEvents = Annotated[bool, option("--cut-events", "Score each marked motion as a clip.")]
 Predictions = Annotated[File, option("--predictions F.csv", "Write every answer.")]
 
 EventLog = Annotated[File, option("--log F.jsonl", "Add each event and gap to this file.")]

@@ -37,7 +37,11 @@ class Candidate:
 
     @property
     def trains(self) -> bool:
-        return self.plan.request.trains and method_class(self.method).defines("train")
+        return self.may_train and method_class(self.method).defines("train")
+
+    @property
+    def may_train(self) -> bool:
+        return self.plan.request.trains and self.name not in self.plan.request.enroll_only
 
     def start(self) -> Recognizer:
         """A model with no examples. It is fitted to the axes of the data, never to its values."""
@@ -79,8 +83,11 @@ class Candidate:
         """Refuse what cannot be done, and describe the method."""
         plan, request, model = self.plan, self.plan.request, self.start()
         method = model.method
-        if not (request.trains or method.can_enroll or self.base):
-            raise ModelError(f"{self.name} takes its classes from training: set `steps=` above 0.")
+        if not (self.may_train or method.can_enroll or self.base):
+            raise ModelError(
+                f"{self.name} takes its classes from training: set `steps=` above 0, and do not "
+                "name it in `enroll_only=`."
+            )
         if plan.scores_sequences or request.piece_s is not None:
             require_time_scale(model.preprocessing.time_step_s, "Sequences and `piece_s=` need")
         unmarked = [take.path for take in plan.takes if take.label is None and not take.timed]
@@ -135,6 +142,9 @@ def make_candidates(plan: Plan) -> list[Candidate]:
         if not (bases := dict.fromkeys(own, Path(request.base).absolute())):
             raise ModelError(f"{request.base} holds the method {held!r}. Add that to `methods=`.")
     candidates = [Candidate(plan, method, bases.get(method)) for method in methods]
-    if len({candidate.name for candidate in candidates}) < len(candidates):
+    names = {candidate.name for candidate in candidates}
+    for name in set(request.enroll_only) - names:
+        raise ModelError(f"`enroll_only=` names {name!r}, which is not among the `methods=`.")
+    if len(names) < len(candidates):
         raise ModelError("Two of the methods have the same name. Give each class its own `name`.")
     return candidates + [Candidate(plan, NoMotionControl)] * request.control

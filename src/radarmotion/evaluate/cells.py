@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -102,11 +102,16 @@ class CellMaker:
     ) -> Episode:
         ways = self.request.ways or len(classes)
         asked = [classes[i] for i in rng.permutation(len(classes))[:ways]]
-        left_out = max(1, round(self.request.unenrolled * ways)) if self.request.unenrolled else 0
-        if ways - left_out < 2:
-            raise Impossible(f"leaving {left_out} of {ways} classes unenrolled leaves under two")
-        enrolled = sorted(asked[left_out:])
+        enrolled = self._enrolled(asked, least=2)
         return pool.draw(enrolled, sorted(asked), self.shots, self.request.queries, rng)
+
+    def _enrolled(self, shuffled: Sequence[str], least: int) -> list[str]:
+        ways, share = len(shuffled), self.request.unenrolled
+        left_out = max(1, round(share * ways)) if share else 0
+        if ways - left_out < least:
+            too_few = "under two" if least == 2 else "none"
+            raise Impossible(f"leaving {left_out} of {ways} classes unenrolled leaves {too_few}")
+        return sorted(shuffled[left_out:])
 
     def sequences(self) -> Cell:
         held_out, splices = self._of(self.fold.held_out), bool(self.request.splice)
@@ -120,12 +125,16 @@ class CellMaker:
             pool = Pool.of(self._examples(), tests if splices else tests[:0], self._groups)
             plenty = [label for label, own in pool.support.items() if len(own) >= self.shots]
             classes = self._usable(pool.classes(self.shots) if splices else plenty, present, pool)
-            enrolled = [*classes, IDLE] if IDLE in plenty else classes
-            rng = np.random.default_rng(self.seed)
-            supports = [
-                pool.draw(enrolled, classes if splices else [], self.shots, 1, rng).support
-                for _ in range(self.request.episodes or DEFAULT_SEQUENCE_EPISODES)
-            ]
+            if not splices:  # Where examples are cut from the takes, one is kept back if it can be.
+                spare = Pool.of(self._examples(), held_out[held_out.event != WHOLE], self._groups)
+                pool = replace(pool, query={c: spare.query[c] for c in spare.classes(self.shots)})
+            rng, supports = np.random.default_rng(self.seed), []
+            for _ in range(self.request.episodes or DEFAULT_SEQUENCE_EPISODES):
+                order = rng.permutation(classes).tolist() if self.request.unenrolled else classes
+                enrolled = self._enrolled(order, least=1) + [IDLE] * (IDLE in plenty)
+                supports.append(
+                    pool.draw(enrolled, classes if splices else [], self.shots, 1, rng).support
+                )
         if splices:
             tests = pd.concat([tests[tests.label.isin(classes)], held_out[held_out.motions == 0]])
         free = [~np.isin(self._groups[tests.index], self._groups[own]) for own in supports]
@@ -173,10 +182,11 @@ class CellMaker:
 
     @cached_property
     def _groups(self) -> Indices:
-        groups = self.samples.performance
+        groups: Any = self.samples.performance
         if self.protocol is Protocol.PAPER:
             # The pieces of a take may be on both sides. An event and its own take may not.
             groups = self.samples.row * self.request.pieces + self.samples.piece
+            groups = self.samples.index if self.request.cut_events else groups
         return np.asarray(groups, np.intp)
 
     def _support_takes(self) -> Sequence[int]:

@@ -1,6 +1,6 @@
 """The results of an evaluation: one table of predictions, and one of the figures made from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,17 +8,26 @@ from typing import Any
 
 import pandas as pd
 
+from radarmotion.core.examples import Example
 from radarmotion.core.notebook import html_table
 from radarmotion.dsp.scene import Scene
 from radarmotion.evaluate.cells import CLIPS, SEQUENCES, Cell
+from radarmotion.evaluate.curves import clip_calibration, stream_curves
 from radarmotion.evaluate.figures import clip_figures, sequence_figures
 from radarmotion.evaluate.outcomes import Outcome, Row
 from radarmotion.evaluate.plan import Plan
 from radarmotion.evaluate.predictions import event_rows, query_table
 from radarmotion.evaluate.report.notes import notes_on
-from radarmotion.evaluate.report.tables import TextTable, skip_lines, text_tables
+from radarmotion.evaluate.report.tables import TextTable, comparison_table, skip_lines, text_tables
 from radarmotion.evaluate.request import Protocol
-from radarmotion.evaluate.summaries import by_aspect, confusions, differences, means, records
+from radarmotion.evaluate.summaries import (
+    by_aspect,
+    by_setting,
+    confusions,
+    differences,
+    means,
+    records,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +38,10 @@ class Evaluation:
     described: Sequence[Row]
     """The settings of each method."""
     outcomes: Mapping[tuple[str, Cell], Outcome]
+    load_takes: Callable[[str], Sequence[Example]]
+    """The takes of the plan, as the method of that name saw them."""
+    saved_examples: Sequence[Example] = ()
+    """Those of the model, if a saved one was scored."""
 
     def __repr__(self) -> str:
         methods = ", ".join(row["method"] for row in self.described)
@@ -91,6 +104,16 @@ class Evaluation:
         counts = dict.fromkeys(["parameters", "training_steps"], "Int64")
         return {t: pd.DataFrame(own).astype(counts if own else {}) for t, own in rows.items()}
 
+    @cached_property
+    def curves(self) -> list[Row]:
+        """For each method, protocol and number of shots: events found against false events."""
+        return list(stream_curves(self.outcomes))
+
+    def clip_calibration(self) -> list[Row]:
+        return [
+            setting | clip_calibration(own) for setting, own in by_setting(self.clip_predictions)
+        ]
+
     @property
     def main(self) -> pd.DataFrame:
         """The results that were asked for: of sequences if there are any, or else of clips."""
@@ -110,6 +133,8 @@ class Evaluation:
             "across_sessions": _section(self._clips(True)),
             "single_actions": _section(singles),
             "confusions": confusions(self.clip_predictions),
+            "curves": self.curves,
+            "clip_calibration": self.clip_calibration(),
             "by_aspect": by_aspect(self.clip_predictions),
             "methods": self.methods(),
             "skipped": [asdict(skip) for skip in self.plan.skipped],
@@ -119,9 +144,17 @@ class Evaluation:
 
     def tables(self) -> list[TextTable]:
         """The means first, then each held-out group, then the rest."""
+        return text_tables(
+            self._titled(), self.curves, by_aspect(self.clip_predictions), self.methods()
+        )
+
+    def comparisons(self) -> list[TextTable]:
+        """For each task, a row for each method and a column for each setting."""
+        return [comparison_table(title, own) for title, own in self._titled().items() if len(own)]
+
+    def _titled(self) -> dict[str, pd.DataFrame]:
         sequences = "Spliced sequences" if self.plan.request.splice else "Sequences"
-        results = {sequences: self.by_task[SEQUENCES], "Single motions": self.by_task[CLIPS]}
-        return text_tables(results, by_aspect(self.clip_predictions), self.methods())
+        return {sequences: self.by_task[SEQUENCES], "Single motions": self.by_task[CLIPS]}
 
     def methods(self) -> list[Row]:
         costs = {"parameters": "max", "training_s": "mean", "training_steps": "mean"}

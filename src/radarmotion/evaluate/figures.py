@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from radarmotion.evaluate.curves import clip_calibration, detections, event_calibration
 from radarmotion.evaluate.outcomes import Row, TakeAnswer
-from radarmotion.events.metrics import Tally, compare, merge_equal_neighbours
+from radarmotion.events.metrics import Tally
 from radarmotion.model.classifying import MIN_OPEN_SET_SCORE
 
 
@@ -35,6 +36,8 @@ def clip_figures(predictions: pd.DataFrame, with_unknown: bool) -> Row:
         "ci95": min(1.0, mean_interval(units) or 0.0) if has_episodes else over_takes,
         "ci95_takes": over_takes,
         "macro_f1": (2 * is_right.groupby(known.label).sum() / (true + claimed)).mean(),
+        "ece": clip_calibration(predictions)["ece"],
+        "ece_closed_set": clip_calibration(known, "closed_set_score")["ece"],
         "ways": known.label[known.episode == 0].nunique(),
         "takes": takes,
         **(_open_set_figures(predictions) if with_unknown else {}),
@@ -64,8 +67,8 @@ def _auroc(predictions: pd.DataFrame) -> float:
 
 
 def sequence_figures(takes: Sequence[TakeAnswer]) -> Row:
-    """Takes without times count only for the edit score."""
-    tallies = [(take.name, _tally(take)) for take in takes]
+    """Takes without times count only for the edit score, the share found and false events."""
+    tallies = [(take.name, take.tally()) for take in takes]
     timed = [pair for pair, take in zip(tallies, takes, strict=True) if take.known == "times"]
     if timed:
         figures = sum((tally for _, tally in timed), Tally()).to_json()
@@ -74,8 +77,17 @@ def sequence_figures(takes: Sequence[TakeAnswer]) -> Row:
         figures = dict.fromkeys(Tally().to_json())
         counts = [(name, t.most_edits - t.edits, t.most_edits) for name, t in tallies]
     score, units = "f1_50" if timed else "edit", ratio_units(*zip(*counts, strict=True))
+    reported, quiet = detections(takes), [take for take in takes if not take.truth]
+    _, found_share, false_per_hour = reported.at(0.0)
+    in_quiet = (
+        detections(quiet).at(0.0).false_events_per_hour if 0 < len(quiet) < len(takes) else None
+    )
     return {
         **figures,
+        "found_share": found_share,
+        "false_events_per_hour": false_per_hour,
+        "background_events_per_hour": in_quiet,
+        "ece": event_calibration(reported)["ece"],
         "edit": sum((tally for _, tally in tallies), Tally()).edit,
         f"{score}_ci95": mean_interval(units),
         **({} if takes[0].is_legal is None else _verdict_figures(takes)),
@@ -83,13 +95,6 @@ def sequence_figures(takes: Sequence[TakeAnswer]) -> Row:
         "score": score,
         "units": units,
     }
-
-
-def _tally(take: TakeAnswer) -> Tally:
-    if take.known == "label":
-        truth, found = merge_equal_neighbours(take.truth), merge_equal_neighbours(take.found)
-        return compare(truth, found, take.duration_s)
-    return compare(take.truth, take.found, take.duration_s)
 
 
 def _verdict_figures(takes: Sequence[TakeAnswer]) -> Row:

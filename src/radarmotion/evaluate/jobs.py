@@ -91,7 +91,7 @@ class Job:
                 model.add_examples(self._source)
         for cell in supervised:
             if cell.is_sequence:
-                yield cell, Outcome(takes=[*recognize_takes(model.recognize, plan, takes, cell)])
+                yield cell, Outcome(takes=recognize_takes(model, plan, takes, cell))
             else:
                 clips = [query.clip for query in self._examples(cell.episodes[0].query)]
                 yield cell, Outcome.of([model.predict(clips)])
@@ -100,7 +100,7 @@ class Job:
             for number, episode in enumerate(cell.episodes):
                 model = Recognizer(model.method, model.preprocessing, model.grammar, model.idle)
                 model.add_examples(self._examples(episode.support))
-                answers += recognize_takes(model.recognize, plan, takes, cell, number)
+                answers += recognize_takes(model, plan, takes, cell, number)
             yield cell, Outcome(takes=answers)
 
     def _answer_episodes(
@@ -155,6 +155,7 @@ class Job:
             [self._training_key, cell.fold.training, self.candidate.takes_digest],
             [take.path for take in plan.takes] if cell.is_sequence else None,
             [request.pieces, request.piece_s, request.splice, request.inner_seams],
+            request.cut_events,
             plan.grammar and plan.grammar.to_json(),
             [cell.is_sequence, cell.seed, cell.classes, digest_arrays(("", p) for p in parts)],
         )

@@ -59,8 +59,14 @@ def make_plan(dataset: Dataset, request: Request) -> Plan:
     takes = describe_takes(dataset, idle)
     request = replace(request, idle=idle, hold_out=choose_hold_out(takes, request.hold_out))
     grammar = Grammar.load(request.grammar) if request.grammar else None
-    samples = list_samples(takes, request.pieces)
     has_sequences = bool(request.splice) or any(take.label is None for take in takes)
+    # Ways and queries mean nothing in a stream, so they can only be meant for its motions.
+    if request.cut_events or (
+        has_sequences and not request.splice and (request.ways or request.queries)
+    ):
+        require_marked(takes)
+        request, has_sequences = replace(request, cut_events=True), False
+    samples = list_samples(takes, request)
 
     def plan_for(*protocols: str) -> Plan:
         asked = replace(request, protocols=protocols)
@@ -88,6 +94,15 @@ def labelled_takes(dataset: Dataset) -> tuple[Dataset, list[Skip]]:
     return dataset, []
 
 
+def require_marked(takes: Sequence[Take]) -> None:
+    for take in takes:
+        if take.label is None and not take.timed:
+            raise DataError(
+                f"Cannot cut {take.path} into single motions, since it gives only their order. "
+                "Give start_s and end_s, or choose other takes with `where=`."
+            )
+
+
 def _filled(plan: Plan) -> Plan:
     request, takes = plan.request, plan.takes
     _check_options(plan)
@@ -109,16 +124,17 @@ def _check_options(plan: Plan) -> None:
     for_clips = {
         "`ways=`": request.ways,
         "`queries=`": request.queries,
-        "`unenrolled=`": request.unenrolled,
         "`pieces=`": request.cuts_pieces,
     }
     if plan.scores_sequences and (named := [name for name, on in for_clips.items() if on]):
         raise DataError(
             f"{' and '.join(named)} applies to takes of one motion, but sequences are being "
-            "scored. Leave it out, or choose single motions with `where=`."
+            "scored. Leave it out, choose single motions with `where=`, or add `cut_events=True`."
         )
     if request.unenrolled and Protocol.SUPERVISED in request.protocols:
         raise DataError("`supervised` enrols nothing, so `unenrolled=` cannot apply. Use `adapt`.")
+    if plan.grammar and request.unenrolled:
+        raise DataError("A grammar needs all of its classes, so leave out it or `unenrolled=`.")
     if plan.grammar and not plan.scores_sequences:
         raise DataError("A grammar judges sequences, but each take has one motion. Add `splice=N`.")
     if plan.grammar:

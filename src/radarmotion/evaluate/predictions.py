@@ -9,6 +9,7 @@ from radarmotion.core.timeline import UNKNOWN
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.outcomes import Outcome, Row
 from radarmotion.evaluate.plan import Plan
+from radarmotion.evaluate.request import Protocol
 from radarmotion.model.classifying import MIN_OPEN_SET_SCORE
 
 
@@ -20,14 +21,22 @@ def query_table(plan: Plan, method: str, cell: Cell, outcome: Outcome) -> pd.Dat
         np.isin(codes[e.query], codes[e.support] if cell.shots else classes) for e in cell.episodes
     ]
     asked = plan.samples.iloc[np.concatenate([episode.query for episode in cell.episodes])]
+    is_closed = cell.protocol is Protocol.SAVED and not plan.answers_unknown
     table = pd.DataFrame(
         {
             "method": method,
             **cell.names,
             "task": cell.task,
             "episode": np.repeat(range(len(enrolled)), [*map(len, enrolled)]),
-            **asked[["path", "piece", "label"]].reset_index(drop=True),
+            **asked[["path", "piece", *["event"] * plan.request.cut_events, "label"]].reset_index(
+                drop=True
+            ),
             "predicted": outcome.predicted,
+            "best_label": outcome.predicted,
+            "score": np.multiply(
+                outcome.closed_set_scores, 1 if is_closed else outcome.open_set_scores or 1
+            ),
+            "closed_set_score": outcome.closed_set_scores,
             "enrolled": np.concatenate(enrolled),
             "open_set_score": outcome.open_set_scores or np.nan,
             **asked[["performance", "aspect_deg"]].reset_index(drop=True),

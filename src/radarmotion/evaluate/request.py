@@ -55,6 +55,8 @@ class Request:
     episodes: int | None = None
     unenrolled: float = 0.0
     """The share of each episode's classes that is left out of its support."""
+    cut_events: bool = False
+    """Whether each marked motion is a clip of its own, so that no take is scored as a sequence."""
     pieces: int = 1
     """The samples that each take is cut into."""
     piece_s: float | None = None
@@ -73,13 +75,15 @@ class Request:
     steps: int | None = None
     minutes: float | None = None
     until_plateau: bool = False
+    enroll_only: Sequence[str] = ()
+    """The names of methods that are not trained, though the others are."""
     device: str = "auto"
     seed: int = 0
     cache: bool | None = None
     """None caches the built-in methods only, since yours may depend on more than its files."""
 
     def __post_init__(self) -> None:
-        for name in ("methods", "hold_out", "protocols", "shots", "idle", "inputs"):
+        for name in ("methods", "hold_out", "protocols", "shots", "idle", "inputs", "enroll_only"):
             value = getattr(self, name)
             values = [value] if isinstance(value, str | int | type) else value
             object.__setattr__(self, name, tuple(dict.fromkeys(values)))
@@ -96,6 +100,8 @@ class Request:
             raise DataError(
                 f"Expected unenrolled to be a share below 1, such as 0.33; found {self.unenrolled}."
             )
+        if self.cut_events and self.splice:
+            raise DataError("`cut_events=` scores clips, and `splice=` sequences. Choose one.")
         if self.inner_seams and not self.splice:
             raise DataError("Inner seams are made while splicing. Add `splice=N`.")
 

@@ -13,8 +13,9 @@ from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.launch import process_count
 from radarmotion.capture.shipped import or_shipped
 from radarmotion.core.errors import RadarMotionError
+from radarmotion.core.examples import Example
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.evaluate.candidates import choose_methods, make_candidates
+from radarmotion.evaluate.candidates import Candidate, choose_methods, make_candidates
 from radarmotion.evaluate.evaluation import Evaluation
 from radarmotion.evaluate.jobs import Job
 from radarmotion.evaluate.outcomes import Outcome
@@ -44,8 +45,8 @@ def evaluate_methods(
         map_jobs: In place of the built-in `map`, to run the jobs in some other way. Each method
             and held-out group is one job.
         **options: Those of `radarmotion evaluate`. `methods`, `hold_out`, `protocols`, `shots`,
-            `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, `scene` is a `Scene`
-            with `--zone` and `--empty-room`, and the rest keep their names.
+            `enroll_only`, `idle` and `inputs` take lists, `piece_s` is `--piece-seconds`, `scene`
+            is a `Scene` with `--zone` and `--empty-room`, and the rest keep their names.
     """
     if process_count() > 1:
         raise RadarMotionError(
@@ -54,7 +55,7 @@ def evaluate_methods(
         )
     dataset, request = Dataset.of(data), Request(**options)
     classes = [*map(method_class, choose_methods(request))]
-    if request.trains and any(cls.name == "default" for cls in classes):
+    if request.trains and "default" in {cls.name for cls in classes} - {*request.enroll_only}:
         require_pytorch("Evaluating with training, that is without `steps=0`,")
     if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
@@ -83,7 +84,13 @@ def evaluate_methods(
         for ((candidate, _), cells), own in zip(shares.items(), finished, strict=True)
         for cell, outcome in zip(cells, own, strict=True)
     }
-    return Evaluation(plan, methods, outcomes)
+    return Evaluation(plan, methods, outcomes, partial(_takes_for, candidates))
+
+
+def _takes_for(candidates: Iterable[Candidate], method: str) -> list[Example]:
+    [candidate] = (candidate for candidate in candidates if candidate.name == method)
+    with caching(candidate.plan.request.cache is not False):
+        return replace(candidate).takes
 
 
 def _absolute(entry: Entry) -> Entry:

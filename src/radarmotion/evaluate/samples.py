@@ -1,6 +1,7 @@
 """What episodes are drawn from: whole takes, their pieces, and the events of longer takes."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,17 +17,22 @@ WHOLE = -1
 """The `event` of a sample that is not one event of its take."""
 
 
-def list_samples(takes: Sequence[Take], pieces: int = 1) -> pd.DataFrame:
+def list_samples(takes: Sequence[Take], request: Request) -> pd.DataFrame:
     """A row for each sample. A whole take of several motions has an empty label."""
+    pieces = request.pieces
     if pieces > 1 and len(takes) * pieces > MAX_PIECES:
         raise DataError(f"That makes over {MAX_PIECES:,} samples. Ask for fewer `pieces=`.")
     rows = []
     for index, take in enumerate(takes):
         parts = [(take.label or "", piece, WHOLE) for piece in range(pieces)]
-        if take.label is None:
+        motions = len(take.motions)
+        if request.cut_events and take.timed and motions:
+            parts = [(m, piece, n) for n, m in enumerate(take.motions) for piece in range(pieces)]
+            motions = 1
+        elif take.label is None:
             parts += [(label, 0, event) for event, label in enumerate(take.motions)]
         columns = (take.columns.get(name, "") for name in ("session", "aspect_deg"))
-        about = index, take.path, len(take.motions), take.timed, take.performance, *columns
+        about = index, take.path, motions, take.timed, take.performance, *columns
         rows += [(*part, *about) for part in parts]
     names = ["row", "path", "motions", "timed", "performance", "session", "aspect_deg"]
     return pd.DataFrame(rows, columns=["label", "piece", "event", *names])
@@ -34,14 +40,16 @@ def list_samples(takes: Sequence[Take], pieces: int = 1) -> pd.DataFrame:
 
 def cut_samples(samples: pd.DataFrame, takes: Sequence[Example], request: Request) -> list[Example]:
     """The samples as examples. A whole take stays as it is, since a user's would."""
+
+    @cache
+    def motions(row: int) -> list[Example]:
+        return [m for m in single_motions([takes[row]], request.idle) if m.motions(request.idle)]
+
     examples = []
     for sample in samples.itertuples():
         example = takes[sample.row]
         if sample.event != WHOLE or request.cuts_pieces:
-            motions = [
-                m for m in single_motions([example], request.idle) if m.motions(request.idle)
-            ]
-            example = motions[max(sample.event, 0)]
+            example = motions(sample.row)[max(sample.event, 0)]
         examples.append(_piece(example, sample.piece, request) if request.cuts_pieces else example)
     return examples
 

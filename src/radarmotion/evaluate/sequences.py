@@ -1,48 +1,66 @@
 """Asking a recognizer for the events of held-out takes, whole or spliced."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from heapq import nlargest
 
 import numpy as np
 from PIL import Image
 
 from radarmotion._runtime import progress
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.timeline import IDLE, Event, Timeline
+from radarmotion.core.timeline import IDLE, Event
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.outcomes import Known, TakeAnswer
 from radarmotion.evaluate.plan import Plan
 from radarmotion.preprocess.splicing import splice_takes
+from radarmotion.recognizer import Recognizer
 
 PICTURES = 24
 PICTURE_STEPS = 1200
 
 
 def recognize_takes(
-    recognize: Callable[[Clip], Timeline],
+    model: Recognizer,
     plan: Plan,
     takes: Sequence[Example],
     cell: Cell,
     episode: int = 0,
-) -> Iterator[TakeAnswer]:
+    *,
+    causal: bool = False,
+    thresholds: Mapping[str, float] | None = None,
+) -> list[TakeAnswer]:
+    """Thresholds only filter events, so one pass without them gives both answer and curve."""
+    support, grammar = cell.episodes[episode].support, plan.grammar
     count = plan.request.splice or len(cell.episodes[episode].query)
     tests = progress.track(_tests(plan, takes, cell, episode), "Recognising takes", count)
-    shown = np.linspace(0, count - 1, PICTURES).round() if episode == 0 else ()
-    for number, (name, known, take) in enumerate(tests):
-        timeline, truth = recognize(take.clip), take.events or ()
+    enrolled = set(plan.samples.label[support] if support else cell.classes) & set(cell.classes)
+    least = model.thresholds_in_force(thresholds)
+    everything = dict.fromkeys(least, 0.0)
+    answers: list[TakeAnswer] = []
+    worst: list[tuple[int, int, Clip]] = []
+    for name, known, take in tests:
+        events = model.recognize(take.clip, causal=causal, grammar=grammar, thresholds=everything)
+        found, truth = tuple(e for e in events if e.score >= least[e.label]), take.events or ()
         actions = truth if known == "times" else [event.label for event in truth]
-        yield TakeAnswer(
+        answer = TakeAnswer(
             episode=episode,
             name=name,
             duration_s=take.clip.duration_s,
             known=known,
-            truth=tuple(event for event in truth if event.label in cell.classes),
-            found=timeline.events,
-            is_legal=not plan.grammar.check(actions) if plan.grammar else None,
-            violations=tuple(violation.message for violation in timeline.violations),
-            picture=_picture(take.clip) if number in shown else None,
+            truth=tuple(event for event in truth if event.label in enrolled),
+            found=found,
+            below_threshold=tuple(e for e in events if e.score < least[e.label]),
+            is_legal=not grammar.check(actions) if grammar else None,
+            violations=tuple(v.message for v in grammar.check(found)) if grammar else (),
         )
+        if episode == 0:
+            worst = nlargest(PICTURES, [*worst, (answer.errors(), -len(answers), take.clip)])
+        answers.append(answer)
+    for _, place, clip in worst:
+        answers[-place] = answers[-place].model_copy(update={"picture": picture(clip)})
+    return answers
 
 
 def _tests(
@@ -101,7 +119,7 @@ def _with_inner_seam(take: Example, pool: Sequence[Example], rng: np.random.Gene
     return replace(take, clip=clip, events=(replace(take.events[0], end_s=end_s),))
 
 
-def _picture(clip: Clip) -> bytes:
+def picture(clip: Clip) -> bytes:
     """Time to the right; approach, or the nearest range, at the top."""
     image = Image.fromarray((255 * np.clip(clip.overview[1].T, 0, 1)).astype(np.uint8))
     image = image.resize((min(image.width, PICTURE_STEPS), min(image.height, 64)))

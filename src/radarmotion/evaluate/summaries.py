@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from radarmotion.evaluate.figures import mean_interval
 from radarmotion.evaluate.folds import natural_order
@@ -14,6 +15,7 @@ AVERAGED = (
     *("accuracy", "macro_f1", "auroc", "auroc_pooled", "known_rejected", "unenrolled_rejected"),
     *("frame_accuracy", "f1_10", "f1_25", "f1_50", "edit", "boundary_error_s"),
     *("false_events_per_hour", "illegal_precision", "illegal_recall", "training_s"),
+    *("found_share", "background_events_per_hour", "ece", "ece_closed_set"),
 )
 
 
@@ -69,8 +71,19 @@ def differences(results: pd.DataFrame) -> list[Row]:
         )[[*setting, "against", "held_out", "score", "difference", "ci95"]]
         each, interval = records(table), _across_groups(table.difference, table.ci95)
         mean = {"held_out": None, "difference": table.difference.mean(), "ci95": interval}
-        rows += [*each, each[0] | mean]
-    return records(pd.DataFrame(rows))
+        rows += [*each, each[0] | mean | _paired_test(table.difference)]
+    counts = dict.fromkeys(["groups", "groups_better"] if rows else [], "Int64")
+    return records(pd.DataFrame(rows).astype(counts))
+
+
+def _paired_test(differences: pd.Series) -> Row:
+    """Student's two-sided test, with each held-out group as one sample."""
+    can_test = len(differences) > 2 and differences.std() > 1e-9
+    return {
+        "groups": len(differences),
+        "groups_better": int((differences > 1e-9).sum()),
+        "p_value": stats.ttest_1samp(differences, 0).pvalue if can_test else None,
+    }
 
 
 def _across_groups(scores: pd.Series, intervals: pd.Series) -> float:

@@ -73,8 +73,8 @@ class Tally:
 
 def compare(truth: Iterable[Event], found: Iterable[Event], duration_s: float) -> Tally:
     """The tally of one take. Events labelled `idle` or `unknown` count as idle time."""
-    truth, found = _known(truth), _known(found)
-    pairs = _touching_pairs(truth, found)
+    truth, found = motions_in_order(truth), motions_in_order(found)
+    pairs = touching_pairs(truth, found)
     matches = _best_matches(pairs)
     return Tally(
         duration_s=duration_s,
@@ -94,7 +94,9 @@ def compare(truth: Iterable[Event], found: Iterable[Event], duration_s: float) -
 
 def merge_equal_neighbours(events: Iterable[Event]) -> list[Event]:
     """One event for each run of a label, for takes whose repetitions are not marked."""
-    runs = (list(run) for _, run in groupby(_known(events), key=lambda event: event.label))
+    runs = (
+        list(run) for _, run in groupby(motions_in_order(events), key=lambda event: event.label)
+    )
     return [replace(run[0], end_s=max(event.end_s for event in run)) for run in runs]
 
 
@@ -108,11 +110,11 @@ def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
     return int(row[-1])
 
 
-def _known(events: Iterable[Event]) -> list[Event]:
+def motions_in_order(events: Iterable[Event]) -> list[Event]:
     return sorted(event for event in events if is_motion(event.label))
 
 
-def _touching_pairs(truth: list[Event], found: list[Event]) -> list[tuple[float, int, int]]:
+def touching_pairs(truth: list[Event], found: list[Event]) -> list[tuple[float, int, int]]:
     """(intersection over union, true index, found index) where events of one label overlap."""
     starts_s = np.array([event.start_s for event in found])
     reached_s = np.maximum.accumulate([event.end_s for event in found])

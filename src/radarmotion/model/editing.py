@@ -40,6 +40,16 @@ class EditableModel:
         """The names of the motions that it knows, sorted."""
         return sorted(self.method.classes)
 
+    def thresholds_in_force(self, given: Mapping[str, float] | None = None) -> dict[str, float]:
+        """For each class that is reported: the one given, or the model's, or its method's."""
+        motions = (label for label in self.classes if is_motion(label, self.idle))
+        usual = dict.fromkeys(motions, self.method.min_event_score)
+        return {
+            **usual,
+            **{k: v for k, v in self.thresholds.items() if k in usual},
+            **(given or {}),
+        }
+
     def example_names(self) -> dict[str, list[str]]:
         """For each class, and for `unknown`, its examples by the takes that they came from."""
         names: dict[str, list[str]] = {label: [] for label in self.classes}

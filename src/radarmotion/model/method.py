@@ -94,6 +94,8 @@ class Method(ABC):
     needs_training: ClassVar[bool] = True
     tells_unknown: ClassVar[bool] = False
     """Whether `predict` gives an open-set score. Events with a low one become unknown."""
+    min_event_score: ClassVar[float] = 0.0
+    """The threshold of a class for which neither the user nor the model has one."""
     learns_sequences: ClassVar[bool] = False
     """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
 

@@ -26,7 +26,7 @@ _DPI = 200
 _LETTERS_ACROSS = 110
 """About how many letters of a label fit along the time axis."""
 _MAX_LEGEND = 20
-_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Users' words are never read as formulae."""
 
 
@@ -59,7 +59,7 @@ def map_figure(
     _draw_map(figure, panels[-1], shown)
     _draw_strips(figure, list(panels[:-1]), strips)
     if title:
-        panels[0].set_title(_shorten(title, 80), fontsize=10, **_LITERAL)
+        panels[0].set_title(shorten(title, 80), fontsize=10, **LITERAL)
     return figure
 
 
@@ -166,13 +166,13 @@ def _draw_events(panel: Panel, events: list[Event], colours: dict[str, Any]) -> 
     roomy = [event for event in events if event.duration_s >= (len(event.label) + 1) * letter_s]
     for event in roomy:
         middle_s = event.start_s + event.duration_s / 2
-        name = _shorten(event.label, _LETTERS_ACROSS)
-        panel.text(middle_s, 0.47, name, ha="center", va="center", size=7, clip_on=True, **_LITERAL)
+        name = shorten(event.label, _LETTERS_ACROSS)
+        panel.text(middle_s, 0.47, name, ha="center", va="center", size=7, clip_on=True, **LITERAL)
     return len(roomy) == len(events)
 
 
 def _draw_legend(figure: Figure, colours: dict[str, Any]) -> None:
-    names = [_shorten(label, 24) for label in colours]
+    names = [shorten(label, 24) for label in colours]
     columns = min(len(names), _LETTERS_ACROSS // (max(map(len, names)) + 8))
     patches = [Patch(color=colour) for colour in colours.values()]
     # The names go in afterwards, since a legend leaves out those that start with an underscore.
@@ -181,10 +181,10 @@ def _draw_legend(figure: Figure, colours: dict[str, Any]) -> None:
     )
     legend.set_frame_on(False)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, **_LITERAL)
+        text.set(text=name, **LITERAL)
     figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(names) // columns) + 0.1)
 
 
-def _shorten(text: str, letters: int) -> str:
+def shorten(text: str, letters: int) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= letters else f"{text[: letters - 1]}…"

@@ -10,14 +10,16 @@ from radarmotion.cli.values import option
 
 HEADINGS = {
     "Episodes": "--hold-out --protocol --ways --shots --queries --episodes --unenrolled --control",
-    "Pieces and sequences": "--pieces --piece-seconds --splice --inner-seams --grammar",
-    "Output": "--report --csv --latex --splits --predictions",
+    "Pieces and sequences": "--cut-events --pieces --piece-seconds --splice --inner-seams "
+    "--grammar",
+    "Output": "--report --csv --latex --splits --predictions --figures",
 }
 
 _HOLD_OUT = "Each value in turn, or these together. Repeatable. By default person, or else takes."
 _UNENROLLED = "The share of classes to leave unenrolled, for `unknown`."
 _PIECE = "The length of a piece; 0 for one frame."
 _SPLICE = "Join held-out single motions into N test sequences."
+_ENROLL_ONLY = "Do not train these methods, though the others train."
 _BASE = "Start from this model's weights and preprocessing, not its examples. See also `score`."
 
 
@@ -31,6 +33,7 @@ def command(
     queries: Annotated[Count, option("--queries N", "The most queries a class.", min=1)] = None,
     episodes: Annotated[Count, option("--episodes N", "100, or 3 for sequences.", min=1)] = None,
     unenrolled: Annotated[float, option("--unenrolled SHARE", _UNENROLLED, min=0, max=1)] = 0.0,
+    cut_events: options.CutEvents = False,
     pieces: Annotated[int, option("--pieces N", "Cut each take into N samples.", min=1)] = 1,
     piece_seconds: Annotated[Number, option("--piece-seconds S", _PIECE, min=0)] = None,
     splice: Annotated[int, option("--splice N", _SPLICE, min=0)] = 0,
@@ -43,6 +46,7 @@ def command(
     steps: options.Steps = None,
     minutes: options.Minutes = None,
     until_plateau: options.UntilPlateau = False,
+    enroll_only: Annotated[Text, option("--enroll-only NAME,...", _ENROLL_ONLY)] = None,
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
@@ -63,6 +67,7 @@ def command(
     latex: options.Latex = None,
     splits: Annotated[File, option("--splits F.csv", "Write every episode's takes.")] = None,
     predictions: options.Predictions = None,
+    figures: options.Figures = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
@@ -77,7 +82,7 @@ def command(
 
     from radarmotion.evaluate.report.outputs import Outputs
 
-    outputs = Outputs(report, csv, latex, splits, predictions, force)
+    outputs = Outputs(report, csv, latex, splits, predictions, figures, force)
     evaluation = rm.evaluate_methods(
         rm.Dataset.open(data, where or (), config, pattern),
         methods=options.split_list(method),
@@ -88,6 +93,7 @@ def command(
         queries=queries,
         episodes=episodes,
         unenrolled=unenrolled,
+        cut_events=cut_events,
         pieces=pieces,
         piece_s=piece_seconds,
         splice=splice,
@@ -102,6 +108,7 @@ def command(
         steps=steps,
         minutes=minutes,
         until_plateau=until_plateau,
+        enroll_only=options.split_list(enroll_only),
         seed=seed,
         device=device,
         scheduler=scheduler,

@@ -28,6 +28,8 @@ def notes_on(
         yield f"Training for each held-out group: {limit}. Mean time taken: {times}."
     else:
         yield "Training: none (0 s). Examples are only enrolled."
+    if request.trains and request.enroll_only:
+        yield f"Only enrolled, with no training: {', '.join(request.enroll_only)}."
     if untrained := [row["method"] for row in methods if row["untrained"]]:
         yield f"Untrained, and so scored with random weights: {', '.join(untrained)}."
     if short := {
@@ -58,6 +60,13 @@ def notes_on(
         seams = ", with a seam inside each motion too" if request.inner_seams else ""
         yield f"The test sequences are spliced from held-out single motions{seams}."
     if any(take.known == "label" for outcome in outcomes for take in outcome.takes):
-        yield "Takes without times are scored by edit score, equal neighbours merged."
-    if request.unenrolled:
+        yield (
+            "Takes without times are scored by edit score, equal neighbours merged. An event in "
+            "them is false if they lack its class."
+        )
+    if request.cut_events:
+        yield "Each marked motion is cut out at its true times, and classified as a clip."
+    if request.unenrolled and plan.scores_sequences:
+        yield "Each episode leaves some classes unenrolled. An event found during those is false."
+    elif request.unenrolled:
         yield "Accuracy is over the enrolled classes, with `unknown` off."

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from radarmotion._runtime import file_kinds
-from radarmotion._runtime.files import PathLike, check_output
+from radarmotion._runtime.files import PathLike, atomic_folder, check_folder, check_output
 from radarmotion._runtime.tables import write_table
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.evaluate.evaluation import Evaluation
@@ -16,6 +17,7 @@ from radarmotion.evaluate.plan import Plan
 from radarmotion.evaluate.report.latex import write_latex
 from radarmotion.evaluate.report.page import write_report
 from radarmotion.evaluate.samples import WHOLE
+from radarmotion.evaluate.summaries import confusions
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ class Outputs:
     latex: PathLike | None = None
     splits: PathLike | None = None
     predictions: PathLike | None = None
+    figures: PathLike | None = None
     force: bool = False
 
     def __post_init__(self) -> None:
@@ -40,12 +43,14 @@ class Outputs:
             check_output(self.latex, self.force, file_kinds.LATEX)
         for table in filter(None, (self.csv, self.splits, self.predictions)):
             check_output(table, self.force, file_kinds.RESULTS)
+        if self.figures:
+            check_folder(self.figures, self.force)
         if len({path.resolve() for path in self._paths}) < len(self._paths):
             raise RadarMotionError("Two outputs have the same path. Give each its own name.")
 
     @property
     def _paths(self) -> list[Path]:
-        named = self.report, self.csv, self.latex, self.splits, self.predictions
+        named = self.report, self.csv, self.latex, self.splits, self.predictions, self.figures
         return [Path(path) for path in named if path]
 
     def write(self, evaluation: Evaluation) -> None:
@@ -54,11 +59,18 @@ class Outputs:
         if self.csv:
             _write_csv(self.csv, evaluation.results, self.force)
         if self.latex:
-            write_latex(self.latex, evaluation.tables(), evaluation.notes(), self.force)
+            write_latex(
+                self.latex,
+                evaluation.comparisons() + evaluation.tables(),
+                evaluation.notes(),
+                self.force,
+            )
         if self.splits:
             write_table(self.splits, _SPLITS_HEADER, _splits(evaluation.plan), self.force)
         if self.predictions:
             _write_csv(self.predictions, evaluation.predictions.round(4), self.force)
+        if self.figures:
+            _write_figures(self.figures, evaluation, self.force)
         for path in self._paths:
             logger.info("Wrote %s.", path)
 
@@ -73,9 +85,21 @@ def save_evaluation(
     Args:
         evaluation: From `evaluate_methods` or `score_model`.
         force: Whether to overwrite files that are there.
-        **paths: Any of `report` (HTML), `csv`, `latex`, `splits` and `predictions`.
+        **paths: Any of `report` (HTML), `csv`, `latex`, `splits`, `predictions` and
+            `figures` (a folder of PDF and SVG files).
     """
     Outputs(**paths, force=force).write(evaluation)
+
+
+def _write_figures(path: PathLike, evaluation: Evaluation, force: bool) -> None:
+    from radarmotion.evaluate.report.charts import confusion_figures, curve_figures
+    from radarmotion.plot.figures import save_picture
+
+    matrices = confusion_figures(confusions(evaluation.clip_predictions))
+    with atomic_folder(path, force) as folder:
+        for stem, figure in chain(curve_figures(evaluation), matrices):
+            for suffix in ("pdf", "svg"):
+                save_picture(figure, folder / f"{stem}.{suffix}")
 
 
 def _write_csv(path: PathLike, table: pd.DataFrame, force: bool) -> None:

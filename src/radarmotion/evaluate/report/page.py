@@ -3,6 +3,7 @@
 import base64
 import io
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,8 @@ from PIL import Image
 from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.evaluate.evaluation import Evaluation
 from radarmotion.evaluate.outcomes import Row
-from radarmotion.evaluate.report.tables import percent, skip_lines
+from radarmotion.evaluate.report.mistakes import worst_mistakes
+from radarmotion.evaluate.report.tables import SCORE_NAMES, percent, setting_name, skip_lines
 from radarmotion.evaluate.summaries import SETTING, confusions, means, records
 
 MAX_CLASSES_DRAWN = 30
@@ -41,6 +43,11 @@ def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) ->
         charts=[chart for results in evaluation.by_task.values() for chart in _charts(results)],
         tables=evaluation.tables(),
         confusions=[_confusion(row) for row in confusions(evaluation.clip_predictions)],
+        curves=list(_curves(evaluation)),
+        mistakes={
+            row["method"]: worst_mistakes(evaluation, row["method"]) for row in evaluation.described
+        },
+        coloured=_coloured,
         timelines=_timelines(evaluation),
         skipped=skip_lines(plan.skipped),
         settings=evaluation.settings(),
@@ -50,20 +57,27 @@ def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) ->
         scratch.write_text(page, encoding="utf-8")
 
 
-def _setting(protocol: str, shots: int) -> str:
-    return f"{protocol}, {shots}-shot" if shots else protocol
+def _curves(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
+    from radarmotion.evaluate.report.charts import curve_figures
+
+    for stem, figure in curve_figures(evaluation):
+        figure.savefig(svg := io.BytesIO(), format="svg")
+        yield stem.replace("-", " "), _data_url("svg+xml", svg)
+
+
+def _data_url(kind: str, content: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
 def _charts(results: pd.DataFrame) -> list[Row]:
     """For each setting, each method's mean as a bar and each held-out group as a dot."""
-    names = {"accuracy": "accuracy", "f1_50": "segment F1 at 50%", "edit": "edit score"}
     charts: dict[str, Row] = {}
     groups = records(results)
     for mean in means(results):
-        title, score = _setting(mean["protocol"], mean["shots"]), mean["score"]
+        title, score = setting_name(mean["protocol"], mean["shots"]), mean["score"]
         rows = [row for row in groups if all(row[key] == mean[key] for key in SETTING)]
         dots = [(row["held_out"], row[score]) for row in rows if row[score] is not None]
-        chart = charts.setdefault(title, {"title": title, "score": names[score], "bars": []})
+        chart = charts.setdefault(title, {"title": title, "score": SCORE_NAMES[score], "bars": []})
         chart["bars"].append({"method": mean["method"], "mean": mean[score], "dots": dots})
     return list(charts.values())
 
@@ -75,7 +89,7 @@ def _confusion(row: Row) -> Row:
     worst = np.column_stack(np.unravel_index(np.argsort(-mistakes, axis=None)[:15], shares.shape))
     return {
         "method": row["method"],
-        "setting": _setting(row["protocol"], row["shots"]),
+        "setting": setting_name(row["protocol"], row["shots"]),
         "classes": classes,
         "shares": shares.tolist() if len(classes) <= MAX_CLASSES_DRAWN else None,
         "counts": row["counts"],
@@ -84,7 +98,7 @@ def _confusion(row: Row) -> Row:
 
 
 def _timelines(evaluation: Evaluation) -> list[Row]:
-    """For each cell, some of its takes, each with the events of every method."""
+    """For each cell, the first method's worst takes, each with the events of every method."""
     by_cell = defaultdict(list)
     for (method, cell), outcome in evaluation.outcomes.items():
         if cell.is_sequence:
@@ -93,16 +107,16 @@ def _timelines(evaluation: Evaluation) -> list[Row]:
     for cell, own in by_cell.items():
         answers = own[0][1]
         pictured = [n for n, take in enumerate(answers) if take.picture]
-        stride = -(-len(pictured) * len(by_cell) // MAX_TIMELINES)
+        pictured.sort(key=lambda n: -answers[n].errors())
         takes: list[dict[str, Any]] = [
             {
                 "first": answers[n],
                 "picture": _coloured(answers[n].picture or b""),
                 "answers": [(method, found[n]) for method, found in own],
             }
-            for n in pictured[::stride]
+            for n in pictured[: -(-MAX_TIMELINES // len(by_cell))]
         ]
-        title = f"{cell.fold.name}, {_setting(cell.protocol, cell.shots)}"
+        title = f"{cell.fold.name}, {setting_name(cell.protocol, cell.shots)}"
         groups.append({"title": title, "takes": takes, "count": len(answers)})
     return groups
 
@@ -111,7 +125,7 @@ def _coloured(grey_png: bytes) -> str:
     image = Image.open(io.BytesIO(grey_png))
     image.putpalette(_palette())
     image.convert("RGB").save(jpeg := io.BytesIO(), "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    return _data_url("jpeg", jpeg)
 
 
 @cache

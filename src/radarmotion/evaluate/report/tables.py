@@ -1,17 +1,20 @@
 """The tables of an evaluation as text, for the terminal, LaTeX and the HTML report alike."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from radarmotion.evaluate.curves import RATES
 from radarmotion.evaluate.folds import natural_order
 from radarmotion.evaluate.outcomes import Row
 from radarmotion.evaluate.plan import Skip
 from radarmotion.evaluate.summaries import differences, means, records
 
 MISSING = "-"
+SCORE_NAMES = {"accuracy": "accuracy", "f1_50": "segment F1 at 50%", "edit": "edit score"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class TextTable:
     rows: Sequence[Sequence[str]]
     names: int
     """How many columns name a row. The rest hold figures."""
+    ranks: bool = False
+    """Whether each column's highest figure is the best."""
 
 
 def percent(share: float | None, interval: float | None = None, sign: str = "") -> str:
@@ -31,6 +36,10 @@ def percent(share: float | None, interval: float | None = None, sign: str = "") 
     if interval is None or interval < 1e-9:
         return figure
     return f"{figure} ± {max(100 * interval, 0.1):.1f}"
+
+
+def setting_name(protocol: str, shots: int) -> str:
+    return f"{protocol}, {shots}-shot" if shots else protocol
 
 
 def _share(key: str) -> Callable[[Row], str]:
@@ -73,10 +82,15 @@ _FIGURES: dict[str, tuple[str, Callable[[Row], str]]] = {
     "known_rejected": ("Known rejected", _share("known_rejected")),
     "unenrolled_rejected": ("Unenrolled rejected", _share("unenrolled_rejected")),
     "boundary_error_s": ("Boundary (s)", _number("boundary_error_s", ".2f")),
+    "found_share": ("Found", _share("found_share")),
     "false_events_per_hour": ("False/h", _number("false_events_per_hour", ".1f")),
+    "background_events_per_hour": ("In background", _number("background_events_per_hour", ".1f")),
+    "ece": ("ECE", _number("ece", ".3f")),
     "illegal_precision": ("Illegal P", _share("illegal_precision")),
     "illegal_recall": ("Illegal R", _share("illegal_recall")),
     "difference": ("Difference", lambda row: percent(row["difference"], row["ci95"], "+")),
+    "groups_better": ("Better in", _number("groups_better", "d")),
+    "p_value": ("p", _number("p_value", ".2g")),
 }
 _COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "parameters": ("Parameters", _number("parameters", ",d")),
@@ -86,11 +100,14 @@ _COSTS: dict[str, tuple[str, Callable[[Row], str]]] = {
 
 
 def text_tables(
-    results: Mapping[str, pd.DataFrame], aspects: Sequence[Row], methods: Sequence[Row]
+    results: Mapping[str, pd.DataFrame],
+    curves: Sequence[Row],
+    aspects: Sequence[Row],
+    methods: Sequence[Row],
 ) -> list[TextTable]:
     """`results` holds the results of each task, under its title."""
     found = [table for kind, own in results.items() for table in _scores(kind, own)]
-    found += [_aspects(aspects), scores_table("Methods", methods, _COSTS)]
+    found += [_found_at_rates(curves), _aspects(aspects), scores_table("Methods", methods, _COSTS)]
     return [table for table in found if table.rows]
 
 
@@ -125,6 +142,23 @@ def scores_table(
     columns = names + filled(figures)
     cells = [[text(row) for _, text in columns] for row in rows]
     return TextTable(title, [heading for heading, _ in columns], cells, len(names))
+
+
+def comparison_table(kind: str, results: pd.DataFrame) -> TextTable:
+    rows, lines = _side_by_side(means(results)), defaultdict[str, dict[str, str]](dict)
+    for row in rows:
+        setting = setting_name(row["protocol"], row["shots"])
+        lines[_NAMES["method"][1](row)][setting] = percent(row[row["score"]], row["ci95"])
+    settings = list(dict.fromkeys(setting for line in lines.values() for setting in line))
+    cells = [[name, *(line.get(s, MISSING) for s in settings)] for name, line in lines.items()]
+    title = f"{kind}: mean {SCORE_NAMES[rows[0]['score']]} (%)"
+    return TextTable(title, ["Method", *settings], cells, 1, ranks=True)
+
+
+def _found_at_rates(curves: Sequence[Row]) -> TextTable:
+    rows = [row | row["found_at"] for row in curves if {*row["found_at"].values()} != {None}]
+    columns = {str(rate): (f"{rate} an hour", _share(str(rate))) for rate in RATES}
+    return scores_table("Events found at a rate of false events (%)", rows, columns)
 
 
 def _aspects(by_aspect: Sequence[Row]) -> TextTable:
