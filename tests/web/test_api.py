@@ -15,13 +15,14 @@ from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.events.labels import read_labels
+from radarmotion.preprocess.stretches import cut
 from radarmotion.recognizer import Recognizer
 from radarmotion.sources.readers import open_source
-from radarmotion.web import review
+from radarmotion.web import review, strips
 from radarmotion.web.app import create_app
 from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder
-from radarmotion.web.segments import cut
+from radarmotion.web.taught import TaughtFile
 from tests.live import rig
 from tests.scale.programs import running
 from tests.simulate.scenes import simulate_point
@@ -47,11 +48,11 @@ def teach(client, label, **changes):
 
 @pytest.mark.parametrize("most_columns", [1000, 4])
 def test_a_receding_target_is_drawn_at_its_velocity(folder, monkeypatch, most_columns):
-    monkeypatch.setattr(review, "MAX_COLUMNS", most_columns)
+    monkeypatch.setattr(strips, "MAX_COLUMNS", most_columns)
     write_take(folder / "point.bin", simulate_point(2.0, 1.5, rig.CONFIG, frames=10))
     strip = opened(client_of(folder), "point.bin").json()["strip"]
     shades = np.frombuffer(b64decode(strip["shades"]), np.uint8).reshape(-1, strip["bins"])
-    edges = np.linspace(strip["lowest_m_s"], strip["highest_m_s"], strip["bins"] + 1)
+    edges = np.linspace(strip["axis"]["low"], strip["axis"]["high"], strip["bins"] + 1)
     assert edges[shades[-1].argmax()] <= 1.5 <= edges[shades[-1].argmax() + 1]
     assert len(shades) <= most_columns
     assert len(shades) * strip["step_s"] == pytest.approx(0.4, abs=strip["step_s"])
@@ -61,7 +62,9 @@ def test_the_proposal_is_that_of_recognize(folder):
     client = client_of(folder, rig.recognizer())
     events = client.get("/api/proposal", params={"path": "take.bin"}).json()["events"]
     expected = rig.recognizer().recognize(folder / "take.bin")
-    assert [tuple(e.values()) for e in events] == [(e.start_s, e.end_s, e.label) for e in expected]
+    assert [tuple(e.values())[:3] for e in events] == [
+        (e.start_s, e.end_s, e.label) for e in expected
+    ]
 
 
 def test_a_second_tab_cannot_overwrite_the_first(folder):
@@ -149,10 +152,8 @@ def test_teaching_from_nothing_saves_a_model_and_overwrites_none(folder):
     assert Recognizer.load(folder / model["saved_as"]).classes == ["hop", "stroll"]
     (folder / model["saved_as"]).write_bytes(b"changed meanwhile")
     model = client.post("/api/forget", json={"label": "hop"}).json()
-    assert model == {
-        "classes": [{"label": "stroll", "examples": 1}],
-        "saved_as": "taught-3.safetensors",
-    }
+    assert model["classes"] == [{"label": "stroll", "examples": 1}]
+    assert model["saved_as"] == "taught-3.safetensors"
     assert (folder / "taught.safetensors").read_bytes() == b"someone else's"
 
 
@@ -177,8 +178,8 @@ def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, mo
     )
     # At a whole second, frames and the model's steps begin together.
     start_s = round(4 * take.duration_s + 1) + 0.001
-    shown = review.Review(served, ModelEditor(served, rig.recognizer()), None, {"long": whole})
-    clip = shown.clip("long", start_s, start_s + 2)
+    shown = review.Review(served, ModelEditor(TaughtFile(served), None), None, {"long": whole})
+    clip = shown.clip(rig.recognizer(), "long", start_s, start_s + 2)
     first = round(start_s / clip.step_s)
     assert min(starts) > 0
     for kind, levels in clip.levels.items():

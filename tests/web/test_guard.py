@@ -25,7 +25,7 @@ def client_of(folder, address, token=None):
 def can_stream(client, address, **headers):
     try:
         with client.websocket_connect(f"ws://{address}/api/live", headers=headers) as socket:
-            return socket.receive_json()[0]["type"] == "model"
+            return socket.receive_json()[0]["type"] == "state"
     except WebSocketDisconnect:
         return False
 

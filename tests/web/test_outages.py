@@ -14,6 +14,7 @@ from radarmotion.web import broadcast
 from radarmotion.web.app import create_app
 from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder
+from radarmotion.web.taught import TaughtFile
 from tests.live import rig
 
 
@@ -24,9 +25,9 @@ def next_frames(radar):
 
 
 def await_message(stream, kind):
-    _, seen = stream.since(0)
+    _, seen = stream.messages.since(0)
     for _ in range(2400):
-        messages, seen = stream.since(seen)
+        messages, seen = stream.messages.since(seen)
         if any(message["type"] == kind for message in messages):
             return
         time.sleep(0.05)
@@ -39,13 +40,14 @@ def test_the_stream_comes_back_with_the_card(tmp_path, monkeypatch):
     monkeypatch.setattr(card, "ATTEMPT_S", 0.1)
     address = rig.free_address()
     source = Radar(address, rig.CFG, stall_s=1, unattended=True)
-    stream = broadcast.Broadcast(ModelEditor(Folder(tmp_path), rig.recognizer()), source)
+    editor = ModelEditor(TaughtFile(Folder(tmp_path)), rig.recognizer())
+    stream = broadcast.Broadcast(editor, source)
     stream.start()
     try:
         for _ in range(2):
             await_message(stream, "failure")
             with rig.emulating(rig.performance(), at=address, loop=True):
-                await_message(stream, "strip")
+                await_message(stream, "steps")
     finally:
         stream.stop()
 

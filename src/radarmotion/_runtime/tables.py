@@ -35,6 +35,8 @@ class Row:
 class CsvTable:
     header: tuple[str, ...]
     rows: tuple[Row, ...]
+    headings: tuple[str, ...] = ()
+    """The header as it is written."""
 
 
 def column_name(text: str) -> str:
@@ -107,6 +109,7 @@ def find_table(
             for line, cells in split_rows(text, delimiter, path, after_line=first_line)
             if cells != headings and not is_comment(cells, len(header))
         ),
+        tuple(heading for heading, name in zip(headings, names, strict=True) if name),
     )
 
 

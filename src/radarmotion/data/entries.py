@@ -134,13 +134,13 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
     files = [c for c in children if is_take(c, config)]
     if len(files) > MAX_FILES:
         raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
-    yield from _one_file_a_take(files, config)
+    yield from one_file_a_take(files, config)
     for child in children:
         if child.is_dir():
             yield from [child] if reader_for(child) else _takes_under(child, config, seen)
 
 
-def _one_file_a_take(files: list[Path], config: Any) -> list[Path]:
+def one_file_a_take(files: list[Path], config: Any) -> list[Path]:
     """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
     later_parts = {part for file in files for part in _later_parts(file, config)}
     takes: dict[str, Path] = {}

@@ -1,9 +1,10 @@
 """Label files: CSV, Audacity label tracks, and lists that give only the order of actions."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,7 @@ _ALIASES = LABEL_ALIASES | {
 }
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _HEADER = ("start_s", "end_s", "label")
+_OWN = (*_HEADER, "start_ms", "end_ms", "score", "format_version")
 _NOT_LABELS = ("score", "duration_s", "duration_ms", "format_version")
 _FORMS = "Give the columns start_s,end_s,label, an Audacity label track, or one label a line."
 # Audacity writes six decimals, so a seventh marks a model's track until someone has edited it.
@@ -64,6 +66,8 @@ class Labels:
     order: tuple[str, ...]
     is_guessed: bool = False
     """Whether it is the output of a model."""
+    columns: tuple[Mapping[str, str], ...] = field(default=(), compare=False)
+    """For each event, the other cells of its row, by their headings as written."""
 
 
 def read_labels(path: PathLike) -> Labels:
@@ -78,7 +82,9 @@ def read_labels(path: PathLike) -> Labels:
     if not {"start_s", "start_ms"} & set(table.header):
         return Labels(None, _order_column(table, path))
     _require_one_decimal_mark(table, path)
-    events = sorted(_event(row, f"{path}, line {row.line}") for row in table.rows)
+    found = [(_event(row, f"{path}, line {row.line}"), row) for row in table.rows]
+    found.sort(key=lambda pair: pair[0])
+    events = [event for event, _ in found]
     order = tuple(event.label for event in events)
     points = [event for event in events if event.duration_s == 0]
     if events and len(points) == len(events):
@@ -89,16 +95,29 @@ def read_labels(path: PathLike) -> Labels:
             "labels have one. Give it an end, or delete it."
         )
     is_guessed = "score" in table.header if headed else _has_guessed_times(table)
-    return Labels(tuple(events), order, is_guessed)
+    others = _other_headings(table)
+    columns = ({heading: row.cells[name] for name, heading in others.items()} for _, row in found)
+    return Labels(tuple(events), order, is_guessed, tuple(columns))
+
+
+def _other_headings(table: CsvTable) -> dict[str, str]:
+    has_ends = {"end_s", "end_ms"} & set(table.header)
+    own = _OWN if has_ends else (*_OWN, "duration_s", "duration_ms")
+    return {n: h for n, h in zip(table.header, table.headings, strict=False) if n not in own}
 
 
 def write_labels(
-    path: PathLike, events: Iterable[Event], force: bool = False, scores: bool = True
+    path: PathLike,
+    events: Iterable[Event],
+    force: bool = False,
+    scores: bool = True,
+    columns: Sequence[Mapping[str, str]] = (),
 ) -> None:
     """Write an Audacity label track if the name ends in .txt, and CSV otherwise.
 
     Write true labels with `scores=False`: a data set does not take up a model's guesses unasked.
-    Tracks, positions and zones are written once there is a second track or a zone.
+    Tracks, positions and zones are written once there is a second track or a zone. `columns`
+    are those that `read_labels` gave, which CSV keeps.
     """
     events = list(events)
     has_tracks = any(e.track for e in events)
@@ -114,13 +133,16 @@ def write_labels(
     header = [*_HEADER, *["score"] * scores]
     if has_tracks or any(e.zone for e in events):
         header += ["track", "x_m", "y_m", "zone"]
-    write_table(path, header, ([*map(_cells(e).get, header)] for e in events), force)
+    headings = {column_name(heading): heading for heading in chain(header, *columns)}
+    rows = (_cells(event, kept or {}) for event, kept in zip_longest(events, columns))
+    write_table(path, [*headings.values()], ([*map(row.get, headings)] for row in rows), force)
 
 
-def _cells(event: Event) -> dict[str, object]:
+def _cells(event: Event, kept: Mapping[str, str]) -> dict[str, object]:
     times = {"start_s": round(event.start_s, 6), "end_s": round(event.end_s, 6)}
     position = dict(zip(("x_m", "y_m"), event.position_m or (), strict=False))
-    return vars(event) | times | position | {"score": round(event.score, 4)}
+    others = {column_name(heading): cell for heading, cell in kept.items()}
+    return vars(event) | position | others | times | {"score": round(event.score, 4)}
 
 
 def require_not_marked(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""One live stream for any number of pages, with its last minute kept for marking."""
+"""One live stream for any number of pages, with its last minutes kept for marking."""
 
 import logging
 from collections import deque
@@ -8,27 +8,46 @@ from itertools import islice
 from threading import Event, Lock, Thread
 from typing import Any
 
-from radarmotion.capture.recording import Recording
+from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import RadarMotionError
-from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.devices.device import Device
-from radarmotion.live.messages import Message, Provisional, Steps
+from radarmotion.live.messages import FinalEvent, Message, Provisional, Steps
 from radarmotion.live.watch import Watcher
+from radarmotion.web import strips
 from radarmotion.web.editor import ModelEditor
-from radarmotion.web.segments import cut
-from radarmotion.web.strips import Quantiser
+from radarmotion.web.seen import Seen
+from radarmotion.web.strips import Json
 
 logger = logging.getLogger(__name__)
 
-KEPT_S = 120.0
-KEPT_MESSAGES = 2000
+KEPT_MESSAGES = 8000
+KEPT_EVENT_MESSAGES = 500
+SAVABLE_S = 120.0
 RETRY_S = 5.0
 
-Json = dict[str, Any]
+
+class Backlog:
+    """Nothing is queued for a page, so a slow one costs no memory: it misses the oldest."""
+
+    def __init__(self, length: int) -> None:
+        self._messages: deque[Json] = deque(maxlen=length)
+        self._lock, self._count = Lock(), 0
+
+    def add(self, message: Json) -> None:
+        with self._lock:
+            self._messages.append(message)
+            self._count += 1
+
+    def since(self, seen: int) -> tuple[list[Json], int]:
+        """The messages after the first `seen`, and the count to ask with next time."""
+        with self._lock:
+            return list(islice(reversed(self._messages), self._count - seen))[::-1], self._count
 
 
 class Broadcast:
+    """The options are those of `Watcher`."""
+
     def __init__(
         self,
         editor: ModelEditor,
@@ -36,16 +55,22 @@ class Broadcast:
         wording: Callable[[str], str] = str,
         **options: Any,
     ) -> None:
-        self.device, self._editor, waveform = device, editor, device.config.waveform
-        recognizer = editor.recognizer_for(Recording.from_cube(device.blank.cube(), waveform))
-        self._quantiser = Quantiser(recognizer.follow(waveform, **options).axes[Kind.MICRO_DOPPLER])
-        self._stop, self._wording = Event(), wording
-        self._watcher = Watcher(recognizer, device, stop=self._stop, with_steps=True, **options)
+        self.device, self._editor, self._wording = device, editor, wording
+        self._stop, self._reports_unknown = Event(), options.get("report_unknown")
+        recognizer = editor.begin(device)
+        options |= {
+            "stop": self._stop,
+            "with_steps": True,
+            "show_unknown": True,
+            "keep_s": SAVABLE_S,
+        }
+        self.watcher = Watcher(recognizer, device, **options)
+        axes = self.watcher.new_session(recognizer).axes
+        self._quantiser = strips.Quantiser(axes[Kind.MICRO_DOPPLER])
         self._thread = Thread(target=self._run, name="live stream", daemon=True)
-        self._lock = Lock()
-        self._messages: deque[Json] = deque(maxlen=KEPT_MESSAGES)
-        self._published = 0
-        self._clips: deque[tuple[float, Clip]] = deque()
+        self.messages, self.events = Backlog(KEPT_MESSAGES), Backlog(KEPT_EVENT_MESSAGES)
+        """Events are apart, so that a page opened in the morning lists those of the night."""
+        self.seen = Seen()
 
     def start(self) -> None:
         self._thread.start()
@@ -54,22 +79,8 @@ class Broadcast:
         self._stop.set()
         self._thread.join()
 
-    def since(self, seen: int) -> tuple[list[Json], int]:
-        """The messages after the first `seen`, and the count to ask with next time.
-
-        Nothing is queued for a page, so a slow one costs no memory: it misses the oldest.
-        """
-        with self._lock:
-            newest_first = list(islice(reversed(self._messages), self._published - seen))
-            return newest_first[::-1], self._published
-
-    def clip(self, start_s: float, end_s: float) -> Clip:
-        with self._lock:
-            clips = list(self._clips)
-        return cut(clips, start_s, end_s)
-
     def _run(self) -> None:
-        watcher = self._watcher
+        watcher = self.watcher
         while not self._stop.is_set():
             try:
                 with closing(watcher.messages()) as messages:
@@ -78,9 +89,11 @@ class Broadcast:
                         watcher.recognizer = self._editor.recognizer or watcher.recognizer
             except RadarMotionError as failure:
                 logger.warning("%s", failure)
-                self._publish({"type": "failure", "message": self._wording(str(failure))})
+                self.messages.add({"type": "failure", "message": self._wording(str(failure))})
             except BaseException:
-                self._publish({"type": "failure", "message": "Recognition failed. See the log."})
+                self.messages.add(
+                    {"type": "failure", "message": "Recognition failed: see the log."}
+                )
                 raise
             if not self.device.can_restart:
                 return
@@ -88,27 +101,24 @@ class Broadcast:
 
     def _relay(self, message: Message) -> None:
         if isinstance(message, Steps):
-            self._show(message)
-            self._keep(message)
+            self._follow(message)
+        elif isinstance(message, FinalEvent) and (
+            self._reports_unknown or not is_unknown(message.label)
+        ):
+            self.events.add(message.to_json() | {"name": self.seen.add_event(message)})
         elif not isinstance(message, Provisional):
-            self._publish(message.to_json())
+            self.messages.add(message.to_json())
 
-    def _show(self, steps: Steps) -> None:
-        block = steps.update.maps.get(Kind.MICRO_DOPPLER)
+    def _follow(self, steps: Steps) -> None:
+        update, quantiser = steps.update, self._quantiser
+        self.seen.add_clip(0, steps.clip_s, update.clip)
+        block = update.maps.get(Kind.MICRO_DOPPLER)
         if block is None or not len(block.power_db):
             return
-        start_s = steps.origin_s + block.first_step * self._quantiser.step_s
-        strip = self._quantiser.to_json(self._quantiser.quantise(block.power_db), start_s)
-        label, score = steps.update.current
-        self._publish({"type": "strip", "strip": strip, "label": label, "score": float(score)})
-
-    def _keep(self, steps: Steps) -> None:
-        with self._lock:
-            self._clips.append((steps.clip_s, steps.update.clip))
-            while self._clips[0][0] < steps.clip_s - KEPT_S:
-                self._clips.popleft()
-
-    def _publish(self, message: Json) -> None:
-        with self._lock:
-            self._messages.append(message)
-            self._published += 1
+        start_s = steps.origin_s + block.first_step * quantiser.step_s
+        shades = quantiser.quantise(block.power_db)
+        strip = strips.strip(shades, start_s, quantiser.step_s, quantiser.axis)
+        label, score = update.current
+        tracks = [{"track": 0, "strip": strip, "label": label, "score": float(score)}]
+        end_s = start_s + len(shades) * quantiser.step_s
+        self.messages.add({"type": "steps", "time_s": end_s, "tracks": tracks})

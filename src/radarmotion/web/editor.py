@@ -1,72 +1,141 @@
-"""The model behind the page. Every change is saved at once, to a file of its own."""
+"""The model behind the page. Every change is saved at once, and can be taken back."""
 
 import copy
+import secrets
+from collections import deque
 from collections.abc import Callable
-from itertools import count
-from pathlib import Path
-from threading import Lock
-from typing import Any
+from threading import RLock
+from typing import Any, NamedTuple
 
+from radarmotion.capture.recording import Recording
 from radarmotion.core.annotations import is_unknown
-from radarmotion.core.errors import DataError, ModelError
-from radarmotion.core.examples import Clip, Example
+from radarmotion.core.errors import ModelError
+from radarmotion.core.examples import Example
+from radarmotion.core.timeline import IDLE, UNKNOWN
+from radarmotion.devices.device import Device
+from radarmotion.model.editing import MAX_UNDO_STEPS
 from radarmotion.model.support import count_examples
 from radarmotion.recognizer import Recognizer
-from radarmotion.web.folder import Folder, version_of
+from radarmotion.web.strips import Json, clip_strip
+from radarmotion.web.taught import TaughtFile
+
+LIVE_PREFIX = "live "
+"""Begins the name of an example that was taught from the live stream."""
+
+
+class Change(NamedTuple):
+    ticket: str
+    """What the page that asked for it calls it."""
+    description: str
 
 
 class ModelEditor:
-    """`recognizer` is replaced, never changed, so a stream can go on with the one it holds."""
+    """`recognizer` is replaced, never changed, so a stream can go on with the one it holds.
 
-    def __init__(
-        self, folder: Folder, recognizer: Recognizer | None, as_onnx: bool = False
-    ) -> None:
-        self._folder, self.recognizer = folder, recognizer
-        self._suffix = ".onnx" if as_onnx else ".safetensors"
-        self._lock = Lock()
-        self._path: Path | None = None
-        self._version: str | None = None
+    The options are those of `Recognizer.recognize`.
+    """
 
-    def describe(self) -> dict[str, Any]:
-        recognizer = self.recognizer
-        classes, examples = (recognizer.classes, recognizer.examples) if recognizer else ([], [])
+    def __init__(self, file: TaughtFile, recognizer: Recognizer | None, **options: Any) -> None:
+        self._file, self.recognizer, self._options = file, recognizer, options
+        self._lock, self._run, self._revision = RLock(), secrets.token_hex(8), 0
+        self._changes: deque[Change] = deque(maxlen=MAX_UNDO_STEPS)
+        self._cancelled: deque[str] = deque(maxlen=100)
+        self.description = self._describe()
+        """What the page shows of the model. It too is replaced with each change."""
+
+    def _describe(self) -> Json:
+        classes = self.recognizer.classes if self.recognizer else []
+        examples = self.recognizer.examples if self.recognizer else []
         counts = count_examples(examples)
+        # Oldest first, so that a new class takes no other's colour.
+        ordered = dict.fromkeys(label for label in (*counts, *classes) if label in classes)
         return {
-            "classes": [{"label": label, "examples": counts[label]} for label in classes],
-            "saved_as": self._path and self._path.name,
+            "run": self._run,
+            "revision": self._revision,
+            "classes": [{"label": label, "examples": counts[label]} for label in ordered],
+            "corrections": sum(is_unknown(example.label or "") for example in examples),
+            "taught": {e.name: e.label for e in examples if e.name.startswith(LIVE_PREFIX)},
+            "began_as": self._file.title,
+            "saved_as": self._file.path and self._file.path.name,
+            "undo": self._changes[-1].description if self._changes else None,
         }
 
-    def recognizer_for(self, sample: Any) -> Recognizer:
-        """The model, or one with no classes yet that suits this sample."""
+    def begin(self, device: Device) -> Recognizer:
+        """The model, or else one with no classes yet that suits the device."""
+        if self.recognizer is None:
+            silence = Recording.from_cube(device.blank.cube(), device.config.waveform)
+            self.recognizer = Recognizer.blank([silence])
+        return self.recognizer
+
+    def examples(self, label: str) -> list[Json]:
+        if (recognizer := self.recognizer) is None:
+            return []
+        names, misfits = set(recognizer.example_names().get(label, ())), recognizer.misfits()
+        return [
+            {"name": example.name, "looks_like": misfits.get(example.name)} | _card(example, label)
+            for example in recognizer.examples
+            if example.name in names
+        ]
+
+    def change(
+        self,
+        change: Change,
+        apply: Callable[[Recognizer], object],
+        sample: Callable[[], Any] | None = None,
+    ) -> Json:
+        """Make one undoable step. With no model yet, one is begun that suits the `sample`."""
         with self._lock:
-            self.recognizer = self.recognizer or Recognizer.blank([sample])
-            return self.recognizer
-
-    def enroll(self, label: str, clip: Clip) -> None:
-        if is_unknown(label):
-            raise DataError(f"{label!r} stands for untaught motion. Choose another name.")
-        self._change(lambda recognizer: recognizer.add_examples([Example(clip, label)]))
-
-    def forget(self, label: str) -> None:
-        self._change(lambda recognizer: recognizer.remove(label))
-
-    def _change(self, apply: Callable[[Recognizer], None]) -> None:
-        with self._lock:
-            if self.recognizer is None:
+            if self.recognizer is None and sample is None:
                 raise ModelError("There is no model yet. Teach a motion first.")
-            changed = copy.deepcopy(self.recognizer)
+            changed = copy.deepcopy(self.recognizer) or Recognizer.blank([sample and sample()])
             apply(changed)
-            # A model that cannot run, say against its grammar, must not reach the stream.
-            changed.recognize(changed.examples[-1].clip)
-            self._save(changed)
-            self.recognizer = changed
+            if changed.classes and changed.examples and changed.preprocessing.time_step_s:
+                # A model that cannot run, say against --grammar, must not reach the stream.
+                changed.recognize(changed.examples[-1].clip, **self._options)
+            if change.ticket not in self._cancelled:
+                self._file.save(changed)
+                self._changes.append(change)
+                self._adopt(changed)
+            return self.description
 
-    def _save(self, recognizer: Recognizer) -> None:
-        path = self._path
-        is_ours = path is not None and not path.is_symlink() and version_of(path) == self._version
-        if path is None or not is_ours:
-            names = (f"taught{f'-{n}' if n > 1 else ''}{self._suffix}" for n in count(1))
-            paths = (self._folder.root / name for name in names)
-            path = next(p for p in paths if not p.exists() and not p.is_symlink())
-        recognizer.save(path, force=is_ours)
-        self._path, self._version = path, version_of(path)
+    def cancel(self, ticket: str) -> Json:
+        """Drop a change that is under way or yet to come, or take it back if it was just made."""
+        self._cancelled.append(ticket)
+        with self._lock:
+            if self._changes and self._changes[-1].ticket == ticket:
+                self.undo(self._revision)
+            elif any(change.ticket == ticket for change in self._changes):
+                raise ModelError("It was too late to cancel: the model has changed again since.")
+            return self.description
+
+    def undo(self, revision: int) -> Json:
+        """Take back the latest change, provided that it is the one that the user was shown."""
+        with self._lock:
+            if not (self.recognizer and self._changes and revision == self._revision):
+                raise ModelError("The model has changed meanwhile, so nothing was taken back.")
+            earlier = copy.deepcopy(self.recognizer)
+            earlier.undo()
+            self._file.save(earlier)
+            self._changes.pop()
+            self._adopt(earlier)
+            return self.description
+
+    def _adopt(self, recognizer: Recognizer) -> None:
+        self.recognizer = recognizer
+        self._revision += 1
+        self.description = self._describe()
+
+
+def _card(example: Example, label: str) -> Json:
+    """The picture of an example and a note on it. Of a long take, it shows the first motion."""
+    own = [
+        e for e in example.events or () if label == (UNKNOWN if is_unknown(e.label) else e.label)
+    ]
+    clip = example.clip.crop(own[0].start_s - 0.5, own[0].end_s + 0.5) if own else example.clip
+    others = sorted(set(example.labels) - {label, IDLE, UNKNOWN})
+    notes = [
+        *[f"{own[0].duration_s if own else clip.duration_s:.1f} s"] * bool(clip.step_s),
+        *[f"the first of {len(own)}"] * (len(own) > 1),
+        *[f"this take also teaches {', '.join(others)}"] * bool(others),
+    ]
+    return {"strip": clip_strip(clip), "note": "; ".join(notes)}

@@ -1,31 +1,34 @@
-"""Recordings as the page shows them: a spectrogram, and events to correct."""
+"""Takes as the page shows them: a spectrogram, its problems, and events to correct."""
 
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise, repeat
 from typing import Any
 
-import numpy as np
-
 from radarmotion.capture.recording import Recording
-from radarmotion.core.errors import DataError, ModelError
+from radarmotion.checks.recording import check_recording
+from radarmotion.core.errors import DataError, ModelError, RadarMotionError
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Kind
-from radarmotion.core.timeline import Event
+from radarmotion.core.timeline import Event, Interval, Timeline, by_track
 from radarmotion.dsp.scene import Scene
-from radarmotion.events.labels import read_labels
-from radarmotion.sources import recordings
+from radarmotion.preprocess.activity import active_steps
+from radarmotion.preprocess.stretches import cut, end_to_end
+from radarmotion.recognizer import Recognizer
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
+from radarmotion.web import strips
 from radarmotion.web.editor import ModelEditor
 from radarmotion.web.folder import Folder, version_of
-from radarmotion.web.segments import PreRoll, cut, end_to_end
-from radarmotion.web.strips import Quantiser
+from radarmotion.web.label_files import LabelledTake, listed_takes
+from radarmotion.web.pre_roll import PreRoll
+from radarmotion.web.strips import Json
 
-MAX_COLUMNS = 100_000
+MAX_SUGGESTED_LABELS = 500
 _ROUNDING_S = 0.002
-
-Json = dict[str, Any]
+_NO_SECONDS = (
+    "Its time scale is unknown, so it cannot have events. Give time_step_s or duration_s in an "
+    "axes.json in or above its folder."
+)
 
 
 class Review:
@@ -38,92 +41,162 @@ class Review:
         config: Any,
         extras: Mapping[str, Recording],
         scene: Scene | None = None,
+        wording: Callable[[str], str] = str,
         **options: Any,
     ) -> None:
         self._folder, self._editor, self._config = folder, editor, config
         self._extras, self._scene, self._options = extras, scene, options
+        self._wording = wording
 
-    def names(self) -> tuple[list[str], bool]:
-        names, is_complete = self._folder.recordings()
-        return [*self._extras, *names], is_complete
+    def names(self) -> Json:
+        names, _, is_complete = self._folder.listing(self._config)
+        return {"paths": [*self._extras, *names], "is_complete": is_complete}
+
+    def progress(self) -> Json:
+        """How far each take is labelled, and the labels in use. It reads every label file."""
+        folder, states, seen, labels = self._folder, {}, set(), set()
+
+        def note(name: str) -> None:
+            states[name] = "faulty"
+            with suppress(RadarMotionError, OSError):
+                seen.add((take := self._labelled(name)).path)
+                states[name] = take.state
+                labels.update(take.labels.order if take.labels else (), [take.row.get("label", "")])
+
+        names, indexes, _ = folder.listing(self._config)
+        for name in (*self._extras, *names):
+            note(name)
+        for index in indexes:
+            with suppress(DataError):
+                for path in listed_takes(folder, index):
+                    if path not in seen:
+                        note(folder.name_of(path))
+        suggested = sorted(filter(None, labels))[:MAX_SUGGESTED_LABELS]
+        return {"states": [*states.items()], "labels": suggested}
 
     def open(self, name: str) -> Json:
-        recording, labels_path = self._recording(name), self._labels_path(name)
+        source, take = self.source(name), self._labelled(name)
         # The version comes first: if the file changes in between, saving is refused.
-        version = version_of(labels_path)
-        saved = read_labels(labels_path).events if version else None
-        note = f"{labels_path.name} has no times; saving replaces it and keeps a .bak."
+        version, labels = version_of(take.labels_path), take.labels
+        shades, strip, gaps = strips.overview(source)
+        duration_s, has_seconds = _duration_s(source), _has_seconds(source)
+        events = list(labels.events or ()) if labels else []
+        if take.state == "whole" and has_seconds:
+            # Where `enroll` takes the motion to be, so that saving it unchanged changes nothing.
+            steps = active_steps(strips.as_clip(shades, step_s := strip["step_s"]))
+            events = [Event(steps.start * step_s, steps.stop * step_s, take.row["label"])]
+        lost = Timeline((), duration_s, gaps=tuple(Interval(*gap) for gap in gaps))
         return {
             "path": name,
-            "duration_s": recording.duration_s,
-            "strip": _overview(open_source(recording, scene=self._scene)),
-            "events": _as_json(saved or ()),
-            "is_saved": saved is not None,
-            "note": note if version and saved is None else "",
-            "labels_path": self._folder.name_of(labels_path),
+            "duration_s": duration_s,
+            "has_seconds": has_seconds,
+            "strip": strip,
+            "gaps": gaps,
+            "problems": [*[lost.gaps_text()] * bool(gaps), *[_NO_SECONDS] * (not has_seconds)],
+            "events": _as_json(events, duration_s, labels.columns if labels else ()),
+            "label": take.label,
+            "labels_path": self._folder.name_of(take.labels_path),
             "version": version,
-            "warning": self._warning(name),
-        }
+            "zones": [],
+        } | _standing(take)
+
+    def inspect(self, name: str) -> Json:
+        """What takes longer to find than the spectrogram."""
+        source = self.source(name)
+        problems = check_recording(source.recording) if source.recording else source.problems
+        return {"problems": [self._wording(str(p)) for p in problems], "paths": {}}
 
     def propose(self, name: str) -> list[Json]:
         recognizer = self._editor.recognizer
         if recognizer is None or not recognizer.classes:
             raise ModelError("No motion is known yet, so none is proposed.")
-        recording = self._recording(name)
-        return _as_json(recognizer.recognize(recording, scene=self._scene, **self._options).events)
+        timeline = recognizer.recognize(source := self.source(name, recognizer), **self._options)
+        return _as_json(sorted(timeline), _duration_s(source))
 
-    def save(self, name: str, events: Sequence[Event], version: str | None) -> Json:
-        events, duration_s = sorted(events), self._recording(name).duration_s
-        for event in events:
-            if not 0 <= event.start_s < event.end_s <= duration_s + _ROUNDING_S:
-                raise DataError(
-                    f"{event.label!r} runs from {event.start_s:g} to {event.end_s:g} s, but the "
-                    f"recording runs from 0 to {duration_s:g} s. Correct its times."
-                )
-        for first, second in pairwise(events):
-            if second.start_s < first.end_s - _ROUNDING_S:
-                raise DataError(
-                    f"{first.label!r} and {second.label!r} overlap at {second.start_s:g} s. "
-                    "Move the end of one of them."
-                )
-        saved = self._folder.save_labels(self._labels_path(name), events, version)
-        return {"version": saved, "is_saved": True, "warning": self._warning(name)}
+    def save(
+        self,
+        name: str,
+        marked: Sequence[tuple[Event, Mapping[str, str]]],
+        version: str | None,
+        overrides: bool,
+    ) -> Json:
+        """`marked` holds each event with its other columns."""
+        marked, source = sorted(marked, key=lambda pair: pair[0]), self.source(name)
+        if not _has_seconds(source):
+            raise DataError(_NO_SECONDS)
+        events = [event for event, _ in marked]
+        _require_possible(events, _duration_s(source))
+        version = self._labelled(name).save(events, [c for _, c in marked], version, overrides)
+        return {"version": version} | _standing(self._labelled(name))
 
-    def clip(self, name: str, start_s: float, end_s: float) -> Clip:
-        rest = PreRoll(self._recording(name), start_s)
-        recognizer = self._editor.recognizer_for(open_source(rest))
-        clips = recognizer.preprocessing.blocks(recognizer.open(rest, scene=self._scene))
-        return cut(end_to_end(clips, rest.start_s), start_s, end_s)
+    def clip(self, recognizer: Recognizer, name: str, start_s: float, end_s: float) -> Clip:
+        """A stretch of a take, as the model sees it. A take with no time scale is used whole."""
+        source, first_s = self.source(name, recognizer), 0.0
+        if not _has_seconds(source):
+            return recognizer.preprocessing.clip(source)
+        if source.recording:
+            rest = PreRoll(source.recording, start_s)
+            source, first_s = recognizer.open(rest, scene=self._scene), rest.start_s
+        return cut(end_to_end(recognizer.preprocessing.blocks(source), first_s), start_s, end_s)
 
-    def _recording(self, name: str) -> Recording:
+    def source(self, name: str, recognizer: Recognizer | None = None) -> Source:
+        """The take, with what the model knows of the room."""
+        recognizer = recognizer or self._editor.recognizer
+        kept = recognizer.scene if recognizer else None
         if name in self._extras:
-            return self._extras[name]
-        return recordings.open(self._folder.recording(name), self._config)
+            return open_source(self._extras[name], None, self._scene, kept)
+        take = self._labelled(name)
+        config = self._config or take.named_file("config")
+        return open_source(self._folder.take(take.path), config, self._scene, kept)
 
-    def _warning(self, name: str) -> str:
-        take = self._folder.inside(name)
-        if name in self._extras or not (index := self._folder.index_that_omits(take)):
-            return ""
+    def _labelled(self, name: str) -> LabelledTake:
+        path = self._folder.inside(name)
+        is_extra = name in self._extras
         return (
-            f"{self._folder.name_of(index)} does not list this take, so enroll and train leave it "
-            f"out. To use it, add a row with the path {take.relative_to(index.parent).as_posix()}."
+            LabelledTake(self._folder, path) if is_extra else LabelledTake.find(self._folder, path)
         )
 
-    def _labels_path(self, name: str) -> Path:
-        return self._folder.labels_of(self._folder.inside(name))
+
+def _standing(take: LabelledTake) -> Json:
+    return {"state": take.state, "notes": list(take.notes()), "warning": take.warning}
 
 
-def _as_json(events: Sequence[Event]) -> list[Json]:
-    return [{"start_s": e.start_s, "end_s": e.end_s, "label": e.label} for e in events]
+def _has_seconds(source: Source) -> bool:
+    return source.axes(strips.shown_kind(source)).time_step_s is not None
 
 
-def _overview(sample: Source) -> Json:
-    """The whole spectrogram in a bounded number of columns, each the strongest of its steps."""
-    kind = Kind.MICRO_DOPPLER
-    quantiser, steps = Quantiser(sample.axes(kind)), max(1, sample.steps(kind))
-    merged = -(-steps // MAX_COLUMNS)
-    columns = np.zeros((-(-steps // merged), quantiser.bins), np.uint8)
-    for maps in sample.blocks([kind]):
-        shades = quantiser.quantise(maps[kind].power_db)
-        np.maximum.at(columns, (maps[kind].first_step + np.arange(len(shades))) // merged, shades)
-    return quantiser.to_json(columns, 0.0, merged)
+def _duration_s(source: Source) -> float:
+    kind = strips.shown_kind(source)
+    by_steps = source.steps(kind) * source.axes(kind).nominal_step_s
+    return round(source.recording.duration_s if source.recording else by_steps, 6)
+
+
+def _as_json(
+    events: Sequence[Event], duration_s: float, columns: Sequence[Mapping[str, str]] = ()
+) -> list[Json]:
+    """An event that runs past the take's end is cut there, as `enroll` cuts it."""
+    return [
+        {
+            "start_s": event.start_s,
+            "end_s": min(event.end_s, duration_s) if event.start_s < duration_s else event.end_s,
+            "label": event.label,
+            "track": event.track,
+            "columns": cells,
+        }
+        for event, cells in zip(events, columns or repeat({}), strict=False)
+    ]
+
+
+def _require_possible(events: Sequence[Event], duration_s: float) -> None:
+    for event in events:
+        if not 0 <= event.start_s < event.end_s <= duration_s + _ROUNDING_S:
+            raise DataError(
+                f"{event.label!r} runs from {event.start_s:g} to {event.end_s:g} s, but the "
+                f"take runs from 0 to {duration_s:g} s. Correct its times."
+            )
+    for first, second in (pair for own in by_track(events).values() for pair in pairwise(own)):
+        if second.start_s < first.end_s - _ROUNDING_S:
+            raise DataError(
+                f"{first.label!r} and {second.label!r} overlap at {second.start_s:g} s. "
+                "Move the end of one of them."
+            )

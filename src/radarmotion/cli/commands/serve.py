@@ -8,10 +8,13 @@ from typer import Argument, BadParameter
 import radarmotion as rm
 from radarmotion.cli import options
 from radarmotion.cli.options import File
-from radarmotion.cli.output import say, say_json, with_flags
+from radarmotion.cli.output import note, say, say_json, with_flags
 from radarmotion.cli.values import option
 
 HEADINGS = {"Server": "--host --port", "Live view": "--card --config --serial --replay --demo"}
+
+MAY_REPLACE = ("model",)
+"""Only if it is a file that the page made."""
 
 _FOLDER = "The only folder that the page reads and writes."
 _CONFIG = "With --card, the radar's config; else that of the recordings."
@@ -35,6 +38,12 @@ def command(
     empty_room: options.EmptyRoomTake = None,
     height_m: options.Height = None,
     tilt_deg: options.Tilt = None,
+    log: options.EventLog = None,
+    save_takes: options.SaveTakes = None,
+    disk_limit_mb: options.DiskLimit = 1000,
+    mqtt: options.Mqtt = None,
+    webhook: options.Webhook = None,
+    name: options.RadarName = None,
     method: options.OwnMethod = None,
     device: options.Device = "auto",
     seed: options.Seed = 0,
@@ -45,6 +54,8 @@ def command(
         raise BadParameter("Choose one of --card, --replay and --demo.")
     if (card and not config) or (serial and not card):
         raise BadParameter("--card needs --config, and --serial needs both.")
+    if (log or save_takes or mqtt or webhook) and not (card or replay or demo):
+        raise BadParameter("There are no live events to keep or send without a radar.")
     thresholds = options.parse_thresholds(threshold)
     from radarmotion.web import server
     from radarmotion.web.folder import Folder
@@ -55,9 +66,14 @@ def command(
         from radarmotion.devices.device import MAX_DELAY_S
         from radarmotion.devices.replay import Replay
         from radarmotion.devices.table import connect
-        from radarmotion.model.onnx_file import is_onnx
+        from radarmotion.live.outputs import Outputs
         from radarmotion.web.app import create_app
+        from radarmotion.web.taught import TaughtFile
 
+        taught = TaughtFile(served, model, f"the demo's, seed {seed}" if demo else "")
+        if taught.path and not (model and model.samefile(taught.path)):
+            note(f"Continuing with {taught.path}. Delete that file to start afresh.")
+        model = taught.path or model
         recognizer = rm.Recognizer.load(model, method, device) if model else None
         radar, extras = None, {}
         if card and config:
@@ -71,12 +87,14 @@ def command(
             recognizer = recognizer or demo_recognizer(seed)
             extras = {f"simulated-{seed}": demo_take(seed)}
             radar = Replay(map(demo_take, count(seed)), "simulated")
+        outputs = Outputs(log, save_takes, disk_limit_mb, mqtt, webhook, name)
         app = create_app(
             served,
             recognizer,
             radar,
             extras=extras,
-            as_onnx=model is not None and is_onnx(model),
+            taught=taught,
+            outputs=outputs,
             config=config,
             host=host,
             token=token,
@@ -87,8 +105,9 @@ def command(
             report_unknown=report_unknown,
         )
         url = server.page_url(listener, token)
-        if as_json:
-            say_json({"url": url, "folder": str(served.root)})
-        else:
-            say(f"Open {url} in a browser. Ctrl-C stops the server.")
-        server.run(app, listener)
+        with outputs:
+            if as_json:
+                say_json({"url": url, "folder": str(served.root)})
+            else:
+                say(f"Open {url} in a browser. Ctrl-C stops the server.")
+            server.run(app, listener)

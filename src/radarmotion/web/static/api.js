@@ -1,3 +1,7 @@
+const RETRY_MS = 1500;
+const SILENCE_MS = 8000;
+
+/** The server's answer. A failure is an Error with its message, and its `status` if it answered. */
 export async function call(method, route, values = {}) {
   const request =
     method === "GET"
@@ -11,21 +15,31 @@ export async function call(method, route, values = {}) {
     throw new Error("The server does not answer. Start `radarmotion serve` again, then retry.");
   });
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error ?? `The server failed (${response.status}).`);
-  return answer;
+  if (response.ok) return answer;
+  const error = new Error(answer.error ?? `The server failed (${response.status}).`);
+  throw Object.assign(error, { status: response.status });
 }
 
-/** Listen to the live stream, and connect again whenever it breaks or falls silent. */
+/** As `call`, but a failure is the answer's `error`. */
+export const attempt = (...request) => call(...request).catch((error) => ({ error }));
+
+/** Listen to the server, and connect again whenever it breaks or falls silent. */
 export function listen({ onOpen, onMessages, onClose }) {
-  const SILENCE_MS = 8000;
   const socket = new WebSocket(new URL("api/live", location.href.replace(/^http/, "ws")));
   let watchdog;
-  const retry = () => {
+  const retry = async () => {
     clearTimeout(watchdog);
     socket.onclose = socket.onmessage = null;
     socket.close();
-    onClose();
-    setTimeout(listen, 1500, { onOpen, onMessages, onClose });
+    onClose("The server does not answer. Trying again.");
+    // A socket cannot tell why it was refused, as after a restart with a new token. Browsers also
+    // hold a socket back for longer each time that it fails.
+    for (let error = true; error; ) {
+      await new Promise((later) => setTimeout(later, RETRY_MS));
+      ({ error } = await attempt("GET", "state"));
+      if (error?.status) onClose(error.message);
+    }
+    listen({ onOpen, onMessages, onClose });
   };
   socket.onopen = onOpen;
   socket.onclose = retry;

@@ -8,39 +8,28 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-const PALETTE = [
-  "#6cc5ff", "#ffb35c", "#7fe0a8", "#f993c8", "#c3a6ff", "#f2e16b",
-  "#5fded9", "#ff9582", "#b4dd6a", "#9db1ff", "#e3bf9a", "#e79bf5",
-];
-const colours = new Map([["unknown", "#b6bdcc"]]);
-
-export function colourOf(label) {
-  if (!colours.has(label)) colours.set(label, PALETTE[(colours.size - 1) % PALETTE.length]);
-  return colours.get(label);
-}
-
-export function tint(node, colour) {
-  node.style.setProperty("--colour", colour);
-  return node;
+export function setText(node, text) {
+  // Screen readers announce every write, even of the same text.
+  if (node.textContent !== text) node.textContent = text;
 }
 
 export const dot = () => element("span", { className: "dot" });
 export const name = (label) => element("span", { className: "name", title: label }, label);
 export const detail = (text) => element("span", { className: "detail" }, text);
 
-export function removeButton(description, onclick) {
-  return element("button", { className: "remove", ariaLabel: description, onclick }, "×");
+export function signButton(sign, description, onclick) {
+  return element("button", { type: "button", className: "sign", ariaLabel: description, title: description, onclick }, sign);
 }
 
 let noticeTimer;
 
-const dismiss = () => (byId("notice").hidden = true);
+const dismiss = () => byId("notice").togglePopover(false);
 for (const type of ["pointerdown", "hashchange"]) addEventListener(type, dismiss, { capture: true });
 
 /** Show a message. An error stays until the next click anywhere, or a change of view. */
 export function notify(text, isError = false) {
-  const notice = byId("notice");
-  Object.assign(notice, { textContent: text, hidden: false, className: isError ? "error" : "" });
+  dismiss();
+  Object.assign(byId("notice"), { textContent: text, className: isError ? "error" : "" }).showPopover();
   clearTimeout(noticeTimer);
   if (!isError) noticeTimer = setTimeout(dismiss, 5000);
 }
@@ -73,3 +62,12 @@ export function drag(press, move, end) {
 }
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Seconds as typed, with a decimal point or comma. */
+export function parseSeconds(text) {
+  const [, number] = text.match(/^\s*(\d+[.,]?\d*|[.,]\d+)\s*s?\s*$/) ?? [];
+  if (!number) throw new Error(`Expected seconds, such as 4.5, but found “${text}”.`);
+  return Number(number.replace(",", "."));
+}

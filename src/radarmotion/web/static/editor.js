@@ -1,225 +1,310 @@
-// The recordings view: open a recording, correct its events and save them.
+// The recordings view: open a take, correct its events and save them.
 
-import { call } from "./api.js";
+import { attempt, call } from "./api.js";
 import { Chart } from "./chart.js";
-import { byId, clamp, colourOf, dot, drag, element, notify, removeButton, reporting, tint } from "./dom.js";
-import { Labels } from "./labels.js";
+import { reserveColours } from "./colours.js";
+import { byId, drag, element, notify, reporting } from "./dom.js";
+import { draftOf, keepDraft } from "./drafts.js";
+import { bindKeys } from "./keys.js";
+import { askName, dropMark, focusName, nameField, showStretch } from "./mark.js";
+import { model, modelEvents, suggest, teaching } from "./model.js";
+import { hidePlan, showPlan } from "./plan.js";
+import { Rows } from "./rows.js";
 import { Spectrogram } from "./spectrogram.js";
-import { askName, dropMark } from "./teach.js";
+import { Take } from "./take.js";
+import { Takes } from "./takes.js";
 
 const FIRST_VIEW_S = 60;
-const NARROWEST_VIEW_S = 1;
-const PROPOSING = "Looking for motions…";
+const NEW_EVENT_S = 2;
 
 const chart = new Chart(byId("editor-chart"));
+const takes = new Takes(reporting(openTake));
+const rows = new Rows({ onEdit: showEdit, onRemove: remove });
 let open = null;
 let chosen = null;
+/** The track that the user chose, or null to leave that to the server. */
+let chosenTrack = null;
 
-function look(start_s, span_s) {
-  const { duration_s } = open.labels;
-  span_s = Math.min(Math.max(span_s, NARROWEST_VIEW_S), duration_s);
-  start_s = clamp(start_s, 0, duration_s - span_s);
-  chart.show(start_s, start_s + span_s);
-  Object.assign(byId("pan"), { hidden: span_s >= duration_s, max: duration_s - span_s, value: start_s });
-  drawLane();
+// Drawing
+
+function drawLanes() {
+  const gaps = (open?.gaps ?? []).map(([start_s, end_s]) => ({ kind: "gap", label: "lost", start_s, end_s }));
+  chart.showEvents([...gaps, ...(open?.labels.events ?? [])], { tracks: open?.tracks ?? [0], chosenTrack, decorate });
+  if (!open || byId("recordings-view").hidden) return;
+  const { start_s, end_s } = chart.mark ?? chart.view;
+  const trailOf = (path) => path.filter(([time_s]) => time_s >= start_s && time_s <= end_s).map(([, x, y]) => [x, y]);
+  const people = Object.entries(open.paths).map(([track, path]) => ({ track, trail: trailOf(path) }));
+  showPlan(people.map((person) => ({ ...person, label: chosen?.track === +person.track ? chosen.label : null })), open.zones);
 }
 
-function zoom(factor, about_s = chart.view.start_s + chart.span_s / 2) {
-  look(about_s - (about_s - chart.view.start_s) * factor, chart.span_s * factor);
+function decorate(bar, event) {
+  if (event.kind) return;
+  bar.classList.toggle("chosen", event === chosen);
+  for (const [edge, clipped] of Object.entries({ start_s: ".runs-in", end_s: ".runs-out" })) {
+    if (!bar.matches(clipped)) bar.appendChild(element("span", { className: "handle" })).dataset.edge = edge;
+  }
+  bar.onpointerdown = (press) => press.button === 0 && grab(press, event);
 }
 
-function drawLane() {
-  chart.showEvents(open.labels.events, (bar, event) => {
-    bar.classList.toggle("chosen", event === chosen);
-    for (const edge of ["start_s", "end_s"]) {
-      bar.appendChild(element("span", { className: "handle" })).dataset.edge = edge;
-    }
-    bar.onpointerdown = (press) => press.button === 0 && grab(press, event);
-  });
+function showControls() {
+  for (const id of ["zoom-in", "zoom-out"]) byId(id).disabled = !open;
+  for (const id of ["add", "propose"]) byId(id).disabled = !open?.has_seconds;
+  byId("undo").disabled = !open?.labels.canUndo;
+  byId("save").disabled = !(open?.canSave || rows.typing);
+  Object.assign(byId("conflict"), { hidden: !open?.conflict }).firstElementChild.textContent = open?.conflict;
+  if (!open) return;
+  showProblems(open.problems, open.notes);
+  const how = open.has_seconds ? "Drag an event or its ends to correct it, or across the spectrogram to mark a motion." : "Drag across it to teach it whole.";
+  byId("editor-hint").textContent = `${open.status} ${how}`.trim();
+  const mark = chart.mark && !byId("mark").hidden && nameField.value !== (chosen?.label ?? "") && { ...chart.mark, label: nameField.value };
+  const { labels, version } = open;
+  const typed = { field: rows.typing, mark, chosen: labels.events.indexOf(chosen) };
+  keepDraft(open.path, labels.isChanged || typed.field || mark ? { version, events: labels.events, ...typed } : null);
+  takes.setState(open.path, open.state);
+}
+
+function showProblems(problems, notes = []) {
+  const item = (className) => (text) => element("li", { className }, text);
+  byId("problems").replaceChildren(...problems.map(item("problem")), ...notes.map(item("note")));
+}
+
+function refresh() {
+  reserveColours("take", [...new Set(open?.labels.events.map(({ label }) => label))].sort());
+  rows.refresh(chosen);
+  drawLanes();
+  showControls();
+}
+
+function drawAll() {
+  rows.draw(open?.labels, open?.tracks.length > 1);
+  refresh();
+}
+
+// Editing
+
+function edit(apply) {
+  rows.confirm();
+  dropMark();
+  apply();
+  drawAll();
+}
+
+function remove(event) {
+  edit(() => open.labels.replace(open.labels.events.filter((other) => other !== event)));
+}
+
+/** After a field of the list was confirmed. The form follows, so that it teaches what the list shows. */
+function showEdit(event, key) {
+  if (chosen) {
+    chart.setMark(chosen);
+    showStretch();
+    if (event === chosen && key === "label") nameField.value = chosen.label;
+  }
+  refresh();
+}
+
+function choose(event, focus = false) {
+  chosen = event;
+  chart.setMark(event);
+  const rename = ({ label }) => (open.labels.rename(event, label), refresh());
+  const teach = teaching((stretch) => (rename(stretch), { path: open.path, track: open.tracks.length > 1 ? event.track : null }));
+  askName(chart, { label: event.label, focus, actions: [{ id: "mark-label", text: "Rename", run: rename }, teach] });
+  refresh();
+  rows.revealChosen();
+}
+
+function chooseNext(by) {
+  const { events } = open.labels;
+  const event = chosen ? events[events.indexOf(chosen) + by] : events.at(by > 0 ? 0 : -1);
+  if (!event) return;
+  chart.reveal(event);
+  choose(event);
 }
 
 function grab(press, event) {
   const edge = press.target.dataset.edge;
   const offset_s = event[edge ?? "start_s"] - chart.timeAt(press);
   let hasMoved = false;
+  document.activeElement.blur();
   // The bar is redrawn during the drag, and a touch must outlive it.
-  chart.lane.setPointerCapture(press.pointerId);
+  chart.lanes.root.setPointerCapture(press.pointerId);
   const move = (pointer) => {
     if (!hasMoved && Math.abs(pointer.clientX - press.clientX) < 3) return;
     if (!hasMoved) open.labels.remember();
     hasMoved = true;
     if (edge) open.labels.moveEdge(event, edge, chart.timeAt(pointer) + offset_s);
     else open.labels.slide(event, chart.timeAt(pointer) + offset_s);
-    chart.setMark({ start_s: event.start_s, end_s: event.end_s });
-    drawLane();
+    chart.setMark(event);
+    drawLanes();
   };
-  drag(press, move, () => {
-    chosen = event;
-    chart.setMark({ start_s: event.start_s, end_s: event.end_s });
-    askName(chart, { path: open.path, label: event.label, focus: false });
-    refreshRows();
-    byId("events").querySelector(".chosen")?.scrollIntoView({ block: "nearest", container: "nearest" });
-  });
+  // On a phone, the keyboard would cover what was touched.
+  drag(press, move, () => choose(event, !hasMoved && press.pointerType === "mouse"));
 }
 
-function row(event) {
-  const field = (properties, apply) => {
-    const input = element("input", { required: true, ...properties });
-    input.onchange = () => {
-      if (input.value.trim()) {
-        open.labels.remember();
-        apply(input.value.trim());
-      }
-      refreshRows();
-    };
-    return input;
-  };
-  const time = (edge, ariaLabel) =>
-    field({ type: "number", step: "any", ariaLabel }, (text) =>
-      open.labels.moveEdge(event, edge, Number(text)),
-    );
-  const label = field({ className: "name", ariaLabel: "Label", maxLength: 100 }, (text) => {
-    event.label = text;
-  });
-  label.setAttribute("list", "known");
-  const parts = [label, time("start_s", "Start"), time("end_s", "End")];
-  return element("li", {}, dot(), ...parts, removeButton("Delete event", () => remove(event)));
+function askAboutMark(label = open?.label ?? "") {
+  chosen = null;
+  if (!open) chart.setMark(null);
+  else if (chart.mark && !open.has_seconds) chart.setMark(chart.limits);
+  const run = (stretch) => edit(() => open.labels.add({ ...stretch, track: chosenTrack ?? 0 }));
+  const add = open?.has_seconds ? [{ id: "mark-label", text: "Add as event", run }] : [];
+  const teach = teaching(() => ({ path: open.path, track: chosenTrack }));
+  askName(chart, { label, withTimes: open?.has_seconds, actions: [...add, teach] });
+  refresh();
 }
 
-/** Show the events' values in the rows that are there, which keeps the keyboard's focus. */
-function refreshRows() {
-  open.labels.events.forEach((event, at) => {
-    const item = tint(byId("events").children[at], colourOf(event.label));
-    const values = [event.label, event.start_s.toFixed(2), event.end_s.toFixed(2)];
-    item.classList.toggle("chosen", event === chosen);
-    item.querySelectorAll("input").forEach((input, i) => {
-      if (input.value !== values[i]) input.value = values[i];
-    });
-  });
-  drawLane();
-  showControls();
+function markFreeStretch() {
+  if (!open.has_seconds) return;
+  const track = chosenTrack ?? 0;
+  const free = open.labels.freeAfter(chosen?.end_s ?? chart.view.start_s, track) ?? open.labels.freeAfter(0, track) ?? chart.view;
+  const stretch = { start_s: free.start_s, end_s: Math.min(free.end_s, free.start_s + NEW_EVENT_S) };
+  chart.reveal(stretch);
+  chart.setMark(stretch);
+  askAboutMark();
 }
 
-function drawAll() {
-  byId("events").replaceChildren(...open.labels.events.map(row));
-  refreshRows();
+async function chooseTrack(track) {
+  if (track === chosenTrack) return;
+  const take = open;
+  chosenTrack = track;
+  drawLanes();
+  const { strip } = await call("GET", "spectrogram", { path: take.path, track });
+  if (open === take && chosenTrack === track) showStrip(strip, chart.view.start_s, chart.span_s);
 }
 
-function showControls() {
-  for (const id of ["propose", "zoom-in", "zoom-out"]) byId(id).disabled = !open;
-  byId("undo").disabled = !open?.labels.canUndo;
-  const isNothingToSave = open?.is_saved || open?.proposal === PROPOSING;
-  byId("save").disabled = !open || (isNothingToSave && !open.labels.isChanged);
-  Object.assign(byId("editor-warning"), { textContent: open?.warning ?? "", hidden: !open?.warning });
-  if (!open) return;
-  const state = open.labels.isChanged
-    ? "Not saved yet."
-    : open.is_saved
-      ? `Saved in ${open.labels_path}.`
-      : `${open.note} ${open.proposal}`.trim();
-  byId("editor-hint").textContent =
-    `${state} Drag an event or its ends to correct it, or across the spectrogram to mark a motion.`;
-}
+// Opening and saving
 
-function change(edit) {
-  dropMark();
-  edit();
-  drawAll();
-}
-
-const remove = (event) => change(() => open.labels.replace(open.labels.events.filter((e) => e !== event)));
-
-async function openRecording(path) {
-  if (open?.labels.isChanged && !confirm("Leave this recording without saving its labels?")) {
-    byId("recording").value = open.path;
-    return;
-  }
-  dropMark();
-  open = null;
+function showStrip(strip, start_s, span_s) {
   chart.spectrogram = new Spectrogram();
-  chart.show(0, 1);
-  chart.showEvents([]);
-  byId("events").replaceChildren();
-  byId("editor-hint").textContent = `Opening ${path}…`;
-  showControls();
-  const found = await call("GET", "recording", { path }).catch((error) => ({ error }));
-  if (byId("recording").value !== path) return;
-  if (found.error) {
-    byId("editor-hint").textContent = found.error.message;
-    return;
-  }
-  const proposal = found.is_saved ? "" : PROPOSING;
-  open = { ...found, proposal, labels: new Labels(found.events, found.duration_s) };
-  chart.spectrogram.add(found.strip);
-  look(0, FIRST_VIEW_S);
+  if (strip) chart.spectrogram.add(strip);
+  chart.look(start_s, span_s);
+}
+
+function close(path) {
+  document.activeElement.closest("#events") && document.activeElement.blur();
+  // Before the mark goes, so that the draft keeps it.
+  open = chosen = chosenTrack = null;
+  dropMark();
+  hidePlan();
+  showStrip(null, 0, 1);
   drawAll();
-  if (!found.is_saved) await startFromProposal(open);
+  showProblems([]);
+  byId("take-name").textContent = path ?? "";
+  byId("editor-hint").textContent = path ? "Opening…" : "No takes here. Make one with `radarmotion record`, or serve another folder.";
+}
+
+async function openTake(path) {
+  close(path);
+  if (!path) return;
+  takes.show(path);
+  const found = await attempt("GET", "recording", { path });
+  if (takes.current !== path || open) return;
+  if (found.error) {
+    byId("editor-hint").textContent = "It cannot be opened.";
+    return showProblems([found.error.message]);
+  }
+  const draft = draftOf(path);
+  const take = (open = new Take(found, draft));
+  Object.assign(chart, { limits: { start_s: 0, end_s: take.duration_s }, timeUnit: take.has_seconds ? "s" : "steps" });
+  showStrip(take.strip, 0, take.has_seconds ? FIRST_VIEW_S : Infinity);
+  drawAll();
+  if (draft) restoreTyping(draft);
+  if (take.state === "open" && take.has_seconds && !draft && model.classes.length) await startFromProposal(take);
+  if (open !== take) return;
+  const tracks = take.tracks.length;
+  await take.inspect();
+  if (open === take) (take.tracks.length === tracks || rows.typing ? refresh : drawAll)();
+}
+
+function restoreTyping({ field, mark, chosen: at }) {
+  if (mark && at >= 0) choose(open.labels.events[at], true);
+  else if (mark) {
+    chart.setMark(mark);
+    askAboutMark();
+  }
+  if (mark) nameField.value = mark.label;
+  if (field) rows.typing = field;
+  showControls();
 }
 
 /** It takes longer than the spectrogram, and gives way to whatever the user did meanwhile. */
-async function startFromProposal(asking) {
-  const { events, error } = await call("GET", "proposal", { path: asking.path }).catch((error) => ({ error }));
-  // A recording that does not suit the model can still be labelled by hand.
-  asking.proposal = error?.message ?? "";
-  if (open !== asking) return;
-  if (events && !open.is_saved && !open.labels.canUndo) {
-    open.labels = new Labels(events, open.duration_s);
-    open.proposal = "Proposed by the model, not saved yet.";
-    drawAll();
-  } else showControls();
-}
-
-async function save() {
-  const saving = open;
-  const { path, version, labels } = saving;
-  const text = labels.text;
-  Object.assign(saving, await call("PUT", "labels", { path, version, events: labels.events }));
-  labels.markSaved(text);
+async function startFromProposal(take) {
+  const proposed = take.propose(() => {});
   showControls();
-  notify(`Saved ${saving.labels_path}. ${saving.warning}`.trim(), Boolean(saving.warning));
+  // A take that does not suit the model can still be labelled by hand.
+  const events = await proposed.catch((error) => void (take.proposal = error.message));
+  if (open !== take) return;
+  if (!events || take.labels.canUndo || take.state !== "open") return showControls();
+  take.labels.events = events;
+  take.labels.markSaved(take.labels.text);
+  take.proposal = "Proposed by the model, not saved yet.";
+  drawAll();
 }
 
 async function propose() {
-  const asking = open;
-  const { events } = await call("GET", "proposal", { path: asking.path });
-  if (open === asking) change(() => open.labels.replace(events));
+  const take = open;
+  const proposed = take.propose(() => rows.confirm());
+  showControls();
+  const events = await proposed.finally(showControls);
+  if (open !== take) return;
+  if (events) edit(() => take.labels.replace(events));
+  else notify("You edited the events meanwhile, so they stay. Propose again to replace them.", true);
 }
 
-export async function listRecordings() {
-  const { paths, is_complete } = await call("GET", "recordings");
-  const picker = byId("recording");
-  const shown = picker.value;
-  picker.replaceChildren(...paths.map((value) => element("option", { value }, value)));
-  if (!is_complete) notify("The folder is too large to list in full. Serve a smaller one.", true);
-  if (shown) picker.value = shown;
-  else if (paths.length) await openRecording(paths[0]);
-  else byId("editor-hint").textContent = "No recordings here. Make one with `radarmotion record`.";
+/** Whether nothing is left to save. */
+async function save(overrides = false) {
+  const take = open;
+  rows.confirm();
+  if (chosen) take.labels.rename(chosen, nameField.value.trim());
+  if (!take.canSave) return true;
+  const emptied = take.label && !take.labels.events.length;
+  if (emptied && !confirm(`With no events, this take says that “${take.label}” is a kind of rest. Save that?`)) return false;
+  try {
+    await take.save(overrides);
+  } finally {
+    if (open !== take && !take.labels.isChanged) keepDraft(take.path, null);
+    takes.setState(take.path, take.state);
+    refresh();
+  }
+  suggest(take.path, take.labels.events.map(({ label }) => label));
+  notify(`Saved ${take.labels_path}. ${take.warning}`.trim(), Boolean(take.warning));
+  return true;
 }
 
-chart.onMark = () => {
-  chosen = null;
-  if (!open) chart.setMark(null);
-  const addEvent = (event) => change(() => open.labels.add(event));
-  askName(chart, { path: open?.path, addEvent });
-  if (open) refreshRows();
+/** List the takes, and go on with the one that was open. */
+export async function enterRecordings() {
+  const path = await takes.load();
+  await Promise.all([openTake(path), path && takes.loadProgress()]);
+}
+
+const ifOpen = (action) => reporting(() => open && action());
+const commands = {
+  next: () => takes.step(1),
+  previous: () => takes.step(-1),
+  nextToDo: () => takes.stepToUnlabelled(),
+  save: ifOpen(save),
+  saveAndNext: ifOpen(async () => (await save()) && takes.step(1)),
+  undo: ifOpen(() => edit(() => open.labels.undo())),
+  add: ifOpen(markFreeStretch),
+  later: ifOpen(() => chooseNext(1)),
+  earlier: ifOpen(() => chooseNext(-1)),
+  rename: () => chosen && focusName(),
+  remove: () => chosen && remove(chosen),
 };
-chart.plot.addEventListener("wheel", (wheel) => {
-  if (!open) return;
-  wheel.preventDefault();
-  if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) {
-    look(chart.view.start_s + (wheel.deltaX / chart.plot.clientWidth) * chart.span_s, chart.span_s);
-  } else zoom(1.002 ** wheel.deltaY, chart.timeAt(wheel));
+bindKeys(commands);
+for (const id of ["add", "undo", "save"]) byId(id).onclick = commands[id];
+byId("propose").onclick = ifOpen(propose);
+byId("keep-mine").onclick = ifOpen(() => save(true));
+byId("load-theirs").onclick = ifOpen(async () => (dropMark(), await open.loadSaved(), drawAll()));
+byId("zoom-in").onclick = () => chart.zoom(0.5);
+byId("zoom-out").onclick = () => chart.zoom(2);
+chart.onMark = () => askAboutMark();
+chart.onMove = drawLanes;
+chart.lanes.onChoose = reporting(chooseTrack);
+// A clicked event has its name selected for typing over. Until then, Delete means the event.
+nameField.addEventListener("keydown", ({ key }) => {
+  const isUntouched = nameField.value === chosen?.label && nameField.selectionEnd - nameField.selectionStart === chosen.label.length;
+  if (key === "Delete" && isUntouched) remove(chosen);
 });
-byId("recording").onchange = reporting(({ target }) => openRecording(target.value));
-byId("pan").oninput = ({ target }) => look(Number(target.value), chart.span_s);
-byId("zoom-in").onclick = () => zoom(0.5);
-byId("zoom-out").onclick = () => zoom(2);
-byId("undo").onclick = () => change(() => open.labels.undo());
-byId("propose").onclick = reporting(propose);
-byId("save").onclick = reporting(save);
-addEventListener("keydown", ({ key, target }) => {
-  const isTyping = target instanceof HTMLInputElement;
-  if (chosen && !isTyping && ["Delete", "Backspace"].includes(key)) remove(chosen);
-});
-addEventListener("beforeunload", (leaving) => open?.labels.isChanged && leaving.preventDefault());
+addEventListener("input", showControls);
+modelEvents.addEventListener("change", refresh);
 showControls();

@@ -1,18 +1,21 @@
-// The events of one recording while they are edited: in order, never overlapping, with undo.
+// The events of one take while they are edited: in order, never overlapping in a track, with undo.
 
 import { clamp } from "./dom.js";
 
 const SHORTEST_S = 0.05;
+const OTHER_EDGE = { start_s: "end_s", end_s: "start_s" };
 const rounded = (time_s) => Math.round(time_s * 1000) / 1000;
 
 export class Labels {
   #history = [];
   #saved;
+  /** For each edge, the events on which a neighbour has pushed it, with where it was before. */
+  #pushed = { start_s: new WeakMap(), end_s: new WeakMap() };
 
   constructor(events, duration_s) {
     this.duration_s = duration_s;
     this.events = events;
-    this.markSaved(JSON.stringify(events));
+    this.markSaved(this.text);
   }
 
   get text() {
@@ -44,40 +47,62 @@ export class Labels {
     this.events = events;
   }
 
-  /** Add an event. Others give way: they are trimmed, split or dropped. */
-  add({ start_s, end_s, label }) {
-    [start_s, end_s] = [rounded(start_s), rounded(end_s)];
-    const before = this.events.map((e) => ({ ...e, end_s: Math.min(e.end_s, start_s) }));
-    const after = this.events.map((e) => ({ ...e, start_s: Math.max(e.start_s, end_s) }));
-    const remains = (e) => e.end_s - e.start_s > 0;
-    this.replace([...before.filter(remains), { start_s, end_s, label }, ...after.filter(remains)]);
+  rename(event, label) {
+    if (!label || label === event.label) return;
+    this.remember();
+    event.label = label;
   }
 
-  #room(event) {
-    const at = this.events.indexOf(event);
-    return [this.events[at - 1]?.end_s ?? 0, this.events[at + 1]?.start_s ?? this.duration_s];
+  /** Add an event. Others of its track give way: they are trimmed, split or dropped. */
+  add({ start_s, end_s, label, track }) {
+    [start_s, end_s] = [rounded(start_s), Math.min(rounded(end_s), this.duration_s)];
+    const around = (e) => [{ ...e, end_s: Math.min(e.end_s, start_s) }, { ...e, start_s: Math.max(e.start_s, end_s) }];
+    const others = this.events.flatMap((e) => (e.track === track ? around(e) : e)).filter((e) => e.end_s > e.start_s);
+    const added = { start_s, end_s, label, track, columns: {} };
+    this.replace([...others, added].sort((a, b) => a.start_s - b.start_s));
+    return added;
   }
 
-  /** Move one edge. Pushed against a neighbour, it moves the boundary that they share. */
+  /** The first stretch of a track from `time_s` on that no event covers, or undefined. */
+  freeAfter(time_s, track) {
+    const own = this.events.filter((e) => e.track === track);
+    const stretches = [{ end_s: 0 }, ...own].map(({ end_s }, i) => ({
+      start_s: Math.max(end_s, time_s),
+      end_s: own[i]?.start_s ?? this.duration_s,
+    }));
+    return stretches.find(({ start_s, end_s }) => end_s - start_s >= 4 * SHORTEST_S);
+  }
+
+  #neighbour(event, edge) {
+    const own = this.events.filter((e) => e.track === event.track);
+    return own[own.indexOf(event) + (edge === "start_s" ? -1 : 1)];
+  }
+
+  /** The earliest and the latest time for an edge. It may push a neighbour, but not swallow it. */
+  reach(event, edge) {
+    const far_s = this.#neighbour(event, edge)?.[edge];
+    return edge === "start_s"
+      ? [far_s === undefined ? 0 : far_s + SHORTEST_S, event.end_s - SHORTEST_S]
+      : [event.start_s + SHORTEST_S, far_s === undefined ? this.duration_s : far_s - SHORTEST_S];
+  }
+
+  /** Move one edge. A neighbour in its way gives way, and comes back as far as it retreats. */
   moveEdge(event, edge, time_s) {
-    const at = this.events.indexOf(event);
-    if (edge === "start_s") {
-      const previous = this.events[at - 1];
-      const earliest_s = previous ? previous.start_s + SHORTEST_S : 0;
-      event.start_s = rounded(clamp(time_s, earliest_s, event.end_s - SHORTEST_S));
-      if (previous) previous.end_s = Math.min(previous.end_s, event.start_s);
-    } else {
-      const next = this.events[at + 1];
-      const latest_s = next ? next.end_s - SHORTEST_S : this.duration_s;
-      event.end_s = rounded(clamp(time_s, event.start_s + SHORTEST_S, latest_s));
-      if (next) next.start_s = Math.max(next.start_s, event.end_s);
-    }
+    event[edge] = rounded(clamp(time_s, ...this.reach(event, edge)));
+    this.#pushed[edge].delete(event);
+    const [neighbour, facing] = [this.#neighbour(event, edge), OTHER_EDGE[edge]];
+    if (!neighbour) return;
+    const own_s = this.#pushed[facing].get(neighbour) ?? neighbour[facing];
+    this.#pushed[facing].set(neighbour, own_s);
+    neighbour[facing] = (edge === "start_s" ? Math.min : Math.max)(own_s, event[edge]);
   }
 
   slide(event, start_s) {
-    const [low_s, high_s] = this.#room(event);
+    const low_s = this.#neighbour(event, "start_s")?.end_s ?? 0;
+    const high_s = this.#neighbour(event, "end_s")?.start_s ?? this.duration_s;
     const length_s = event.end_s - event.start_s;
     event.start_s = Math.max(low_s, rounded(Math.min(start_s, high_s - length_s)));
     event.end_s = Math.min(high_s, rounded(event.start_s + length_s));
+    for (const pushed of Object.values(this.#pushed)) pushed.delete(event);
   }
 }

@@ -1,124 +1,197 @@
-// The live view: the current motion, the scrolling spectrogram and the latest events.
+// The live view: the current motion, and a spectrogram that follows the stream or is scrolled back.
 
-import { listen } from "./api.js";
+import { call } from "./api.js";
 import { Chart } from "./chart.js";
-import { byId, colourOf, detail, dot, element, name, tint } from "./dom.js";
+import { colourOf, tint } from "./colours.js";
+import { byId, count, notify, setText } from "./dom.js";
+import { titleOf } from "./lanes.js";
+import { askName, dropMark } from "./mark.js";
+import { model, teaching } from "./model.js";
+import { showPlan } from "./plan.js";
+import { addRecent, clearRecent } from "./recent.js";
 import { Spectrogram } from "./spectrogram.js";
-import { askName, classes, dropMark, showModel } from "./teach.js";
 
-const KEPT_S = 60;
-const KEPT_EVENTS = 50;
+const KEPT_S = 300;
+const TRAIL_S = 5;
 const WARNING_MS = 4000;
 const GAP_NAMES = { stall: "no signal", behind: "skipped", lost: "lost" };
 
 const chart = new Chart(byId("live-chart"), { countsBack: true });
 let stream;
+let source = null;
 let isDrawPending = false;
+let isScrolledBack = false;
+let zoomed_s = null;
+/** The track that the user chose, or null to leave that to the server. */
+let chosenTrack = null;
 
-function reset() {
-  dropMark();
-  chart.spectrogram = new Spectrogram();
-  stream = { now_s: 0, bars: [], current: null, fault: null, warning: null, hasSignal: false };
-  byId("recent").replaceChildren();
+/** Start afresh, since the server now sends all that it has kept. */
+export function resetLive() {
+  if (chart.mark) dropMark();
+  stream = { now_s: 0, bars: [], tracks: new Map(), fault: null, warning: null, hasSignal: false };
+  [isScrolledBack, chosenTrack] = [false, null];
+  clearRecent();
 }
 
 function warn(text, time) {
   stream.warning = { text, until: Date.parse(time) + WARNING_MS };
 }
 
+function follow({ track, strip, label, score, position_m }, now_s) {
+  if (!stream.tracks.has(track)) stream.tracks.set(track, { track, spectrogram: new Spectrogram(), trail: [] });
+  const known = stream.tracks.get(track);
+  if (strip) known.spectrogram.add(strip);
+  const start_s = known.current?.label === label ? known.current.start_s : now_s;
+  known.current = label === null ? null : { label, score, start_s, track };
+  known.trail = position_m ? [...known.trail.filter(([, , time_s]) => time_s > now_s - TRAIL_S), [...position_m, now_s]] : [];
+  known.seen_s = now_s;
+}
+
 const handlers = {
-  model: showModel,
-  strip({ strip, label, score }) {
-    stream.now_s = chart.spectrogram.add(strip);
-    Object.assign(stream, { fault: null, hasSignal: true });
-    const start_s = stream.current?.label === label ? stream.current.start_s : strip.start_s;
-    stream.current = label === null ? null : { label, score, start_s };
+  steps({ time_s, tracks }) {
+    Object.assign(stream, { now_s: time_s, fault: null, hasSignal: true });
+    for (const track of tracks) follow(track, time_s);
   },
   event(event) {
     stream.bars.push(event);
-    const clock = new Date(event.start_time).toLocaleTimeString([], { hour12: false });
-    const about = `${event.several_people ? "several people · " : ""}${clock}`;
-    const item = element("li", {}, dot(), name(event.label), detail(about));
-    byId("recent").prepend(tint(item, colourOf(event.label)));
-    byId("recent").children[KEPT_EVENTS]?.remove();
+    if (event.name) addRecent(event, showEvent);
   },
   gap({ reason, start_s, end_s }) {
     if (end_s === null) stream.fault = { title: "No signal", text: "The radar has stopped sending" };
     else stream.bars.push({ kind: "gap", label: GAP_NAMES[reason], start_s, end_s });
   },
   behind: ({ delay_s, time }) => warn(`${delay_s.toFixed(1)} s behind`, time),
-  heartbeat({ time, lost_bytes }) {
+  heartbeat({ time, lost_bytes, failed }) {
     if (lost_bytes > (stream.lost_bytes ?? lost_bytes)) warn("Losing packets", time);
     stream.lost_bytes = lost_bytes;
+    stream.losses = Object.entries(failed).flatMap(([output, events]) => (events ? `${output} missed ${count(events, "event")}` : []));
     if (stream.warning && Date.parse(time) > stream.warning.until) stream.warning = null;
   },
   failure: ({ message }) => (stream.fault = { title: "No signal", text: message }),
   end: () => (stream.fault = { title: "Ended", text: "The stream has ended" }),
+  closed: ({ text }) => (stream.fault = { title: "Not connected", text }),
+  state(state) {
+    source = state.source;
+    stream.zones = state.zones;
+    byId("source").textContent = `Now · ${source}`;
+  },
 };
 
-function setText(node, text) {
-  // Screen readers announce every write, even of the same text.
-  if (node.textContent !== text) node.textContent = text;
+export function receive(messages) {
+  for (const message of messages) handlers[message.type]?.(message);
+  const first_s = stream.now_s - KEPT_S;
+  for (const { track, spectrogram, seen_s } of stream.tracks.values()) {
+    if (seen_s < first_s) stream.tracks.delete(track);
+    else spectrogram.forgetBefore(first_s);
+  }
+  stream.bars = stream.bars.filter(({ end_s }) => end_s > first_s);
+  redraw();
+}
+
+const present = () => (stream.fault ? [] : [...stream.tracks.values()].filter(({ seen_s }) => seen_s === stream.now_s));
+
+/** Shrink the current motion's name until all of it shows. */
+function showCurrent(text) {
+  const [box, letters] = [byId("current"), byId("current").firstChild];
+  setText(letters, text);
+  const size = parseFloat(letters.style.fontSize) || 1;
+  letters.style.fontSize = `${Math.min(1, Math.floor((49 * size * box.clientWidth) / letters.offsetWidth) / 50)}em`;
 }
 
 function showStatus() {
-  const { fault, warning, hasSignal, current } = stream;
-  const [health, status] = fault
-    ? ["dead", fault.title]
-    : warning
-      ? ["poor", warning.text]
-      : hasSignal
-        ? ["good", "Receiving"]
-        : ["", "Waiting for the radar"];
+  const { fault, warning, hasSignal, losses } = stream;
+  const receiving = losses?.length ? ["poor", `Receiving; ${losses.join(", ")}`] : ["good", "Receiving"];
+  const calm = hasSignal ? receiving : ["", source ? "Waiting for the radar" : "No radar connected"];
+  const [health, status] = fault ? ["dead", fault.title] : warning ? ["poor", warning.text] : calm;
   byId("status").dataset.health = health;
+  byId("status").title = fault?.text ?? "";
   setText(byId("status"), status);
-  const motion = !fault && current;
-  const calm = hasSignal ? (classes.length ? "No motion" : "Nothing taught yet") : "Waiting";
-  setText(byId("current"), fault?.title ?? (motion ? motion.label : calm));
-  tint(byId("live-view"), fault ? "var(--bad)" : motion ? colourOf(motion.label) : "#667089");
-  const hint = chart.mark ? "Paused while you mark." : "Drag across a motion to name it and teach it.";
-  setText(byId("live-hint"), fault?.text ?? hint);
-  byId("confidence").hidden = !motion;
-  if (motion) {
-    byId("confidence").querySelector("output").value = `${Math.round(100 * motion.score)}%`;
-    byId("confidence").querySelector("meter").value = motion.score;
-  }
+}
+
+function showNow() {
+  const { fault, hasSignal } = stream;
+  const motions = present().flatMap(({ current }) => current ?? []);
+  const named = motions.filter(({ label }) => label !== "unknown");
+  const calm = hasSignal ? (model.classes.length ? "No motion" : "Nothing taught yet") : "Waiting";
+  const text = named.map(({ label }) => label).join(" · ") || (motions.length ? "Unrecognised" : calm);
+  byId("confidence").hidden = named.length !== 1;
+  byId("confidence").querySelector("output").value = `${Math.round(100 * (named[0]?.score ?? 0))}%`;
+  byId("confidence").querySelector("meter").value = named[0]?.score ?? 0;
+  showCurrent(fault?.title ?? text);
+  tint(byId("live-view"), fault ? "var(--bad)" : motions.length ? colourOf((named[0] ?? motions[0]).label) : "#667089");
+  const held = chart.mark ? "Paused while you mark." : isScrolledBack ? "Scrolled back." : "";
+  setText(byId("live-hint"), fault?.text ?? (held || "Drag across a motion to teach it or save it. The slider scrolls back."));
+  byId("live-hint").classList.toggle("fault", Boolean(fault));
+  byId("follow").hidden = !held;
 }
 
 function draw() {
   isDrawPending = false;
   showStatus();
-  if (chart.mark || byId("live-view").hidden) return;
-  const { now_s, bars, current, fault } = stream;
-  chart.show(now_s - (chart.plot.clientWidth < 600 ? 10 : 20), now_s);
-  const start_s = Math.max(current?.start_s, bars.at(-1)?.end_s ?? 0);
-  const open = current && !fault ? [{ ...current, kind: "provisional", start_s, end_s: now_s }] : [];
-  chart.showEvents([...bars, ...open]);
+  if (byId("live-view").hidden) return;
+  showNow();
+  const { now_s, bars } = stream;
+  const usual_s = chart.plot.clientWidth < 600 ? 10 : 20;
+  const tracks = [...stream.tracks.values()];
+  chart.spectrogram = stream.tracks.get(chosenTrack ?? 0)?.spectrogram ?? new Spectrogram();
+  chart.limits = { start_s: Math.min(Math.max(0, now_s - KEPT_S), now_s - usual_s), end_s: now_s };
+  const span_s = zoomed_s ?? usual_s;
+  chart.look(chart.mark || isScrolledBack ? chart.view.start_s : now_s - span_s, span_s);
+  const open = present().flatMap(({ current, track }) => {
+    const since_s = bars.findLast((bar) => bar.kind === "gap" || bar.track === track)?.end_s ?? 0;
+    return current ? { ...current, kind: "provisional", start_s: Math.max(current.start_s, since_s), end_s: now_s } : [];
+  });
+  const inView = tracks.filter(({ track, seen_s }) => !track || seen_s > chart.view.start_s).map(({ track }) => track);
+  if (!inView.includes(chosenTrack)) chosenTrack = null;
+  chart.showEvents([...bars, ...open], {
+    tracks: inView.length ? inView.sort((a, b) => a - b) : [0],
+    chosenTrack,
+    decorate: (bar, event) => event.kind || (bar.onpointerdown = (press) => (press.preventDefault(), showEvent(event))),
+  });
+  const people = present().filter(({ trail }) => trail.length);
+  showPlan(people.map(({ track, trail, current }) => ({ track, trail, label: current?.label })), stream.zones ?? []);
 }
 
 export function redraw() {
-  if (stream && !isDrawPending) requestAnimationFrame(draw);
-  isDrawPending = Boolean(stream);
+  if (!isDrawPending) requestAnimationFrame(draw);
+  isDrawPending = true;
 }
 
-export function startLive(source) {
-  reset();
-  byId("source").textContent = `Now · ${source}`;
-  chart.onMark = () => {
-    askName(chart);
-    redraw();
-  };
-  listen({
-    onOpen: reset,
-    onMessages(messages) {
-      for (const message of messages) handlers[message.type]?.(message);
-      chart.spectrogram.forgetBefore(stream.now_s - KEPT_S);
-      stream.bars = stream.bars.filter(({ end_s }) => end_s > stream.now_s - KEPT_S);
-      redraw();
-    },
-    onClose() {
-      stream.fault = { title: "Not connected", text: "The server does not answer. Trying again." };
-      redraw();
-    },
-  });
+async function saveStretch(stretch) {
+  const { path } = await call("POST", "take", stretch);
+  notify(`Saved ${path}, labelled “${stretch.label}”.`);
 }
+
+function ask(label = "") {
+  const save = { id: "mark-save", text: "Save as a take", busyText: "Saving…", run: saveStretch };
+  askName(chart, { label, actions: [teaching(() => ({ track: chosenTrack })), save] });
+  redraw();
+}
+
+function showEvent(event) {
+  if (event.start_s < chart.limits.start_s && chart.limits.start_s > 0) {
+    return notify(`The spectrogram of this ${titleOf(event.label)} is no longer kept. It can still be marked right or wrong.`);
+  }
+  chosenTrack = event.track;
+  chart.setMark(event);
+  chart.reveal(event);
+  ask(event.label === "unknown" ? "" : event.label);
+}
+
+export function backToNow() {
+  dropMark();
+  [isScrolledBack, zoomed_s] = [false, null];
+  redraw();
+}
+
+chart.onMark = () => ask();
+chart.onMove = (byUser) => {
+  if (byUser) [isScrolledBack, zoomed_s] = [chart.view.end_s < stream.now_s - 0.5, chart.span_s];
+  redraw();
+};
+chart.lanes.onChoose = (track) => {
+  chosenTrack = track;
+  redraw();
+};
+byId("follow").onclick = backToNow;
+resetLive();

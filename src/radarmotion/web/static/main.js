@@ -1,36 +1,54 @@
-import { call } from "./api.js";
+import { listen } from "./api.js";
 import { byId, reporting } from "./dom.js";
-import { listRecordings } from "./editor.js";
-import { redraw, startLive } from "./live.js";
-import { dropMark, showModel } from "./teach.js";
+import { useFolder } from "./drafts.js";
+import { enterRecordings } from "./editor.js";
+import "./examples.js";
+import { backToNow, receive, resetLive } from "./live.js";
+import { showModel } from "./model.js";
+import { hidePlan } from "./plan.js";
 
-async function showView(hasStream) {
-  const isLive = hasStream && location.hash !== "#recordings";
-  dropMark();
+let server = null;
+
+async function showView() {
+  if (!server) return;
+  const isLive = Boolean(server.source) && location.hash !== "#recordings";
+  const isWall = isLive && location.hash === "#wall";
+  document.querySelector("nav").hidden = !server.source;
   for (const id of ["live-view", "recent-panel", "wall"]) byId(id).hidden = !isLive;
-  for (const id of ["recordings-view", "events-panel"]) byId(id).hidden = isLive;
+  for (const id of ["takes-panel", "recordings-view", "events-panel"]) byId(id).hidden = isLive;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = (link.hash === "#live") === isLive;
   }
-  document.body.classList.toggle("wall", isLive && location.hash === "#wall");
-  byId("wall").textContent = location.hash === "#wall" ? "Leave wall view" : "Wall view";
-  if (isLive) redraw();
-  else await listRecordings();
+  document.body.classList.toggle("wall", isWall);
+  byId("wall").textContent = isWall ? "Leave wall view" : "Wall view";
+  // Whoever passes a wall screen may touch it, which must not stop it.
+  byId("live-chart").inert = byId("recent").inert = isWall;
+  hidePlan();
+  backToNow();
+  if (!isLive) await enterRecordings();
+}
+
+/** The server says what it is whenever it is reached, and after each change to its model. */
+function takeState(state) {
+  const isAnother = state.model.run !== server?.model.run;
+  server = state;
+  showModel(state.model);
+  useFolder(state.folder);
+  if (isAnother) reporting(showView)();
 }
 
 byId("wall").onclick = () => {
   const entering = location.hash !== "#wall";
   location.hash = entering ? "#wall" : "#live";
-  if (entering) document.documentElement.requestFullscreen?.();
+  if (entering) document.documentElement.requestFullscreen?.().catch(() => {});
   else if (document.fullscreenElement) document.exitFullscreen();
 };
-
-reporting(async () => {
-  const { model, source } = await call("GET", "state");
-  showModel(model);
-  document.querySelector("nav").hidden = !source;
-  if (source) startLive(source);
-  else byId("status").textContent = "No radar connected";
-  addEventListener("hashchange", reporting(() => showView(Boolean(source))));
-  await showView(Boolean(source));
-})();
+addEventListener("hashchange", reporting(showView));
+listen({
+  onOpen: resetLive,
+  onMessages(messages) {
+    messages.filter(({ type }) => type === "state").forEach(takeState);
+    receive(messages);
+  },
+  onClose: (text) => receive([{ type: "closed", text }]),
+});

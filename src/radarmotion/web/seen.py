@@ -1,0 +1,74 @@
+"""What the model saw of the live stream, kept so that it can be taught or corrected later."""
+
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+
+from radarmotion._runtime.tables import write_table
+from radarmotion.core.annotations import is_unknown
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Clip
+from radarmotion.live.messages import FinalEvent
+from radarmotion.preprocess.stretches import MAX_SEGMENT_S, MIN_SEGMENT_S, cut
+from radarmotion.web.editor import LIVE_PREFIX
+
+KEPT_S = 300.0
+KEPT_EVENTS = 10_000
+JUDGED_EVENTS = 200
+"""The latest events, which keep their clips however old they are."""
+_COLUMNS = ("start_time", "end_time", "start_s", "end_s", "label", "score", "track", "zone", "id")
+
+
+class Seen:
+    """The stream's thread adds to it while others read."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._clips: deque[tuple[int, float, Clip]] = deque()
+        self._events: deque[FinalEvent] = deque(maxlen=KEPT_EVENTS)
+        self._judged: deque[tuple[FinalEvent, Clip]] = deque(maxlen=JUDGED_EVENTS)
+
+    def add_clip(self, track: int, start_s: float, clip: Clip) -> None:
+        with self._lock:
+            self._clips.append((track, start_s, clip))
+            while self._clips[0][1] < start_s - KEPT_S:
+                self._clips.popleft()
+
+    def clip(self, start_s: float, end_s: float, track: int = 0) -> Clip:
+        with self._lock:
+            timed = [(at_s, clip) for own, at_s, clip in self._clips if own == track]
+        return cut(timed, start_s, end_s)
+
+    def add_event(self, event: FinalEvent) -> str:
+        """Keep an event, and give the name that it would have as an example."""
+        length_s = min(max(event.end_s - event.start_s, 1.01 * MIN_SEGMENT_S), 0.99 * MAX_SEGMENT_S)
+        with suppress(DataError):
+            self._judged.append((event, self.clip(event.end_s - length_s, event.end_s)))
+        with self._lock:
+            self._events.append(event)
+        return name_of(event)
+
+    def event(self, name: str) -> tuple[FinalEvent, Clip]:
+        for event, clip in self._judged.copy():
+            if name_of(event) == name:
+                return event, clip
+        raise DataError("What the radar saw of that event is no longer kept. Mark a later one.")
+
+    def table(self, taught: Mapping[str, str]) -> bytes:
+        """The events as CSV. `taught` has the class of each that was marked right or wrong."""
+        with self._lock:
+            events = list(self._events)
+        verdicts = {
+            name: "wrong" if is_unknown(label) else "right" for name, label in taught.items()
+        }
+        rows = ([*map(e.to_json().get, _COLUMNS), verdicts.get(name_of(e))] for e in events)
+        with TemporaryDirectory() as scratch:
+            write_table(path := Path(scratch, "events.csv"), (*_COLUMNS, "marked"), rows)
+            return path.read_bytes()
+
+
+def name_of(event: FinalEvent) -> str:
+    return f"{LIVE_PREFIX}{event.start_time.astimezone():%Y-%m-%d %H:%M:%S} {event.id[:4]}"

@@ -1,0 +1,46 @@
+"""What a user does on the page."""
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+MARKUP, FORMULA = "<img src=x onerror=alert(1)>", "=1+1"
+
+
+def view_of(page, chart):
+    return [float(page.locator(chart).get_attribute(f"data-{e}-s")) for e in ("start", "end")]
+
+
+def drag(page, target, *times_s):
+    """Across a part of a chart, as `#live-chart .plot`, from the first time through the others."""
+    start_s, end_s = view_of(page, target.split()[0])
+    box = page.locator(target).bounding_box()
+    places = [box["x"] + (t - start_s) / (end_s - start_s) * box["width"] for t in times_s]
+    y = box["y"] + box["height"] / 2
+    page.mouse.move(places[0], y)
+    page.mouse.down()
+    for x in places[1:]:
+        page.mouse.move(x, y)
+    page.mouse.up()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def mark(page, chart, start_s, end_s, name, button):
+    drag(page, f"{chart} .plot", start_s, end_s)
+    page.get_by_placeholder("Name this motion").fill(name)
+    press(page, button)
+
+
+def shows_whole(locator):
+    """Whether all of an element's text can be seen, in it and in the window."""
+    return locator.evaluate(
+        """node => {
+            const {left, right} = node.getBoundingClientRect();
+            const inside = [node, node.parentElement].filter((n) => !n.matches(".event"));
+            const isUncut = inside.every((n) => n.scrollWidth <= n.clientWidth + 1);
+            return isUncut && right > left && left >= 0 && right <= innerWidth;
+        }"""
+    )
