@@ -68,6 +68,7 @@ nav:
       - Point clouds: points.md
       - Signal chain: signal-chain.md
       - Live: live.md
+      - Keeping and sending events: sending.md
       - Web page: web.md
       - Grammar: grammar.md
       - Evaluating: evaluate.md

@@ -33,6 +33,7 @@ from radarmotion.devices.dca1000.collector import Collector
 from radarmotion.devices.dca1000.console import check_reply, complaints_in
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
+from radarmotion.live.webhook import Webhook
 from radarmotion.simulate.bvh import read_bvh
 from radarmotion.sources.point_files import is_point_file
 from radarmotion.sources.readers import open_source
@@ -140,6 +141,11 @@ def assemble(path: Path) -> None:
     frames += assembler.flush()
     assert [frame.number for frame in frames] == list(range(len(frames)))
     assert assembler.lost_bytes == sum(frame.data.count(0) for frame in frames)
+
+
+def read_address(path: Path) -> None:
+    """Only reads it: a sender connects once it is entered."""
+    Webhook(path.read_bytes().decode(errors="surrogateescape"))
 
 
 def hear_card(path: Path) -> None:
@@ -295,6 +301,7 @@ TARGETS = {
     ),
     "wav": Target("series.wav", read_series, [written(lambda f: wavfile.write(f, 200, I_AND_Q))]),
     "grammar": Target("grammar.txt", Grammar.load, ["walk -> sit, walk\nsit -> walk\n"]),
+    "address": Target("address", read_address, ["https://a:b%2F@[::1]:8123/api/x?y=1", "http://h"]),
     "card": Target(
         "datagrams",
         hear_card,

@@ -38,23 +38,18 @@ def _refuse_other_hosts(event, args):
             raise RuntimeError(f"Tests use loopback only, not {address[0]!r}.")
 
 
+def _mqtt_from_loopback(client, host, port, keepalive, _="", *more, connect=Client.connect_async):
+    """Left to itself, paho binds its end of a connection to every address."""
+    return connect(client, host, port, keepalive, "127.0.0.1", *more)
+
+
 sys.addaudithook(_refuse_other_hosts)
+Client.connect_async = _mqtt_from_loopback
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["RADARMOTION_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _mqtt_from_loopback():
-    """Left to itself, paho binds its end of a connection to every address."""
-    connect = Client.connect_async
-
-    def from_loopback(client, host, port, keepalive, bind_address="", *more):
-        return connect(client, host, port, keepalive, "127.0.0.1", *more)
-
-    Client.connect_async = from_loopback
 
 
 @pytest.fixture(scope="session")

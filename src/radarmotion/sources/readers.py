@@ -72,6 +72,7 @@ READERS = (
     ),
 )
 """The first that accepts a file reads it."""
+_PLAIN = Scene()
 _LAST_READERS = {suffix: reader for reader in READERS for suffix in reader.suffixes}
 SUFFIXES = tuple(s for reader in READERS for s in reader.suffixes if _LAST_READERS[s] is reader)
 """Rawest first: of files with one name, the earliest is the take."""
@@ -108,8 +109,7 @@ def open_source(
     `config` and `scene` are for points and raw recordings, which are checked as they are opened.
     `kept` is a model's own scene, of which what cannot apply to this source is passed over.
     """
-    scene = scene or Scene()
-    kept = kept or Scene()
+    scene, kept = scene or _PLAIN, kept or _PLAIN
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):
@@ -121,7 +121,8 @@ def open_source(
         if reader.holds in (_RAW.holds, _POINTS.holds):
             stated = find_description(path)
             scene = scene.over(Scene(height_m=stated.height_m, tilt_deg=stated.tilt_deg))
-        return reader.open(path, config, scene.over(_applicable(kept, reader.holds)))
+        scene = scene if kept == _PLAIN else scene.over(_applicable(kept, reader.holds))
+        return reader.open(path, config, scene)
     if isinstance(source, Recording):
         return recordings.raw_source(source, scene.over(kept))
     scene = scene.over(_applicable(kept, "map"))
