@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.events.viterbi_kernel import PARENT, START, add_up_paths, advance
-
 NO_COLUMN = -1
 
 
@@ -88,6 +86,8 @@ class Viterbi:
 
         `shares` does not steer the search: each stretch reports its mean.
         """
+        from radarmotion.events.viterbi_kernel import advance  # Numba is slow to import.
+
         gains = np.ascontiguousarray(gains, np.float64)
         shares = np.ascontiguousarray(shares, np.float64)
         final = []
@@ -135,6 +135,8 @@ class Viterbi:
         return final
 
     def _settle(self) -> list[Stretch]:
+        from radarmotion.events.viterbi_kernel import PARENT, START, add_up_paths
+
         heads = self._heads[self.steps % 2]
         alive = heads[self._scores[self.steps % 2] > -np.inf]
         paths = np.bincount(alive, minlength=self._used).astype(np.int64)
@@ -151,6 +153,8 @@ class Viterbi:
 
     def _keep(self, kept: NDArray[np.intp]) -> None:
         """Move the nodes `kept` to the front. The first is the ancestor of them all."""
+        from radarmotion.events.viterbi_kernel import PARENT
+
         places = np.zeros(self._used, np.int64)
         places[kept] = np.arange(len(kept))
         self._used = len(kept)
