@@ -88,7 +88,7 @@ def test_odd_names_stay_text_and_the_report_stands_alone(run, tmp_path):
 def test_the_outputs_for_a_paper_name_the_best_and_show_the_mistakes(run, study, tmp_path):
     methods = "--method", f"tests.evaluate.toy:Confused,{PROFILE}", "--enroll-only", PROFILE
     files = "--latex", tmp_path / "my results.tex", "--report", tmp_path / "report.html"
-    found = run("evaluate", study, *methods, "--episodes", 2, *files, "--json").json
+    found = run("evaluate", study, *methods, "--episodes", 8, *files, "--json").json
     assert [row["training_steps"] for row in found["methods"]] == [2, 0]
     assert (found["differences"][-1]["groups"], found["differences"][-1]["groups_better"]) == (3, 3)
     first = (tmp_path / "my results.tex").read_text(encoding="utf-8").split(r"\end{table}")[0]

@@ -126,7 +126,7 @@ def _confusion(row: Row) -> Figure:
         )
     if not is_numbered:
         figure.colorbar(image, shrink=0.6)
-    for truth, named in np.argwhere((shares >= 0.5) & is_numbered):
+    for truth, named in np.argwhere((shares > 0.5) & is_numbered):
         share = shares[truth, named]
         colour = "white" if share > 55 else "black"
         panel.text(named, truth, f"{share:.0f}", ha="center", va="center", size=7, color=colour)

@@ -47,7 +47,7 @@ def _table(table: TextTable, notes: Sequence[str], label: str) -> str:
         rows[row + 1][column] = rf"\textbf{{{rows[row + 1][column]}}}"
     caption = " ".join([f"{table.title}.", *notes]).translate(_ESCAPES)
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
-    lines.append(r"\footnotesize\setlength{\tabcolsep}{4pt}")
+    lines.append(r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}")
     for part, columns in enumerate(_parts_that_fit(table)):
         header, *body = (" & ".join(row[c] for c in columns) + r" \\" for row in rows)
         alignment = "l" * table.names + "r" * (len(columns) - table.names)
