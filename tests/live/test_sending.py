@@ -117,6 +117,21 @@ def test_home_assistant_finds_the_radar_later_and_names_stay_text(tmp_path):
     assert config["unique_id"] and config["device"]["identifiers"]
 
 
+def test_discovery_follows_a_model_that_is_edited_inside_the_loop(take, model, tmp_path):
+    recognizer = rm.Recognizer.load(model)
+    with (
+        mosquitto(tmp_path, port := free_port()),
+        subscriber(port) as messages,
+        emulating(take) as emulator,
+    ):
+        options = {"mqtt": f"127.0.0.1:{port}", "name": "hall", "seconds": 5, **PATIENT_OPTIONS}
+        for message in rm.watch(recognizer, emulator.address, CFG, **options):
+            if message.type == "heartbeat" and message.time_s > 1 and "walk" in recognizer.classes:
+                recognizer.rename("walk", "stroll")
+        until(lambda: on(messages, "+/+/event/stroll"))
+    assert json.loads(on(messages, CONFIG_TOPIC)[-1])["event_types"][1] == "stroll"
+
+
 def test_events_wait_for_a_broker_and_a_broken_connection_shows_as_offline(tmp_path, caplog):
     port, event = free_port(), seen()
     with Outputs(mqtt=f"127.0.0.1:{port}", name="hall") as outputs:

@@ -1,6 +1,7 @@
 """A newly taught model takes over a stream, whenever it comes."""
 
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,12 +40,12 @@ class Runs:
 
 
 def events_with_a_swap(runs, at, old, new):
-    values, models, events = np.zeros(runs[-1][1] + 30), [old], []
+    values, model, events = np.zeros(runs[-1][1] + 30), SimpleNamespace(examples=old), []
     for start, stop in runs:
         values[start:stop] = 1
-    detector = SwappingDetector(lambda: models[-1], lambda model: model and Runs(*model))
+    detector = SwappingDetector(lambda: model, lambda _: model.examples and Runs(*model.examples))
     for step in range(len(values)):
-        models += [new] * (step == at)
+        model.examples = new if step >= at else old
         events += detector.push(Clip({Kind.MICRO_DOPPLER: values[step : step + 1]}, STEP_S))
     return [(event.start_s / STEP_S, event.end_s / STEP_S) for event in events]
 

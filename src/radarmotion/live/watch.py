@@ -59,7 +59,7 @@ def watch(
     ...         print(message.label, message.start_time)
 
     Args:
-        recognizer: A recognizer, or its model file.
+        recognizer: A recognizer, which may be taught inside the loop, or its model file.
         card: The DCA1000, as `HOST` or `HOST:COMMAND_PORT:DATA_PORT`.
         config: The radar's config, a take made with it, or the name of a shipped one.
         serial: The port on which to configure and start the radar. Without it, start the radar
@@ -140,7 +140,7 @@ class Watcher:
 
     def _run(self) -> Generator[Message, None, None]:
         self._warm_up()
-        self._adopt(self.recognizer)
+        self._adopt(self._session_recognizer)
         # Keep what is loaded out of garbage collection: a pass over PyTorch takes over 100 ms.
         gc.freeze()
         try:
@@ -167,7 +167,7 @@ class Watcher:
         return recognizer.follow(self._device.config.waveform, **self._options, **more)
 
     def _adopt(self, recognizer: Recognizer) -> None:
-        self._session_recognizer = recognizer
+        self._session_recognizer, self._classes = recognizer, recognizer.classes
         labels = [label for label in recognizer.classes if is_motion(label, recognizer.idle)]
         self._outputs.announce(labels + [UNKNOWN] * bool(self._sends_unknown))
 
@@ -211,7 +211,8 @@ class Watcher:
             return
         if self._frames_left() < len(delivery.frames):
             delivery = delivery.head(math.ceil(self._frames_left()))
-        if (recognizer := self.recognizer) is not self._session_recognizer:
+        recognizer = self.recognizer
+        if recognizer is not self._session_recognizer or recognizer.classes != self._classes:
             if not _sees_alike(recognizer, self._first_recognizer):
                 yield from self._finish_session()
                 self._first_recognizer = recognizer

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from radarmotion.core.examples import Clip
 from radarmotion.core.timeline import Event
 from radarmotion.model.detector import Detector
+from radarmotion.model.editing import EditableModel
 
 REPLAYED_S = 15.0
 UNDECIDED_S = 2.5
@@ -15,18 +16,19 @@ UNDECIDED_S = 2.5
 BOUNDARY_SLACK_S = 1.0
 """By how much two models may disagree on when one motion began or ended."""
 
-M = TypeVar("M")
+M = TypeVar("M", bound=EditableModel)
 
 
 class SwappingDetector(Generic[M]):
-    """A `Detector` for whichever model is the `latest`. A new one first sees the recent steps.
+    """A `Detector` for whichever model is the `latest`. It follows edits in place too.
 
+    After each change, a new detector first sees the recent steps.
     `create` gives None for a model with no classes, which finds nothing.
     """
 
     def __init__(self, latest: Callable[[], M], create: Callable[[M], Detector | None]) -> None:
         self._latest, self._create, self._model = latest, create, latest()
-        self._detector = create(self._model)
+        self._detector, self._examples = create(self._model), self._model.examples
         self._recent: deque[tuple[float, float, Clip]] = deque()
         """Each block with its time, and the time since which something had been going on."""
         self.duration_s = 0.0
@@ -54,11 +56,11 @@ class SwappingDetector(Generic[M]):
         return self._news(self._detector.finish() if self._detector else [])
 
     def _swap(self) -> list[Event]:
-        if (model := self._latest()) is self._model:
+        if (model := self._latest()) is self._model and model.examples is self._examples:
             return []
         self._origin_s, self._began_s = self._recent[0][:2] if self._recent else (0.0, 0.0)
         self._news_from_s, self._settled_s = self.duration_s - UNDECIDED_S, self._reported_until_s
-        self._model, self._detector = model, self._create(model)
+        self._model, self._examples, self._detector = model, model.examples, self._create(model)
         if not (self._detector and self._recent):
             return []
         return self._detector.push(Clip.join([clip for *_, clip in self._recent]))
