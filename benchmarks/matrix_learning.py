@@ -15,7 +15,7 @@ from matrix_case import Case, Limit, page
 from torch.utils.flop_counter import FlopCounterMode, flop_registry
 
 import radarmotion as rm
-from radarmotion.evaluate.report.outputs import Outputs
+from radarmotion.evaluate.report.outputs import ReportFiles
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.methods.default.encoders import Convolution
 from radarmotion.methods.default.extractor import COPIES
@@ -189,7 +189,7 @@ def report(inputs: Path, size: int) -> Case:
         rows = np.eye(classes, dtype=int).tolist()
         Path("plain.html").write_text(jinja2.Template(table, autoescape=True).render(rows=rows))
 
-    python = partial(Outputs(Path("report.html")).write, done)
+    python = partial(ReportFiles(Path("report.html")).write, done)
     return Case(f"{classes} classes", "Jinja2: one confusion matrix", baseline, python)
 
 

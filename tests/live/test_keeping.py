@@ -14,7 +14,7 @@ from radarmotion.core.errors import DataError
 from radarmotion.devices.device import Delivery
 from radarmotion.devices.replay import Replay
 from radarmotion.events.labels import read_labels
-from radarmotion.live.history import History
+from radarmotion.live.history import RecentFrames
 from radarmotion.live.messages import FinalEvent, now
 from radarmotion.live.outputs import Outputs
 from radarmotion.live.watch import Watcher
@@ -36,7 +36,7 @@ def lines_in(path):
 @pytest.fixture
 def history(take):
     """The take, with frame 60 damaged and frames 100 to 109 missing."""
-    history = History(Replay([take]), keep_s=60)
+    history = RecentFrames(Replay([take]), keep_s=60)
     for frame in take.blocks(1):
         if (number := frame.first_frame) == 60:
             frame = replace(frame, lost=np.ones((1, *frame.word_map.chirps.shape[:2]), bool))
@@ -154,7 +154,7 @@ def test_a_marked_stretch_is_saved_while_it_is_kept(take, tmp_path):
 
 def test_memory_is_bounded(take, monkeypatch):
     monkeypatch.setattr("radarmotion.live.history.MAX_KEPT_BYTES", 10 * FRAME_BYTES)
-    history = History(Replay([take]), keep_s=60)
+    history = RecentFrames(Replay([take]), keep_s=60)
     for frame in take.blocks(1):
         history.add(frame.first_frame * 0.04, Delivery(frame))
     assert len(history.around(rm.Event(0, 60, "a"), 0, 0).deliveries) == 10

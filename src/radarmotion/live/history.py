@@ -24,7 +24,7 @@ from radarmotion.preprocess.segments import CONTEXT_S
 MAX_KEPT_BYTES = 256 << 20
 
 
-class Stretch(NamedTuple):
+class FrameRun(NamedTuple):
     """Frames with no gap between them."""
 
     start_s: float
@@ -32,28 +32,28 @@ class Stretch(NamedTuple):
     deliveries: list[Delivery]
 
 
-class History:
+class RecentFrames:
     """Up to `keep_s` of a device's frames. One thread may add while others save."""
 
     def __init__(self, device: Device, keep_s: float) -> None:
         self._device, self._keep_s = device, keep_s
         self._period_s = device.config.waveform.frame_period_s
-        self._kept: deque[Stretch] = deque()
+        self._kept: deque[FrameRun] = deque()
         self._bytes, self._lock = 0, Lock()
 
     def add(self, start_s: float, delivery: Delivery) -> None:
         end_s = start_s + len(delivery.frames) * self._period_s
         with self._lock:
-            self._kept.append(Stretch(start_s, end_s, [delivery]))
+            self._kept.append(FrameRun(start_s, end_s, [delivery]))
             self._bytes += _size(delivery)
             while self._kept and (
                 self._bytes > MAX_KEPT_BYTES or self._kept[0].end_s <= end_s - self._keep_s
             ):
                 self._bytes -= _size(self._kept.popleft().deliveries[0])
 
-    def around(self, event: Event, before_s: float, after_s: float) -> Stretch:
+    def around(self, event: Event, before_s: float, after_s: float) -> FrameRun:
         """What is kept of an event and of its margins, up to any gap."""
-        runs: list[Stretch] = []
+        runs: list[FrameRun] = []
         with self._lock:
             kept = list(self._kept)
         for part in kept:
@@ -64,13 +64,13 @@ class History:
                 runs[-1] = runs[-1]._replace(end_s=part.end_s)
             else:
                 runs.append(part._replace(deliveries=[*part.deliveries]))
-        best = max(runs, key=lambda run: overlap_s(run, event), default=None)
-        if best is None or overlap_s(best, event) <= 0:
+        best = max(runs, key=lambda run: _overlap_s(run, event), default=None)
+        if best is None or _overlap_s(best, event) <= 0:
             raise DataError("That stretch is a gap, or is no longer kept. Mark a later one.")
         return best
 
     def draft(
-        self, stretch: Stretch, event: Event, path: Path, details: Mapping[str, Any]
+        self, stretch: FrameRun, event: Event, path: Path, details: Mapping[str, Any]
     ) -> list[Path]:
         """Write a take and its label file at `path`, which has no suffix yet. The take is last."""
         take = path.with_suffix(".bin")
@@ -84,7 +84,7 @@ class History:
     def save(self, event: Event, folder: Path, time: datetime) -> Path:
         """Save a stretch that a user marked, whole or not at all."""
         stretch = self.around(event, CONTEXT_S, CONTEXT_S)
-        if (covered_s := overlap_s(stretch, event)) < event.duration_s - 4 * self._period_s:
+        if (covered_s := _overlap_s(stretch, event)) < event.duration_s - 4 * self._period_s:
             raise DataError(
                 f"Only {covered_s:.1f} s of the marked {event.duration_s:.1f} s is there: the "
                 "rest is a gap, or is no longer kept. Mark a later or a shorter stretch."
@@ -95,7 +95,7 @@ class History:
             return [file.replace(folder / file.name) for file in files][-1]
 
 
-def overlap_s(stretch: Stretch, event: Event) -> float:
+def _overlap_s(stretch: FrameRun, event: Event) -> float:
     return min(stretch.end_s, event.end_s) - max(stretch.start_s, event.start_s)
 
 

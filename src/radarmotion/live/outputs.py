@@ -12,7 +12,7 @@ from typing import Self
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.errors import RadarMotionError
-from radarmotion.live.history import History
+from radarmotion.live.history import RecentFrames
 from radarmotion.live.json_lines import append_line
 from radarmotion.live.messages import End, FinalEvent, Gap, Heartbeat, Message
 from radarmotion.live.mqtt import Mqtt
@@ -83,7 +83,7 @@ class Outputs:
         if self._mqtt:
             self._mqtt.announce(labels)
 
-    def report(self, message: Message, history: History) -> Message:
+    def report(self, message: Message, history: RecentFrames) -> Message:
         """Pass a message on, and return it with what came of that. By then it is on disk."""
         if isinstance(message, FinalEvent):
             message = self._pass_on(message, history)
@@ -101,7 +101,7 @@ class Outputs:
                 append_line(self.log, message.to_json() | {"radar": self.name})
         return message
 
-    def _pass_on(self, event: FinalEvent, history: History) -> FinalEvent:
+    def _pass_on(self, event: FinalEvent, history: RecentFrames) -> FinalEvent:
         if self._takes:
             with self._counting("takes", f"save a take in {self._takes.folder}"):
                 event = replace(event, take=self._takes.save(event, history).name)

@@ -11,7 +11,7 @@ from radarmotion._runtime.scratch import claim
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.timeline import Event
 from radarmotion.data.entries import INDEX_NAME, label_file_beside
-from radarmotion.live.history import History, free_name
+from radarmotion.live.history import RecentFrames, free_name
 from radarmotion.live.json_lines import append_line, read_lines
 from radarmotion.live.messages import FinalEvent
 from radarmotion.preprocess.segments import CONTEXT_S
@@ -63,7 +63,7 @@ class SavedTakes:
     def __exit__(self, *_: object) -> None:
         self._claim.close()
 
-    def save(self, seen: FinalEvent, history: History) -> Path:
+    def save(self, seen: FinalEvent, history: RecentFrames) -> Path:
         # Tracks are numbered anew in the take, so only the position tells whose motion it is.
         event = Event(seen.start_s, seen.end_s, seen.label, position_m=seen.position_m)
         # What a label file leaves out counts as rest, so the motion before stays out of the take.

@@ -24,7 +24,7 @@ from radarmotion.core.timeline import UNKNOWN
 from radarmotion.devices.device import MAX_DELAY_S, STALL_S, WAIT_S, Delivery, Device
 from radarmotion.devices.table import connect
 from radarmotion.live import messages
-from radarmotion.live.history import History
+from radarmotion.live.history import RecentFrames
 from radarmotion.live.messages import Gap, Message, Reason, now
 from radarmotion.live.outputs import DISK_LIMIT_MB, Outputs
 from radarmotion.model.session import Session, Update
@@ -115,7 +115,7 @@ class Watcher:
         self._period_s, self._options = device.config.waveform.frame_period_s, options
         self._outputs, self._sends_unknown = outputs or Outputs(), options.get("report_unknown")
         self._options["report_unknown"] = bool(self._sends_unknown or show_unknown)
-        self._history = History(device, max(keep_s, self._outputs.keep_s))
+        self._history = RecentFrames(device, max(keep_s, self._outputs.keep_s))
         self._limit_s = math.inf if seconds is None else seconds
         # A session covers one unbroken stretch, and counts its own time from `_origin_s`.
         self._session: Session | None = None

@@ -80,9 +80,9 @@ def command(
         raise BadParameter(f"Expected --shots to be numbers from 1 up, such as 1,5, not {shots!r}.")
     kinds = options.parse_kinds(inputs)
 
-    from radarmotion.evaluate.report.outputs import Outputs
+    from radarmotion.evaluate.report.outputs import ReportFiles
 
-    outputs = Outputs(report, csv, latex, splits, predictions, figures, force)
+    outputs = ReportFiles(report, csv, latex, splits, predictions, figures, force)
     evaluation = rm.evaluate_methods(
         rm.Dataset.open(data, where or (), config, pattern),
         methods=options.split_list(method),

@@ -48,9 +48,9 @@ def command(
     thresholds = options.parse_thresholds(threshold)
 
     from radarmotion.data.streams import open_streams
-    from radarmotion.evaluate.report.outputs import Outputs
+    from radarmotion.evaluate.report.outputs import ReportFiles
 
-    outputs = Outputs(report, csv, latex, None, predictions, figures, force)
+    outputs = ReportFiles(report, csv, latex, None, predictions, figures, force)
     evaluation = rm.score_model(
         rm.Recognizer.load(model, method, device),
         rm.Dataset.open(data, where or (), config, pattern),

@@ -25,7 +25,7 @@ _SPLITS_HEADER = "protocol held_out shots task episode role path label piece eve
 
 
 @dataclass(frozen=True)
-class Outputs:
+class ReportFiles:
     """Make this before the evaluation: it refuses a path that could not be written afterwards."""
 
     report: PathLike | None = None
@@ -88,7 +88,7 @@ def save_evaluation(
         **paths: Any of `report` (HTML), `csv`, `latex`, `splits`, `predictions` and
             `figures` (a folder of PDF and SVG files).
     """
-    Outputs(**paths, force=force).write(evaluation)
+    ReportFiles(**paths, force=force).write(evaluation)
 
 
 def _write_figures(path: PathLike, evaluation: Evaluation, force: bool) -> None:
