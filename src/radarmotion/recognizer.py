@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -15,7 +17,7 @@ from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.maps import Kind
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import Interval, Timeline
+from radarmotion.core.timeline import UNKNOWN, Event, Interval, Timeline
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
@@ -30,8 +32,9 @@ from radarmotion.model.method import Episode, Method, Scores, State, Training
 from radarmotion.model.onnx_file import is_onnx
 from radarmotion.model.session import MapSession, Session
 from radarmotion.model.swapping import SwappingDetector
+from radarmotion.preprocess.performer import performer
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.preprocess.stretches import cut, end_to_end
+from radarmotion.preprocess.stretches import cut
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
@@ -280,9 +283,12 @@ class Recognizer(EditableModel):
 
     def _stretch(self, source: Any, config: Any, start_s: float, end_s: float) -> Clip:
         require_time_scale(self.preprocessing.time_step_s, "A stretch of a take needs")
-        is_clip = isinstance(source, Clip)
-        clips = [source] if is_clip else self.preprocessing.blocks(self.open(source, config))
-        return cut(end_to_end(clips), start_s, end_s)
+        if isinstance(source, Clip):
+            return cut([(0.0, source)], start_s, end_s)
+        take, marked = self.open(source, config), Event(start_s, end_s, UNKNOWN)
+        tracks = self.preprocessing.tracks(take, Interval(start_s - 2, end_s + 2))
+        seen = [performer(take.name, tracks, [marked])[0]] if tracks else []
+        return cut([(each.start_s, each.clip) for each in seen], start_s, end_s)
 
     # Answering
 
@@ -354,18 +360,18 @@ class Recognizer(EditableModel):
             report_unknown: Whether to report motion that was not enrolled, too.
         """
         rules = _as_grammar(grammar) or self.grammar
-        detector = self._detector(causal, rules, thresholds, report_unknown)
-        gaps: tuple[Interval, ...] = ()
+        new_detector = partial(self._detector, causal, rules, thresholds, report_unknown)
         if isinstance(source, Clip):
-            events = detector.push(source) + detector.finish()
+            detector = new_detector()
+            found = Timeline((*detector.push(source), *detector.finish()), detector.duration_s)
         else:
-            take = self.open(source, config, scene)
-            session = MapSession(self.preprocessing.stream_for(take), detector)
-            updates = map(session.push, take.blocks(self.method.inputs))
-            events = [event for update in updates for event in update.events]
-            events, gaps = events + session.finish().events, session.gaps
-        violations = rules.check(events, gaps) if rules else ()
-        return Timeline(tuple(events), detector.duration_s, violations, gaps)
+            take, zones = (
+                self.open(source, config, scene),
+                (scene or Scene()).over(self.scene).zones,
+            )
+            session = MapSession(partial(self.preprocessing.stream_for, take), new_detector, zones)
+            found = session.timeline(take.tracks(self.method.inputs))
+        return replace(found, violations=rules.check(found, found.gaps) if rules else ())
 
     def follow(
         self,
@@ -384,7 +390,7 @@ class Recognizer(EditableModel):
             waveform: That of the frames.
             latest: Gives the model to go on with, which may become an edited copy of this one.
         """
-        from radarmotion.dsp.stream import MapStream
+        from radarmotion.dsp.tracking.raw import FrameTracks
 
         given = _as_grammar(grammar)
 
@@ -396,11 +402,11 @@ class Recognizer(EditableModel):
             options = causal, rules or model.grammar, least, report_unknown
             return model._detector(*options) if known else None
 
-        detector = SwappingDetector(latest or (lambda: self), create)
+        new_detector = partial(SwappingDetector, latest or (lambda: self), create)
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
-        maps = MapStream(waveform, kinds, (scene or Scene()).over(self.scene))
-        preprocessor = self.preprocessing.stream(maps.axes, "the radar")
-        return Session(waveform, maps, MapSession(preprocessor, detector))
+        tracks = FrameTracks(waveform, kinds, scene := (scene or Scene()).over(self.scene))
+        new_preprocessor = partial(self.preprocessing.stream, tracks.axes, "the radar")
+        return Session(waveform, tracks, MapSession(new_preprocessor, new_detector, scene.zones))
 
     def _detector(
         self,

@@ -29,14 +29,14 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """The names of the files that were really preprocessed."""
-    names, clip = [], Preprocessing.clip
+    names, clip = [], Preprocessing.tracks
 
     def noting(self, source):
         made = clip(self, source)
         names.append(source.files[0].name)
         return made
 
-    monkeypatch.setattr(Preprocessing, "clip", noting)
+    monkeypatch.setattr(Preprocessing, "tracks", noting)
     return names
 
 

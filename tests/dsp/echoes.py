@@ -58,13 +58,8 @@ def map_of(waveform, cube, kind=Kind.MICRO_DOPPLER, lost=None, **scene):
 def joined(stream, blocks):
     """The whole maps, from pushing each block and then flushing."""
     parts = [*map(stream.push, blocks), stream.flush()]
-
-    def whole(kind, name):
-        arrays = [getattr(part[kind], name) for part in parts]
-        return None if arrays[0] is None else np.concatenate(arrays)
-
     return {
-        kind: Map(whole(kind, "power_db"), axes, crowded=whole(kind, "crowded"))
+        kind: Map(np.concatenate([part[kind].power_db for part in parts]), axes)
         for kind, axes in stream.axes.items()
     }
 

@@ -1,7 +1,7 @@
-"""Zones, empty rooms and crowds, with simulated people and fans."""
+"""Zones and empty rooms, with simulated people and fans."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,21 +12,13 @@ from radarmotion.core.maps import POWER_KINDS, Kind
 from radarmotion.dsp.scene import EmptyRoom, Scene
 from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.dsp.stream import MapStream
-from radarmotion.model.session import CROWDED_SHARE
-from radarmotion.simulate.body import Body
-from radarmotion.simulate.people import Person
-from radarmotion.simulate.room import Bystander, Fan, Room, place
-from radarmotion.simulate.scripts import perform
+from radarmotion.simulate.room import Fan, Room
 from radarmotion.simulate.takes import SimulatedTake, simulate_take
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.sources.readers import open_source
 from tests.dsp.echoes import ROOM, echoes, level_at, map_of, steady
 
 WAVEFORM = replace(PAPER2_WAVEFORM, samples=96)
-
-
-def take_of(motion, seed=0, **room):
-    return simulate_take([(motion, 4.0)], WAVEFORM, room=Room(**room), seed=seed)
 
 
 def fan_alone(fan, seed):
@@ -100,47 +92,3 @@ def test_an_empty_room_must_be_long_enough_and_of_the_same_config():
     short.frames = 3
     with pytest.raises(RadarMotionError, match="at least 10 whole frames"):
         EmptyRoom.measure(short)
-
-
-@pytest.mark.parametrize("motion", ["walk", "repeat_squats"])
-def test_a_second_person_makes_a_crowd(motion):
-    assert whole(take_of(motion, second_person=Bystander())).crowded.mean() > 0.4
-
-
-@pytest.mark.parametrize(
-    "room",
-    [{}, {"fan": Fan(distance_m=4)}, {"floor_reflection": 0.8, "radar_height_m": 2}],
-    ids=str,
-)
-def test_one_person_is_no_crowd(room):
-    assert whole(take_of("run", **room)).crowded.mean() < 0.1
-
-
-@dataclass
-class SeenInWall:
-    body: Body
-    wall_m: float
-    nodes_per_s: float
-
-    def scatterers(self, times_s, radar_m):
-        seen = self.body.scatterers(times_s, radar_m)
-        x, y, z = seen.positions_m
-        mirrored_m = np.stack([2 * self.wall_m - x, y, z])
-        return replace(seen, positions_m=mirrored_m, amplitudes=0.6 * seen.amplitudes)
-
-
-@pytest.mark.parametrize("motion", ["walk", "circle_both_hands"])
-def test_a_person_and_their_echo_off_a_wall_are_no_crowd(motion):
-    rng = np.random.default_rng(0)
-    body = Body(place(perform([(motion, 4.0)], Person(), rng).joints, 2, 0), Person(), rng)
-    targets = [body, SeenInWall(body, 3.2, body.nodes_per_s)]
-    take = SimulatedTake(RadarConfig.for_waveform(WAVEFORM), targets, Room(), 4.0, rng, "wall")
-    profile = whole(take, Kind.RANGE_TIME)
-    echo_db = profile.power_db[:, round(4.4 / WAVEFORM.range_resolution_m)]
-    assert np.median(echo_db) > np.median(profile.power_db[:, -10:]) + 6
-    assert profile.crowded.mean() < CROWDED_SHARE
-
-
-def test_few_loops_cannot_tell():
-    waveform = replace(ROOM, loops=8)
-    assert map_of(waveform, echoes(waveform, [])).crowded is None

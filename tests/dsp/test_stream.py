@@ -106,8 +106,6 @@ def test_maps_are_identical_however_the_blocks_are_cut(waveform, frames):
             parts = [block[kind] for block in blocks]
             together = np.concatenate([part.power_db for part in parts])
             np.testing.assert_array_equal(together, whole[kind].power_db)
-            crowded = np.concatenate([part.crowded for part in parts])
-            np.testing.assert_array_equal(crowded, whole[kind].crowded)
             assert all(b.first_step == a.first_step + len(a.power_db) for a, b in pairwise(parts))
 
 

@@ -45,6 +45,7 @@ def test_live_gives_the_events_of_causal_recognition(run, take, model):
     events = lines_of(result.out, "event")
     assert len(expected) >= 2 and len(events) == len(expected)
     for event, offline in zip(events, expected, strict=True):
+        assert event["position_m"] == offline.pop("position_m")
         assert {key: event[key] for key in offline} == pytest.approx(offline, abs=1e-3)
         assert began <= datetime.fromisoformat(event["time"]) <= datetime.now(UTC)
     assert {line["label"] for line in lines_of(result.out, "provisional")} - {None}

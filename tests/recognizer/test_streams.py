@@ -10,7 +10,7 @@ from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.examples import Example
 from radarmotion.dsp.stream import MapStream
 from radarmotion.events.metrics import compare
-from radarmotion.simulate.room import Bystander, Fan, Room
+from radarmotion.simulate.room import Fan, Room
 from radarmotion.simulate.takes import simulate_room
 from radarmotion.sources.readers import open_source
 from tests.recognizer.conftest import CLASSES, SMALL
@@ -105,12 +105,6 @@ def test_an_illegal_order_is_reported_as_seen(recognizer, perform, tmp_path):
 @pytest.mark.parametrize("fan", [None, Fan(), Fan(distance_m=1.5, aspect_deg=50)])
 def test_an_empty_room_gives_no_event(recognizer, fan):
     assert not recognizer.recognize(simulate_room(Room(fan=fan), SMALL, duration_s=40)).events
-
-
-def test_events_with_a_second_person_are_marked(recognizer, perform):
-    room = Room(second_person=Bystander(script=[("walk", 12.0)]))
-    assert any(e.several_people for e in recognizer.recognize(perform("jump", room=room)))
-    assert not any(e.several_people for e in recognizer.recognize(perform("jump")))
 
 
 def test_a_model_carries_over_to_another_radar(recognizer, perform):

@@ -89,8 +89,6 @@ class Map:
     """Shaped as `axes.kind.dims`. The steps of a dropped frame are NaN."""
     axes: Axes
     first_step: int = 0
-    crowded: NDArray[np.bool_] | None = None
-    """For each step, whether several people move; None where that cannot be told."""
 
     @property
     def dims(self) -> tuple[str, ...]:

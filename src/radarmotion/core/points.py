@@ -1,5 +1,6 @@
 """Point clouds: what a radar detects in each frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,3 +53,16 @@ class Points:
     def frame_of_point(self) -> NDArray[np.intp]:
         """Each point's frame, counted from the start of the block."""
         return np.repeat(np.arange(self.frames), self.counts.clip(0))
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "Points":
+        """The same frames with some of their points."""
+        counts = np.bincount(self.frame_of_point[is_kept], minlength=len(self))
+        return Points(self.values[is_kept], np.minimum(counts, self.counts), self.first_frame)
+
+    @classmethod
+    def join(cls, blocks: Sequence["Points"]) -> "Points":
+        """Consecutive blocks as one. There may be none."""
+        values = [np.empty((0, len(FIELDS)), np.float32), *(block.values for block in blocks)]
+        counts = [np.empty(0, np.intp), *(block.counts for block in blocks)]
+        first = blocks[0].first_frame if blocks else 0
+        return cls(np.concatenate(values), np.concatenate(counts), first)

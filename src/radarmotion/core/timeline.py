@@ -1,10 +1,11 @@
 """Named stretches of time, and the result of recognition."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from radarmotion.core.notebook import html_table
+from radarmotion.core.zones import Zone
 
 UNKNOWN = "unknown"
 """The label of a motion that was not enrolled."""
@@ -46,6 +47,12 @@ def position_text(position_m: tuple[float, float] | None) -> str:
     return "{:z.1f}, {:z.1f}".format(*position_m) if position_m else ""
 
 
+class Waypoint(NamedTuple):
+    time_s: float
+    x_m: float
+    y_m: float
+
+
 class Interval(NamedTuple):
     start_s: float
     end_s: float
@@ -73,6 +80,9 @@ class Timeline:
     violations: tuple[Violation, ...] = ()
     gaps: tuple[Interval, ...] = ()
     """The stretches with no data, in which anything may have happened."""
+    paths: Mapping[int, tuple[Waypoint, ...]] = field(default_factory=dict, compare=False)
+    """Where each track went. It stays at a waypoint until shortly before the next."""
+    zones: tuple[Zone, ...] = ()
 
     @property
     def legal(self) -> bool:

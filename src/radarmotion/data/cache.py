@@ -13,6 +13,7 @@ from radarmotion._runtime.files import change_stamp
 from radarmotion._runtime.source_digest import source_digest
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
+from radarmotion.preprocess.performer import Seen
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.source import Source
 
@@ -24,17 +25,20 @@ class FeatureCache(DiskCache):
     def __init__(self) -> None:
         super().__init__("features")
 
-    def clip(self, source: Source, preprocessing: Preprocessing) -> Clip:
+    def tracks(self, source: Source, preprocessing: Preprocessing) -> dict[int, Seen]:
+        """As `Preprocessing.tracks`. Only takes of one person are kept, without their place."""
         if not source.files or not self.is_on:
-            return preprocessing.clip(source)
+            return preprocessing.tracks(source)
         key = self._key(source, repr(preprocessing))
         if content := self.read(key):
             with suppress(SafetensorError, KeyError):
                 stored = load(content)
-                return Clip({k: stored[k] for k in preprocessing.inputs}, preprocessing.time_step_s)
-        clip = preprocessing.clip(source)
-        self.write(key, save({str(kind): levels for kind, levels in clip.levels.items()}))
-        return clip
+                levels = {kind: stored[kind] for kind in preprocessing.inputs}
+                return {0: Seen(Clip(levels, preprocessing.time_step_s))}
+        tracks = preprocessing.tracks(source)
+        if len(tracks) == 1:
+            self.write(key, save({str(k): levels for k, levels in tracks[0].clip.levels.items()}))
+        return tracks
 
     def fingerprint(self, source: Source) -> str:
         if not source.files or not self.is_on:

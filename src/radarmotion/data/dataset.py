@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number, write_table
 from radarmotion.core.annotations import Annotations
 from radarmotion.core.errors import DataError, Problem, RadarMotionError
-from radarmotion.core.maps import Kind, Maps
+from radarmotion.core.maps import Kind
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
 from radarmotion.data import arrangement, entries
@@ -54,14 +54,20 @@ class Entry(Annotations):
 
     def without_values(self, opened: Source) -> Source:
         """The opened take, but one that opens its files again whenever it is read."""
-        read = partial(self._read_again, (opened.settings, opened.all_axes, opened.all_steps))
-        return replace(opened, read=read, recording=None, points=None, digest=self._fingerprint)
+        again = partial(self._read_again, (opened.settings, opened.all_axes, opened.all_steps))
+        readers = {
+            "read": partial(again, Source.blocks),
+            "read_tracks": partial(again, Source.tracks),
+        }
+        return replace(opened, **readers, recording=None, points=None, digest=self._fingerprint)
 
-    def _read_again(self, as_before: object, kinds: Sequence[Kind]) -> Iterator[Maps]:
+    def _read_again(
+        self, as_before: object, read: Callable[..., Iterator[Any]], kinds: Sequence[Kind]
+    ) -> Iterator[Any]:
         opened = self.open()
         if (opened.settings, opened.all_axes, opened.all_steps) != as_before:
             raise DataError(f"{self.path} or its axes have changed. Open the data set again.")
-        return opened.blocks(kinds)
+        return read(opened, kinds)
 
     def _fingerprint(self) -> str:
         return self.open().fingerprint()
@@ -191,6 +197,18 @@ class Dataset(Sequence[Entry]):
         if scene == Scene():
             return self
         return type(self)((replace(entry, scene=scene) for entry in self), self.name)
+
+    def of_track(self, track: int | None) -> Self:
+        """The same takes, with this performer wherever several people are in view.
+
+        Args:
+            track: It gives way to a take's own `track` column. None leaves the choice open.
+        """
+        if track is None:
+            return self
+        chosen = ({**e.columns, "track": e.columns.get("track") or str(track)} for e in self)
+        entries = (replace(e, columns=columns) for e, columns in zip(self, chosen, strict=True))
+        return type(self)(entries, self.name, self.problems)
 
     def subset(self, indices: Iterable[int]) -> Self:
         """A data set of some of its takes.

@@ -11,6 +11,7 @@ from radarmotion.core.timeline import Event
 from radarmotion.data.cache import FeatureCache
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.dsp.scene import Scene
+from radarmotion.preprocess.performer import performer
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import is_raw, open_source
 
@@ -36,8 +37,11 @@ def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Exampl
     cache = FeatureCache()
 
     def load(entry: Entry) -> Example:
-        clip = cache.clip(entry.source, preprocessing)
-        events = events_within(entry, len(clip), clip.step_s)
+        tracks, stated = cache.tracks(entry.source, preprocessing), entry.columns.get("track", "")
+        events = events_within(entry, len(tracks[0].clip), tracks[0].clip.step_s)
+        track = int(stated) if stated.isdecimal() and len(stated) < 9 else None
+        seen, own = performer(str(entry.path), tracks, events or (), track)
+        clip, events = seen.clip, events and own
         return Example(clip, entry.label, events, entry.order, entry.columns)
 
     return _for_each(dataset, "Loading takes", load)

@@ -69,8 +69,8 @@ class PointStream:
 
     def push(self, points: Points) -> Maps:
         """A step for each of these frames."""
-        is_kept = is_possible(points.values) & is_in_zone(points.values, self._scene)
-        values, frames = points.values[is_kept], points.frame_of_point[is_kept]
+        points = visible(points, self._scene)
+        values, frames = points.values, points.frame_of_point
         values[:, SNR] = values[:, SNR].clip(MIN_SNR_DB, MAX_SNR_DB)
         has_power = _moves(values) | self._scene.keep_static
         power = 10 ** (values[:, SNR].astype(float) / 10) * has_power
@@ -81,7 +81,7 @@ class PointStream:
                 steps = gather(over_floor(values, self._scene), frames, points.frames)
             elif kind is Kind.RANGE_TIME:
                 shape, reach = (points.frames, _RANGE_BINS), _RANGE_REACH_M / _RANGE_STEP_M
-                steps = _spread(power, frames, _range_m(values) / _RANGE_STEP_M, shape, reach)
+                steps = _spread(power, frames, ranges_m(values) / _RANGE_STEP_M, shape, reach)
             else:
                 bins = values[:, VELOCITY] / _VELOCITY_STEP_M_S + axes.zero_velocity_index
                 shape = points.frames, axes.velocity_bins
@@ -93,19 +93,24 @@ class PointStream:
 
     def flush(self) -> Maps:
         """No steps, since none is held back."""
-        return self.push(Points(np.empty((0, len(FIELDS)), np.float32), np.empty(0, np.intp)))
+        return self.push(Points.join([]))
+
+
+def visible(points: Points, scene: Scene) -> Points:
+    """A copy with those that are possible, and inside the scene's zone."""
+    return points.only(is_possible(points.values) & is_in_zone(points.values, scene))
 
 
 def is_in_zone(values: Floats, scene: Scene) -> NDArray[np.bool_] | np.bool_:
     """Which rows of (point, field) lie within the scene's nearest and farthest range."""
     if scene.zone_m is None:
         return np.True_
-    range_m = _range_m(values)
+    range_m = ranges_m(values)
     return (scene.zone_m[0] <= range_m) & (range_m <= scene.zone_m[1])
 
 
 @np.errstate(all="ignore")
-def _range_m(values: Floats) -> Floats:
+def ranges_m(values: Floats) -> Floats:
     return np.linalg.norm(values[:, : Z + 1], axis=1)
 
 

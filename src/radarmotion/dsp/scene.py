@@ -15,6 +15,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.errors import ConfigError, RadarMotionError, RecordingError
 from radarmotion.core.maps import POWER_KINDS, Floats
+from radarmotion.core.zones import Zone
 from radarmotion.dsp.framing import LEAKAGE_BINS, Framing, choose_framing, windowed
 from radarmotion.dsp.series import in_windows
 from radarmotion.waveform import Waveform
@@ -76,6 +77,7 @@ class Scene:
         empty_room: What moves when nobody is there, from `EmptyRoom.measure`.
         height_m: The radar's height above the floor, which places its points in the room.
         tilt_deg: How far it looks down from the horizontal.
+        zones: Named parts of the floor. An event says in which one it happened.
     """
 
     keep_static: bool = False
@@ -83,8 +85,10 @@ class Scene:
     empty_room: EmptyRoom | None = None
     height_m: float | None = None
     tilt_deg: float | None = None
+    zones: tuple[Zone, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "zones", tuple(self.zones))
         for name, (low, high) in MOUNT_LIMITS.items():
             if not low <= (value := getattr(self, name) or 0) <= high:
                 raise RadarMotionError(f"Expected `{name}=` from {low} to {high}, not {value:g}.")
@@ -110,6 +114,7 @@ class Scene:
         room, zone_m = self.empty_room, self.zone_m and [min(float(m), 1e9) for m in self.zone_m]
         values = {"keep_static": self.keep_static, "zone_m": zone_m}
         values |= {name: v for name in MOUNT_LIMITS if (v := getattr(self, name)) is not None}
+        values |= {"zones": [[z.name, *z.x_m, *z.y_m] for z in self.zones]} if self.zones else {}
         arrays = {
             f"{name}.{framing.loops}": array
             for framing, levels in (room.levels.items() if room else ())
@@ -133,7 +138,8 @@ class Scene:
             levels = {each: _stored_levels(arrays, waveform, each) for each in _framings(waveform)}
             room = EmptyRoom(waveform, levels)
         mount = {name: table.number(name) for name in MOUNT_LIMITS if name in table}
-        return cls(table.flag("keep_static", False), zone_m, room, **mount)
+        zones = tuple(map(_stored_zone, table.items("zones"))) if "zones" in table else ()
+        return cls(table.flag("keep_static", False), zone_m, room, zones=zones, **mount)
 
     def zone_bins(self, waveform: Waveform) -> slice:
         """The range bins in which a person is looked for."""
@@ -161,6 +167,13 @@ def suppress_up_to(power: Floats, noise: Floats, ceiling: Floats) -> None:
     excess = np.maximum(power - ceiling, 0)
     np.minimum(power, noise, out=power)
     power += excess
+
+
+def _stored_zone(stored: Any) -> Zone:
+    if not (isinstance(stored, list) and len(stored) == 5 and isinstance(stored[0], str)):
+        raise ConfigError("Expected each of the scene's zones to hold a name and four edges.")
+    left, right, near, far = (to_number(edge, "zones") for edge in stored[1:])
+    return Zone(stored[0], (left, right), (near, far))
 
 
 def _stored_levels(

@@ -7,15 +7,16 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radarmotion._runtime.parallel import map_ahead, run_split
 from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
-from radarmotion.dsp.crowd import Crowd
+from radarmotion.core.points import Points
 from radarmotion.dsp.detection import Detections, PointFinder, standing_out
 from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor, windowed
-from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE, Gate
+from radarmotion.dsp.gate import Gate
 from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
 from radarmotion.dsp.point_maps import PointStream
 from radarmotion.dsp.scene import Scene
@@ -28,6 +29,23 @@ _PLAIN = Scene()
 _BYTES_WORTH_A_THREAD = 1 << 19
 _BLOCK_BYTES, _BLOCK_CELLS = 8 << 20, 1 << 20
 """In smaller blocks, threads wait for each other's Python more often."""
+
+
+class Cells(NamedTuple):
+    power: Floats
+    """(step, velocity, range), with fans and the empty room levelled."""
+    noise: Floats
+    motion: Floats
+    """Both are (step, range)."""
+
+
+class Observed(NamedTuple):
+    """The maps of some frames, with what they were made from."""
+
+    maps: Maps
+    cells: dict[Framing, Cells]
+    points: Points | None
+    is_last: bool
 
 
 class MapStream:
@@ -44,50 +62,64 @@ class MapStream:
         shared: dict[Framing, dict[Kind, Axes]] = {}
         for kind, axes in self.axes.items():
             shared.setdefault(choose_framing(waveform, kind), {})[kind] = axes
-        self._chains = [_Chain(waveform, *each, scene) for each in shared.items()]
+        self._chains = {each: _Chain(waveform, each, shared[each], scene) for each in shared}
         self._waveform = waveform
         self._series = Series(waveform) if waveform.is_one_series else None
 
     def push(self, frames: Frames) -> Maps:
         """The steps that these frames complete, which may be none."""
-        return self._finish(self._measure(self._series.push(frames) if self._series else frames))
-
-    def push_all(self, blocks: Iterable[Frames], ahead: bool = True) -> Iterator[Maps]:
-        """`push` and `flush` for a whole recording, whose blocks are begun `ahead` of their use."""
-        windows, measure = in_windows(self._waveform, blocks), partial(self._measure, split=False)
-        for maps in map(self._finish, (map_ahead if ahead else map)(measure, windows)):
-            yield from _unless_empty(maps)
-        yield from _unless_empty(self.flush())
+        return self.observe(frames).maps
 
     def flush(self) -> Maps:
         """The steps that were held back, once no more frames will come."""
+        return self.observe_rest().maps
+
+    def observe(self, frames: Frames) -> Observed:
+        return self._finish(self._measure(self._series.push(frames) if self._series else frames))
+
+    def observe_rest(self) -> Observed:
         last = self._series.flush() if self._series else None
-        measured = self._measure(last) if last else [chain.empty(0) for chain in self._chains]
+        measured = self._measure(last) if last else [c.empty(0) for c in self._chains.values()]
         return self._finish(measured, is_last=True)
 
-    def _measure(self, frames: Frames, split: bool = True) -> list["_Steps"]:
-        return [chain.measure(frames, split) for chain in self._chains]
+    def observe_all(self, recording: Recording) -> Iterator[Observed]:
+        """A whole recording, in blocks of bounded size that are begun ahead of their use."""
+        waveform = self._waveform
+        cells = waveform.loops * waveform.range_bins
+        frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
+        overlap = math.ceil(windowed(waveform).duty_cycle) if waveform.is_one_series else 1
+        frames = -(-frames // overlap)
+        windows = in_windows(waveform, recording.blocks(frames))
+        each = map_ahead if recording.frames > frames else map
+        yield from map(self._finish, each(partial(self._measure, split=False), windows))
+        yield self.observe_rest()
 
-    def _finish(self, measured: list["_Steps"], is_last: bool = False) -> Maps:
-        parts = map(partial(_Chain.finish, is_last=is_last), self._chains, measured)
-        return {kind: each for part in parts for kind, each in part.items()}
+    def maps_of(self, power: Floats, centres: NDArray[np.intp], kind: Kind) -> Floats:
+        """The decibels of one kind from other power, with the gate on these range bins."""
+        gate = self._chains[choose_framing(self._waveform, kind)].gate
+        made = (
+            FROM_GATE[kind](gate, power, centres) if kind in FROM_GATE else FROM_CELLS[kind](power)
+        )
+        _to_decibels(made, power_db := np.empty_like(made))
+        return power_db
+
+    def _measure(self, frames: Frames, split: bool = True) -> list["_Steps"]:
+        return [chain.measure(frames, split) for chain in self._chains.values()]
+
+    def _finish(self, measured: list["_Steps"], is_last: bool = False) -> Observed:
+        maps, cells, points = Maps(), {}, None
+        for (framing, chain), block in zip(self._chains.items(), measured, strict=True):
+            own, cells[framing], found = chain.finish(block, is_last)
+            maps, points = maps | own, points if found is None else found
+        return Observed(maps, cells, points, is_last)
 
 
 def stream_maps(
     recording: Recording, kinds: Iterable[Kind], scene: Scene = _PLAIN
 ) -> Iterator[Maps]:
     """The maps of a recording, in blocks of bounded size."""
-    waveform = recording.waveform
-    cells = waveform.loops * waveform.range_bins
-    frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
-    overlap = math.ceil(windowed(waveform).duty_cycle) if waveform.is_one_series else 1
-    frames = -(-frames // overlap)
-    stream = MapStream(waveform, kinds, scene)
-    return stream.push_all(recording.blocks(frames), ahead=recording.frames > frames)
-
-
-def _unless_empty(maps: Maps) -> list[Maps]:
-    return [maps] if any(len(each.power_db) for each in maps.values()) else []
+    observed = MapStream(recording.waveform, kinds, scene).observe_all(recording)
+    return (seen.maps for seen in observed if any(len(m.power_db) for m in seen.maps.values()))
 
 
 class _Steps(NamedTuple):
@@ -126,8 +158,7 @@ class _Chain:
         self._axes, self._scene = {k: v for k, v in axes.items() if k is not Kind.POINTS}, scene
         self._spectra = Spectra(waveform, scene.keep_static, framing)
         self._zone = scene.zone_bins(waveform)
-        self._gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
-        self._crowd = Crowd(waveform, step_s) if framing.loops >= MIN_LOOPS_FOR_NOISE else None
+        self.gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)
         self._movers, self._held = None, list[_Steps]()
         if SteadyMovers.can_tell(waveform, framing.loops, step_s) and not scene.keep_static:
             self._movers = SteadyMovers(waveform, framing.loops, step_s, self._zone)
@@ -168,7 +199,7 @@ class _Chain:
     def _survey(self, block: _Steps, steps: slice) -> None:
         """Fill in all that follows from the power of these steps alone."""
         power, kinds = block.power[steps], block.power_db.keys() & FROM_CELLS
-        self._gate.survey(power, block.profiles[steps])
+        self.gate.survey(power, block.profiles[steps])
         if self._scene.zone_m and kinds:
             _level_outside(power, self._zone)
         for kind in kinds:
@@ -189,17 +220,17 @@ class _Chain:
             self._survey(block, steps)
         return block
 
-    def finish(self, block: _Steps, is_last: bool) -> Maps:
+    def finish(self, block: _Steps, is_last: bool) -> tuple[Maps, Cells, Points | None]:
         power, profiles, power_db, detections = self._without_steady_movers(block, is_last)
-        motion, centres = self._gate.follow(profiles)
-        crowded = self._crowd.push(power, profiles, motion, centres) if self._crowd else None
+        motion, centres = self.gate.follow(profiles)
         for kind in power_db.keys() & FROM_GATE:
-            _to_decibels(FROM_GATE[kind](self._gate, power, centres), power_db[kind])
+            _to_decibels(FROM_GATE[kind](self.gate, power, centres), power_db[kind])
         first, self._next_step = self._next_step, self._next_step + len(power)
-        maps = {kind: Map(power_db[kind], self._axes[kind], first, crowded) for kind in power_db}
-        if self._finder:
-            maps |= self._point_maps.push(standing_out(detections, power, first))
-        return maps
+        maps = {kind: Map(power_db[kind], self._axes[kind], first) for kind in power_db}
+        points = standing_out(detections, power, first) if self._finder else None
+        if points is not None:
+            maps |= self._point_maps.push(points)
+        return maps, Cells(power, profiles[:, 1], motion), points
 
 
 def _level_outside(power: Floats, zone: slice) -> None:

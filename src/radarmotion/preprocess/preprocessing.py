@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -12,11 +12,14 @@ from pydantic.dataclasses import dataclass
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Axes, Kind
+from radarmotion.core.timeline import Interval
 from radarmotion.dsp.levels import Background, FixedFloor, NoiseFloor, above_floor, as_in_paper
+from radarmotion.preprocess.performer import Seen, performer, whole_tracks
 from radarmotion.preprocess.point_steps import PointRegridder
 from radarmotion.preprocess.range_window import RangeWindow
 from radarmotion.preprocess.regridding import Preprocessor, Regridder
 from radarmotion.preprocess.resampling import Bridge, Taps, TimeResampler
+from radarmotion.preprocess.tracks import TrackPreprocessor
 from radarmotion.sources.source import Source
 
 FASTEST_LIMB_M_S = 6.0
@@ -130,11 +133,17 @@ class Preprocessing:
             yield preprocessor.push(maps)
         yield preprocessor.flush()
 
-    def clip(self, source: Source) -> Clip:
-        clip = Clip.join(list(self.blocks(source)))
-        if not len(clip):
+    def tracks(self, source: Source, around: Interval | None = None) -> dict[int, Seen]:
+        """The clip of each person in a take, or in the part of it `around` a stretch."""
+        clips = TrackPreprocessor(partial(self.stream_for, source))
+        tracks = whole_tracks(clips.push_all(source.tracks(self.inputs)), around)
+        if not around and not len(tracks[0].clip):
             raise DataError(f"{source.name} holds no time steps. Record it again.")
-        return clip
+        return tracks
+
+    def clip(self, source: Source) -> Clip:
+        """That of the performer."""
+        return performer(source.name, self.tracks(source))[0].clip
 
     def _regridder(
         self, axes: Axes, time_ratio: float, is_still: bool

@@ -16,10 +16,12 @@ from radarmotion.capture.points.board import open_board_files
 from radarmotion.capture.points.file import PointFile
 from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
+from radarmotion.core.tracks import Tracked
 from radarmotion.dsp.framing import noise_floor
 from radarmotion.dsp.levels import Background
 from radarmotion.dsp.point_maps import POINT_KINDS, PointStream, point_axes
 from radarmotion.dsp.scene import Scene
+from radarmotion.dsp.tracking.stream import PointTracks
 from radarmotion.sources.axes_file import AxesDescription, find_description
 from radarmotion.sources.source import Source
 from radarmotion.sources.stored import SUMMED_DIM, sums
@@ -70,13 +72,21 @@ def open_points(path: Path, config: ConfigLike, scene: Scene) -> Source:
     )
     scene = scene.mounted(take.waveform) if take.waveform else scene
 
-    def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
+    def are_from_points(kinds: Sequence[Kind]) -> bool:
         for problem in take.problems:
             if problem.spoils_results:
                 raise DataError(f"{path}: {problem}")
-        if Kind.POINTS in axes and Kind.RANGE_DOPPLER not in kinds:
+        return Kind.POINTS in axes and Kind.RANGE_DOPPLER not in kinds
+
+    def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
+        if are_from_points(kinds):
             return map(PointStream(take.frame_period_s, kinds, scene).push, take.read())
         return _with_heat_maps(take, {kind: axes[kind] for kind in kinds}, scene)
+
+    def read_tracks(kinds: Sequence[Kind]) -> Iterator[Tracked]:
+        if are_from_points(kinds) and take.frame_period_s:
+            return PointTracks(take.frame_period_s, kinds, scene).push_all(take.read())
+        return map(Tracked.alone, read(kinds))
 
     def digest() -> str:
         """Of places and speeds alone, since strengths may be saved in other units."""
@@ -102,6 +112,7 @@ def open_points(path: Path, config: ConfigLike, scene: Scene) -> Source:
         digest=digest,
         points=take.read if Kind.POINTS in axes else None,
         scene=scene,
+        read_tracks=read_tracks,
         problems=take.problems,
     )
 

@@ -15,6 +15,7 @@ from radarmotion.checks.recording import check_quickly
 from radarmotion.core.errors import RecordingError
 from radarmotion.core.maps import Kind, Maps
 from radarmotion.core.points import Points
+from radarmotion.core.tracks import Tracked
 from radarmotion.dsp.framing import map_axes
 from radarmotion.dsp.scene import Scene
 from radarmotion.sources.axes_file import find_description
@@ -71,6 +72,11 @@ def raw_source(take: Recording, scene: Scene) -> Source:
 
         return stream_maps(take, kinds, scene)
 
+    def read_tracks(kinds: Sequence[Kind]) -> Iterator[Tracked]:
+        from radarmotion.dsp.tracking.raw import FrameTracks
+
+        return FrameTracks(take.waveform, kinds, scene).push_all(take)
+
     def points() -> Iterator[Points]:
         from radarmotion.dsp.detection import stream_points
 
@@ -86,6 +92,7 @@ def raw_source(take: Recording, scene: Scene) -> Source:
         files=take.files,
         settings=repr((take.waveform, take.config.layout, take.frames, take.known_lost, scene)),
         recording=take,
+        read_tracks=read_tracks,
         digest=partial(_digest, take),
         points=points if Kind.POINTS in kinds else None,
         scene=scene.mounted(take.waveform),

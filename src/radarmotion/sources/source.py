@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.errors import DataError, Problem
 from radarmotion.core.maps import Axes, Kind, Map, Maps
 from radarmotion.core.points import Points
+from radarmotion.core.tracks import Tracked
 from radarmotion.dsp.scene import Scene
 
 KINDS = (Kind.MICRO_DOPPLER, Kind.RANGE_DOPPLER, Kind.RANGE_TIME)
@@ -44,6 +46,8 @@ class Source:
     """Through which its points become maps."""
     problems: tuple[Problem, ...] = ()
     """What was skipped in a file of points."""
+    read_tracks: Callable[[Sequence[Kind]], Iterator[Tracked]] | None = None
+    """None where people cannot be told apart."""
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -81,13 +85,41 @@ class Source:
         return (maps[kind] for maps in self.blocks([kind]))
 
     def whole(self, kind: Kind) -> Map:
-        blocks = list(self.maps(kind))
-        crowded = [block.crowded for block in blocks if block.crowded is not None]
-        return Map(
-            np.concatenate([block.power_db for block in blocks]),
-            self.axes(kind),
-            crowded=np.concatenate(crowded) if len(crowded) == len(blocks) else None,
-        )
+        return Map(np.concatenate([block.power_db for block in self.maps(kind)]), self.axes(kind))
+
+    def tracks(self, kinds: Sequence[Kind]) -> Iterator[Tracked]:
+        """The maps of each person, in blocks."""
+        self.require(kinds)
+        return self.read_tracks(kinds) if self.read_tracks else map(Tracked.alone, self.read(kinds))
+
+    def of_track(self, track: int) -> "Source":
+        """The take as if only one person were in it. Where they have no track, it has no data.
+
+        Args:
+            track: As an event gives it.
+        """
+        settings, read = f"{self.settings} track {track}", partial(self._track_blocks, track)
+        return replace(self, read=read, read_tracks=None, settings=settings)
+
+    def _track_blocks(self, track: int, kinds: Sequence[Kind]) -> Iterator[Maps]:
+        steps, seen = dict.fromkeys(kinds, 0), set()
+
+        def blanks(like: Map, stop: int) -> Iterator[Maps]:
+            for first in range(steps[kind := like.axes.kind], stop, 64):
+                shape = min(stop - first, 64), *like.power_db.shape[1:]
+                yield {kind: Map(np.full(shape, np.nan, np.float32), like.axes, first)}
+
+        last: Maps = {}
+        for block in (block for tracked in self.tracks(kinds) for block in tracked.tracks):
+            seen.add(block.track)
+            for kind, own in block.maps.items() if block.track == track else ():
+                yield from blanks(own, own.first_step)
+                yield {kind: own}
+                steps[kind], last[kind] = own.first_step + len(own.power_db), own
+        if not last:
+            raise no_track(self.name, track, seen)
+        for kind, own in last.items():
+            yield from blanks(own, self.steps(kind))
 
     def fingerprint(self) -> str:
         """Equal for sources with the same values, whatever their files' names and formats.
@@ -114,6 +146,11 @@ def require_plain_scene(scene: Scene, name: str) -> None:
             f"A zone or an empty room is applied to the raw samples of an FMCW radar, but {name} "
             "holds none. Give the raw recording, or leave out `zone_m=` and `empty_room=`."
         )
+
+
+def no_track(name: str, track: int, tracks: Iterable[int]) -> DataError:
+    known = ", ".join(map(str, sorted(tracks)))
+    return DataError(f"{name} has no track {track}. Choose `track=` among {known}.")
 
 
 def no_data(name: str) -> DataError:

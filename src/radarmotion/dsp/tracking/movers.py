@@ -1,0 +1,73 @@
+"""Something that is followed from tick to tick."""
+
+import math
+from collections import deque
+
+from radarmotion.dsp.tracking.clusters import Cluster
+
+MEMORY_S = 3.0
+POSITION_GAIN, VELOCITY_GAIN = 0.6, 0.25
+MAX_SPEED_M_S = 3.0
+PRESENT_S = 1.0
+"""For so long after it was last seen, a mover is taken to be where it should be."""
+ACTIVE_M_S = 0.015
+WALKING_M_S, WALKING_M = 0.5, 0.7
+"""A walker has this speed, and has come so far in the last second and a half."""
+
+
+class Mover:
+    """An alpha-beta filter, with the clusters of the last few seconds."""
+
+    def __init__(self, cluster: Cluster, tick: int, tick_s: float) -> None:
+        self.place, self.velocity = cluster.place, 0j
+        self.origin = cluster.place
+        self.former_places: list[complex] = []
+        """Of the tracks that it took over from, when they had fallen silent."""
+        self.born, self.seen, self.latest, self.tick_s = tick, tick, cluster, tick_s
+        self.usual_size = cluster.size
+        self.unseen_s = self.merged_s = 0.0
+        self.was_walking = False
+        """When it was last seen."""
+        memory = max(round(MEMORY_S / tick_s), 3)
+        self.history: deque[Cluster | None] = deque([None] * min(tick, memory), memory)
+        self.efforts = deque([0.0] * len(self.history), memory)
+        self._note(cluster)
+
+    @property
+    def is_present(self) -> bool:
+        return self.unseen_s - self.merged_s < PRESENT_S
+
+    @property
+    def is_walking(self) -> bool:
+        recent = [*self.history][-max(round(1.5 / self.tick_s), 2) :]
+        places = [cluster.place for cluster in recent if cluster] or [0j]
+        return abs(self.velocity) > WALKING_M_S and abs(places[-1] - places[0]) > WALKING_M
+
+    def predict(self) -> None:
+        self.place += self.velocity * self.tick_s
+
+    def update(self, cluster: Cluster, tick: int) -> None:
+        # A stray point must not move a track as far as a body does.
+        trust = cluster.size / (cluster.size + 0.1 * self.usual_size)
+        error = trust * (cluster.place - self.place)
+        self.place += POSITION_GAIN * error
+        if self.is_present:
+            self.velocity += VELOCITY_GAIN * error / self.tick_s
+            self.velocity /= max(abs(self.velocity) / MAX_SPEED_M_S, 1)
+        self.usual_size += 0.1 * (cluster.size - self.usual_size)
+        self.seen, self.latest, self.unseen_s, self.merged_s = tick, cluster, 0.0, 0.0
+        self._note(cluster)
+
+    def miss(self, is_merged: bool = False) -> None:
+        """It has no cluster of its own. While merged with another, it keeps its velocity."""
+        if not self.unseen_s:
+            self.was_walking = self.is_walking
+        self.unseen_s += self.tick_s
+        self.merged_s += self.tick_s * is_merged
+        self.velocity *= math.exp(-self.tick_s / (3.0 if is_merged else 0.3))
+        self._note(None)
+
+    def _note(self, cluster: Cluster | None) -> None:
+        self.history.append(cluster)
+        is_active = cluster and cluster.speed_m_s > ACTIVE_M_S
+        self.efforts.append(cluster.size * cluster.speed_m_s if cluster and is_active else 0.0)

@@ -1,0 +1,114 @@
+"""Which of the people in a take performs the example."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from radarmotion.core.examples import Clip
+from radarmotion.core.timeline import Event, Interval, by_track, position_text
+from radarmotion.core.tracks import MAX_PAST_S
+from radarmotion.preprocess.activity import motion_energy, quiet_and_peak
+from radarmotion.preprocess.tracks import TrackClip
+from radarmotion.sources.source import no_track
+
+EDGE_S = 0.4
+"""At the start and the end of an example, its performer is mostly at rest."""
+
+log = logging.getLogger(__name__)
+
+
+class Seen(NamedTuple):
+    """One track of a take."""
+
+    clip: Clip
+    """As long as those of the other tracks, and blank where this one was not."""
+    start_s: float = 0.0
+    position_m: tuple[float, float] | None = None
+
+
+def whole_tracks(blocks: Iterable[TrackClip], around: Interval | None = None) -> dict[int, Seen]:
+    """Each track on one clock. Of a long take, only the blocks `around` a stretch may be kept."""
+    kept: dict[int, list[TrackClip]] = {}
+    for block in blocks:
+        if around and block.track == 0 and block.start_s > around.end_s + MAX_PAST_S:
+            break
+        if not around or block.start_s + block.clip.duration_s >= around.start_s:
+            kept.setdefault(block.track, []).append(block)
+    if 0 not in kept:
+        return {}
+    whole, start_s = Clip.join([block.clip for block in kept[0]]), kept[0][0].start_s
+    tracks = {}
+    for track, own in sorted(kept.items()):
+        places = [s.position_m for block in own for s in block.sightings if s.position_m]
+        clip = _placed(own, whole, start_s) if track else whole
+        tracks[track] = Seen(clip, start_s, places[len(places) // 2] if places else None)
+    return tracks
+
+
+def performer(
+    name: str, tracks: Mapping[int, Seen], events: Sequence[Event] = (), track: int | None = None
+) -> tuple[Seen, tuple[Event, ...]]:
+    """The performer of a take, and their events. Any choice that is made is logged.
+
+    Labels may name several people, by numbers that are not the tracker's. Those that fit best stay.
+
+    Args:
+        name: That of the take.
+        tracks: From `whole_tracks`.
+        events: Its labels, if they have times.
+        track: The user's choice, if the take shows several people.
+    """
+    people = [[replace(e, track=0) for e in own] for own in by_track(events).values()] or [[]]
+    if len(tracks) == len(people) == 1:
+        return tracks[0], tuple(people[0])
+    if track is not None and track not in tracks and len(tracks) > 1:
+        raise no_track(name, track, tracks)
+    pairs = [(number, own) for number in tracks for own in people if track in (number, None)]
+    chosen, own = max(
+        pairs or [(0, own) for own in people],
+        key=lambda pair: _performance(tracks[pair[0]].clip, pair[1], tracks[pair[0]].start_s),
+    )
+    if track is None and len(tracks) > 1:
+        places = (
+            f"track {n} at ({position_text(each.position_m)}) m" for n, each in tracks.items()
+        )
+        log.warning(
+            "%s shows several people: %s. Track %d is taken for the performer. Choose another "
+            "with `track=`.",
+            *(name, ", ".join(places), chosen),
+        )
+    return tracks[chosen], tuple(own)
+
+
+def likeliest(clips: Mapping[int, Clip]) -> int:
+    """The track of the person who performs, among clips of one stretch of time."""
+    return max(clips, key=lambda track: _performance(clips[track]))
+
+
+def _placed(blocks: Sequence[TrackClip], like: Clip, start_s: float) -> Clip:
+    levels = {kind: np.zeros_like(values) for kind, values in like.levels.items()}
+    for block in blocks:
+        first = round((block.start_s - start_s) / like.nominal_step_s + 1e-3)
+        for kind, values in block.clip.levels.items():
+            inside = levels[kind][max(first, 0) : max(first + len(values), 0)]
+            inside[:] = values[max(-first, 0) :][: len(inside)]
+    return Clip(levels, like.step_s)
+
+
+def _performance(clip: Clip, events: Sequence[Event] = (), start_s: float = 0.0) -> float:
+    """How much more moves during the events, or at the peak, than around them.
+
+    Someone who merely keeps moving scores little, however near they are.
+    """
+    if not len(clip):
+        return -np.inf
+    energy, is_inside = motion_energy(clip), np.zeros(len(clip), bool)
+    for event in events:
+        is_inside[clip.steps_between(event.start_s - start_s, event.end_s - start_s)] = True
+    if is_inside.any() and not is_inside.all():
+        return float(energy[is_inside].mean() - 0.9 * energy[~is_inside].mean())
+    edge = max(round(EDGE_S / clip.nominal_step_s), 1)
+    return float(quiet_and_peak(energy)[1] - 0.9 * max(energy[:edge].mean(), energy[-edge:].mean()))
