@@ -98,7 +98,6 @@ def test_a_walker_turns_on_planted_feet_and_the_next_walk_goes_back():
 
 def test_the_daily_life_study_names_five_motions_among_unknown_ones():
     planned, _ = plan_study(["daily-life"], Design(waveform=SMALL, people=2, takes=1))
-    assert len({plan.columns["aspect_deg"] for plan in planned}) == 2
     takes = [plan.simulate() for plan in planned]
     assert all(take.duration_s == pytest.approx(120, abs=0.1) for take in takes)
     labels = {event.label for take in takes for event in take.events}

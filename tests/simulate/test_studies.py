@@ -56,7 +56,7 @@ def test_continuous_is_the_second_papers_study():
     }
     assert len(count(planned, "person")) == 10
     assert len(count(planned, "recording")) == len(planned)
-    assert len(count(planned, "aspect_deg")) > 300
+    assert len(count(planned, "aspect_deg")) == 8
     for plan in planned[::31]:
         take = plan.simulate()
         assert take.frames == (400 if plan.columns["actions"] == 3 else 300)

@@ -83,7 +83,7 @@ def daily_life(design: Design) -> Iterator[PlannedTake]:
 
 def _anywhere(design: Design, rng: np.random.Generator, span_m: tuple[float, float]) -> Design:
     """With a random aspect and distance, unless the design has its own."""
-    aspect_deg, distance_m = int(rng.integers(360)), round(rng.uniform(*span_m), 1)
+    aspect_deg, distance_m = 45 * int(rng.integers(8)), round(rng.uniform(*span_m), 1)
     return design.with_defaults(aspects_deg=[aspect_deg], distances_m=[distance_m])
 
 

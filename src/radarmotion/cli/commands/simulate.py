@@ -25,7 +25,7 @@ _SOURCES = Argument(
 _TAKES = "Of each motion by each person; in `continuous` and `daily-life`, a person."
 _FEATURES = "Write these maps instead of raw samples."
 _SNR = "Of 1 square metre at 2 m after both FFTs; 65 unless given."
-_CONFIG = "The radar to simulate; a paper's unless given."
+_CONFIG = "The radar to simulate; the source's own unless given."
 
 
 def command(
