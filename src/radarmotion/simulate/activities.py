@@ -221,7 +221,7 @@ def _drinking(rng: Generator, posture: str) -> list[Pose]:
     at_mouth = {"right_arm": rng.uniform(30, 60), "right_elbow": elbow, "right_swivel": -25}
     at_mouth |= {"nod": rng.uniform(-25, 0), "lean": rng.uniform(-5, 0)}
     at_cup = {"right_arm": rng.uniform(25, 55), "lean": rng.uniform(3, 30)}
-    return [at_cup, at_mouth][rng.integers(2) :]
+    return [at_cup, at_mouth] if rng.integers(2) else [at_mouth]
 
 
 def _stretching(rng: Generator, _: str) -> list[Pose]:

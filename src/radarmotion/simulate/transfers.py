@@ -135,9 +135,9 @@ def _rising(rng: Generator) -> list[Pose]:
 
 
 def getting_up(rng: Generator, starts: str) -> Way:
-    from_knees = [_ALL_FOURS, *_rising(rng)]
+    from_knees: list[Pose] = [_ALL_FOURS, *_rising(rng)]
     side_sitting = {"roll": 30, "side_bend": -12, "thigh": 85, "knee": 125, "lean": 35, "arm": 10}
-    from_sitting = [side_sitting, *from_knees[rng.integers(2) :]]
+    from_sitting: list[Pose] = [side_sitting, *from_knees[rng.integers(2) :]]
     if rng.random() < 0.3:
         tucked = {"thigh": 120, "knee": 115, "lean": 15, "arm": -25}
         from_sitting = [tucked, {**_CROUCHED, "lean": 45}, stoop(rng, 0.55)]
@@ -151,9 +151,14 @@ def getting_up(rng: Generator, starts: str) -> Way:
         return Way(starts, [on_elbow, side_sitting, *from_knees], STANDING)
     if starts == "lying" and rng.random() < 0.45:
         knees_up = {"tilt": 88, "roll": 160, "thigh": 40, "knee": 75, "right_arm": 45}
-        poses = [knees_up, {**_ON_LEFT, "tilt": 88, "thigh": 55, "knee": 85}, _CURLED, *from_knees]
+        poses: list[Pose] = [
+            knees_up,
+            {**_ON_LEFT, "tilt": 88, "thigh": 55, "knee": 85},
+            _CURLED,
+            *from_knees,
+        ]
         return Way(starts, poses, STANDING, {"tilt": 180, "roll": 180})
-    rest = {
+    rest: dict[str, list[Pose]] = {
         "lying": [_RECLINED, {**_FLOOR_SEATED, "thigh": 115, "knee": 65}, *from_sitting],
         "floor_seated": from_sitting,
         "all_fours": from_knees[1:],
@@ -202,7 +207,7 @@ def getting_into_bed(rng: Generator) -> Way:
     swung = {**_FLOOR_SEATED, "yaw": 75, "tilt": -15, "knee": rng.uniform(35, 80)}
     if rng.random() < 0.35:
         return Way("seated", [lifting, swung], "bed_seated", closing={"yaw": 90})
-    poses = [lifting, swung, _RECLINED | {"yaw": 88}]
+    poses: list[Pose] = [lifting, swung, _RECLINED | {"yaw": 88}]
     return Way("seated", poses, "bed_lying", closing={"yaw": 90})
 
 
