@@ -57,10 +57,11 @@ plugins:
 nav:
   - Overview: README.md
   - install.md
-  - Three jobs:
+  - Four jobs:
       - From pictures to a model: job-pictures.md
       - From a capture to a timeline: job-capture.md
       - Record, enrol and watch: job-live.md
+      - A board on USB: job-usb.md
   - Reference:
       - Recognising: recognising.md
       - Formats: formats.md

@@ -30,7 +30,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.collector import Collector
-from radarmotion.devices.dca1000.console import check_reply, complaints_in
+from radarmotion.devices.ti.console import check_reply, complaints_in
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
 from radarmotion.live.webhook import Webhook

@@ -377,6 +377,7 @@ class Recognizer(EditableModel):
         self,
         waveform: Waveform,
         *,
+        points: bool = False,
         scene: Scene | None = None,
         causal: bool = True,
         grammar: Grammar | PathLike | None = None,
@@ -388,9 +389,11 @@ class Recognizer(EditableModel):
 
         Args:
             waveform: That of the frames.
+            points: Whether they are a board's `Points`, and not raw samples.
             latest: Gives the model to go on with, which may become an edited copy of this one.
         """
         from radarmotion.dsp.tracking.raw import FrameTracks
+        from radarmotion.dsp.tracking.stream import board_tracks
 
         given = _as_grammar(grammar)
 
@@ -404,7 +407,9 @@ class Recognizer(EditableModel):
 
         new_detector = partial(SwappingDetector, latest or (lambda: self), create)
         kinds = tuple(dict.fromkeys([*self.method.inputs, Kind.MICRO_DOPPLER]))
-        tracks = FrameTracks(waveform, kinds, scene := (scene or Scene()).over(self.scene))
+        kept = replace(self.scene, empty_room=None) if points else self.scene
+        scene = (scene or Scene()).over(kept)
+        tracks = (board_tracks if points else FrameTracks)(waveform, kinds, scene)
         new_preprocessor = partial(self.preprocessing.stream, tracks.axes, "the radar")
         return Session(waveform, tracks, MapSession(new_preprocessor, new_detector, scene.zones))
 

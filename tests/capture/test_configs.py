@@ -100,8 +100,9 @@ def test_the_low_power_part_needs_four_lanes(tmp_path):
 @pytest.mark.parametrize("name", SHIPPED_CONFIGS)
 def test_shipped_configs_suit_their_boards(name):
     config, text = read_config(name), SHIPPED_CONFIGS[name].read_text()
-    assert config.problems == ()
-    assert ("\nbpmCfg" in text) == (name in ("whole-body-60ghz", "room-60ghz"))
+    is_for_usb = config.source.match("usb-*.cfg")
+    assert [problem.code for problem in config.problems] == ["streaming-off"] * is_for_usb
+    assert ("\nbpmCfg" in text) == name.endswith("-60ghz")
     if "60ghz" in name:
         assert int(config.waveform.slope_hz_per_s / (2.7e9 * 900e6 / 2**26)) % 2 == 0
 

@@ -16,10 +16,10 @@ from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000 import card, wire
 from radarmotion.devices.dca1000.address import CardAddress, bind_udp
 from radarmotion.devices.dca1000.card import Card
-from radarmotion.devices.dca1000.console import Console, check_reply, read_commands
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.devices.dca1000.wire import Command, Status
+from radarmotion.devices.ti.console import Console, check_reply, read_commands
 from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, emulating, free_port
 
 LOW_POWER_CFG = """\

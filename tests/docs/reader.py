@@ -75,7 +75,7 @@ class Reader(ExitStack):
         args = [path for word in words for path in _expand(word)]
         if args[0] == "emulate":
             return self._emulate(args)
-        assert "--card" not in args or (self.emulator and self._card in args), line
+        assert not {"--card", "--board"} & set(args) or (self.emulator and self._card in args), line
         with self._monkeypatch.context() as patch:
             for name, value in variables.items():
                 patch.setenv(name, value)

@@ -17,7 +17,13 @@ from tests.docs.not_run import is_run
 from tests.docs.pages import PAGES, blocks_of
 from tests.docs.reader import Reader
 
-WALK_THROUGHS = ("job-pictures.md", "job-capture.md", "job-live.md", "CONTRIBUTING.md")
+WALK_THROUGHS = (
+    "job-pictures.md",
+    "job-capture.md",
+    "job-live.md",
+    "job-usb.md",
+    "CONTRIBUTING.md",
+)
 """These start in an empty folder, and each step builds on the last."""
 
 
@@ -101,8 +107,9 @@ def test_from_a_capture_to_a_timeline(reader):
         assert (found.start_s, found.end_s) == pytest.approx((true.start_s, true.end_s), abs=0.5)
 
 
-def test_record_enrol_and_watch(reader):
-    walk_through(reader, "job-live.md")
+@pytest.mark.parametrize("page", ["job-live.md", "job-usb.md"])
+def test_record_enrol_and_watch(reader, page):
+    walk_through(reader, page)
     assert rm.Recognizer.load("home.safetensors").classes == ["jump", "squat", "walk"]
     messages = map(json.loads, reader.printed["live"].splitlines())
     found = [message["label"] for message in messages if message["type"] == "event"]

@@ -16,7 +16,7 @@ from radarmotion.capture.config import read_config
 from radarmotion.capture.take import write_take
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.emulator import Emulator
-from radarmotion.devices.dca1000.playback import Faults
+from radarmotion.devices.emulation import Faults
 from radarmotion.simulate.performer import Performer
 from radarmotion.simulate.takes import simulate_take
 
@@ -62,7 +62,6 @@ class PunctualPerformer(Performer):
         return super()._follow(label, seconds)
 
 
-@contextmanager
 def emulating(recording, *, at=None, kind=Emulator, speed=10, console=False, loop=False, **faults):
     stop, rng = Event(), np.random.default_rng(0)
     settings = {"faults": Faults(**faults), "console_port": 0 if console else None, "loop": loop}
@@ -75,7 +74,12 @@ def emulating(recording, *, at=None, kind=Emulator, speed=10, console=False, loo
                 pass
             super()._send(datagrams)
 
-    emulator = Patient(recording, at or free_address(), rng, speed=speed, **settings)
+    return playing(Patient(recording, at or free_address(), rng, speed=speed, **settings), stop)
+
+
+@contextmanager
+def playing(emulator, stop=None):
+    stop = stop or Event()
 
     def play():
         with emulator:

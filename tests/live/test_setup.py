@@ -1,6 +1,7 @@
 """Each step of the set-up fails with its own fix, never with a bare time-out."""
 
 import socket
+from ipaddress import IPv4Address
 
 import numpy as np
 import pytest
@@ -8,13 +9,14 @@ import pytest
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.checks.config import check_config
 from radarmotion.core.errors import ConfigError, DeviceError
-from radarmotion.devices.dca1000 import card, console, wire
+from radarmotion.devices.dca1000 import card, wire
 from radarmotion.devices.dca1000.address import CardAddress
-from radarmotion.devices.dca1000.console import read_commands
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.devices.dca1000.wire import Command, Status
 from radarmotion.devices.device import choose_config
+from radarmotion.devices.ti import console
+from radarmotion.devices.ti.console import read_commands
 from tests.live.rig import CFG, FRAME_BYTES, emulating, free_address
 
 
@@ -164,12 +166,12 @@ def test_a_config_is_sent_as_it_was_understood(tmp_path):
     assert read_commands(choose_config(path)) == clean.splitlines()[1:]
     path.write_text(clean.replace("lvdsStreamCfg -1 0 1 0", "lvdsStreamCfg -1 0 0 0"))
     with pytest.raises(ConfigError, match="Raw streaming is off"):
-        read_commands(choose_config(path))
+        Radar("127.0.0.1", path, "loop://")
 
 
 def test_the_emulator_refuses_an_address_that_is_not_loopback(take, monkeypatch):
     monkeypatch.setattr(socket, "socket", None)
-    monkeypatch.setattr(CardAddress, "is_loopback", False)
+    monkeypatch.setattr(IPv4Address, "is_loopback", False)
     with pytest.raises(DeviceError, match="loopback only"):
         Emulator(take, "127.0.0.2", np.random.default_rng(0))
 

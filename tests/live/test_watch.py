@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
 import pytest
@@ -173,3 +173,20 @@ def test_sigterm_stops_the_radar_cleanly(take, model):
             assert process.wait(120) == 0
         assert not emulator.console.is_started and emulator._run is None
     assert json.loads(last_line)["type"] == "end"
+
+
+@pytest.mark.parametrize("has_serial", [True, False])
+def test_a_radar_that_repeats_one_frame_is_no_quiet_room(take, has_serial):
+    """Its copies are lost frames at first, as in a file, and then a stall."""
+    messages, options = [], PATIENT_OPTIONS | {"stall_s": 0.5, "wait_s": 2}
+    with emulating(take, console=has_serial, loop=True) as emulator:
+        frames = list(islice(emulator._frames, 10))
+        emulator._frames = chain(frames, repeat(frames[-1]))
+        serial = emulator.console.url if has_serial else None
+        with pytest.raises(DeviceError, match="same frame over and over"):
+            for message in watch(recognizer(), emulator.address, CFG, serial, **options):
+                messages.append(message)
+                assert len(messages) < 100
+    *lost, stall = of_type(messages, "gap")
+    assert {gap.reason for gap in lost} == {"lost"} and lost[0].start_s == pytest.approx(0.4)
+    assert (stall.reason, stall.start_s, stall.end_s) == ("stall", lost[-1].end_s, None)

@@ -61,7 +61,7 @@ def parse_text(
     """Parse a config in any dialect. `read_base` opens the one that a TOML file builds on."""
     text = _CODE_FENCE.sub("", text.lstrip("\ufeff").replace("\xa0", " "))
     start = text.lstrip()[:1]
-    if start in ("{", "/") and (strict := _strict_json(text)).lstrip().startswith("{"):
+    if start in ("{", "/") and (strict := strict_json(text)).lstrip().startswith("{"):
         return _parse_json(strict)
     if start == "<" and "apiname_" in text.lower():
         return parse_studio_xml(text)
@@ -83,7 +83,7 @@ def radar_config(parsed: Parsed, path: Path) -> RadarConfig:
     return parsed.config if isinstance(parsed, TakeNotes) else parsed
 
 
-def _strict_json(text: str) -> str:
+def strict_json(text: str) -> str:
     """JSON without the comments and trailing commas that people add as they edit it."""
     if not re.search(r"/[/*]|,\s*+[}\]]", text):
         return text

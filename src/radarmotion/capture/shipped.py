@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-SHIPPED_CONFIGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("configs/*.cfg"))}
+SHIPPED_CONFIGS = {path.stem: path for path in sorted(Path(__file__).parent.glob("configs/*"))}
 
 
 def or_shipped(path: Path) -> Path:

@@ -79,6 +79,17 @@ class TakeWriter:
             scratch.write_text(json.dumps(notes.to_json(), indent=1) + "\n", encoding="utf-8")
 
 
+class PacketWriter(TakeWriter):
+    """Writes a board's packets as they came. Their numbers show which frames were lost."""
+
+    def write(self, raw_bytes: Bytes, lost_bytes: Sequence[ByteRange] = ()) -> None:
+        if len(raw_bytes):
+            super().write(raw_bytes)
+
+    def _write_notes(self, frames: int | None) -> None:
+        super()._write_notes(None)
+
+
 def write_take(
     path: PathLike,
     recording: Recording,

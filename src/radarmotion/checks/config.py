@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from radarmotion.capture.settings import RadarConfig
+from radarmotion.checks.serial_link import with_link_problems
 from radarmotion.core.errors import ConfigError, Problem
 from radarmotion.waveform import Waveform
 
@@ -18,13 +19,18 @@ CARD_TOP_RATE_BIT_S = 706e6
 
 def check_config(config: RadarConfig) -> list[Problem]:
     """What the parser noticed, and what will make motion hard to see or to record."""
-    return [*config.problems, *_transport(config), *_coverage(config.waveform)]
+    return [
+        *with_link_problems(config),
+        *_transport(config),
+        *check_coverage(config.waveform),
+    ]
 
 
 def check_recorded_config(config: RadarConfig) -> list[Problem]:
     """The same for a config whose samples are here: so it ran, and its layout could be read."""
     problems = (problem for problem in check_config(config) if not problem.spoils_results)
-    return [problem for problem in problems if problem.code not in ("streaming-off", "demo-limit")]
+    settled = "streaming-off", "demo-limit", "baud-rate", "few-points"
+    return [problem for problem in problems if problem.code not in settled]
 
 
 def _transport(config: RadarConfig) -> Iterator[Problem]:
@@ -44,7 +50,8 @@ def _transport(config: RadarConfig) -> Iterator[Problem]:
         yield Problem("data-rate", message, fix)
 
 
-def _coverage(waveform: Waveform) -> Iterator[Problem]:
+def check_coverage(waveform: Waveform) -> Iterator[Problem]:
+    """What will make motion hard to see."""
     if waveform.max_velocity_m_s < LIMB_SPEED_M_S:
         period_us = waveform.wavelength_m / (4 * LIMB_SPEED_M_S) * 1e6
         cure = "idle time, or use fewer transmitters" if waveform.loops > 1 else "frame period"

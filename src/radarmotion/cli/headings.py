@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 MAX_UNGROUPED = 10
 
 SHARED_HEADINGS = {
-    "Radar": "--card --serial --wait --stall --max-delay",
+    "Radar": "--card --serial --board --wait --stall --max-delay",
     "Data": "--where --pattern --idle --config --zone --empty-room --keep-static",
     "Model": "--model --method --preset --input --base --remove",
     "Training": "--steps --minutes --until-plateau --enroll-only --batches",

@@ -91,12 +91,18 @@ _CARD = option(
     "192.168.33.180, and sends to this computer at 192.168.33.30.",
     values.check_card,
 )
-Card = Annotated[str, _CARD]
-OptionalCard = Annotated[Text, _CARD]
-_RADAR_CONFIG = "The radar's config, a take made with it, whole-body-60ghz or whole-body-77ghz."
+Card = Annotated[Text, _CARD]
+_BOARD = (
+    "A board on USB, with no card: its command and data ports as COM4,COM5, the one port of an "
+    "xWRL6432, `infineon`, or an emulator's address."
+)
+Board = Annotated[Text, option("--board PORTS", _BOARD)]
+_RADAR_CONFIG = (
+    "The radar's config, a take made with it, or a shipped one: room-60ghz, usb-60ghz, ..."
+)
 RadarConfig = Annotated[Path, option("--config FILE", _RADAR_CONFIG, offers=CONFIGS)]
 _SERIAL = (
-    "Configure and start the radar on this port, as COM4 or /dev/ttyACM0. Without it, "
+    "With --card, set up and start the radar on this port, as COM4 or /dev/ttyACM0. Without it, "
     "start the radar yourself once the card is armed."
 )
 Serial = Annotated[Text, option("--serial PORT", _SERIAL)]
@@ -123,6 +129,14 @@ Mqtt = Annotated[Text, option("--mqtt BROKER", _MQTT)]
 Webhook = Annotated[Text, option("--webhook URL", "POST each event to this address, as JSON.")]
 _NAME = "Of this radar, in topics and events. By default, that of the computer."
 RadarName = Annotated[Text, option("--name NAME", _NAME)]
+
+
+def require_one_radar(card: str | None, serial: str | None, board: str | None) -> None:
+    if bool(card) == bool(board) or (serial and board):
+        raise BadParameter(
+            "Name one radar: --card ADDRESS, with or without --serial, for a DCA1000; or --board "
+            "PORTS alone for a board on USB."
+        )
 
 
 def parse_kinds(text: str | None) -> list["Kind"]:

@@ -1,9 +1,9 @@
 """What every device offers to live recognition and recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from radarmotion.capture.byte_ranges import ByteRange
 from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
+from radarmotion.capture.take import TakeWriter
 from radarmotion.core.errors import ConfigError
 from radarmotion.core.frames import Frames
 from radarmotion.core.points import LOST, Points
@@ -30,7 +31,8 @@ class Delivery:
     stored: bytes = b""
     """What a take holds for these frames. Only the recorder needs it."""
     lost: Sequence[ByteRange] = ()
-    """The bytes of `stored` that never came. They are zeros."""
+    """The bytes of `stored` that never came. They are zeros. Of a packet of points that never came,
+    nothing is stored, and the size is a guess."""
     waited_s: float = 0.0
     """The time since the last of these frames was complete."""
     follows_skip: bool = False
@@ -64,6 +66,7 @@ class Device(Protocol):
     title: str
     blank: Frames | Points
     """One empty frame, in the form in which it yields frames: raw samples, or points."""
+    take_suffix: str = ".bin"
     stalled_s: float = 0.0
     """How long it has been silent, once that counts as a stall."""
     can_restart: bool = False
@@ -72,6 +75,21 @@ class Device(Protocol):
     @property
     def sends_points(self) -> bool:
         return isinstance(self.blank, Points)
+
+    @property
+    def frame_bytes(self) -> int:
+        """The most that a frame adds to a take."""
+        return self.config.frame_bytes
+
+    def take_writer(
+        self, path: PathLike, details: Mapping[str, Any] | None = None, force: bool = False
+    ) -> TakeWriter:
+        """What saves the `stored` and `lost` of its deliveries as a take."""
+        return TakeWriter(path, self.config, details, force)
+
+    def lost_frame(self) -> Delivery:
+        """What stands in a take for a frame that never came."""
+        return Delivery(self.blank, bytes(self.frame_bytes), [(0, self.frame_bytes)])
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +116,11 @@ class Device(Protocol):
     def cue(self, label: str, seconds: float = 0.0) -> None:
         """Begin a take of `seconds` with the next frame, or with 0 get ready for one."""
         return
+
+
+def stall_limit_s(stall_s: float, frame_period_s: float) -> float:
+    """The pause between slow frames is no stall."""
+    return max(stall_s, 3 * frame_period_s)
 
 
 def choose_config(config: RadarConfig | PathLike) -> RadarConfig:

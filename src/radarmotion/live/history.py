@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -73,9 +73,18 @@ class RecentFrames:
         self, stretch: FrameRun, event: Event, path: Path, details: Mapping[str, Any]
     ) -> list[Path]:
         """Write a take and its label file at `path`, which has no suffix yet. The take is last."""
-        take = path.with_suffix(".bin")
-        frames = [d.frames for d in stretch.deliveries if isinstance(d.frames, Frames)]
-        write_take(take, _Kept(self._device.config, frames), details)
+        take = path.with_suffix(self._device.take_suffix)
+        if self._device.sends_points:
+            # A take of points begins with its first packet.
+            lost = sum(len(d.frames) for d in takewhile(lambda d: not d.stored, stretch.deliveries))
+            stretch = stretch._replace(start_s=stretch.start_s + lost * self._period_s)
+            if stretch.start_s >= min(stretch.end_s, event.end_s):
+                raise DataError("That stretch is a gap. Mark another.")
+            with self._device.take_writer(take, details) as writer:
+                writer.write(b"".join(delivery.stored for delivery in stretch.deliveries))
+        else:
+            frames = [d.frames for d in stretch.deliveries if isinstance(d.frames, Frames)]
+            write_take(take, _Kept(self._device.config, frames), details)
         start_s, end_s = max(event.start_s, stretch.start_s), min(event.end_s, stretch.end_s)
         inside = replace(event, start_s=start_s - stretch.start_s, end_s=end_s - stretch.start_s)
         write_labels(path.with_suffix(".csv"), [inside], scores=False)

@@ -39,11 +39,11 @@ def frames_in(seconds: float, config: RadarConfig) -> int:
     return max(1, math.ceil(seconds / config.waveform.frame_period_s - 1e-6))
 
 
-def require_space(folder: Path, frames: int | None, config: RadarConfig) -> None:
+def require_space(folder: Path, frames: int | None, device: Device) -> None:
     """Refuse a recording that cannot fit. Of one with no set length, say how much does."""
     free_bytes = max(0, shutil.disk_usage(folder).free - SPARE_BYTES)
-    fitting_s = free_bytes // config.frame_bytes * config.waveform.frame_period_s
-    if (needed_bytes := (frames or 1) * config.frame_bytes) > free_bytes:
+    fitting_s = free_bytes // device.frame_bytes * device.config.waveform.frame_period_s
+    if (needed_bytes := (frames or 1) * device.frame_bytes) > free_bytes:
         raise RecordingError(
             f"Recording needs {needed_bytes / 1e6:,.0f} MB, but {folder} has "
             f"{free_bytes / 1e6:,.0f} MB free, enough for {fitting_s:,.0f} s. Free some space, "
@@ -57,52 +57,57 @@ def record_take(
     device: Device, writer: TakeWriter, frames: int | None, stop: Event
 ) -> RecordedTake:
     """Start the device, record until `frames`, `stop` or silence, and stop it."""
-    require_space(writer.path.absolute().parent, frames, device.config)
+    require_space(writer.path.absolute().parent, frames, device)
     with device:
         return capture(device, writer, frames, stop)
 
 
 def capture(device: Device, writer: TakeWriter, frames: int | None, stop: Event) -> RecordedTake:
     """Write the next frames of a running device."""
-    lost_bytes, limit = 0, math.inf if frames is None else frames
+    written, lost_bytes, limit = 0, 0, math.inf if frames is None else frames
     try:
         with writer, progress.task("Recording", frames) as advance:
             for delivery in _unbroken(device, stop):
-                if frames is not None and len(delivery.frames) > frames - writer.frames:
-                    delivery = delivery.head(frames - writer.frames)
-                if not writer.frames:
+                if frames is not None and len(delivery.frames) > frames - written:
+                    delivery = delivery.head(frames - written)
+                if not written:
                     writer.details["time"] = datetime.now(UTC).isoformat(timespec="seconds")
                 writer.write(delivery.stored, delivery.lost)
+                written += len(delivery.frames)
                 lost_bytes += delivery.lost_bytes
                 advance(len(delivery.frames))
-                if writer.frames >= limit:
+                if written >= limit:
                     break
     except OSError as failure:
         raise RecordingError(
             f"Cannot write {writer.path}: {failure.strerror}. The frames so far, at least "
-            f"{writer.frames:,}, can be read. Free some space, or choose another disk."
+            f"{written:,}, can be read. Free some space, or choose another disk."
         ) from None
+    # A lost packet of points leaves no zeros in its place.
+    sent_bytes = writer.bytes_written + lost_bytes * device.sends_points
     return RecordedTake(
         writer.path,
-        writer.frames,
-        writer.frames * device.config.waveform.frame_period_s,
+        written,
+        written * device.config.waveform.frame_period_s,
         lost_bytes,
-        lost_bytes / max(1, writer.bytes_written),
-        "length" if writer.frames >= limit else "stop" if stop.is_set() else "silence",
+        lost_bytes / max(1, sent_bytes),
+        "length" if written >= limit else "stop" if stop.is_set() else "silence",
     )
 
 
 def _unbroken(device: Device, stop: Event) -> Iterator[Delivery]:
-    """Every frame from now on. One that was skipped is all zeros, so that time stays true."""
-    size, expected = device.config.frame_bytes, math.inf
+    """Every frame from now on. One that was skipped stands as lost, so that time stays true."""
+    expected = math.inf
     for delivery in _until_the_end(device, stop):
+        if expected == math.inf and device.sends_points and not delivery.stored:
+            continue  # A take of points begins with its first packet.
         missing = int(max(delivery.frames.first_frame - expected, 0))
         if missing > frames_in(MAX_FILLED_GAP_S, device.config):
             raise DeviceError(
                 f"The radar's stream jumped over {missing:,} frames, so the take ends before that. "
                 "Check the cable and the speed of the disk."
             )
-        yield from (Delivery(device.blank, bytes(size), [(0, size)]) for _ in range(missing))
+        yield from (device.lost_frame() for _ in range(missing))
         yield delivery
         expected = delivery.frames.first_frame + len(delivery.frames)
 

@@ -15,14 +15,16 @@ from radarmotion._runtime.files import atomic_output, check_output
 from radarmotion._runtime.scratch import claim
 from radarmotion._runtime.tables import parse_number
 from radarmotion.capture.opening import open_recording
-from radarmotion.capture.take import TakeWriter
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import DataError, DeviceError, Problem, suggest
+from radarmotion.core.points import VELOCITY
 from radarmotion.data.columns import usual_spellings
 from radarmotion.data.dataset import write_index
 from radarmotion.data.entries import INDEX_NAME, index_rows, locate
 from radarmotion.devices.device import Device
 from radarmotion.live.recorder import RecordedTake, capture, require_space
+from radarmotion.sources.readers import open_source
+from radarmotion.sources.source import Source
 
 logger = logging.getLogger(__name__)
 
@@ -132,7 +134,7 @@ def record_study(
     if study.folder.is_file():
         raise DataError(f"A study needs a folder, but {study.folder} is a file. Name a folder.")
     study.folder.mkdir(parents=True, exist_ok=True)
-    if not study.index.exists() and any(study.folder.glob("*/*.bin")):
+    if not study.index.exists() and any(study.folder.glob(f"*/*{device.take_suffix}")):
         raise DataError(
             f"{study.folder} holds takes in subfolders, which a new index would hide. Record "
             "into another folder, or list them in an index.csv first."
@@ -141,7 +143,7 @@ def record_study(
         check_output(study.index, force=True)
         if not (remaining := study.remaining(rng)):
             return
-        require_space(study.folder, len(remaining) * study.frames, device.config)
+        require_space(study.folder, len(remaining) * study.frames, device)
         # The radar runs throughout: one that is started by hand cannot be lined up again.
         with device:
             while not (stop.is_set() or device.read()):
@@ -167,7 +169,7 @@ def _good_take(
             prompter.count(seconds_left)
             if stop.wait(1.0):
                 return None
-        writer = TakeWriter(_free_path(study, label), device.config, details)
+        writer = device.take_writer(_free_path(study, label, device.take_suffix), details)
         device.cue(label, study.frames * device.config.waveform.frame_period_s)
         prompter.count(0)
         take = capture(device, writer, study.frames, stop)
@@ -178,7 +180,7 @@ def _good_take(
                 f"The radar fell silent during {take.path.name}, which is not in the index. "
                 f"{device.explain_stall()} Then run the same command again to go on."
             )
-        problems = _problems(take)
+        problems = _problems(take, device)
         is_accepted = prompter.review(take, problems)
         faults = [problem for problem in problems if problem.spoils_results]
         if is_accepted and not faults:
@@ -189,22 +191,32 @@ def _good_take(
     return None
 
 
-def _problems(take: RecordedTake) -> list[Problem]:
-    problems = check_recording(open_recording(take.path))
+def _problems(take: RecordedTake, device: Device) -> list[Problem]:
+    if device.sends_points:
+        problems = _point_problems(open_source(take.path))
+    else:
+        problems = check_recording(open_recording(take.path))
     if take.lost_share > MAX_LOST_SHARE:
         message = f"{take.lost_share:.0%} of the take was lost."
-        problems.insert(0, Problem("lossy-take", message, "Connect the card directly.", True))
+        problems.insert(0, Problem("lossy-take", message, "Connect the radar directly.", True))
     return problems
 
 
-def _free_path(study: Study, label: str) -> Path:
+def _point_problems(take: Source) -> list[Problem]:
+    if any(block.values[:, VELOCITY].any() for block in take.points()):
+        return []
+    fix = "Unless the class is to be still, come closer, or lower the thresholds in cfarCfg."
+    return [Problem("no-motion", "The board found no moving point.", fix)]
+
+
+def _free_path(study: Study, label: str, suffix: str) -> Path:
     """The number keeps classes apart whose names a file system would confuse or refuse."""
     # Under the name of a missing take, a new one would pass for it before it is accepted.
     paths = [*study.folder.iterdir(), *(Path(row["path"]) for row in study.rows())]
     used = {path.name.partition("-")[0] for path in paths}
     number = next(text for n in itertools.count(1) if (text := f"{n:04}") not in used)
     words = re.findall(r"[^\W_]+", label[:40].lower())
-    return study.folder / f"{number}-{'-'.join(words) or 'take'}.bin"
+    return study.folder / f"{number}-{'-'.join(words) or 'take'}{suffix}"
 
 
 def _enter(study: Study, row: Row, take: RecordedTake) -> None:

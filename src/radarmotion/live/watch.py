@@ -37,10 +37,11 @@ _WARM_UP_S = 1.0
 
 def watch(
     recognizer: Recognizer | PathLike,
-    card: str,
-    config: RadarConfig | PathLike,
+    card: str | None = None,
+    config: RadarConfig | PathLike | None = None,
     serial: str | None = None,
     *,
+    board: str | None = None,
     wait_s: float = WAIT_S,
     stall_s: float = STALL_S,
     max_delay_s: float = MAX_DELAY_S,
@@ -64,6 +65,8 @@ def watch(
         config: The radar's config, a take made with it, or the name of a shipped one.
         serial: The port on which to configure and start the radar. Without it, start the radar
             yourself once the card is armed.
+        board: In place of a card, a board on USB: its command and data ports as `COM4,COM5`, the
+            one port of an xWRL6432, `infineon`, or the address of an emulator.
         wait_s: A radar that is silent for this long raises `DeviceError`.
         stall_s: The silence that is reported as a gap.
         max_delay_s: Frames that have waited this long to be read are skipped.
@@ -79,7 +82,7 @@ def watch(
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer.load(recognizer)
     limits = {"wait_s": wait_s, "stall_s": stall_s, "max_delay_s": max_delay_s}
-    device = connect(config, card=card, serial=serial, **limits)
+    device = connect(config, card, serial, board, **limits)
     outputs = Outputs(log, save_takes, disk_limit_mb, mqtt, webhook, name)
     return _with_outputs(outputs, Watcher(recognizer, device, outputs=outputs, **options))
 
@@ -164,7 +167,8 @@ class Watcher:
 
     def new_session(self, recognizer: Recognizer, **more: Any) -> Session:
         """A session for what the device sends."""
-        return recognizer.follow(self._device.config.waveform, **self._options, **more)
+        waveform, points = self._device.config.waveform, self._device.sends_points
+        return recognizer.follow(waveform, points=points, **self._options, **more)
 
     def _adopt(self, recognizer: Recognizer) -> None:
         self._session_recognizer, self._classes = recognizer, recognizer.classes

@@ -11,16 +11,29 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Example
+from radarmotion.core.points import Points
 from radarmotion.core.timeline import IDLE, UNKNOWN
 from radarmotion.devices.device import Device
+from radarmotion.dsp.point_maps import POINT_KINDS, PointStream
 from radarmotion.model.editing import MAX_UNDO_STEPS
 from radarmotion.model.support import count_examples
 from radarmotion.recognizer import Recognizer
+from radarmotion.sources.source import Source
 from radarmotion.web.strips import Json, clip_strip
 from radarmotion.web.taught import TaughtFile
 
 LIVE_PREFIX = "live "
 """Begins the name of an example that was taught from the live stream."""
+
+
+def _silence(device: Device) -> Recording | Source:
+    """A take of one empty frame, such as the device would give."""
+    blank, waveform = device.blank, device.config.waveform
+    if not isinstance(blank, Points):
+        return Recording.from_cube(blank.cube(), waveform)
+    stream = PointStream(waveform.frame_period_s, POINT_KINDS)
+    maps = [stream.push(blank)]
+    return Source(device.title, stream.axes, dict.fromkeys(POINT_KINDS, 1), lambda _: iter(maps))
 
 
 class Change(NamedTuple):
@@ -63,8 +76,7 @@ class ModelEditor:
     def begin(self, device: Device) -> Recognizer:
         """The model, or else one with no classes yet that suits the device."""
         if self.recognizer is None:
-            silence = Recording.from_cube(device.blank.cube(), device.config.waveform)
-            self.recognizer = Recognizer.blank([silence])
+            self.recognizer = Recognizer.blank([_silence(device)])
         return self.recognizer
 
     def examples(self, label: str) -> list[Json]:

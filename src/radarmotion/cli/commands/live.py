@@ -13,9 +13,10 @@ _MAX_DELAY = "Skip frames that have waited this many seconds."
 
 def command(
     model: options.Model,
-    card: options.Card,
     config: options.RadarConfig,
+    card: options.Card = None,
     serial: options.Serial = None,
+    board: options.Board = None,
     seconds: Annotated[float | None, option("--seconds S", _SECONDS, min=0)] = None,
     grammar: options.GrammarFile = None,
     threshold: options.Threshold = None,
@@ -41,13 +42,14 @@ def command(
 
     A pipe or a file gets JSON lines; a terminal gets plain ones.
     """
+    options.require_one_radar(card, serial, board)
     from radarmotion.devices.table import connect
     from radarmotion.live.signals import stop_on_signals
 
     thresholds = options.parse_thresholds(threshold)
     with stop_on_signals() as stop:
         limits = {"wait_s": wait, "stall_s": stall, "max_delay_s": max_delay}
-        radar = connect(config, card=card, serial=serial, **limits)
+        radar = connect(config, card, serial, board, **limits)
         from radarmotion.live.outputs import Outputs
         from radarmotion.live.watch import Watcher
 

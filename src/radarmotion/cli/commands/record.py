@@ -24,10 +24,11 @@ _SECONDS = "Its length in seconds. Default: until Ctrl-C; 4 in a study."
 
 
 def command(
-    card: options.Card,
     config: options.RadarConfig,
-    out: Annotated[Path, option("--out PATH", "A take's .bin file, or the folder of a study.")],
+    out: Annotated[Path, option("--out PATH", "A take's file, or the folder of a study.")],
+    card: options.Card = None,
     serial: options.Serial = None,
+    board: options.Board = None,
     frames: Annotated[Count, option("--frames N", "The length of a take in frames.", min=1)] = None,
     seconds: Annotated[Number, option("--seconds S", _SECONDS, min=0)] = None,
     classes: Annotated[Text, option("--classes LABEL,...", "The motions to record.")] = None,
@@ -47,17 +48,19 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Record a take, or a prompted study. The same command resumes a study."""
+    options.require_one_radar(card, serial, board)
     if frames is not None and seconds is not None:
         raise BadParameter("Give --frames or --seconds, not both.")
     if classes is not None and not options.split_list(classes):
         raise BadParameter("Expected --classes LABEL,..., but it names none.")
     if not (classes or redo or (out.suffix and not out.is_dir())):
-        raise BadParameter("Give --out a .bin file for one take, or add --classes for a study.")
+        raise BadParameter(
+            "Give --out a .bin or .dat file for one take, or add --classes for a study."
+        )
     if not (classes or redo) and (confirm or repeats != _REPEATS):
         raise BadParameter("--repeats and --confirm are for a study. Add --classes LABEL,...")
     import numpy as np
 
-    from radarmotion.capture.take import TakeWriter
     from radarmotion.devices.table import connect
     from radarmotion.live.recorder import frames_in, record_take
     from radarmotion.live.signals import stop_on_signals
@@ -66,11 +69,11 @@ def command(
     given = {"person": person, "room": room, "session": session}
     given |= {name: f"{value:g}" for name, value in numbers.items() if value is not None}
     details = {name: text for name, text in given.items() if text}
-    radar = connect(config, card=card, serial=serial, wait_s=wait, stall_s=stall)
+    radar = connect(config, card, serial, board, wait_s=wait, stall_s=stall)
     frames = frames if seconds is None else frames_in(seconds, radar.config)
     if not (classes or redo):
         with stop_on_signals() as stop:
-            take = record_take(radar, TakeWriter(out, radar.config, details, force), frames, stop)
+            take = record_take(radar, radar.take_writer(out, details, force), frames, stop)
         if take.ended_by == "silence" and frames:
             raise rm.DeviceError(
                 f"The radar fell silent after {take.frames:,} of {frames:,} frames, which are in "

@@ -11,22 +11,26 @@ from radarmotion.cli.options import File
 from radarmotion.cli.output import note, say, say_json, with_flags
 from radarmotion.cli.values import option
 
-HEADINGS = {"Server": "--host --port", "Live view": "--card --config --serial --replay --demo"}
+HEADINGS = {
+    "Server": "--host --port",
+    "Live view": "--card --config --serial --board --replay --demo",
+}
 
 MAY_REPLACE = ("model",)
 """Only if it is a file that the page made."""
 
 _FOLDER = "The only folder that the page reads and writes."
-_CONFIG = "With --card, the radar's config; else that of the recordings."
+_CONFIG = "With a radar, its config; else that of the recordings."
 _HOST = "Any address but loopback needs a token: RADARMOTION_TOKEN, or a new one."
 
 
 def command(
     folder: Annotated[Path, Argument(metavar="FOLDER", help=_FOLDER)] = Path(),
     model: Annotated[File, option("--model MODEL", "Start with this model's motions.")] = None,
-    card: options.OptionalCard = None,
+    card: options.Card = None,
     config: Annotated[File, option("--config FILE", _CONFIG, offers=options.CONFIGS)] = None,
     serial: options.Serial = None,
+    board: options.Board = None,
     replay: Annotated[File, option("--replay TAKE", "Play this recording.")] = None,
     demo: Annotated[bool, option("--demo", "Watch a simulated person.")] = False,
     host: Annotated[str, option("--host ADDRESS", _HOST)] = "127.0.0.1",
@@ -50,11 +54,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """A web page to watch live, correct labels and teach motions."""
-    if sum(map(bool, (card, replay, demo))) > 1:
-        raise BadParameter("Choose one of --card, --replay and --demo.")
-    if (card and not config) or (serial and not card):
-        raise BadParameter("--card needs --config, and --serial needs both.")
-    if (log or save_takes or mqtt or webhook) and not (card or replay or demo):
+    if sum(map(bool, (card, board, replay, demo))) > 1:
+        raise BadParameter("Choose one of --card, --board, --replay and --demo.")
+    if ((card or board) and not config) or (serial and not card):
+        raise BadParameter("--card and --board need --config, and --serial needs --card.")
+    if (log or save_takes or mqtt or webhook) and not (card or board or replay or demo):
         raise BadParameter("There are no live events to keep or send without a radar.")
     thresholds = options.parse_thresholds(threshold)
     from radarmotion.web import server
@@ -76,9 +80,9 @@ def command(
         model = taught.path or model
         recognizer = rm.Recognizer.load(model, method, device) if model else None
         radar, extras = None, {}
-        if card and config:
+        if card or board:
             limits = {"max_delay_s": MAX_DELAY_S, "unattended": True}
-            radar, config = connect(config, card=card, serial=serial, **limits), None
+            radar, config = connect(config, card, serial, board, **limits), None
         elif replay:
             radar = Replay(repeat(rm.open(replay, config)), "replay of a recording")
         elif demo:

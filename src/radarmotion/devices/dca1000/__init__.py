@@ -1,1 +1,1 @@
-"""TI's DCA1000 capture card, the radar's serial console, and their emulator."""
+"""TI's DCA1000 capture card, and its emulator."""

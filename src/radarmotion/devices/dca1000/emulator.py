@@ -7,42 +7,34 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, repeat
-from threading import Event
-from typing import Self
 
 import numpy as np
 
 from radarmotion.capture.recording import Recording
-from radarmotion.core.errors import DeviceError
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress, bind_udp
-from radarmotion.devices.dca1000.emulated_console import EmulatedConsole
 from radarmotion.devices.dca1000.playback import (
-    Faults,
     Packetizer,
     as_captured,
     wire_config,
     wire_frames,
 )
 from radarmotion.devices.dca1000.wire import Command, Status
+from radarmotion.devices.emulation import POLL_S, Emulation, Faults
+from radarmotion.devices.ti.emulated_console import EmulatedConsole
 
 logger = logging.getLogger(__name__)
-
-LINGER_S = 30.0
-"""How long to wait for the client's stop once the take has played."""
 
 _BURST_PACKETS = 32
 _BURST_S = 0.002
 """A longer pause within a frame would pass for the rest between two."""
-_POLL_S = 0.05
 _START_UP_S = 0.1
-_MAX_CATCHING_UP_S = 0.1
 _JUNK_BYTES = 6
 _VERSION = wire.pack_version(2, 9)
 SUCCESS, FAILURE = 0, 1
 
 
-class Emulator:
+class Emulator(Emulation):
     """Sends while the card is started and, if there is a console, the radar too.
 
     A new start goes on from the next frame of the take, with the byte count back at 0. A set-up in
@@ -62,26 +54,18 @@ class Emulator:
     ) -> None:
         self.address = CardAddress.parse(at)
         host = self.address.host
-        if not self.address.is_loopback:
-            raise DeviceError(
-                f"The emulator runs on loopback only, which {host} is not. Use `at=127.0.0.2`."
-            )
-        if not speed > 0:
-            raise DeviceError(f"Expected a speed above 0, but found {speed}. Real time is 1.")
+        super().__init__(host, speed, faults)
         config = wire_config(recording.config)
         self._waveform, self._frame_bytes = config.waveform, config.frame_bytes
         self._radar_lanes, self._card_lanes = config.layout.card_lanes, 2
         self._needs_reset, self._stray_bytes = False, 0
-        self._speed, self._faults = speed, faults or Faults()
-        self._stall_at_s = self._faults.stall_at_s
         plays = repeat(recording) if loop else [recording]
-        self._frames: Iterator[bytes] = chain.from_iterable(map(wire_frames, plays))
+        self._frames = chain.from_iterable(map(wire_frames, plays))
         self._frames_to_play = math.inf if loop else recording.frames
-        self.frames_played = 0
         self.codes_received: set[int] = set()
         self.packetizer = Packetizer(self._faults, rng)
-        self._run: Iterator[float] | None = None
-        self._due_s, self._played_out_s, self._client = 0.0, math.inf, ("", 0)
+        self._client, self._refusal = ("", 0), ""
+        self.connection = f"--card {self.address}"
         with ExitStack() as stack:
             self._socket = stack.enter_context(bind_udp(host, self.address.command_port))
             self._data_socket = stack.enter_context(bind_udp(host, 0))
@@ -89,29 +73,15 @@ class Emulator:
             if console_port is not None:
                 console = EmulatedConsole(host, console_port, config.layout.scrambled)
                 self.console = stack.enter_context(closing(console))
+                self.connection += f" --serial {console.url}"
             self._resources = stack.pop_all()
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def dropped_bytes(self) -> int:
+        return self.packetizer.dropped_bytes
 
-    def __exit__(self, *_: object) -> None:
-        self._resources.close()
-
-    def run(self, stop: Event | None = None) -> None:
-        """Answer and play, until the take is over and the client has stopped the card."""
-        while not (stop and stop.is_set()):
-            is_played = self.frames_played >= self._frames_to_play
-            if (is_played and not self._run) or time.monotonic() > self._played_out_s + LINGER_S:
-                return
-            if not self._run:
-                self._serve(_POLL_S)
-            elif (wait_s := self._due_s - time.monotonic()) > 0:
-                self._serve(min(wait_s, _POLL_S))
-            else:
-                # After a pause of this process, a flood would overrun the receiver.
-                start_s = max(self._due_s, time.monotonic() - _MAX_CATCHING_UP_S)
-                self._due_s = start_s + next(self._run, math.inf)
-                self._serve(0.0)
+    def _frames_of(self, recording: Recording) -> Iterator[bytes]:
+        return wire_frames(recording)
 
     def _play(self) -> Iterator[float]:
         """Send one run in bursts, and yield the time to wait after each."""
@@ -120,9 +90,7 @@ class Emulator:
         yield _START_UP_S
         yield from self._rest(has_sent=False)
         while True:
-            played_s = self.frames_played * self._waveform.frame_period_s
-            if self._stall_at_s is not None and played_s >= self._stall_at_s:
-                self._stall_at_s = None
+            if self._stalls_now(self.frames_played * self._waveform.frame_period_s):
                 yield math.inf if self._faults.stall_s is None else self._faults.stall_s
             frame = next(self._frames)
             stray, self._stray_bytes = frame[len(frame) - self._stray_bytes :], 0
@@ -149,7 +117,7 @@ class Emulator:
             if is_end:
                 has_sent = False
                 self._reply(wire.reply(Command.STATUS, Status.RECORDING_DONE), self._client)
-            yield _POLL_S
+            yield POLL_S
 
     def _send(self, datagrams: list[bytes]) -> None:
         target = (self._client[0], self.address.data_port)
@@ -173,7 +141,7 @@ class Emulator:
         if code == Command.START or not self._run:
             self._client = sender
         status = self._obey(code, body) if length == len(body) else FAILURE
-        reason = self._why_not(body) if status and code == Command.CUE else ""
+        reason = self._refusal if status and code == Command.CUE else ""
         self._reply(wire.reply(code, status, reason.encode()), sender)
 
     def _reply(self, datagram: bytes, client: tuple[str, int]) -> None:
@@ -182,14 +150,14 @@ class Emulator:
         with suppress(ConnectionError):
             self._data_socket.sendto(datagram, (client[0], port))
 
-    def _why_not(self, cue: bytes) -> str:
-        return "It plays a recording."
-
     def _obey(self, code: int, body: bytes) -> int:
         self.codes_received.add(code)
         match code:
             case Command.READ_VERSION:
-                return _VERSION
+                return _VERSION | wire.TAKES_CUES_BIT * self.takes_cues
+            case Command.CUE:
+                self._refusal = self._follow(*wire.parse_cue(body))
+                return FAILURE if self._refusal else SUCCESS
             case Command.START:
                 self._begin_run()
             case Command.STOP:
@@ -204,7 +172,7 @@ class Emulator:
                 return FAILURE
             case Command.CONFIGURE_FPGA:
                 self._card_lanes = 4 if body[1] == wire.fpga_settings(4)[1] else 2
-            case _ if code not in list(Command) or code == Command.CUE:
+            case _ if code not in list(Command):
                 return FAILURE
         return SUCCESS
 
@@ -219,4 +187,4 @@ class Emulator:
             logger.warning("The client %s, so its samples are spoilt.", mistake)
         self._stray_bytes = self._frame_bytes // 2 if is_late else _JUNK_BYTES * self._needs_reset
         self.packetizer.begin_run()
-        self._run, self._due_s = self._play(), time.monotonic()
+        super()._begin_run()

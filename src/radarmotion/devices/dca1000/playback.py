@@ -1,7 +1,6 @@
 """A take as the packets that a card would send, with the faults that a network adds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,18 +8,7 @@ from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.packets import PAYLOAD_BYTES
 from radarmotion.capture.recording import Recording
 from radarmotion.devices.dca1000.wire import data_packet
-
-
-@dataclass(frozen=True, kw_only=True)
-class Faults:
-    drop: float = 0.0
-    repeat: float = 0.0
-    reorder: float = 0.0
-    """Shares of the packets. A reordered packet comes after the next one."""
-    stall_at_s: float | None = None
-    """The time in the take at which the card falls silent."""
-    stall_s: float | None = None
-    """For how long. None is until the card is started again."""
+from radarmotion.devices.emulation import Faults
 
 
 def wire_config(config: RadarConfig) -> RadarConfig:

@@ -9,15 +9,23 @@ from typing import Self
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.config import RadarConfig
 from radarmotion.checks.config import check_config
-from radarmotion.core.errors import DeviceError
+from radarmotion.core.errors import ConfigError, DeviceError
 from radarmotion.devices.dca1000.address import CardAddress
 from radarmotion.devices.dca1000.card import Card, packet_delay_us
-from radarmotion.devices.dca1000.console import Console, describe_failure, read_commands
 from radarmotion.devices.dca1000.framing import PROVING_FRAMES, can_show_a_shift
 from radarmotion.devices.dca1000.playback import wire_config
 from radarmotion.devices.dca1000.receiver import Receiver, ReceiverRequest
 from radarmotion.devices.dca1000.wire import Command
-from radarmotion.devices.device import STALL_S, WAIT_S, Delivery, Device, choose_config
+from radarmotion.devices.device import (
+    STALL_S,
+    WAIT_S,
+    Delivery,
+    Device,
+    choose_config,
+    stall_limit_s,
+)
+from radarmotion.devices.stuck import STUCK, StuckCheck
+from radarmotion.devices.ti.console import Console, describe_failure, read_commands
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +52,9 @@ class Radar(Device):
     ) -> None:
         self.address, self.serial, chosen = CardAddress.parse(card), serial, choose_config(config)
         self._commands = read_commands(chosen) if serial else []
+        for problem in chosen.problems:
+            if serial and problem.code == "streaming-off":
+                raise ConfigError(f"{chosen.name}: {problem}")
         self.config, self.title = wire_config(chosen), f"radar at {self.address.host}"
         for problem in check_config(self.config):
             # The packet delay is chosen here to suit the rate.
@@ -54,8 +65,8 @@ class Radar(Device):
         self.blank = self.config.layout.decode(bytes(self.config.frame_bytes), waveform)
         self._period_s = waveform.frame_period_s
         self._rest_s = self._period_s * (1 - waveform.duty_cycle)
-        # The pause between slow frames is no stall.
-        self._stall_s, self._max_delay_s = max(stall_s, 3 * self._period_s), max_delay_s
+        self._stall_s, self._max_delay_s = stall_limit_s(stall_s, self._period_s), max_delay_s
+        self._stuck = StuckCheck(self._period_s, self._stall_s)
         self._arms_again = unattended and not serial
         if self._arms_again:
             # Armed again under a running radar, the card would shift every frame.
@@ -91,6 +102,7 @@ class Radar(Device):
 
     def _arm(self) -> None:
         self._runs, self._has_sent, self.stalled_s = self._runs + 1, False, 0.0
+        self._stuck.withheld_s = 0.0
         self._card.greet()
         if self._console:
             # The firmware takes some settings only once after it boots. Without a console, a
@@ -108,6 +120,8 @@ class Radar(Device):
         self._card.report_faults()
         if self._console:
             self._console.listen()
+        if self._stuck.withheld_s:
+            silent_s += self._stall_s + self._stuck.withheld_s
         # Silence before the first frame is no stall.
         self.stalled_s = silent_s if self._has_sent and silent_s >= self._stall_s else 0.0
         if self._has_sent:
@@ -120,6 +134,8 @@ class Radar(Device):
         if self._arms_again:
             self._arm()
             return None
+        if self._stuck.is_stuck:
+            raise DeviceError(f"The radar at {self.address} is stuck. {STUCK}")
         cause = (
             "Check the ribbon cable between the boards"
             if self.serial
@@ -136,13 +152,18 @@ class Radar(Device):
         fields, raw = self._receiver.fetch(request)
         if not raw:
             return None, fields["silent_s"]
-        self._has_sent, first = True, fields["first_frame"]
+        first = fields["first_frame"]
         # The radar may have run on through an outage, so the first frames after one are on trial.
         if self._arms_again and self._runs > 1 and first < PROVING_FRAMES:
+            self._has_sent = True
             return None, 0.0
         lost = [(start, stop) for start, stop in fields["lost"]]
         frames = self.config.layout.decode(raw, self.config.waveform, first, lost)
-        return Delivery(frames, raw, lost, fields["waited_s"], fields["follows_skip"]), 0.0
+        fresh = self._stuck.screen(
+            Delivery(frames, raw, lost, fields["waited_s"], fields["follows_skip"])
+        )
+        self._has_sent |= fresh is not None
+        return fresh, 0.0
 
     def drain(self, stop: bool = False) -> Iterator[Delivery]:
         if stop:
@@ -152,6 +173,8 @@ class Radar(Device):
             yield delivery
 
     def explain_stall(self) -> str:
+        if self._stuck.is_stuck:
+            return STUCK
         if self._console and self._console.complaints:
             return describe_failure(self._console.complaints)
         if self._card.has_seen_the_end:
@@ -165,7 +188,7 @@ class Radar(Device):
 
     def recover(self) -> bool:
         if self.serial:
-            logger.warning("No samples for %.1f s. Starting the radar again.", self.stalled_s)
+            logger.warning("No new samples for %.1f s. Starting the radar again.", self.stalled_s)
             self.__exit__()
             self.__enter__()
         elif self.stalled_s < self._wait_s:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.core.points import VELOCITY, Points, Y, Z
 from radarmotion.core.tracks import MAX_PAST_S, Sighting, Tracked, TrackMaps
@@ -20,6 +21,7 @@ from radarmotion.dsp.tracking.clusters import find_clusters
 from radarmotion.dsp.tracking.movers import Mover
 from radarmotion.dsp.tracking.tape import Tape
 from radarmotion.dsp.tracking.tracker import Tick, Tracker
+from radarmotion.waveform import Waveform
 
 TICK_S = 0.15
 """Tracks move once a tick, which is a whole number of frames. Their maps wait for its end."""
@@ -218,3 +220,18 @@ class PointTracks(TrackStream):
     def push_all(self, blocks: Iterable[Points]) -> Iterator[Tracked]:
         yield from map(self.push, blocks)
         yield self.flush()
+
+
+def board_tracks(waveform: Waveform, kinds: Iterable[Kind], scene: Scene) -> PointTracks:
+    """For the points that a board sends as it runs this waveform."""
+    if scene.empty_room:
+        raise DataError(
+            "An empty room is applied to raw samples, but the board sends points. Leave out "
+            "`empty_room=`, and keep what moves by itself out with `zone_m=`."
+        )
+    if Kind.RANGE_DOPPLER in (kinds := tuple(kinds)):
+        raise DataError(
+            "The model reads range-Doppler maps, but the board sends points. Enrol one from the "
+            "board's own takes, with no `inputs=`."
+        )
+    return PointTracks(waveform.frame_period_s, kinds, scene.mounted(waveform))

@@ -2,8 +2,10 @@
 
 import logging
 import re
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import cycle, islice
 
 import serial
 from serial.tools.list_ports import comports
@@ -11,15 +13,18 @@ from serial.tools.list_ports import comports
 from radarmotion._runtime.files import read_text
 from radarmotion.capture.config import RadarConfig
 from radarmotion.capture.dialects.sdk_commands import CfgCommand, Commands
+from radarmotion.checks.serial_link import CONSOLE_BAUD_RATE, FAST_BAUD_RATE
 from radarmotion.core.errors import ConfigError, DeviceError
 
 logger = logging.getLogger(__name__)
 
-BAUD_RATE = 115200
-READ_S = 0.1
 REPLY_S = 10.0
 """`sensorStart` calibrates first, and a radar that was reset has to boot."""
 
+_KNOCK_S, _POLL_S = 0.5, 0.002
+_CHARACTER_S = 0.001
+"""At a higher baud rate, the firmware drops characters that come any faster."""
+_LOW_POWER_STOP = "sensorStop 0"
 _MAX_REPLY_BYTES = 1 << 14
 _PROMPT = b":/>"
 _MAX_LINE_BYTES = 200
@@ -29,7 +34,8 @@ _REPLY_END = re.compile(
 )
 """A failed assertion halts the firmware, so no prompt follows it."""
 _COMPLAINT = re.compile(r"Exception|\bError\b|\b[Aa]ssert")
-# We choose when to start and stop, and keep the console at one speed. A pasted log has "Done".
+_WARNING = re.compile(rb"Warning:[ -~]{,200}")
+# We choose when to start, to stop and to change the console's speed. A pasted log has "Done".
 _NOT_SENT = {"sensorstop", "sensorstart", "baudrate", "done"}
 
 
@@ -38,12 +44,10 @@ def read_commands(config: RadarConfig) -> list[str]:
     path = config.source
     if path is None or path.suffix.lower() != ".cfg":
         raise ConfigError(
-            f"`serial=` needs an SDK .cfg file to send, but the config is {config.name}. "
-            "Pass a .cfg, or leave `serial=` out and start the radar by other means."
+            f"The radar is started by sending it an SDK .cfg file, but the config is "
+            f"{config.name}. Pass a .cfg. With a card, you can also leave `serial=` out and start "
+            "the radar by other means."
         )
-    for problem in config.problems:
-        if problem.code == "streaming-off":
-            raise ConfigError(f"{config.name}: {problem}")
     text = read_text(path, ConfigError)
     commands = Commands(text)
     names = {name.lower() for name in re.findall(r"[A-Za-z]\w*", text)} - _NOT_SENT
@@ -53,7 +57,7 @@ def read_commands(config: RadarConfig) -> list[str]:
         return ["sensorStop", *lines, "sensorStart"]
     # The low-power SDK refuses any other number of arguments.
     starts = [_as_typed(each) for each in commands.all("sensorStart") if len(each.fields) == 4]
-    return ["sensorStop 0", *lines, starts[-1] if starts else "sensorStart 0 0 0 0"]
+    return [_LOW_POWER_STOP, *lines, starts[-1] if starts else "sensorStart 0 0 0 0"]
 
 
 def _as_typed(command: CfgCommand) -> str:
@@ -110,32 +114,52 @@ def check_reply(command: str, reply: bytes) -> None:
         )
 
 
-class Console:
-    """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT."""
+def open_port(name: str, baud_rate: int) -> serial.SerialBase:
+    """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT.
 
-    def __init__(self, port: str, commands: Sequence[str]) -> None:
-        self.name, self._commands, self._unread = port, commands, b""
+    Its reads do not wait: one that did would lose what it had gathered when the cable is pulled.
+    """
+    try:
+        return serial.serial_for_url(
+            name, baud_rate, timeout=0, write_timeout=REPLY_S, exclusive=True
+        )
+    except (OSError, ValueError) as failure:
+        found = ", ".join(sorted(each.device for each in comports())) or "none"
+        raise DeviceError(
+            f"Cannot open the serial port {name}: {failure}. Ports found: {found}. Close any "
+            "program that holds it; on Linux, join the group `dialout`."
+        ) from None
+
+
+def lost_port(name: str, failure: Exception) -> DeviceError:
+    return DeviceError(f"Lost the serial port {name}: {failure}. Check the cable.")
+
+
+class Console:
+    """The command port. An xWRL6432 is moved to `baud_rate` before it starts."""
+
+    def __init__(
+        self, port: str, commands: Sequence[str], baud_rate: int = CONSOLE_BAUD_RATE
+    ) -> None:
+        self.name, self._commands, self._baud_rate, self._unread = port, commands, baud_rate, b""
         self.complaints: list[str] = []
         """What the firmware has reported since it was started."""
-        try:
-            self._port = serial.serial_for_url(
-                port, BAUD_RATE, timeout=READ_S, write_timeout=REPLY_S, exclusive=True
-            )
-        except (OSError, ValueError) as failure:
-            found = ", ".join(sorted(each.device for each in comports())) or "none"
-            raise DeviceError(
-                f"Cannot open the serial port {port}: {failure}. Ports found: {found}. Close any "
-                "program that holds it; on Linux, join the group `dialout`."
-            ) from None
+        self.port = open_port(port, CONSOLE_BAUD_RATE)
 
     def close(self) -> None:
-        self._port.close()
+        self.port.close()
 
     def configure(self) -> None:
         """Stop the radar, and send it every setting."""
-        self._await_prompt()
+        # A board stays at the rate of its last run until it is reset.
+        is_low_power = self._commands[:1] == [_LOW_POWER_STOP]
+        self._await_prompt(CONSOLE_BAUD_RATE, self._baud_rate, *[FAST_BAUD_RATE] * is_low_power)
         for command in self._commands[:-1]:
             self._send(command, REPLY_S)
+        if self.port.baudrate != self._baud_rate:
+            # Its answer comes at the new rate, so it cannot be read.
+            self._talk(f"baudRate {self._baud_rate}", _REPLY_END, _KNOCK_S / 5)
+            self._await_prompt(self._baud_rate)
 
     def start(self) -> None:
         self._send(self._commands[-1], REPLY_S)
@@ -149,49 +173,70 @@ class Console:
             if not self.complaints:
                 logger.warning("The radar may not have stopped. %s", failure)
 
+    def ask(self, command: str) -> bytes:
+        """The answer to a command that the firmware is free to refuse."""
+        return self._talk(command, _REPLY_END, REPLY_S)
+
     def listen(self) -> None:
         """Note what the running firmware has printed. It does not wait."""
-        output = self._unread
+        output = b""
         # Samples do not come through this port, so they may outlast it.
         with suppress(OSError):
-            while len(output) < _MAX_REPLY_BYTES and (count := self._port.in_waiting):
-                output += self._port.read(count)
-        whole, _, rest = output.rpartition(b"\n")
+            while len(output) < _MAX_REPLY_BYTES and (count := self.port.in_waiting):
+                output += self.port.read(count)
+        self.note(output)
+
+    def note(self, output: bytes) -> None:
+        """Report any complaint in the next bytes from this port."""
+        whole, _, rest = (self._unread + output).rpartition(b"\n")
         self._unread = rest[-_MAX_LINE_BYTES:]
-        for complaint in complaints_in(whole):
+        warnings = (text.decode() for text in _WARNING.findall(whole))
+        for complaint in (*complaints_in(whole), *warnings):
             if complaint not in self.complaints and len(self.complaints) < _MAX_COMPLAINTS:
                 logger.warning("The radar's firmware says: %s", complaint)
                 self.complaints.append(complaint)
 
-    def _await_prompt(self) -> None:
-        knock_s = 5 * READ_S
-        for _ in range(max(1, round(REPLY_S / knock_s))):
-            if _PROMPT in self._talk("", re.compile(_PROMPT), knock_s):
+    def _await_prompt(self, *baud_rates: int) -> None:
+        knocks = max(1, round(REPLY_S / _KNOCK_S))
+        for baud_rate in islice(cycle(dict.fromkeys(baud_rates)), knocks):
+            if _PROMPT in self._talk("", re.compile(_PROMPT), _KNOCK_S, baud_rate):
                 return
         raise DeviceError(
             f"Nothing answers on {self.name}. Choose the board's command port (the first of its "
-            "two), flash TI's mmWave demo, and set the board's switches to functional mode."
+            "two), flash TI's mmWave demo, set the board's switches to functional mode, and press "
+            "its reset button."
         )
 
     def _send(self, command: str, timeout_s: float) -> None:
         check_reply(command, self._talk(command, _REPLY_END, timeout_s))
 
-    def _talk(self, line: str, ending: re.Pattern[bytes], timeout_s: float) -> bytes:
+    def _talk(
+        self, line: str, ending: re.Pattern[bytes], timeout_s: float, baud_rate: int | None = None
+    ) -> bytes:
         answer, silent_s = b"", 0.0
         try:
-            if not line:
+            if baud_rate:
+                self.port.baudrate = baud_rate
                 # What an earlier run printed is not about this one.
-                self._port.reset_input_buffer()
-            self._port.write(line.encode("ascii", "replace") + b"\n")
+                self.port.reset_input_buffer()
+            self._type(line.encode("ascii", "replace") + b"\n")
             # Only waits are counted, so a pause of this process is not blamed on the radar.
             while silent_s < timeout_s and len(answer) < _MAX_REPLY_BYTES:
-                piece = self._port.read_until(_PROMPT, _MAX_REPLY_BYTES)
-                answer += piece
-                if ending.search(answer):
+                # A byte at a time, since with one port a packet may follow the prompt.
+                answer += (byte := self.port.read(1))
+                if not byte:
+                    time.sleep(_POLL_S)
+                    silent_s += _POLL_S
+                elif byte in b">\r\n" and ending.search(answer):
                     break
-                silent_s += 0.0 if piece.endswith(_PROMPT) else READ_S
-        except OSError as failure:
-            raise DeviceError(
-                f"Lost the serial port {self.name}: {failure}. Check the cable."
-            ) from None
+        except (OSError, ValueError) as failure:
+            raise lost_port(self.name, failure) from None
         return answer
+
+    def _type(self, line: bytes) -> None:
+        if self.port.baudrate == CONSOLE_BAUD_RATE:
+            self.port.write(line)
+            return
+        for character in line:
+            time.sleep(_CHARACTER_S)
+            self.port.write(bytes([character]))
