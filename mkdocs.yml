@@ -73,6 +73,7 @@ nav:
       - Web page: web.md
       - Grammar: grammar.md
       - Evaluating: evaluate.md
+      - Your own research: research.md
       - Simulator: simulator.md
       - Scale: scale.md
       - Python API: api.md

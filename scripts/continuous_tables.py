@@ -8,6 +8,8 @@ DATA holds these sets, of which `--sets` chooses:
   kaiku        real range-Doppler gestures; the late half is held out
 
     python scripts/continuous_tables.py DATA --out tables --workers 2
+
+With no DATA, it compares the sequence methods on the paper's own study, simulated (`continuous`).
 """
 
 from dataclasses import replace
@@ -17,12 +19,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from reproduction import OTHER_DATA, base_for, make_parser, publish, run
+from reproduction import OTHER_DATA, base_for, make_parser, publish, run, simulated
 from table_cells import TRAINING_NOTE, Cell, add_options, fill, steps_text
 
 from radarmotion._runtime.cluster import map_jobs
 from radarmotion._runtime.files import atomic_folder
 from radarmotion._runtime.parallel import thread_count
+from radarmotion.core.errors import DataError
 from radarmotion.core.maps import Kind
 from radarmotion.data.dataset import Dataset, write_index
 from radarmotion.evaluate.candidates import make_candidates
@@ -44,6 +47,7 @@ FOR_CLIPS = ["dcnn", "cnn-lstm", "pca-lstm", "cae-lstm", "pca-svm"]
 OURS = ["default", ENROLLED]
 # What each set is, the groups that it holds out in turn, and its methods.
 SETS = {
+    "continuous": ("simulated", ["person=p9,p10"], FOR_STREAMS),
     "mocap": ("simulated", ["person=hdm_mm,hdm_tr"], FOR_STREAMS),
     "parrad": ("real", ["half=late", "half=early"], FOR_STREAMS),
     "ci4r-77ghz": ("real", ["person=p29,p30"], ["transformer", *FOR_CLIPS]),
@@ -78,7 +82,7 @@ def mocap_streams(arguments):
         # No captured motion leads back up from the floor.
         labels = rng.permutation(sorted({clip.label for clip in own} - {"lie_down"}))[:actions]
         paths = [rng.choice([c.path for c in own if c.label == label]) for label in labels]
-        simulated = simulate_take(
+        stream = simulate_take(
             [*map(motion, paths, labels.tolist())],
             person=replace(design.person(actor), tempo=1, amplitude=1),
             aspect_deg=rng.uniform(-MAX_ASPECT_DEG, MAX_ASPECT_DEG),
@@ -87,9 +91,9 @@ def mocap_streams(arguments):
             margin_s=(0.3, 1.0),
             seed=design.seed_of(name),
         )
-        blocks = open_source(simulated).blocks([Kind.MICRO_DOPPLER])
+        blocks = open_source(stream).blocks([Kind.MICRO_DOPPLER])
         write_map(folder / f"{name}.nc", (maps[Kind.MICRO_DOPPLER] for maps in blocks))
-        write_labels(folder / f"{name}.csv", simulated.events, scores=False)
+        write_labels(folder / f"{name}.csv", stream.events, scores=False)
         return {"path": f"{name}.nc", "events": f"{name}.csv", "person": actor, "simulated": "true"}
 
     takes = product(ACTORS, zip(range(arguments.takes), cycle(ACTIONS_A_TAKE)))
@@ -129,6 +133,9 @@ def parrad_halves(arguments):
 
 
 def folder_of(arguments, name):
+    if name == "continuous":
+        design = Design(takes=arguments.takes, seed=arguments.seed)
+        return simulated(arguments, name, design, [Kind.MICRO_DOPPLER])
     make = {"mocap": mocap_streams, "parrad": parrad_halves}.get(name)
     return make(arguments) if make else arguments.data / name
 
@@ -147,7 +154,7 @@ def score(arguments, name, hold_out, method, folder, training):
     evaluation = evaluate_methods(folder, hold_out=[hold_out], base=base, **options)
     found = evaluation.to_json()
     result = {"rows": found["results"], "confusions": found["confusions"]}
-    if (name, method) == ("mocap", "transformer"):
+    if method == "transformer" and SETS[name][0] == "simulated":
         cell = evaluation.plan.cells[0]
         losses = evaluation.outcomes[method, cell].trained.losses
         result["losses"] = {part: np.round(own, 4).tolist() for part, own in losses.items()}
@@ -211,7 +218,7 @@ def strategy_table(orders):
     lines = [[name, *map(percent, shares.values())] for name, shares in orders.items()]
     lines[0][1] += f" [{PAPER_STRATEGY_1}]"
     header = ["Transformer", *(f"{n} action{'s' * (n != '1')}" for n in orders["both, merged"])]
-    return TextTable("Takes whose whole order is right: mocap, simulated (%)", header, lines, 1)
+    return TextTable("Takes whose whole order is right; simulated (%)", header, lines, 1)
 
 
 def draw_losses(path, losses):
@@ -231,6 +238,9 @@ def draw_losses(path, losses):
 
 
 def main(arguments):
+    if not arguments.data and set(arguments.sets or ()) - {"continuous"}:
+        raise DataError("Name the folder that holds those sets, as DATA.")
+    arguments.sets = arguments.sets or (list(SETS)[1:] if arguments.data else ["continuous"])
     cells = {}
     for name in arguments.sets:
         _, hold_outs, methods = SETS[name]
@@ -263,8 +273,8 @@ if __name__ == "__main__":
     parser = make_parser(__doc__, FOR_STREAMS + FOR_CLIPS + OURS)
     add_options(parser)
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="the folder that holds the sets")
-    add("--sets", nargs="+", choices=SETS, default=list(SETS))
+    add("data", type=Path, nargs="?", metavar="DATA", help="the folder that holds the sets")
+    add("--sets", nargs="+", choices=SETS)
     add("--takes", type=int, default=96, help="the streams of each actor")
     add("--preset", default="small", help="paper needs a GPU")
     run(main, parser)

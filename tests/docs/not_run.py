@@ -9,6 +9,7 @@ NOT_RUN = {
     r"--minutes |\bminutes=": "trains for minutes",
     r"^radarmotion (train|evaluate) (?!.*(--steps|nearest_spectrum))": "trains for minutes",
     r"^radarmotion (align|recognize actions\.safetensors take)": "needs a long training run",
+    r"--false-per-hour": "needs half an hour of recording",
     r"--splice 400": "needs a large study",
     r"^radarmotion simulate (multi-aspect|continuous|daily-life) ": "a whole study is gigabytes",
     r"^radarmotion simulate clips/": "needs motion capture",
