@@ -24,16 +24,8 @@ _SIDELOBE_MARGIN = 2.0
 _BANDS = 4
 _MIN_BAND_LOOPS = 4
 
-CELL = np.dtype(
-    [
-        ("index", np.intp),  # Among the flat (step, velocity, range) cells.
-        ("range", np.float32),  # Of the echo itself, in bins and their fractions.
-        ("velocity", np.float32),
-        ("noise", np.float32),
-        ("threshold", np.float32),
-        ("power", np.float32),
-    ]
-)
+RANGE, VELOCITY, NOISE, THRESHOLD, POWER = _TRAITS = range(5)
+"""Of a detected cell. Range and velocity are those of its echo, in bins and their fractions."""
 
 
 class _Plan(NamedTuple):
@@ -60,10 +52,13 @@ class Cfar:
         notch *= 2 * _SIDELOBE_MARGIN * (speeds > 1) * (not keep_static)
         self._plan = _Plan(zone.start, zone.stop, sidelobes.astype("f4"), notch.astype("f4"))
 
-    def detect(self, power: Floats, static: Floats) -> NDArray[np.void]:
-        """The `CELL`s of (step, velocity, range) power, given the (step, range) static power."""
+    def detect(self, power: Floats, static: Floats) -> tuple[NDArray[np.intp], Floats]:
+        """The flat indices of the cells with an echo, and their (cell, trait).
+
+        `power` is (step, velocity, range), and the `static` power is (step, range).
+        """
         steps, loops, ranges = power.shape
-        cells = np.empty(power.size, CELL)
+        cells, traits = np.empty(power.size, np.intp), np.empty((power.size, len(_TRAITS)), "f4")
         noise = np.empty((steps, ranges), np.float32)
         _quietest_bands(power, np.empty(ranges, np.float32), noise)
         # One range's estimate can be low by chance, and with few loops it holds the echo itself.
@@ -71,8 +66,8 @@ class Cfar:
         noise = np.maximum(noise * (loops >= _BANDS * _MIN_BAND_LOOPS), floor)
         thresholds = self._factor * (floor + _RAISED_NOISE * (noise - floor))
         levels = noise, thresholds, self._flicker * static
-        count = _detect(power, levels, self._plan, np.empty(ranges, np.float32), cells)
-        return cells[:count].copy()
+        count = _detect(power, levels, self._plan, np.empty(ranges, np.float32), cells, traits)
+        return cells[:count].copy(), traits[:count].copy()
 
 
 @kernel
@@ -93,7 +88,12 @@ def _quietest_bands(power: Floats, band: Floats, noise: Floats) -> None:
 
 @kernel
 def _detect(
-    power: Floats, levels: tuple[Floats, ...], plan: _Plan, peaks: Floats, cells: NDArray
+    power: Floats,
+    levels: tuple[Floats, ...],
+    plan: _Plan,
+    peaks: Floats,
+    cells: NDArray,
+    traits: Floats,
 ) -> int:
     steps, loops, ranges = power.shape
     count, (noise, thresholds, flicker) = 0, levels
@@ -124,12 +124,12 @@ def _detect(
                     or _is_in_notch(cut[:, at], velocity, clear, flicker[step, at], plan.notch)
                 ):
                     continue
-                cell = cells[count]
-                cell["index"] = (step * loops + velocity) * ranges + at
-                cell["range"] = at + _offset(row, at)
-                cell["velocity"] = velocity - loops // 2 + _offset(cut[:, at], velocity)
-                cell["noise"], cell["threshold"] = noise[step, at], least[at]
-                cell["power"] = row[at]
+                cell = traits[count]
+                cells[count] = (step * loops + velocity) * ranges + at
+                cell[RANGE] = at + _offset(row, at)
+                cell[VELOCITY] = velocity - loops // 2 + _offset(cut[:, at], velocity)
+                cell[NOISE], cell[THRESHOLD] = noise[step, at], least[at]
+                cell[POWER] = row[at]
                 count += 1
     return count
 

@@ -1,5 +1,6 @@
 """Points from raw frames, through the FFTs that also make the maps."""
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,16 +14,16 @@ from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Floats
 from radarmotion.core.points import FIELDS, LOST, Points
 from radarmotion.dsp.angles import AngleFinder
-from radarmotion.dsp.cfar import CELL, Cfar
+from radarmotion.dsp.cfar import Cfar
 from radarmotion.dsp.framing import windowed
 from radarmotion.dsp.jit import kernel
 from radarmotion.dsp.scene import Scene
 from radarmotion.dsp.series import in_windows
-from radarmotion.dsp.spectra import Spectra
+from radarmotion.dsp.spectra import Kept, Spectra
 from radarmotion.waveform import Waveform
 
 _PLAIN = Scene()
-_CACHED_BYTES = 2 << 20
+_CACHED_BYTES = 3 << 20
 """The complex spectra of so many frames are held at once."""
 
 _angle_finder = lru_cache(maxsize=8)(AngleFinder)
@@ -64,7 +65,7 @@ class PointFinder:
         self._spectra = Spectra(framed, scene.keep_static)
         self._cfar = Cfar(framed, scene.zone_bins(framed), scene.keep_static)
         self._angles = _angle_finder(waveform, framed.loop_period_s)
-        self._shape = (framed.slots, framed.rx, *self._spectra.cells)
+        self._channels = framed.slots * framed.rx
 
     def points(self, frames: Frames) -> Points:
         power = np.empty((len(frames), *self._spectra.cells), np.float32)
@@ -75,57 +76,63 @@ class PointFinder:
 
     def measure(self, frames: Frames, power: Floats) -> Detections:
         """Fill `power` as `Spectra.power` does, and find the points in it."""
-        slots, rx, loops, ranges = self._shape
-        size = max(1, min(_CACHED_BYTES // (8 * slots * rx * loops * ranges), len(frames)))
-        spectra = np.empty((size, *self._shape), np.complex64)
-        static = np.empty((size, ranges), np.float32)
-        found, channels = [np.empty(0, CELL)], [np.empty((slots * rx, 2, 0), np.float32)]
-        is_lost = np.zeros(len(frames), bool)
-        for first in range(0, len(frames), size):
-            some, steps = frames[first : first + size], slice(first, first + size)
-            self._spectra.power(some, power[steps], (spectra, static))
-            cells = self._cfar.detect(power[steps], static[: len(some)])
-            if some.lost is not None:
-                is_lost[steps] = np.isnan(spectra[: len(some), :, 0, 0, 0]).any(axis=1)
-                cells = cells[~is_lost[first + cells["index"] // (loops * ranges)]]
-            channels.append(np.empty((slots * rx, 2, len(cells)), np.float32))
-            _gather(spectra.reshape(size, slots * rx, -1), cells["index"].copy(), channels[-1])
-            cells["index"] += first * loops * ranges
-            found.append(cells)
-        cells = np.concatenate([each.view(np.uint8) for each in found]).view(CELL)
-        return Detections(*self._locate(cells, np.concatenate(channels, axis=2)), is_lost)
-
-    def _locate(self, cells: NDArray, channels: Floats) -> tuple[Floats, NDArray[np.intp], Floats]:
-        waveform, noise = self._waveform, cells["noise"]
-        echoes = self._angles.find(
-            channels, cells["velocity"] / waveform.loops, noise, cells["threshold"]
+        size = max(1, _CACHED_BYTES // (8 * self._channels * math.prod(self._spectra.cells)))
+        kept = self._spectra.empty(min(size, len(frames)))
+        firsts = range(0, max(len(frames), 1), size)
+        parts = (self._detect(frames, power, slice(at, at + size), kept) for at in firsts)
+        cells, traits, channels, is_lost = (
+            np.concatenate(each, -1) for each in zip(*parts, strict=True)
         )
+        return Detections(*self._locate(cells, traits, channels), is_lost)
+
+    def _detect(
+        self, frames: Frames, power: Floats, steps: slice, kept: Kept
+    ) -> tuple[NDArray, ...]:
+        """The cells of some steps, their traits and channels, and which steps lack a transmitter."""
+        frames, power = frames[steps], power[steps]
+        self._spectra.power(frames, power, kept)
+        cells, traits = self._cfar.detect(power, kept.static[: len(power)])
+        channels = np.empty((self._channels, 2, len(cells)), np.float32)
+        _gather(kept.tiles, power.shape[2], cells, channels)
+        is_lost = np.isnan(kept.tiles[: len(power), :, 0, 0, 0, 0]).any(axis=1)
+        return cells + steps.start * math.prod(self._spectra.cells), traits.T, channels, is_lost
+
+    def _locate(
+        self, cells: NDArray, traits: Floats, channels: Floats
+    ) -> tuple[Floats, NDArray[np.intp], Floats]:
+        waveform = self._waveform
+        range_bins, velocity_bins, noise, thresholds, power = traits
+        echoes = self._angles.find(channels, velocity_bins / waveform.loops, noise, thresholds)
         (right, up), of = echoes.directions, echoes.cells
         ahead_squared = 1 - right**2 - up**2
-        ranges_m = cells["range"][of] * waveform.range_resolution_m
+        ranges_m = range_bins[of] * waveform.range_resolution_m
         fields = [
             right * ranges_m,
             np.sqrt(ahead_squared.clip(0)) * ranges_m,
             up * ranges_m,
             echoes.cycles * (2 * waveform.max_velocity_m_s),
-            10 * np.log10((cells["power"] / noise)[of] * echoes.shares),
+            10 * np.log10((power / noise)[of] * echoes.shares),
         ]
         order = np.argsort(of, kind="stable")
-        order = order[ahead_squared[order] > 0]  # No echo comes from such a direction.
+        # No echo comes from beyond the unit circle, and a lost transmitter leaves NaN.
+        order = order[ahead_squared[order] > 0]
         values = np.stack(fields, axis=1).take(order, axis=0)
-        return values, cells["index"][of[order]], cells["threshold"][of[order]] / 2
+        return values, cells[of[order]], thresholds[of[order]] / 2
 
 
 def stream_points(recording: Recording, scene: Scene = _PLAIN) -> Iterator[Points]:
     """The points of a recording, in the radar's own frame and in blocks of bounded size."""
     finder = PointFinder(recording.waveform, scene)
-    return map_ahead(finder.points, in_windows(recording.waveform, recording.blocks()))
+    blocks = recording.blocks(40)
+    return map_ahead(finder.points, in_windows(recording.waveform, blocks))
 
 
 @kernel
-def _gather(spectra: NDArray[np.complex64], cells: NDArray[np.intp], channels: Floats) -> None:
-    for number, index in enumerate(cells):
-        step, cell = divmod(index, spectra.shape[2])
-        for channel in range(len(channels)):
-            value = spectra[step, channel, cell]
+def _gather(tiles: NDArray, ranges: int, cells: NDArray[np.intp], channels: Floats) -> None:
+    _, slots, rx, _, loops, lanes = tiles.shape
+    for number, cell in enumerate(cells):
+        line, at = divmod(cell, ranges)
+        (step, velocity), (tile, lane) = divmod(line, loops), divmod(at, lanes)
+        for slot, receiver in np.ndindex(slots, rx):
+            value, channel = tiles[step, slot, receiver, tile, velocity, lane], slot * rx + receiver
             channels[channel, 0, number], channels[channel, 1, number] = value.real, value.imag

@@ -40,10 +40,12 @@ class Spectra:
 
     def by_channel(self, frames: Frames) -> NDArray[np.complex64]:
         """(step, slot, rx, velocity, range). Later slots keep the phase that motion adds."""
-        channels = (self._waveform.slots, self._waveform.rx)
-        out = np.empty((len(frames) * self.windows, *channels, *self.cells), np.complex64)
-        self.power(frames, kept=(out, np.empty((len(out), self.cells[1]), np.float32)))
-        return out
+        self.power(frames, kept=(kept := self.empty(len(frames) * self.windows)))
+        return kept.spectra()
+
+    def empty(self, steps: int) -> Kept:
+        """Room for what `power` can keep of so many steps."""
+        return Kept.empty(steps, self._waveform.slots, self._waveform.rx, *self.cells)
 
     def power(
         self,
@@ -66,7 +68,7 @@ class Spectra:
             steps = slice(frame * self.windows, (frame + 1) * self.windows)
             out[steps] = _mean_power(repaired)
             if kept:
-                kept[0][steps] = repaired
+                kept.put(steps, repaired)
         return out
 
 

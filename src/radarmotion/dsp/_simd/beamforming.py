@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.maps import Floats
-from radarmotion.dsp._simd.rows import aligned_zeros
+from radarmotion.dsp._simd.rows import aligned
 from radarmotion.dsp._simd.vectors import LANES, if_greater, load, splat, store
 from radarmotion.dsp.jit import inner_kernel, kernel
 
@@ -69,7 +69,7 @@ class Beamformer:
     def fit(self, snapshots: Floats) -> Fit:
         rest, count = _padded(snapshots), snapshots.shape[-1]
         found = np.empty((4, rest.shape[-1]), _F)
-        _fit(rest, self._plan, aligned_zeros(4 * len(rest) * LANES), found)
+        _fit(rest, self._plan, aligned(4 * len(rest) * LANES), found)
         return Fit(found[:2, :count], found[2, :count], found[3, :count], rest[..., :count])
 
 

@@ -5,6 +5,7 @@ lies in one lane for the range FFT, and again so that each range lies in one lan
 FFT. The first transpose goes through a table, which undoes any byte layout for free.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from radarmotion.dsp._simd.rows import (
     LANES,
     ROW,
     add_power,
-    aligned_zeros,
+    aligned,
     conjugate,
     copy,
     interleave,
@@ -33,9 +34,33 @@ from radarmotion.dsp.framing import Framing
 from radarmotion.dsp.jit import inlined_kernel, inner_kernel, kernel
 from radarmotion.waveform import Waveform
 
-Kept = tuple[NDArray[np.complex64], Floats]
-"""The (step, slot, rx, velocity, range) spectra, and the (step, range) power of static echoes."""
 _NOTHING = np.empty(0, np.float32)
+
+
+class Kept(NamedTuple):
+    """What angles need, and the mean power loses."""
+
+    tiles: NDArray[np.complex64]
+    """The spectra as the kernel makes them: (step, slot, rx, tile of ranges, velocity, range)."""
+    static: Floats
+    """The (step, range) power of the static echoes."""
+
+    @classmethod
+    def empty(cls, steps: int, slots: int, rx: int, loops: int, ranges: int) -> "Kept":
+        shape = (steps, slots, rx, -(-ranges // LANES), loops, LANES)
+        tiles = aligned(2 * math.prod(shape), np.empty).view(np.complex64).reshape(shape)
+        return cls(tiles, np.empty((steps, ranges), np.float32))
+
+    def spectra(self) -> NDArray[np.complex64]:
+        """(step, slot, rx, velocity, range)"""
+        *outer, tiles, loops, _ = self.tiles.shape
+        lines = self.tiles.swapaxes(3, 4).reshape(*outer, loops, tiles * LANES)
+        return lines[..., : self.static.shape[1]]
+
+    def put(self, steps: slice, spectra: NDArray[np.complex64]) -> None:
+        for tile in range(self.tiles.shape[3]):
+            part = spectra[..., tile * LANES : (tile + 1) * LANES]
+            self.tiles[steps, :, :, tile, :, : part.shape[-1]] = part
 
 
 class _Scratch(NamedTuple):
@@ -91,7 +116,7 @@ class RangeDopplerFft:
         try:
             scratch = self._idle_scratch.pop()
         except IndexError:
-            scratch = _Scratch(*map(aligned_zeros, self._scratch_sizes))
+            scratch = _Scratch(*map(aligned, self._scratch_sizes))
         spectra, static = (each.view(np.float32).reshape(-1) for each in kept or (_NOTHING,) * 2)
         ranging = self._short_range if words.dtype == np.int16 else self._range
         _fill(words, ranging, self._doppler, scratch, power, spectra, static)
@@ -127,8 +152,9 @@ def _fill(
                 if len(spectra):
                     add_power(sums, first_static + LANES * (window * tiles + tile), mean * shrink)
                     spectrum = ((frame * windows + window) * groups + group) * channels + channel
-                    first = 2 * spectrum * loops * ranges + tile * ROW
-                    _keep(scratch, velocity_rows, gain, spectra, first, 2 * ranges, tile * ROW)
+                    first = (spectrum * tiles + tile) * loops
+                    for velocity, row in enumerate(velocity_rows):
+                        store(spectra, first + velocity, interleave(load(rows, row) * gain))
         for window in range(windows):
             for at in range(ranges if len(static) else 0):
                 static[(frame * windows + window) * ranges + at] = sums[
@@ -139,19 +165,6 @@ def _fill(
                 for tile in range(tiles):
                     source = LANES * ((window * tiles + tile) * loops + velocity_rows[velocity])
                     copy(sums, source, power, first_cell + tile * LANES, ranges - tile * LANES)
-
-
-@inner_kernel
-def _keep(
-    scratch: _Scratch, rows: Indices, gain: float, spectra: Floats, at: int, width: int, start: int
-) -> None:
-    """Copy a tile into spectra whose lines are `width` floats long, from float `start` of each."""
-    for row in rows:
-        store(scratch.spare, 0, interleave(load(scratch.rows, row) * gain))
-        copy(scratch.spare, 0, spectra, at, width - start)
-        if width - start > LANES:
-            copy(scratch.spare, LANES, spectra, at + LANES, width - start - LANES)
-        at += width
 
 
 @inlined_kernel

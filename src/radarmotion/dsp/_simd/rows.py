@@ -4,6 +4,7 @@ The transforms run on that many chirps, or ranges, at once. In memory a *row* is
 parts followed by as many imaginary parts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,9 @@ _row = codegen.Vector(ROW)
 load, store = codegen.accessors(ROW, stride=ROW)
 
 
-def aligned_zeros(count: int) -> Floats:
+def aligned(count: int, make: Callable[..., Floats] = np.zeros) -> Floats:
     """Scratch floats of which no row straddles more cache lines than it must."""
-    spare = np.zeros(count + ROW, np.float32)
+    spare = make(count + ROW, np.float32)
     return spare[-spare.ctypes.data // 4 % ROW :][:count]
 
 
