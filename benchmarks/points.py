@@ -23,7 +23,7 @@ from timing import best_seconds
 from radarmotion._runtime.parallel import thread_count
 from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.opening import open_recording
-from radarmotion.dsp.detection import stream_points
+from radarmotion.dsp.stream import stream_points
 from radarmotion.simulate.takes import simulate_take
 
 # xwr takes its transmitters to fire in this order.

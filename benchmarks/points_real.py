@@ -61,7 +61,8 @@ def compare(path: Path, config: Waveform | None) -> None:
         apart_deg = np.where(is_near, abs(ours_deg[:, None] - theirs_deg[mask]), np.inf).min(axis=0)
         apart_deg = apart_deg[is_near.any(axis=0)]
         print(
-            f"{path.parent.name}: of xwr's {len(cells)} {name}, {len(apart_deg)} have a point of ours, and "
+            f"{path.parent.name}: of xwr's {len(cells)} {name}, "
+            f"{len(apart_deg)} have a point of ours, and "
             f"{(apart_deg < 2).sum()} one within 2 degrees (median {np.median(apart_deg):.2f})"
         )
 

@@ -213,19 +213,34 @@ def streams(*data: bytes) -> Target:
 
 TAKE_JSON = json.dumps(TakeNotes(replace(CONFIG, planned_frames=2), [(0, 8)], {"a": 1}).to_json())
 LAYOUT_TOML = "[layout]\nlanes = 2\nbits = 12\nchirps_per_block = 2\nheader_bytes = 0\n"
+ANTENNA_TOML = '[antennas]\nboard = "IWR6843AOP"\ntx = [[0, 0], [2, 1.5], [4, 0]]\n'
+ANTENNA_CFGS = (
+    files.cfg()
+    + "% Board: IWR6843ISK\nsensorPosition 2 0 15\nbpmCfg -1 1 0 1\nantPhaseRot"
+    + " 1 -1" * 6,
+    files.cfg() + "antGeometry0 0 1 2 3 2 3 4 5 4 5 6 7\nantGeometry1 1 1 1 1 0 0 0 0 1 1 1 1\n",
+    files.LOW_POWER_CFG
+    + "antGeometryCfg 0 0 1 1 0 2 0 1 1 2 0 3 2.418 2.418\ncompRangeBiasAndRxChanPhase 0"
+    + " 1 0 -1 0" * 3,
+)
 WORDS = files.two_lanes(CUBE)
 RIDGE = 40 * np.exp(-np.square(np.arange(24)[:, None] - 12 - 4 * np.sin(np.arange(30) / 3)) / 4)
 TONE = np.exp(0.7j * np.arange(70))
 I_AND_Q = (1000 * TONE).view(float).reshape(-1, 2).astype(np.int16)
 
 TARGETS = {
-    "cfg": configs(files.cfg(), files.LOW_POWER_CFG + "adcLogging 1 0 2 0 0", files.SUBFRAMES_CFG),
+    "cfg": configs(
+        files.cfg(),
+        files.LOW_POWER_CFG + "adcLogging 1 0 2 0 0",
+        files.SUBFRAMES_CFG,
+        *ANTENNA_CFGS,
+    ),
     "log": configs(files.LOG, files.LOG + files.TEST_SOURCE),
     "json": configs(
         files.STUDIO_JSON, files.INFINEON, files.INFINEON_SEQUENCE, files.capture_json(), TAKE_JSON
     ),
     "xml": configs(files.XML),
-    "toml": configs(files.TOML + LAYOUT_TOML),
+    "toml": configs(files.TOML + LAYOUT_TOML, files.TOML + ANTENNA_TOML),
     "stream": streams(WORDS.tobytes(), files.with_hsi(CUBE).tobytes()),
     "packet-file": streams(
         b"".join(files.packets(WORDS, (96, 96, 50))),

@@ -81,18 +81,22 @@ class Waveform:
         return (self.antennas and self.antennas.slot_period_s) or self.loop_period_s / self.slots
 
     @property
+    def angles(self) -> tuple[str, ...]:
+        """Those of azimuth and elevation that its antennas give."""
+        return self.antennas.angles(self.tx_masks) if self.antennas else ()
+
+    @property
     def sees_azimuth(self) -> bool:
         """Whether its samples give points."""
-        return bool(self.antennas and self.antennas.angles(self.tx_masks))
+        return bool(self.angles)
 
     def require_azimuth(self) -> None:
         if not self.sees_azimuth:
-            raise ConfigError(f"Points need angles, but this config has {self._angles_text()}.")
+            raise ConfigError(f"Points need angles, but the config gives {self._angles_text()}.")
 
     def _angles_text(self) -> str:
         if self.antennas:
-            angles = " and ".join(self.antennas.angles(self.tx_masks))
-            return angles or "none, as it tells no two antennas apart from side to side"
+            return " and ".join(self.angles) or "none, as its slots tell no antennas apart sideways"
         if self.rx * len(set(self.tx_masks)) == 1:
             return "none, with one antenna"
         return "none until its board is named (see docs/formats.md, Antennas)"

@@ -194,6 +194,14 @@ def test_a_config_that_gives_no_angles_offers_no_points():
             MapStream(waveform, [Kind.POINTS])
 
 
+def test_an_array_too_large_to_search_is_refused():
+    vast = replace(
+        OWN, tx=[[0, 0], [60.001, 0], [0, 60]], rx=[[0, 0], [60, 0], [0, 59.999]], spacing_m=1
+    )
+    with pytest.raises(ConfigError, match="too many beams"):
+        PointFinder(replace(ISK, rx=3, antennas=vast))
+
+
 @pytest.fixture(scope="module")
 def jumping():
     room = Room(radar_height_m=1.6, floor_reflection=0, fan=Fan(distance_m=5))
@@ -207,6 +215,8 @@ def test_a_body_shows_from_foot_to_head_where_it_stands_and_a_fan_does_not(jumpi
     assert np.median(values[:, [X, Y]], axis=0) == approx([-0.86, 2.35], abs=0.15)
     assert np.percentile(values[:, Z] + 1, [4, 96]) == approx([0.3, 1.7], abs=0.3)
     assert (ranges_m(values) > 4.5).mean() < 0.01
+    seen = np.concatenate([block.values for block in open_source(jumping).points()])
+    assert (ranges_m(seen) > 4.5).mean() < 0.01
 
 
 def test_points_do_not_depend_on_how_blocks_are_cut_and_leave_the_maps_alone(jumping):

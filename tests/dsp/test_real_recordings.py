@@ -1,10 +1,15 @@
 """Peaks that were measured independently, in recordings from real boards."""
 
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from pytest import approx
 
 import radarmotion as rm
+from radarmotion.capture.boards import BOARDS
 from radarmotion.capture.opening import open_recording
+from radarmotion.dsp.detection import PointFinder
 
 OPENRADAR = rm.Waveform(
     start_frequency_hz=77.4201e9,
@@ -60,3 +65,32 @@ def test_real_only_infineon_capture_shows_its_reflectors_not_its_leak(real_data)
     peaks = np.flatnonzero((profile[1:-1] > profile[:-2]) & (profile[1:-1] > profile[2:])) + 1
     assert {11, 17} <= set(peaks)
     assert profile[:2].max() < profile[11]
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "peaks"),
+    [
+        ("udp-tdm-awr1642/frame.bin", None, {(14, 0): -43.7, (21, 0): 53.6, (54, 0): 6.7}),
+        (
+            "openradar-movers/doppler_example_1.repacked.bin",
+            replace(OPENRADAR, tx_masks=(1, 2)),
+            {(60, 7): 7.4, (61, -6): -16.3, (70, 11): 14.7, (79, -7): -19.2, (107, 0): 2.5},
+        ),
+    ],
+)
+def test_points_lie_where_xwr_finds_them(real_data, name, config, peaks):
+    """The azimuths are xwr 0.5.1's, by range and Doppler bin."""
+    take = open_recording(real_data / "raw" / name, config)
+    waveform = replace(take.waveform, antennas=BOARDS["xWR1642BOOST"])
+    finder = PointFinder(waveform, rm.Scene(keep_static=True))
+    x, y, _, speed, snr_db = finder.points(take.read(0, 1)).values.T
+    bins = np.hypot(x, y) / waveform.range_resolution_m, speed / waveform.velocity_resolution_m_s
+    for cell, azimuth_deg in peaks.items():
+        strongest = (snr_db * (abs(np.transpose(bins) - cell) < 0.75).all(axis=1)).argmax()
+        assert np.degrees(np.arctan2(x, y))[strongest] == approx(azimuth_deg, abs=1.5)
+
+
+def test_a_real_wall_gives_no_points(real_data):
+    take = open_recording(real_data / "raw/studio-2lane/5Frame.bin")
+    finder = PointFinder(replace(take.waveform, antennas=BOARDS["xWR1843BOOST"]))
+    assert finder.points(take.read(0, 5)).counts.tolist() == [0] * 5

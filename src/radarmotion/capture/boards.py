@@ -41,9 +41,9 @@ def board(name: str) -> Antennas:
     )
 
 
-def switched_on(antennas: Antennas, rx_mask: int | None) -> Antennas:
-    """The layout with only the receivers of a mask, if there is one."""
-    if rx_mask is None or not 0 < rx_mask < 1 << len(antennas.rx):
+def switched_on(antennas: Antennas, rx_mask: int) -> Antennas:
+    """The layout with only the receivers of a mask. One that cannot be meant for it is ignored."""
+    if not 0 < rx_mask < 1 << len(antennas.rx):
         return antennas
     kept = [bit for bit in range(len(antennas.rx)) if rx_mask >> bit & 1]
     rx = tuple(antennas.rx[bit] for bit in kept)

@@ -79,16 +79,10 @@ def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, 
     """`config`, judged by a take's JSON: a wrong slope or timing leaves no trace in the samples."""
     difference = _difference(saved, config)
     if difference is None:
-        own, kept = config.waveform.antennas, saved.waveform.antennas
-        if kept and not own and config.waveform.tx_masks == saved.waveform.tx_masks:
-            config = config.with_antennas(kept)
-        elif kept and own and own.height_m is None:
-            config = config.with_antennas(
-                replace(own, height_m=kept.height_m, tilt_deg=own.tilt_deg or kept.tilt_deg)
-            )
+        config = _placed_as(config, saved)
         return replace(config, ignored=config.ignored | saved.ignored), []
     if config.base and config.waveform.frame_bytes == saved.waveform.frame_bytes:
-        return config, []  # A TOML file that was written to correct it.
+        return _placed_as(config, saved), []  # A TOML file that was written to correct it.
     problem = Problem(
         "other-config",
         f"The take's own {saved.name} and {config.name} disagree on {difference}.",
@@ -97,6 +91,19 @@ def beside_saved(config: RadarConfig, saved: RadarConfig) -> tuple[RadarConfig, 
         spoils_results=True,
     )
     return config, [problem]
+
+
+def _placed_as(config: RadarConfig, saved: RadarConfig) -> RadarConfig:
+    """`config`, with what only the take's JSON knows about its antennas."""
+    own, kept = config.waveform.antennas, saved.waveform.antennas
+    is_alike = (config.waveform.tx_masks, config.waveform.rx) == (
+        saved.waveform.tx_masks,
+        saved.waveform.rx,
+    )
+    if not (kept and is_alike) or (own and own.height_m is not None):
+        return config
+    tilt_deg = (own and own.tilt_deg) or kept.tilt_deg
+    return config.with_antennas(replace(own or kept, height_m=kept.height_m, tilt_deg=tilt_deg))
 
 
 def stems(recording: Path) -> list[str]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from radarmotion._runtime.files import read_text
+from radarmotion.capture.boards import BOARDS
 from radarmotion.capture.dialects import infineon
 from radarmotion.capture.dialects.dca1000 import CaptureSettings
 from radarmotion.capture.dialects.fields import Table, shown
@@ -52,7 +53,18 @@ def parse_file(path: Path, subframe: int = 0, may_have_base: bool = True) -> Par
         raise type(error)(f"{path}: {error}") from None
     if isinstance(parsed, TakeNotes):
         return replace(parsed, config=replace(parsed.config, source=path))
+    if isinstance(parsed, RadarConfig) and _is_from_bgt60tr13c(parsed, path):
+        parsed = parsed.with_antennas(BOARDS["BGT60TR13C"])
     return replace(parsed, source=path) if isinstance(parsed, RadarConfig) else parsed
+
+
+def _is_from_bgt60tr13c(config: RadarConfig, path: Path) -> bool:
+    """Other Infineon chips have three receivers too, so only a recording's meta.json can tell."""
+    meta, waveform = path.with_name("meta.json"), config.waveform
+    fits = config.dialect == "Infineon JSON" and (waveform.rx, waveform.tx_masks) == (3, (1,))
+    return (
+        fits and meta.is_file() and "BGT60TR13C" in read_text(meta, ConfigError, MAX_CONFIG_BYTES)
+    )
 
 
 def parse_text(

@@ -1,6 +1,6 @@
 """What a config says, whichever dialect it was written in, and the limits on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -67,6 +67,10 @@ class RadarConfig:
     """The layout is that of a TI radar's wire, which the capture tool may have changed."""
     ignored: frozenset[str] = frozenset()
     """Those of `IGNORABLE_FAULTS` that stop no command, as the user vouches for the config."""
+    adapt_antennas: Callable[[Antennas], Antennas] = field(
+        default=replace, compare=False, repr=False
+    )
+    """Gives a board's layout what the config says of its receivers, calibration and mount."""
 
     def __post_init__(self) -> None:
         _check_waveform(self.waveform)

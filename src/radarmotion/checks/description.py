@@ -47,4 +47,5 @@ def _describe_waveform(waveform: Waveform) -> dict[str, Any]:
         **{name: getattr(waveform, name) for name in _WAVEFORM_FACTS},
         "complex": waveform.is_complex,
         "tx_masks": list(waveform.tx_masks),
+        "angles": list(waveform.angles),
     }

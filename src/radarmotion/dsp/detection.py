@@ -1,15 +1,13 @@
 """Points from raw frames, through the FFTs that also make the maps."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion._runtime.parallel import map_ahead
-from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Floats
 from radarmotion.core.points import FIELDS, LOST, Points
@@ -18,7 +16,6 @@ from radarmotion.dsp.cfar import Cfar
 from radarmotion.dsp.framing import windowed
 from radarmotion.dsp.jit import kernel
 from radarmotion.dsp.scene import Scene
-from radarmotion.dsp.series import in_windows
 from radarmotion.dsp.spectra import Kept, Spectra
 from radarmotion.waveform import Waveform
 
@@ -88,7 +85,7 @@ class PointFinder:
     def _detect(
         self, frames: Frames, power: Floats, steps: slice, kept: Kept
     ) -> tuple[NDArray, ...]:
-        """The cells of some steps, their traits and channels, and which steps lack a transmitter."""
+        """The cells of some steps, their traits and channels, and which steps lost a slot."""
         frames, power = frames[steps], power[steps]
         self._spectra.power(frames, power, kept)
         cells, traits = self._cfar.detect(power, kept.static[: len(power)])
@@ -118,13 +115,6 @@ class PointFinder:
         order = order[ahead_squared[order] > 0]
         values = np.stack(fields, axis=1).take(order, axis=0)
         return values, cells[of[order]], thresholds[of[order]] / 2
-
-
-def stream_points(recording: Recording, scene: Scene = _PLAIN) -> Iterator[Points]:
-    """The points of a recording, in the radar's own frame and in blocks of bounded size."""
-    finder = PointFinder(recording.waveform, scene)
-    blocks = recording.blocks(40)
-    return map_ahead(finder.points, in_windows(recording.waveform, blocks))
 
 
 @kernel

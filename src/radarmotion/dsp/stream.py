@@ -122,6 +122,12 @@ def stream_maps(
     return (seen.maps for seen in observed if any(len(m.power_db) for m in seen.maps.values()))
 
 
+def stream_points(recording: Recording, scene: Scene = _PLAIN) -> Iterator[Points]:
+    """All the points of a recording, as the radar saw them, in blocks of bounded size."""
+    observed = MapStream(recording.waveform, [Kind.POINTS], scene).observe_all(recording)
+    return (seen.points for seen in observed if seen.points)
+
+
 class _Steps(NamedTuple):
     """All that can be known of a block without the blocks before it."""
 

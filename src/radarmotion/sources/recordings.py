@@ -78,7 +78,7 @@ def raw_source(take: Recording, scene: Scene) -> Source:
         return FrameTracks(take.waveform, kinds, scene).push_all(take)
 
     def points() -> Iterator[Points]:
-        from radarmotion.dsp.detection import stream_points
+        from radarmotion.dsp.stream import stream_points
 
         return stream_points(take, scene)
 

@@ -30,11 +30,12 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         waveform = parse_waveform(document.table("waveform", {}), base.waveform)
     antennas = base.waveform.antennas
     if "antennas" in document:
-        antennas = parse_antennas(document.table("antennas"), antennas)
+        antennas = parse_antennas(document.table("antennas"), base)
     elif (waveform.rx, waveform.tx_masks) != (base.waveform.rx, base.waveform.tx_masks):
         antennas = None
     stated = document.table("layout", {})
-    is_order_stated = bool(_ORDER_KEYS & set(stated))
+    mended = {"unknown-layout"} if _ORDER_KEYS & set(stated) else set()
+    mended |= {"antennas"} & set(document)
     vouched = {code for code, keys in _VOUCHING_KEYS.items() if keys & set(stated)}
     if _CUBE_KEYS & set(stated):
         base = base.with_layout(q_first=False)  # An array does not inherit the order on the wire.
@@ -44,7 +45,7 @@ def parse_toml(document: Table, base: RadarConfig | None = None) -> RadarConfig:
         waveform=replace(waveform, antennas=antennas),
         layout=parse_layout(stated, base.layout),
         problems=(
-            *(p for p in base.problems if not (is_order_stated and p.code == "unknown-layout")),
+            *(problem for problem in base.problems if problem.code not in mended),
             *_slope_problems(waveform),
         ),
         ignored=base.ignored | vouched | parse_ignored(document),
@@ -92,20 +93,17 @@ def waveform_values(waveform: Waveform) -> dict[str, Any]:
     return {name: value for name, value in vars(waveform).items() if name != "antennas"}
 
 
-def parse_antennas(table: Table, base: Antennas | None = None) -> Antennas:
+def parse_antennas(table: Table, base: RadarConfig) -> Antennas:
     """A `board`, the places of `tx` and `rx`, or changes to the antennas of `base`."""
-    values = _values(table, Antennas, shorthands=("board", "rx_mask"))
+    values, known = _values(table, Antennas, ("board", "rx_mask")), base.waveform.antennas
+    kept = {name: getattr(known, name) for name in _NOT_OF_THE_BOARD if known}
     if "board" in table:
-        layout = board(table.text("board"))
+        known = base.adapt_antennas(board(table.text("board")))
     elif {"tx", "rx"} <= values.keys():
-        layout = Antennas(tx=values["tx"], rx=values["rx"])
-    elif base:
-        layout = base
-    else:
+        known = base.adapt_antennas(Antennas(tx=values.pop("tx"), rx=values.pop("rx")))
+    elif not known:
         raise ConfigError("Expected a `board`, or `tx` and `rx`, under [antennas]. Add them.")
-    kept = {name: getattr(base, name) for name in _NOT_OF_THE_BOARD if base}
-    rx_mask = table.whole("rx_mask") if "rx_mask" in table else None
-    return switched_on(replace(layout, **kept | values), rx_mask)
+    return switched_on(replace(known, **kept | values), table.whole("rx_mask", 0))
 
 
 def antenna_values(antennas: Antennas) -> dict[str, Any]:

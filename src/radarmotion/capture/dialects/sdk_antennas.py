@@ -1,10 +1,11 @@
 """What an SDK .cfg says about its antennas. Most name a chip, which has several boards."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from radarmotion.capture.boards import BOARDS, board, switched_on
+from radarmotion.capture.boards import board, switched_on
 from radarmotion.capture.dialects.sdk_commands import Commands
 from radarmotion.capture.settings import RadarConfig
 from radarmotion.core.antennas import Antennas
@@ -18,25 +19,28 @@ def with_antennas(
     config: RadarConfig, commands: Commands, slot_period_s: float | None = None
 ) -> RadarConfig:
     """The config with its layout, calibration and mount, where it names or states a layout."""
+    config = replace(config, adapt_antennas=partial(_adapted, commands, slot_period_s))
     try:
-        if not (antennas := _stated(commands) or _named(config, commands)):
-            return config
-        antennas = replace(
-            _mounted(_calibrated(antennas, commands), commands),
-            bpm=_is_bpm(commands),
-            slot_period_s=slot_period_s,
-        )
-        rx_mask = commands.last("channelCfg", 2, 3, 4, 5).whole(0)
-        return config.with_antennas(switched_on(antennas, rx_mask))
+        layout = _stated(commands) or _named(config, commands)
+        return config.with_antennas(layout and config.adapt_antennas(layout))
     except ConfigError as error:  # The maps need none of these lines.
         return config.with_problems(Problem("antennas", "The config gives no angles.", str(error)))
+
+
+def _adapted(commands: Commands, slot_period_s: float | None, layout: Antennas) -> Antennas:
+    antennas = _mounted(_calibrated(layout, commands), commands)
+    antennas = replace(antennas, bpm=_is_bpm(commands), slot_period_s=slot_period_s)
+    return switched_on(antennas, commands.last("channelCfg", 2, 3, 4, 5).whole(0))
 
 
 def _named(config: RadarConfig, commands: Commands) -> Antennas | None:
     if "board" in commands.remarks:
         return board(commands.remarks["board"])
-    name = _PLATFORMS.get(commands.remarks.get("platform", "").lower())
-    return BOARDS[name] if name and len(set(config.waveform.tx_masks)) > 1 else None
+    # The visualiser's header is copied from file to file. One transmitter gains little by it.
+    name, waveform = _PLATFORMS.get(commands.remarks.get("platform", "").lower()), config.waveform
+    if not name or ("6843" in name) != (waveform.start_frequency_hz < 70e9):
+        return None
+    return board(name) if len(set(waveform.tx_masks)) > 1 else None
 
 
 def _numbers(commands: Commands, name: str, *counts: int) -> np.ndarray:
@@ -52,9 +56,10 @@ def _stated(commands: Commands) -> Antennas | None:
         places = np.stack(sides, axis=1).reshape(3, 4, 2)
     elif "antGeometryCfg" in commands and "chirpComnCfg" in commands:
         values = _numbers(commands, "antGeometryCfg", 12, 14)
-        across_mm, up_mm = values[12:] if values[12:].all() and len(values) > 12 else (2.418, 2.418)
+        is_spaced = len(values) == 14 and (values[12:] > 0.1).all()
+        across_mm, up_mm = values[12:] if is_spaced else (1, 1)
         places = values[:12].reshape(2, 3, 2)[..., ::-1] * [1, up_mm / across_mm]
-        spacing_m = float(across_mm) / 1e3
+        spacing_m = float(across_mm) / 1e3 if is_spaced else None
     else:
         return None
     tx, rx = places[:, 0] - places[0, 0], places[0]
@@ -67,13 +72,14 @@ def _stated(commands: Commands) -> Antennas | None:
 
 def _calibrated(antennas: Antennas, commands: Commands) -> Antennas:
     """A line of ones leaves a board's own phases. Any other was measured, and so holds them."""
+    if len(antennas.tx) > 3 or len(antennas.rx) != (3 if "chirpComnCfg" in commands else 4):
+        return antennas  # These lines count every receiver of the chip.
     count = len(antennas.tx) * len(antennas.rx)
     corrections = np.ones(count, complex)
     if "antPhaseRot" in commands:
         corrections *= _numbers(commands, "antPhaseRot", count)
-    if lines := commands.all(name := "compRangeBiasAndRxChanPhase"):
-        parts = _numbers(commands, name, max(len(lines[-1].fields), 1 + 2 * count))
-        corrections *= parts[1 : 1 + 2 * count].view(complex)
+    if (name := "compRangeBiasAndRxChanPhase") in commands:
+        corrections *= _numbers(commands, name, *{1 + 2 * count, 25})[1:].view(complex)[:count]
     if (corrections == corrections[0]).all():
         return antennas
     phases_deg = -np.angle(corrections, deg=True).reshape(len(antennas.tx), -1) % 360

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from radarmotion.capture.dialects.fields import to_number, to_whole
 from radarmotion.core.errors import ConfigError
 
-_REMARK = re.compile(r"\s*+(?:%|#|//)++\s*+(board|platform)\s*+[:=]\s*+(\S.*)", re.I)
+_REMARK = re.compile(r"\s*+(?:%|#|//)++\s*+(board|platform)\s*+[:=]\s*+([^\s%#/][^%#/]*)", re.I)
 
 
 @dataclass(frozen=True)

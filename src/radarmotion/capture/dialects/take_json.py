@@ -60,7 +60,7 @@ class TakeNotes:
             ignored=parse_ignored(document),
         )
         if "antennas" in document:
-            config = config.with_antennas(parse_antennas(document.table("antennas")))
+            config = config.with_antennas(parse_antennas(document.table("antennas"), config))
         lost = document.items("lost_bytes", [])
         if not all(isinstance(pair, list) and len(pair) == 2 for pair in lost):
             raise ConfigError("Expected lost_bytes to hold pairs of a start and a stop.")

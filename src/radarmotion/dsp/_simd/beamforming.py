@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.core.errors import ConfigError
 from radarmotion.core.maps import Floats
 from radarmotion.dsp._simd.rows import aligned
 from radarmotion.dsp._simd.vectors import LANES, if_greater, load, splat, store
@@ -17,6 +18,8 @@ from radarmotion.dsp.jit import inner_kernel, kernel
 _F = np.float32
 _ROUNDS = 3
 _GRID_A_BEAM = 2.5
+_MAX_STEERING = 1 << 21
+"""Directions times antennas."""
 
 
 class _Plan(NamedTuple):
@@ -49,6 +52,12 @@ class Beamformer:
         """`unmixing` is (antenna, channel), and `delays` are those of the channels, in loops."""
         places = (half_wavelengths - half_wavelengths.mean(axis=0)) / 2
         axes = [_grid_axis(each) for each in half_wavelengths.T]
+        if len(axes[0]) * len(axes[1]) * len(places) > _MAX_STEERING:
+            width, height = np.ptp(half_wavelengths, axis=0)
+            raise ConfigError(
+                f"An array of {len(places)} antennas over {width:.0f} x {height:.0f} half wavelengths "
+                "has too many beams to search. Check the places under [antennas], and `spacing_m`."
+            )
         grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
         steps = np.array([np.ptp(axis) / max(len(axis) - 1, 1) for axis in axes])
         grid = grid[np.hypot(*(np.abs(grid) - steps / 2).clip(0).T) < 1]
