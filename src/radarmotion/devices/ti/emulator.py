@@ -105,7 +105,7 @@ class BoardEmulator(Emulation):
         return self._dropped_bytes
 
     def _frames_of(self, recording: Recording) -> Iterator[Floats | None]:
-        from radarmotion.dsp.detection import stream_points
+        from radarmotion.dsp.stream import stream_points
 
         return each_frame(stream_points(recording))
 
