@@ -1,4 +1,5 @@
 from .capture.recording import Recording as Recording
+from .core.antennas import Antennas as Antennas
 from .core.errors import DeviceError as DeviceError
 from .core.errors import RadarMotionError as RadarMotionError
 from .core.examples import Clip as Clip

@@ -55,8 +55,8 @@ class Beamformer:
         if len(axes[0]) * len(axes[1]) * len(places) > _MAX_STEERING:
             width, height = np.ptp(half_wavelengths, axis=0)
             raise ConfigError(
-                f"An array of {len(places)} antennas over {width:.0f} x {height:.0f} half wavelengths "
-                "has too many beams to search. Check the places under [antennas], and `spacing_m`."
+                f"An array of {len(places)} antennas over {width:.0f} x {height:.0f} half "
+                "wavelengths has too many beams to search. Check the places and their spacing_m."
             )
         grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
         steps = np.array([np.ptp(axis) / max(len(axis) - 1, 1) for axis in axes])
