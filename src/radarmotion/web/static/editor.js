@@ -4,7 +4,7 @@ import { attempt, call } from "./api.js";
 import { Chart } from "./chart.js";
 import { reserveColours } from "./colours.js";
 import { byId, drag, element, notify, reporting } from "./dom.js";
-import { draftOf, keepDraft } from "./drafts.js";
+import { draftOf, keepDraft, useFolder } from "./drafts.js";
 import { bindKeys } from "./keys.js";
 import { askName, dropMark, focusName, nameField, showStretch } from "./mark.js";
 import { model, modelEvents, suggest, teaching } from "./model.js";
@@ -56,7 +56,7 @@ function showControls() {
   showProblems(open.problems, open.notes);
   const how = open.has_seconds ? "Drag an event or its ends to correct it, or across the spectrogram to mark a motion." : "Drag across it to teach it whole.";
   byId("editor-hint").textContent = `${open.status} ${how}`.trim();
-  const mark = chart.mark && !byId("mark").hidden && nameField.value !== (chosen?.label ?? "") && { ...chart.mark, label: nameField.value };
+  const mark = chart.mark && !byId("mark").hidden && nameField.value !== (chosen?.label ?? open.label ?? "") && { ...chart.mark, label: nameField.value };
   const { labels, version } = open;
   const typed = { field: rows.typing, mark, chosen: labels.events.indexOf(chosen) };
   keepDraft(open.path, labels.isChanged || typed.field || mark ? { version, events: labels.events, ...typed } : null);
@@ -76,7 +76,7 @@ function refresh() {
 }
 
 function drawAll() {
-  rows.draw(open?.labels, open?.tracks.length > 1);
+  rows.draw(open?.labels);
   refresh();
 }
 
@@ -106,8 +106,14 @@ function showEdit(event, key) {
 function choose(event, focus = false) {
   chosen = event;
   chart.setMark(event);
-  const rename = ({ label }) => (open.labels.rename(event, label), refresh());
-  const teach = teaching((stretch) => (rename(stretch), { path: open.path, track: open.tracks.length > 1 ? event.track : null }));
+  const rename = ({ label }) => {
+    open.labels.rename(event, label);
+    refresh();
+  };
+  const teach = teaching((stretch) => {
+    rename(stretch);
+    return { path: open.path, track: open.tracks.length > 1 ? event.track : null };
+  });
   askName(chart, { label: event.label, focus, actions: [{ id: "mark-label", text: "Rename", run: rename }, teach] });
   refresh();
   rows.revealChosen();
@@ -179,8 +185,8 @@ function showStrip(strip, start_s, span_s) {
   chart.look(start_s, span_s);
 }
 
-function close(path) {
-  document.activeElement.closest("#events") && document.activeElement.blur();
+function close(title, hint) {
+  if (rows.typing) document.activeElement.blur();
   // Before the mark goes, so that the draft keeps it.
   open = chosen = chosenTrack = null;
   dropMark();
@@ -188,18 +194,19 @@ function close(path) {
   showStrip(null, 0, 1);
   drawAll();
   showProblems([]);
-  byId("take-name").textContent = path ?? "";
-  byId("editor-hint").textContent = path ? "Opening…" : "No takes here. Make one with `radarmotion record`, or serve another folder.";
+  byId("take-name").textContent = title;
+  byId("editor-hint").textContent = hint;
 }
 
-async function openTake(path) {
-  close(path);
-  if (!path) return;
+/** `meanwhile` is work for the server that must not hold up the spectrogram. */
+async function openTake(path, meanwhile) {
+  close(path, "Opening…");
   takes.show(path);
   const found = await attempt("GET", "recording", { path });
+  meanwhile?.();
   if (takes.current !== path || open) return;
   if (found.error) {
-    byId("editor-hint").textContent = "It cannot be opened.";
+    close(path, "It cannot be opened.");
     return showProblems([found.error.message]);
   }
   const draft = draftOf(path);
@@ -210,9 +217,8 @@ async function openTake(path) {
   if (draft) restoreTyping(draft);
   if (take.state === "open" && take.has_seconds && !draft && model.classes.length) await startFromProposal(take);
   if (open !== take) return;
-  const tracks = take.tracks.length;
   await take.inspect();
-  if (open === take) (take.tracks.length === tracks || rows.typing ? refresh : drawAll)();
+  if (open === take) refresh();
 }
 
 function restoreTyping({ field, mark, chosen: at }) {
@@ -271,9 +277,12 @@ async function save(overrides = false) {
 }
 
 /** List the takes, and go on with the one that was open. */
-export async function enterRecordings() {
+export async function enterRecordings(folder) {
+  close("", "Listing the takes…");
+  useFolder(folder);
   const path = await takes.load();
-  await Promise.all([openTake(path), path && takes.loadProgress()]);
+  if (path) await openTake(path, () => takes.loadProgress());
+  else close("", "No takes here. Make one with `radarmotion record`, or serve another folder.");
 }
 
 const ifOpen = (action) => reporting(() => open && action());
@@ -294,7 +303,11 @@ bindKeys(commands);
 for (const id of ["add", "undo", "save"]) byId(id).onclick = commands[id];
 byId("propose").onclick = ifOpen(propose);
 byId("keep-mine").onclick = ifOpen(() => save(true));
-byId("load-theirs").onclick = ifOpen(async () => (dropMark(), await open.loadSaved(), drawAll()));
+byId("load-theirs").onclick = ifOpen(async () => {
+  dropMark();
+  await open.loadSaved();
+  drawAll();
+});
 byId("zoom-in").onclick = () => chart.zoom(0.5);
 byId("zoom-out").onclick = () => chart.zoom(2);
 chart.onMark = () => askAboutMark();

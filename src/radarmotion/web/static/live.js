@@ -146,7 +146,7 @@ function draw() {
   chart.showEvents([...bars, ...open], {
     tracks: inView.length ? inView.sort((a, b) => a - b) : [0],
     chosenTrack,
-    decorate: (bar, event) => event.kind || (bar.onpointerdown = (press) => (press.preventDefault(), showEvent(event))),
+    decorate: (bar, event) => event.kind || bar.addEventListener("pointerdown", (press) => pressEvent(press, event)),
   });
   const people = present().filter(({ trail }) => trail.length);
   showPlan(people.map(({ track, trail, current }) => ({ track, trail, label: current?.label })), stream.zones ?? []);
@@ -178,9 +178,15 @@ function showEvent(event) {
   ask(event.label === "unknown" ? "" : event.label);
 }
 
+function pressEvent(press, event) {
+  // Else the press would take the focus back from the form.
+  press.preventDefault();
+  showEvent(event);
+}
+
 export function backToNow() {
   dropMark();
-  [isScrolledBack, zoomed_s] = [false, null];
+  [isScrolledBack, zoomed_s, chosenTrack] = [false, null, null];
   redraw();
 }
 

@@ -1,6 +1,5 @@
 import { listen } from "./api.js";
 import { byId, reporting } from "./dom.js";
-import { useFolder } from "./drafts.js";
 import { enterRecordings } from "./editor.js";
 import "./examples.js";
 import { backToNow, receive, resetLive } from "./live.js";
@@ -25,7 +24,7 @@ async function showView() {
   byId("live-chart").inert = byId("recent").inert = isWall;
   hidePlan();
   backToNow();
-  if (!isLive) await enterRecordings();
+  if (!isLive) await enterRecordings(server.folder);
 }
 
 /** The server says what it is whenever it is reached, and after each change to its model. */
@@ -33,7 +32,6 @@ function takeState(state) {
   const isAnother = state.model.run !== server?.model.run;
   server = state;
   showModel(state.model);
-  useFolder(state.folder);
   if (isAnother) reporting(showView)();
 }
 

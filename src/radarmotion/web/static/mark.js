@@ -19,6 +19,7 @@ export function askName(chart, { actions = [], label = "", focus = true, withTim
   byId("mark-actions").replaceChildren(...buttons);
   nameField.value = label;
   showStretch();
+  form.scrollIntoView({ block: "nearest" });
   if (focus) focusName();
 }
 

@@ -8,6 +8,7 @@ import { trackName } from "./lanes.js";
 const ENOUGH_EXAMPLES = 5;
 const suggestions = {};
 const undoButtons = document.querySelectorAll(".take-back");
+let pending = 0;
 
 export let model = { revision: -1, classes: [], taught: {} };
 /** Dispatches `change` after each new model, and `open` with the label of a chip that was pressed. */
@@ -31,7 +32,8 @@ export function showModel(latest) {
   const chips = model.classes.toSorted((a, b) => a.label.localeCompare(b.label));
   if (model.corrections) chips.push({ label: "unknown", examples: model.corrections });
   byId("classes").replaceChildren(...chips.map(chip));
-  byId("model-name").textContent = model.saved_as ? `Model: ${model.saved_as}` : model.began_as ? `Model: ${model.began_as}` : "";
+  const file = model.saved_as ?? model.began_as;
+  byId("model-name").textContent = file && `Model: ${file}`;
   for (const button of undoButtons) Object.assign(button, { hidden: !model.undo, textContent: `Take back: ${model.undo}` });
   modelEvents.dispatchEvent(new Event("change"));
 }
@@ -44,6 +46,7 @@ export async function change(route, values, signal) {
     notify("Cancelled. Nothing was taught.");
   });
   signal?.addEventListener("abort", cancel);
+  document.body.classList.toggle("changing", ++pending > 0);
   try {
     const answer = await call("POST", route, { ...values, ticket });
     if (signal?.aborted) return null;
@@ -54,6 +57,7 @@ export async function change(route, values, signal) {
     throw error;
   } finally {
     signal?.removeEventListener("abort", cancel);
+    document.body.classList.toggle("changing", --pending > 0);
   }
 }
 

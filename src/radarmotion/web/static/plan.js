@@ -20,7 +20,7 @@ export function showPlan(people, zones) {
   // Once there, it stays: a panel that came and went would move the list under the pointer.
   if (isPlain && byId("plan-panel").hidden) return;
   byId("plan-panel").hidden = false;
-  const corners = zones.flatMap(({ x_m, y_m }) => [0, 1].map((i) => [x_m?.[i] ?? 0, y_m?.[i] ?? 0]));
+  const corners = zones.flatMap(({ x_m, y_m }) => [0, 1].map((i) => [x_m[i], y_m[i]]));
   const places = [...corners, ...people.flatMap(({ trail }) => trail)];
   const aspect = (HEIGHT - 2 * MARGIN) / (WIDTH / 2 - MARGIN);
   const reach_m = Math.ceil(places.reduce((most, [x, y]) => Math.max(most, Math.abs(x) * aspect, y), MIN_REACH_M));
@@ -33,7 +33,7 @@ export function showPlan(people, zones) {
     shape("text", { class: "metres", x: radarX + metres * scale, y: HEIGHT - 2 }, `${metres} m`),
   ]);
   const areas = zones.map(({ name, x_m, y_m }) => {
-    const [[left, top], [right, bottom]] = [at(x_m?.[0] ?? -2 * reach_m, y_m?.[1] ?? 2 * reach_m), at(x_m?.[1] ?? 2 * reach_m, y_m?.[0] ?? 0)];
+    const [[left, top], [right, bottom]] = [at(x_m[0], y_m[1]), at(x_m[1], y_m[0])];
     const box = shape("rect", { x: left, y: top, width: right - left, height: bottom - top });
     return shape("g", { class: "zone" }, box, shape("text", { x: Math.max(left, 0) + 3, y: Math.max(top, 0) + 11 }, name));
   });

@@ -27,7 +27,7 @@ export class Rows {
   get typing() {
     const field = document.activeElement;
     if (!this.#isTyped(field)) return null;
-    return { row: [...list.children].indexOf(field.parentElement), name: field.name, value: field.value };
+    return { row: [...list.children].indexOf(field.closest("li")), name: field.name, value: field.value };
   }
 
   set typing({ row, name, value }) {
@@ -39,7 +39,8 @@ export class Rows {
     this.#confirm(document.activeElement);
   }
 
-  draw(labels, showsTracks = false) {
+  draw(labels) {
+    const showsTracks = labels?.events.some(({ track }) => track);
     this.#labels = null;
     list.style.setProperty("--digits", labels?.duration_s.toFixed(2).length ?? 0);
     list.replaceChildren(...(labels?.events ?? []).map((event) => this.#row(event, showsTracks)));
@@ -50,6 +51,7 @@ export class Rows {
   refresh(chosen) {
     for (const item of list.children) {
       tint(item, colourOf(item.event.label)).classList.toggle("chosen", item.event === chosen);
+      item.style.setProperty("--letters", item.event.label.length);
       for (const field of item.querySelectorAll("input")) {
         const text = textOf(item.event, field.name);
         if (field.defaultValue !== text) field.value = field.defaultValue = text;
@@ -70,11 +72,12 @@ export class Rows {
     fields[0].setAttribute("list", "known");
     const track = showsTracks ? [Object.assign(detail(`${event.track}`), { title: trackName(event.track) })] : [];
     const remove = signButton("×", "Delete event", () => this.onRemove(event));
-    return element("li", { event }, dot(), ...track, ...fields, remove);
+    const times = element("span", { className: "times" }, ...fields.slice(1), remove);
+    return element("li", { event }, dot(), ...track, fields[0], times);
   }
 
   #eventOf(field) {
-    return field.parentElement.event;
+    return field.closest("li").event;
   }
 
   #isTyped(field) {

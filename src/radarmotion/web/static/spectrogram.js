@@ -6,6 +6,7 @@ const STOPS = [
 ];
 const MISSING = [20, 24, 34];
 const LEAST_CONTRAST = 80;
+const STILL_SHARE = 0.03;
 
 const pixel = (rgb) => new Uint32Array(Uint8Array.of(...rgb, 255).buffer)[0];
 
@@ -16,6 +17,12 @@ function palette(brightest) {
     const [low, high] = STOPS.slice(Math.floor(place));
     return pixel(low.map((value, i) => value + (high[i] - value) * (place % 1)));
   });
+}
+
+/** Walls echo far more strongly than a person, so what stands still must not set the contrast. */
+function movingBins({ bins, axis }) {
+  const zero = axis?.name === "velocity" ? axis.low / (axis.low - axis.high) : Infinity;
+  return Array.from({ length: bins }, (_, bin) => Math.abs((bin + 0.5) / bins - zero) > STILL_SHARE);
 }
 
 export class Spectrogram {
@@ -29,8 +36,10 @@ export class Spectrogram {
     const bytes = new Uint8Array(letters.length);
     // A plain loop: a callback for each byte of a long take takes seconds.
     let brightest = LEAST_CONTRAST;
+    const isMoving = movingBins(scale);
     for (let at = 0; at < bytes.length; at++) {
-      brightest = Math.max(brightest, (bytes[at] = letters.charCodeAt(at)));
+      bytes[at] = letters.charCodeAt(at);
+      if (bytes[at] > brightest && isMoving[at % scale.bins]) brightest = bytes[at];
     }
     let step = Math.round(start_s / scale.step_s);
     for (let at = 0; at < bytes.length; at += scale.bins) {
