@@ -169,11 +169,10 @@ function markFreeStretch() {
 }
 
 async function chooseTrack(track) {
-  if (track === chosenTrack) return;
   const take = open;
   chosenTrack = track;
   drawLanes();
-  const { strip } = await call("GET", "spectrogram", { path: take.path, track });
+  const { strip } = track === null ? take : await call("GET", "spectrogram", { path: take.path, track });
   if (open === take && chosenTrack === track) showStrip(strip, chart.view.start_s, chart.span_s);
 }
 

@@ -11,7 +11,7 @@ export const trackName = (track) => `Track ${track}`;
 
 export class Lanes {
   root = element("div", { className: "lanes" });
-  /** Called with a lane's track when its name is pressed. */
+  /** Called with a lane's track when its number is pressed, and with null when it is pressed again. */
   onChoose = () => {};
 
   /** `place` puts a node over a stretch and gives its left and width as shares. */
@@ -42,7 +42,8 @@ export class Lanes {
   #heading(track, isChosen) {
     const heading = element("button", { type: "button", className: "track", ariaLabel: trackName(track), ariaPressed: isChosen }, `${track}`);
     // A live lane is drawn anew between the press and the release, so a click would never come.
-    heading.onpointerdown = heading.onclick = () => this.onChoose(track);
+    heading.onpointerdown = () => this.onChoose(isChosen ? null : track);
+    heading.onclick = ({ detail: clicks }) => clicks || heading.onpointerdown();
     return heading;
   }
 

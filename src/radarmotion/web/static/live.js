@@ -28,7 +28,7 @@ let chosenTrack = null;
 /** Start afresh, since the server now sends all that it has kept. */
 export function resetLive() {
   if (chart.mark) dropMark();
-  stream = { now_s: 0, bars: [], tracks: new Map(), fault: null, warning: null, hasSignal: false };
+  stream = { now_s: 0, scene: new Spectrogram(), bars: [], tracks: new Map(), fault: null, warning: null, hasSignal: false };
   [isScrolledBack, chosenTrack] = [false, null];
   clearRecent();
 }
@@ -48,7 +48,8 @@ function follow({ track, strip, label, score, position_m }, now_s) {
 }
 
 const handlers = {
-  steps({ time_s, tracks }) {
+  steps({ strip, tracks }) {
+    const time_s = stream.scene.add(strip);
     Object.assign(stream, { now_s: time_s, fault: null, hasSignal: true });
     for (const track of tracks) follow(track, time_s);
   },
@@ -80,6 +81,7 @@ const handlers = {
 export function receive(messages) {
   for (const message of messages) handlers[message.type]?.(message);
   const first_s = stream.now_s - KEPT_S;
+  stream.scene.forgetBefore(first_s);
   for (const { track, spectrogram, seen_s } of stream.tracks.values()) {
     if (seen_s < first_s) stream.tracks.delete(track);
     else spectrogram.forgetBefore(first_s);
@@ -133,7 +135,7 @@ function draw() {
   const { now_s, bars } = stream;
   const usual_s = chart.plot.clientWidth < 600 ? 10 : 20;
   const tracks = [...stream.tracks.values()];
-  chart.spectrogram = stream.tracks.get(chosenTrack ?? 0)?.spectrogram ?? new Spectrogram();
+  chart.spectrogram = stream.tracks.get(chosenTrack)?.spectrogram ?? stream.scene;
   chart.limits = { start_s: Math.min(Math.max(0, now_s - KEPT_S), now_s - usual_s), end_s: now_s };
   const span_s = zoomed_s ?? usual_s;
   chart.look(chart.mark || isScrolledBack ? chart.view.start_s : now_s - span_s, span_s);
@@ -172,7 +174,7 @@ function showEvent(event) {
   if (event.start_s < chart.limits.start_s && chart.limits.start_s > 0) {
     return notify(`The spectrogram of this ${titleOf(event.label)} is no longer kept. It can still be marked right or wrong.`);
   }
-  chosenTrack = event.track;
+  chosenTrack = stream.tracks.size > 1 ? event.track : null;
   chart.setMark(event);
   chart.reveal(event);
   ask(event.label === "unknown" ? "" : event.label);
