@@ -13,6 +13,7 @@ from radarmotion.capture.take import write_take
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
+from radarmotion.core.timeline import Interval
 from radarmotion.data.dataset import Dataset
 from radarmotion.events.labels import read_labels
 from radarmotion.preprocess.stretches import cut
@@ -179,7 +180,8 @@ def test_a_late_stretch_is_cut_as_from_the_start_without_reading_that(folder, mo
     # At a whole second, frames and the model's steps begin together.
     start_s = round(4 * take.duration_s + 1) + 0.001
     shown = review.Review(served, ModelEditor(TaughtFile(served), None), None, {"long": whole})
-    clip = shown.clip(rig.recognizer(), "long", start_s, start_s + 2)
+    seen = shown.tracks(rig.recognizer(), "long", Interval(start_s, start_s + 2))[0]
+    clip = cut([(seen.start_s, seen.clip)], start_s, start_s + 2)
     first = round(start_s / clip.step_s)
     assert min(starts) > 0
     for kind, levels in clip.levels.items():

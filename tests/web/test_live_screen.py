@@ -10,10 +10,15 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from radarmotion import Participant, simulate_people
+from radarmotion.capture.take import write_take
+from radarmotion.core.zones import Zone
 from radarmotion.data.dataset import Dataset
 from radarmotion.devices.dca1000.radar import Radar
 from radarmotion.devices.replay import Replay
+from radarmotion.dsp.scene import Scene
 from radarmotion.events.grammar import Grammar
+from radarmotion.events.labels import read_labels
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.takes import simulate_take
 from radarmotion.web.folder import Folder
@@ -221,6 +226,43 @@ def test_the_user_scrolls_back_saves_a_stretch_and_marks_events(tmp_path, watchi
         expect(page.locator("#classes .detail")).to_have_text(counts)
     table = page.evaluate("fetch('api/events.csv').then((answer) => answer.text())")
     assert [row["marked"] for row in csv.DictReader(table.splitlines())][:2] == ["right", ""]
+
+
+def test_each_person_has_a_lane_and_a_place_live_and_in_a_take(tmp_path, watching):
+    near = Participant(script=[("wave_right_hand", 8)], distance_m=1.5)
+    far = Participant(script=[("stand_still", 3), "jump", ("stand_still", 2)], distance_m=4)
+    write_take(tmp_path / "two.bin", take := simulate_people([near, far], rig.CONFIG))
+    (jump,) = [event for event in take.events if event.label == "jump"]
+    scene = Scene(zones=(Zone(MARKUP, (-1, 1), (3, 5)),))
+    page, _ = watching(rig.recognizer(), take.duration_s, take, scene=scene)
+    expect(page.locator("#recent li", has_text="jump")).to_contain_text(f"Track 1 · {MARKUP}")
+    for chart, view in ((CHART, "Live"), ("#editor-chart", "Recordings")):
+        page.get_by_role("link", name=view).click()
+        expect(page.locator(f"{chart} .lane")).to_have_count(2)
+        expect(page.locator(f"{chart} .lane").last).to_contain_text("jump")
+        expect(page.locator("#plan .zone")).to_have_text(MARKUP)
+        expect(page.locator("#plan .person")).to_have_text(["0", "1"])
+        zone, *people = page.locator("#plan").evaluate(
+            "plan => [...plan.querySelectorAll('.zone rect, .person circle')]"
+            ".map((shape) => shape.getBoundingClientRect().toJSON())"
+        )
+        assert [zone["top"] < dot["top"] < zone["bottom"] for dot in people] == [False, True]
+        mark(page, chart, jump.start_s, jump.end_s, "jump", "Teach")
+        expect(page.locator("#notice")).to_contain_text("It is from track 1")
+
+    with page.expect_response(lambda answer: "spectrogram?" in answer.url and answer.ok):
+        press(page, "Track 0")
+    mark(page, "#editor-chart", jump.start_s, jump.end_s, "other", "Teach")
+    expect(page.locator(CLASSES)).to_contain_text(["other"])
+    *_, hop, other = (e.clip for e in Recognizer.load(tmp_path / "taught.safetensors").examples)
+    assert [rig.recognizer().classify(clip, closed_set=True).label for clip in (hop, other)] == [
+        "jump",
+        "wave_right_hand",
+    ]
+    press(page, "Save labels")
+    expect(page.locator("#notice")).to_contain_text("Saved two.csv")
+    saved = {(e.track, e.label) for e in read_labels(tmp_path / "two.csv").events}
+    assert {(0, "wave_right_hand"), (1, "jump")} <= saved
 
 
 def test_the_page_notices_a_server_that_stops_and_returns_with_a_radar(tmp_path, serve, visit):

@@ -136,6 +136,5 @@ class Steps(Message):
     type: ClassVar[str] = "steps"
     time_s: float
     origin_s: float
-    clip_s: float
-    """The times of step 0 of the maps, and of the first step of the update's clip."""
+    """The time from which the update's steps count."""
     update: Update = field(repr=False)

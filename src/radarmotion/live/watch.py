@@ -122,7 +122,7 @@ class Watcher:
         self._limit_s = math.inf if seconds is None else seconds
         # A session covers one unbroken stretch, and counts its own time from `_origin_s`.
         self._session: Session | None = None
-        self._origin_s, self._session_frames, self._session_clips_s = 0.0, 0, 0.0
+        self._origin_s, self._session_frames = 0.0, 0
         self._frames = self._lost_bytes = self._next_frame = 0
         self._label: str | None = None
         self._next_heartbeat_s, self._latest_arrival = 0.0, now()
@@ -258,7 +258,7 @@ class Watcher:
         if self._session:
             session, self._session = self._session, None
             yield from self._report(session.finish())
-            self._origin_s, self._session_frames, self._session_clips_s = self._time_s, 0, 0.0
+            self._origin_s, self._session_frames = self._time_s, 0
 
     def _report(self, update: Update) -> Iterator[Message]:
         time_s, origin_s = self._time_s, self._origin_s
@@ -281,9 +281,7 @@ class Watcher:
             self._label = label
             yield messages.Provisional(time_s=time_s, label=label, score=float(score))
         if self._with_steps:
-            clip_s = origin_s + self._session_clips_s
-            self._session_clips_s += update.clip.duration_s
-            yield messages.Steps(time_s=time_s, origin_s=origin_s, clip_s=clip_s, update=update)
+            yield messages.Steps(time_s=time_s, origin_s=origin_s, update=update)
 
     def _beat(self) -> Iterator[Message]:
         if self._time_s < self._next_heartbeat_s:

@@ -83,9 +83,10 @@ def performer(
     return tracks[chosen], tuple(own)
 
 
-def likeliest(clips: Mapping[int, Clip]) -> int:
-    """The track of the person who performs, among clips of one stretch of time."""
-    return max(clips, key=lambda track: _performance(clips[track]))
+def likeliest(tracks: Mapping[int, Seen], marked: Event) -> int:
+    """The track of the person who performs in a marked stretch."""
+    scores = {n: _performance(seen.clip, [marked], seen.start_s) for n, seen in tracks.items()}
+    return max(scores, key=scores.__getitem__)
 
 
 def _placed(blocks: Sequence[TrackClip], like: Clip, start_s: float) -> Clip:

@@ -1,6 +1,6 @@
 """Cutting the stretch that a user marked out of consecutive clips."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import takewhile
 
 from radarmotion.core.errors import DataError
@@ -8,13 +8,6 @@ from radarmotion.core.examples import Clip
 
 MIN_SEGMENT_S = 0.2
 MAX_SEGMENT_S = 30.0
-
-
-def end_to_end(clips: Iterable[Clip], start_s: float = 0.0) -> Iterator[tuple[float, Clip]]:
-    """Each clip with the time at which it starts."""
-    for clip in clips:
-        yield start_s, clip
-        start_s += clip.duration_s
 
 
 def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:

@@ -79,7 +79,7 @@ def create_app(
         app.add_exception_handler(kind, partial(_explain, wording))
     routes.add_take_routes(app, review)
     routes.add_model_routes(app, editor, review, broadcast)
-    routes.add_live_routes(app, folder, editor, broadcast)
+    routes.add_live_routes(app, folder, editor, broadcast, scene or Scene())
     files = {path.name: path for path in STATIC.iterdir()} | {"": STATIC / "index.html"}
 
     @app.get("/{name:path}", response_model=None)

@@ -16,7 +16,7 @@ from radarmotion.live.messages import FinalEvent, Message, Provisional, Steps
 from radarmotion.live.watch import Watcher
 from radarmotion.web import strips
 from radarmotion.web.editor import ModelEditor
-from radarmotion.web.seen import Seen
+from radarmotion.web.kept_stream import KeptStream
 from radarmotion.web.strips import Json
 
 logger = logging.getLogger(__name__)
@@ -67,10 +67,11 @@ class Broadcast:
         self.watcher = Watcher(recognizer, device, **options)
         axes = self.watcher.new_session(recognizer).axes
         self._quantiser = strips.Quantiser(axes[Kind.MICRO_DOPPLER])
+        self._top_m_s = recognizer.preprocessing.max_velocity_m_s
         self._thread = Thread(target=self._run, name="live stream", daemon=True)
         self.messages, self.events = Backlog(KEPT_MESSAGES), Backlog(KEPT_EVENT_MESSAGES)
         """Events are apart, so that a page opened in the morning lists those of the night."""
-        self.seen = Seen()
+        self.kept = KeptStream()
 
     def start(self) -> None:
         self._thread.start()
@@ -105,20 +106,24 @@ class Broadcast:
         elif isinstance(message, FinalEvent) and (
             self._reports_unknown or not is_unknown(message.label)
         ):
-            self.events.add(message.to_json() | {"name": self.seen.add_event(message)})
+            self.events.add(message.to_json() | {"name": self.kept.add_event(message)})
         elif not isinstance(message, Provisional):
             self.messages.add(message.to_json())
 
     def _follow(self, steps: Steps) -> None:
-        update, quantiser = steps.update, self._quantiser
-        self.seen.add_clip(0, steps.clip_s, update.clip)
-        block = update.maps.get(Kind.MICRO_DOPPLER)
-        if block is None or not len(block.power_db):
-            return
-        start_s = steps.origin_s + block.first_step * quantiser.step_s
-        shades = quantiser.quantise(block.power_db)
-        strip = strips.strip(shades, start_s, quantiser.step_s, quantiser.axis)
-        label, score = update.current
-        tracks = [{"track": 0, "strip": strip, "label": label, "score": float(score)}]
-        end_s = start_s + len(shades) * quantiser.step_s
-        self.messages.add({"type": "steps", "time_s": end_s, "tracks": tracks})
+        quantiser, tracks = self._quantiser, []
+        for track, state in steps.update.tracks.items():
+            label, score = state.current
+            shown: Json = {"track": track, "label": label, "score": float(score)}
+            shown["position_m"] = state.position_m
+            tracks.append(shown)
+            if len(state.clip):
+                start_s = steps.origin_s + state.clip_start_s
+                self.kept.add_clip(track, start_s, state.clip)
+                shown["strip"] = strips.clip_strip(state.clip, start_s, self._top_m_s)
+        block = steps.update.maps.get(Kind.MICRO_DOPPLER)
+        if block is not None and len(block.power_db):
+            start_s = steps.origin_s + block.first_step * quantiser.step_s
+            shades = quantiser.quantise(block.power_db)
+            strip = strips.strip(shades, start_s, quantiser.step_s, quantiser.axis)
+            self.messages.add({"type": "steps", "strip": strip, "tracks": tracks})

@@ -93,13 +93,13 @@ class ModelEditor:
         self,
         change: Change,
         apply: Callable[[Recognizer], object],
-        sample: Callable[[], Any] | None = None,
+        sample: Source | None = None,
     ) -> Json:
         """Make one undoable step. With no model yet, one is begun that suits the `sample`."""
         with self._lock:
             if self.recognizer is None and sample is None:
                 raise ModelError("There is no model yet. Teach a motion first.")
-            changed = copy.deepcopy(self.recognizer) or Recognizer.blank([sample and sample()])
+            changed = copy.deepcopy(self.recognizer) or Recognizer.blank([sample])
             apply(changed)
             if changed.classes and changed.examples and changed.preprocessing.time_step_s:
                 # A model that cannot run, say against --grammar, must not reach the stream.

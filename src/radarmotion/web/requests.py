@@ -18,13 +18,13 @@ NameInQuery = Annotated[str, Query(max_length=1000)]
 Track = Annotated[int, Field(ge=0, lt=1_000_000)]
 
 
-class Stretch(BaseModel):
+class NamedStretch(BaseModel):
     start_s: Seconds
     end_s: Seconds
     label: Label
 
 
-class MarkedEvent(Stretch):
+class MarkedEvent(NamedStretch):
     track: Track = 0
     columns: dict[str, str] = {}
     """The other cells of its row in the label file."""
@@ -44,7 +44,7 @@ class Ticketed(BaseModel):
     ticket: Name = Field(default_factory=secrets.token_hex)
 
 
-class Enrolment(Stretch, Ticketed):
+class Enrolment(NamedStretch, Ticketed):
     path: Name | None = None
     """None for the live stream."""
     track: Track | None = None

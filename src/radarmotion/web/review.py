@@ -8,11 +8,10 @@ from typing import Any
 from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import DataError, ModelError, RadarMotionError
-from radarmotion.core.examples import Clip
 from radarmotion.core.timeline import Event, Interval, Timeline, by_track
 from radarmotion.dsp.scene import Scene
 from radarmotion.preprocess.activity import active_steps
-from radarmotion.preprocess.stretches import cut, end_to_end
+from radarmotion.preprocess.performer import Seen
 from radarmotion.recognizer import Recognizer
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
@@ -24,6 +23,8 @@ from radarmotion.web.pre_roll import PreRoll
 from radarmotion.web.strips import Json
 
 MAX_SUGGESTED_LABELS = 500
+WAYPOINT_EVERY_S = 0.25
+MAX_WAYPOINTS = 10_000
 _ROUNDING_S = 0.002
 _NO_SECONDS = (
     "Its time scale is unknown, so it cannot have events. Give time_step_s or duration_s in an "
@@ -79,9 +80,9 @@ class Review:
         # The version comes first: if the file changes in between, saving is refused.
         version, labels = version_of(take.labels_path), take.labels
         shades, strip, gaps = strips.overview(source)
-        duration_s, has_seconds = _duration_s(source), _has_seconds(source)
+        duration_s, is_timed = _duration_s(source), has_seconds(source)
         events = list(labels.events or ()) if labels else []
-        if take.state == "whole" and has_seconds:
+        if take.state == "whole" and is_timed:
             # Where `enroll` takes the motion to be, so that saving it unchanged changes nothing.
             steps = active_steps(strips.as_clip(shades, step_s := strip["step_s"]))
             events = [Event(steps.start * step_s, steps.stop * step_s, take.row["label"])]
@@ -89,22 +90,24 @@ class Review:
         return {
             "path": name,
             "duration_s": duration_s,
-            "has_seconds": has_seconds,
+            "has_seconds": is_timed,
             "strip": strip,
             "gaps": gaps,
-            "problems": [*[lost.gaps_text()] * bool(gaps), *[_NO_SECONDS] * (not has_seconds)],
+            "problems": [*[lost.gaps_text()] * bool(gaps), *[_NO_SECONDS] * (not is_timed)],
             "events": _as_json(events, duration_s, labels.columns if labels else ()),
             "label": take.label,
             "labels_path": self._folder.name_of(take.labels_path),
             "version": version,
-            "zones": [],
         } | _standing(take)
+
+    def spectrogram(self, name: str, track: int) -> Json:
+        return {"strip": strips.overview(self.source(name).of_track(track))[1]}
 
     def inspect(self, name: str) -> Json:
         """What takes longer to find than the spectrogram."""
         source = self.source(name)
         problems = check_recording(source.recording) if source.recording else source.problems
-        return {"problems": [self._wording(str(p)) for p in problems], "paths": {}}
+        return {"problems": [self._wording(str(p)) for p in problems], "paths": _paths(source)}
 
     def propose(self, name: str) -> list[Json]:
         recognizer = self._editor.recognizer
@@ -122,22 +125,28 @@ class Review:
     ) -> Json:
         """`marked` holds each event with its other columns."""
         marked, source = sorted(marked, key=lambda pair: pair[0]), self.source(name)
-        if not _has_seconds(source):
+        if not has_seconds(source):
             raise DataError(_NO_SECONDS)
         events = [event for event, _ in marked]
         _require_possible(events, _duration_s(source))
         version = self._labelled(name).save(events, [c for _, c in marked], version, overrides)
         return {"version": version} | _standing(self._labelled(name))
 
-    def clip(self, recognizer: Recognizer, name: str, start_s: float, end_s: float) -> Clip:
-        """A stretch of a take, as the model sees it. A take with no time scale is used whole."""
-        source, first_s = self.source(name, recognizer), 0.0
-        if not _has_seconds(source):
-            return recognizer.preprocessing.clip(source)
-        if source.recording:
-            rest = PreRoll(source.recording, start_s)
-            source, first_s = recognizer.open(rest, scene=self._scene), rest.start_s
-        return cut(end_to_end(recognizer.preprocessing.blocks(source), first_s), start_s, end_s)
+    def tracks(
+        self, recognizer: Recognizer, name: str, around: Interval, needs_numbers: bool = False
+    ) -> dict[int, Seen]:
+        """Each person around a stretch, as the model sees them.
+
+        Only a reading from the start numbers several people as the lanes do.
+        """
+        source, preprocessing = self.source(name, recognizer), recognizer.preprocessing
+        if source.recording and not needs_numbers:
+            rest = PreRoll(source.recording, around.start_s)
+            later = Interval(*(time_s - rest.start_s for time_s in around))
+            tracks = preprocessing.tracks(recognizer.open(rest, scene=source.scene), later)
+            if len(tracks) == 1 or not rest.start_s:
+                return {n: s._replace(start_s=s.start_s + rest.start_s) for n, s in tracks.items()}
+        return preprocessing.tracks(source, around)
 
     def source(self, name: str, recognizer: Recognizer | None = None) -> Source:
         """The take, with what the model knows of the room."""
@@ -161,7 +170,7 @@ def _standing(take: LabelledTake) -> Json:
     return {"state": take.state, "notes": list(take.notes()), "warning": take.warning}
 
 
-def _has_seconds(source: Source) -> bool:
+def has_seconds(source: Source) -> bool:
     return source.axes(strips.shown_kind(source)).time_step_s is not None
 
 
@@ -169,6 +178,20 @@ def _duration_s(source: Source) -> float:
     kind = strips.shown_kind(source)
     by_steps = source.steps(kind) * source.axes(kind).nominal_step_s
     return round(source.recording.duration_s if source.recording else by_steps, 6)
+
+
+def _paths(source: Source) -> dict[int, list[list[float]]]:
+    """For each track, times with its place on the floor."""
+    every_s = max(WAYPOINT_EVERY_S, _duration_s(source) / MAX_WAYPOINTS)
+    paths: dict[int, list[list[float]]] = {}
+    blocks = source.tracks([strips.shown_kind(source)]) if source.read_tracks else ()
+    for block in (block for tracked in blocks for block in tracked.tracks):
+        for time_s, position_m, is_person, _ in block.sightings:
+            if is_person and position_m:
+                path = paths.setdefault(block.track, [])
+                if not path or time_s >= path[-1][0] + every_s:
+                    path.append([round(value, 2) for value in (time_s, *position_m)])
+    return paths
 
 
 def _as_json(

@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 import time
 from contextlib import suppress
+from dataclasses import asdict
 
 from fastapi import FastAPI, Response, WebSocket, WebSocketDisconnect
 
-from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.dsp.scene import Scene
 from radarmotion.live.messages import now
-from radarmotion.recognizer import Recognizer
 from radarmotion.web import requests
 from radarmotion.web.broadcast import Broadcast
 from radarmotion.web.editor import Change, ModelEditor
@@ -19,6 +19,7 @@ from radarmotion.web.folder import Folder
 from radarmotion.web.requests import NameInQuery
 from radarmotion.web.review import Review
 from radarmotion.web.strips import Json
+from radarmotion.web.teaching import teach
 
 _SEND_EVERY_S = 0.04
 _KEEP_ALIVE_S = 1.0
@@ -31,6 +32,10 @@ def add_take_routes(app: FastAPI, review: Review) -> None:
     @app.get("/api/recording")
     def recording(path: NameInQuery) -> Json:
         return review.open(path)
+
+    @app.get("/api/spectrogram")
+    def spectrogram(path: NameInQuery, track: int) -> Json:
+        return review.spectrogram(path, track)
 
     @app.get("/api/inspection")
     def inspection(path: NameInQuery) -> Json:
@@ -57,27 +62,11 @@ def add_model_routes(
 
     @app.post("/api/enrol")
     def enrol(sent: requests.Enrolment) -> Json:
-        label, path, times = sent.label, sent.path, (sent.start_s, sent.end_s)
-        if is_unknown(label):
-            raise DataError(f"{label!r} stands for untaught motion. Choose another name.")
-
-        def teach(recognizer: Recognizer) -> None:
-            if path is None:
-                clip = _live(broadcast).seen.clip(*times)
-                name = f"marked {now().astimezone():%Y-%m-%d %H:%M:%S}"
-            else:
-                clip = review.clip(recognizer, path, *times)
-                name = f"{path} {times[0]:.1f}-{times[1]:.1f} s"
-            recognizer.add(label, clip, name=name)
-
-        sample = None if path is None else lambda: review.source(path)
-        return editor.change(Change(sent.ticket, f"teach “{label}”"), teach, sample) | {
-            "track": None
-        }
+        return teach(sent, editor, review if sent.path else _live(broadcast).kept)
 
     @app.post("/api/verdict")
     def verdict(sent: requests.Verdict) -> Json:
-        event, clip = _live(broadcast).seen.event(sent.name)
+        event, clip = _live(broadcast).kept.event(sent.name)
         label, word = (event.label, "right") if sent.is_right else (UNKNOWN, "wrong")
         change = Change(sent.ticket, f"mark “{event.label}” {word}")
         return editor.change(change, lambda model: model.add(label, clip, name=sent.name))
@@ -107,7 +96,7 @@ def add_model_routes(
 
 
 def add_live_routes(
-    app: FastAPI, folder: Folder, editor: ModelEditor, broadcast: Broadcast | None
+    app: FastAPI, folder: Folder, editor: ModelEditor, broadcast: Broadcast | None, scene: Scene
 ) -> None:
     folder_id = hashlib.sha256(bytes(folder.root)).hexdigest()[:16]
     backlogs = (broadcast.messages, broadcast.events) if broadcast else ()
@@ -115,18 +104,20 @@ def add_live_routes(
     @app.get("/api/state")
     def state() -> Json:
         source = broadcast and broadcast.device.title
-        return {"type": "state", "model": editor.description, "source": source, "folder": folder_id}
+        zones = (scene.over(editor.recognizer.scene) if editor.recognizer else scene).zones
+        server = {"source": source, "folder": folder_id, "zones": [*map(asdict, zones)]}
+        return {"type": "state", "model": editor.description} | server
 
     @app.get("/api/events.csv")
     def events() -> Response:
-        table = _live(broadcast).seen.table(editor.description["taught"])
+        table = _live(broadcast).kept.table(editor.description["taught"])
         name = f"events-{now().astimezone():%Y%m%d-%H%M%S}.csv"
         return Response(
             table, 200, {"Content-Disposition": f"attachment; filename={name}"}, "text/csv"
         )
 
     @app.post("/api/take")
-    def take(sent: requests.Stretch) -> Json:
+    def take(sent: requests.NamedStretch) -> Json:
         saved = _live(broadcast).watcher.save(sent.start_s, sent.end_s, sent.label, folder.root)
         return {"path": folder.name_of(saved)}
 

@@ -34,7 +34,7 @@ function drawLanes() {
   const { start_s, end_s } = chart.mark ?? chart.view;
   const trailOf = (path) => path.filter(([time_s]) => time_s >= start_s && time_s <= end_s).map(([, x, y]) => [x, y]);
   const people = Object.entries(open.paths).map(([track, path]) => ({ track, trail: trailOf(path) }));
-  showPlan(people.map((person) => ({ ...person, label: chosen?.track === +person.track ? chosen.label : null })), open.zones);
+  showPlan(people.map((person) => ({ ...person, label: chosen?.track === +person.track ? chosen.label : null })));
 }
 
 function decorate(bar, event) {

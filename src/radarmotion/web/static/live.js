@@ -73,7 +73,6 @@ const handlers = {
   closed: ({ text }) => (stream.fault = { title: "Not connected", text }),
   state(state) {
     source = state.source;
-    stream.zones = state.zones;
     byId("source").textContent = `Now · ${source}`;
   },
 };
@@ -151,7 +150,7 @@ function draw() {
     decorate: (bar, event) => event.kind || bar.addEventListener("pointerdown", (press) => pressEvent(press, event)),
   });
   const people = present().filter(({ trail }) => trail.length);
-  showPlan(people.map(({ track, trail, current }) => ({ track, trail, label: current?.label })), stream.zones ?? []);
+  showPlan(people.map(({ track, trail, current }) => ({ track, trail, label: current?.label })));
 }
 
 export function redraw() {

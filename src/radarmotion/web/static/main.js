@@ -4,7 +4,7 @@ import { enterRecordings } from "./editor.js";
 import "./examples.js";
 import { backToNow, receive, resetLive } from "./live.js";
 import { showModel } from "./model.js";
-import { hidePlan } from "./plan.js";
+import { hidePlan, useZones } from "./plan.js";
 
 let server = null;
 
@@ -31,6 +31,7 @@ async function showView() {
 function takeState(state) {
   const isAnother = state.model.run !== server?.model.run;
   server = state;
+  useZones(state.zones);
   showModel(state.model);
   if (isAnother) reporting(showView)();
 }

@@ -7,6 +7,9 @@ import { byId } from "./dom.js";
 const [WIDTH, HEIGHT, MARGIN] = [300, 170, 12];
 const MIN_REACH_M = 4;
 
+let zones = [];
+export const useZones = (named) => (zones = named);
+
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
@@ -15,7 +18,7 @@ function shape(tag, attributes, ...children) {
 }
 
 /** Each of `people` has a `track`, a `trail` of [x, y] in metres that ends where it is, and a `label`. */
-export function showPlan(people, zones) {
+export function showPlan(people) {
   const isPlain = !zones.length && people.length < 2 && people.every(({ trail }) => trail.every(([x]) => !x));
   // Once there, it stays: a panel that came and went would move the list under the pointer.
   if (isPlain && byId("plan-panel").hidden) return;

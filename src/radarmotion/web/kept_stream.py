@@ -11,8 +11,11 @@ from radarmotion._runtime.tables import write_table
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
+from radarmotion.core.timeline import Interval
 from radarmotion.live.messages import FinalEvent
+from radarmotion.preprocess.performer import Seen, whole_tracks
 from radarmotion.preprocess.stretches import MAX_SEGMENT_S, MIN_SEGMENT_S, cut
+from radarmotion.preprocess.tracks import TrackClip
 from radarmotion.web.editor import LIVE_PREFIX
 
 KEPT_S = 300.0
@@ -22,31 +25,38 @@ JUDGED_EVENTS = 200
 _COLUMNS = ("start_time", "end_time", "start_s", "end_s", "label", "score", "track", "zone", "id")
 
 
-class Seen:
+class KeptStream:
     """The stream's thread adds to it while others read."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._clips: deque[tuple[int, float, Clip]] = deque()
+        self._clips: deque[TrackClip] = deque()
         self._events: deque[FinalEvent] = deque(maxlen=KEPT_EVENTS)
         self._judged: deque[tuple[FinalEvent, Clip]] = deque(maxlen=JUDGED_EVENTS)
 
     def add_clip(self, track: int, start_s: float, clip: Clip) -> None:
         with self._lock:
-            self._clips.append((track, start_s, clip))
-            while self._clips[0][1] < start_s - KEPT_S:
+            self._clips.append(TrackClip(track, 0.0, start_s, clip, (), False))
+            while self._clips[0].start_s < start_s - KEPT_S:
                 self._clips.popleft()
 
-    def clip(self, start_s: float, end_s: float, track: int = 0) -> Clip:
+    def clip(self, start_s: float, end_s: float, track: int) -> Clip:
         with self._lock:
-            timed = [(at_s, clip) for own, at_s, clip in self._clips if own == track]
+            timed = [(block.start_s, block.clip) for block in self._clips if block.track == track]
         return cut(timed, start_s, end_s)
+
+    def tracks(self, around: Interval) -> dict[int, Seen]:
+        with self._lock:
+            blocks = list(self._clips)
+        return whole_tracks(blocks, around)
 
     def add_event(self, event: FinalEvent) -> str:
         """Keep an event, and give the name that it would have as an example."""
         length_s = min(max(event.end_s - event.start_s, 1.01 * MIN_SEGMENT_S), 0.99 * MAX_SEGMENT_S)
         with suppress(DataError):
-            self._judged.append((event, self.clip(event.end_s - length_s, event.end_s)))
+            self._judged.append(
+                (event, self.clip(event.end_s - length_s, event.end_s, event.track))
+            )
         with self._lock:
             self._events.append(event)
         return name_of(event)
