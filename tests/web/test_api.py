@@ -158,6 +158,40 @@ def test_teaching_from_nothing_saves_a_model_and_overwrites_none(folder):
     assert (folder / "taught.safetensors").read_bytes() == b"someone else's"
 
 
+def test_teaching_continues_only_from_the_model_that_it_began_with(tmp_path):
+    served, home = Folder(tmp_path), tmp_path / "home.safetensors"
+    home.write_bytes(b"as first enrolled")
+    TaughtFile(served, home).save(rig.recognizer())
+    TaughtFile(served).save(rig.recognizer())
+    assert TaughtFile(served, home).path.name == "taught.safetensors"
+    assert TaughtFile(served).path.name == "taught-2.safetensors"
+    (tmp_path / "taught.safetensors").unlink()
+    TaughtFile(served, title="the demo's").save(rig.recognizer())
+    assert TaughtFile(served, home).path is None
+    TaughtFile(served, home).save(rig.recognizer())
+    home.write_bytes(b"enrolled again")
+    assert TaughtFile(served, home).path is None
+    for damaged in ("", "[1]", '{"": "../home.safetensors"}'):
+        (tmp_path / ".taught.json").write_text(damaged)
+        assert TaughtFile(served).path is None
+
+
+def test_a_change_that_was_not_shown_is_not_taken_back(folder):
+    client = client_of(folder, rig.recognizer())
+    shown = client.post("/api/forget", json={"label": "walk"}).json()["revision"]
+    client.post("/api/forget", json={"label": "jump"})
+    assert "changed meanwhile" in client.post("/api/undo", json={"revision": shown}).json()["error"]
+    assert Recognizer.load(folder / "taught.safetensors").classes == ["wave_right_hand"]
+
+
+@pytest.mark.parametrize("other", ["frame,x,y,z,doppler\n0,0,1,0,1\n", "a,b\n0.5,x\nc,d\n"])
+def test_labels_never_replace_another_table_with_the_takes_name(folder, other):
+    (folder / "take.csv").write_text(other)
+    assert save(client_of(folder), [WALK]).is_success
+    assert (folder / "take.csv").read_text() == other
+    assert Dataset.open(folder)[0].labels == ("walk",)
+
+
 @pytest.mark.parametrize(
     "changes", [{"end_s": 1.01}, {"start_s": 100, "end_s": 102}, {"path": None}]
 )

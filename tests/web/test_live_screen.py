@@ -191,13 +191,13 @@ def test_the_wall_view_shows_whole_names_and_cannot_be_frozen(watching, visit):
         page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
         names = page.locator(f"#current span, {LATEST}, {CHART} .event .name").all()
         assert len(names) > 6 and all(map(shows_whole, names)), width
-    drag(page, f"{CHART} .plot", LAP_S + 1, LAP_S + 2)
+    drag(page, f"{CHART} .plot", LAP_S + WAVE.start_s, LAP_S + WAVE.end_s - 0.5)
     feed.play(page, 2 * LAP_S)
     assert view_of(page, CHART)[1] == pytest.approx(2 * LAP_S, abs=0.2)
     press(page, "Leave wall view")
     expect(page.locator("#classes-panel")).to_be_visible()
 
-    drag(page, f"{CHART} .plot", LAP_S + 1, LAP_S + 2)
+    drag(page, f"{CHART} .plot", LAP_S + WAVE.start_s, LAP_S + WAVE.end_s - 0.5)
     expect(page.locator("#live-hint")).to_have_text("Paused while you mark.")
     page.get_by_placeholder("Name this motion").fill("aaa")
     press(page, "Teach")

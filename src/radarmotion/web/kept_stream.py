@@ -54,9 +54,8 @@ class KeptStream:
         """Keep an event, and give the name that it would have as an example."""
         length_s = min(max(event.end_s - event.start_s, 1.01 * MIN_SEGMENT_S), 0.99 * MAX_SEGMENT_S)
         with suppress(DataError):
-            self._judged.append(
-                (event, self.clip(event.end_s - length_s, event.end_s, event.track))
-            )
+            clip = self.clip(event.end_s - length_s, event.end_s, event.track)
+            self._judged.append((event, clip))
         with self._lock:
             self._events.append(event)
         return name_of(event)
