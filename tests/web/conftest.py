@@ -80,7 +80,7 @@ def visit(_context, serve):
     def visit(url):
         page = _context.new_page()
         origin = url.partition("#")[0]
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda each: each.url.startswith(origin) or faults.append(each.url))
         page.on(
             "dialog", lambda each: (each.type == "alert" and faults.append(each), each.accept())
