@@ -48,7 +48,7 @@ def event_calibration(reported: Detections) -> Row:
 
 
 def stream_curves(outcomes: Mapping[tuple[str, Cell], Outcome]) -> Iterator[Row]:
-    by_setting = defaultdict(list)
+    by_setting: dict[tuple[str, str, int], list[TakeAnswer]] = defaultdict(list)
     for (method, cell), outcome in outcomes.items():
         if cell.is_sequence:
             by_setting[method, str(cell.protocol), cell.shots] += outcome.takes
