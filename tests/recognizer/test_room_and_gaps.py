@@ -9,6 +9,7 @@ from pytest import approx
 import radarmotion as rm
 from radarmotion.capture.take import write_take
 from radarmotion.core.timeline import Interval
+from radarmotion.events.labels import write_labels
 from radarmotion.simulate.takes import simulate_room
 from tests.recognizer.conftest import CLASSES, SMALL
 
@@ -27,6 +28,21 @@ def crowded(tmp_path_factory, perform):
             take = perform(label, person=0, seed=[9, n], distance_m=2.8, room=room)
             write_take(folder / label / f"{n}.bin", take)
     return folder
+
+
+def test_score_counts_the_events_of_everyone_in_a_stream(model, tmp_path):
+    people = [
+        rm.Participant(script=("jump", 6), distance_m=1.5),
+        rm.Participant(script=("jump", 6), distance_m=3.4),
+    ]
+    take = rm.simulate_people(people, SMALL)
+    write_take(tmp_path / "two.bin", take)
+    write_labels(tmp_path / "two.csv", take.events, scores=False)
+    found = rm.Recognizer.load(model).recognize(tmp_path / "two.bin")
+    scored = rm.score_model(model, tmp_path).predictions
+    assert {event.track for event in found} == {0, 1}
+    assert [*scored.predicted.dropna()] == [event.label for event in found]
+    assert [*scored.label.dropna()] == ["jump", "jump"]
 
 
 def test_a_zone_works_in_every_command_and_the_model_keeps_it(run, crowded, model, tmp_path):

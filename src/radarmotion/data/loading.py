@@ -16,6 +16,8 @@ from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.readers import is_raw, open_source
 
 MAX_FAILURES_SHOWN = 5
+TRACKS_SEEN = "tracks seen"
+"""The column of an example that shows only one of the people in its take."""
 
 T = TypeVar("T")
 
@@ -42,7 +44,12 @@ def load_examples(dataset: Dataset, preprocessing: Preprocessing) -> list[Exampl
         track = int(stated) if stated.isdecimal() and len(stated) < 9 else None
         seen, own = performer(str(entry.path), tracks, events or (), track)
         clip, events = seen.clip, events and own
-        return Example(clip, entry.label, events, entry.order, entry.columns)
+        columns = (
+            {**entry.columns, TRACKS_SEEN: str(len(tracks))}
+            if tracks.keys() - {0}
+            else entry.columns
+        )
+        return Example(clip, entry.label, events, entry.order, columns)
 
     return _for_each(dataset, "Loading takes", load)
 

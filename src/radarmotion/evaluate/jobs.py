@@ -98,7 +98,9 @@ class Job:
         for cell in (cell for cell in cells if cell.shots and cell.is_sequence):
             answers: list[TakeAnswer] = []
             for number, episode in enumerate(cell.episodes):
-                model = Recognizer(model.method, model.preprocessing, model.grammar, model.idle)
+                model = Recognizer(
+                    model.method, model.preprocessing, model.grammar, model.idle, model.scene
+                )
                 model.add_examples(self._examples(episode.support))
                 answers += recognize_takes(model, plan, takes, cell, number)
             yield cell, Outcome(takes=answers)

@@ -110,7 +110,13 @@ def score_model(
         motions = [name for name in recognizer.classes if is_motion(name, recognizer.idle)]
         plan.cells.append(cell(motions, [Episode([], whole.index.tolist())], is_sequence=True))
         found = recognize_takes(
-            recognizer, plan, examples, plan.cells[0], causal=causal, thresholds=thresholds
+            recognizer,
+            plan,
+            examples,
+            plan.cells[0],
+            causal=causal,
+            thresholds=thresholds,
+            scene=scene,
         )
         outcomes.append(Outcome(trained=trained, takes=found))
     if has_clips:

@@ -3,7 +3,9 @@
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from heapq import nlargest
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -11,6 +13,8 @@ from PIL import Image
 from radarmotion._runtime import progress
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import IDLE, Event
+from radarmotion.data.dataset import Entry
+from radarmotion.data.loading import TRACKS_SEEN, events_within
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.outcomes import Known, TakeAnswer
 from radarmotion.evaluate.plan import Plan
@@ -28,8 +32,8 @@ def recognize_takes(
     cell: Cell,
     episode: int = 0,
     *,
-    causal: bool = False,
     thresholds: Mapping[str, float] | None = None,
+    **options: Any,
 ) -> list[TakeAnswer]:
     """Thresholds only filter events, so one pass without them gives both answer and curve."""
     support, grammar = cell.episodes[episode].support, plan.grammar
@@ -37,11 +41,13 @@ def recognize_takes(
     tests = progress.track(_tests(plan, takes, cell, episode), "Recognising takes", count)
     enrolled = set(plan.samples.label[support] if support else cell.classes) & set(cell.classes)
     least = model.thresholds_in_force(thresholds)
-    everything = dict.fromkeys(least, 0.0)
+    recognize = partial(
+        model.recognize, grammar=grammar, thresholds=dict.fromkeys(least, 0.0), **options
+    )
     answers: list[TakeAnswer] = []
     worst: list[tuple[int, int, Clip]] = []
-    for name, known, take in tests:
-        events = model.recognize(take.clip, causal=causal, grammar=grammar, thresholds=everything)
+    for name, known, take, crowded in tests:
+        events = recognize(crowded.path, config=crowded.config) if crowded else recognize(take.clip)
         found, truth = tuple(e for e in events if e.score >= least[e.label]), take.events or ()
         actions = truth if known == "times" else [event.label for event in truth]
         answer = TakeAnswer(
@@ -53,7 +59,9 @@ def recognize_takes(
             found=found,
             below_threshold=tuple(e for e in events if e.score < least[e.label]),
             is_legal=not grammar.check(actions) if grammar else None,
-            violations=tuple(v.message for v in grammar.check(found)) if grammar else (),
+            violations=tuple(v.message for v in grammar.check(found, events.gaps))
+            if grammar
+            else (),
         )
         if episode == 0:
             worst = nlargest(PICTURES, [*worst, (answer.errors(), -len(answers), take.clip)])
@@ -65,23 +73,30 @@ def recognize_takes(
 
 def _tests(
     plan: Plan, takes: Sequence[Example], cell: Cell, episode: int
-) -> Iterator[tuple[str, Known, Example]]:
-    """The name of each take, what is known of it, and the take with its true events."""
+) -> Iterator[tuple[str, Known, Example, Entry | None]]:
+    """The name of each take, what is known of it, and the take with its true events.
+
+    Last comes its entry if it shows several people, since its clip then holds only one of them.
+    """
     samples = plan.samples.iloc[cell.episodes[episode].query]
     if plan.request.splice:
         is_timed = samples.timed[samples.motions > 0].all()
         singles = [_only(takes[sample.row], sample.label) for sample in samples.itertuples()]
         spliced = _spliced(singles, plan, np.random.default_rng([cell.seed, episode]))
         for number, take in enumerate(spliced, 1):
-            yield f"spliced {episode + 1}.{number}", "times" if is_timed else "label", take
+            yield f"spliced {episode + 1}.{number}", "times" if is_timed else "label", take, None
         return
-    for about, take in ((plan.takes[row], takes[row]) for row in samples.row):
+    for row in samples.row:
+        about, take = plan.takes[row], takes[row]
+        crowded = plan.dataset[row] if TRACKS_SEEN in take.columns else None
         if about.timed or not about.motions:
-            yield about.path, "times", take
+            everyones = events_within(plan.dataset[row], len(take.clip), take.clip.step_s)
+            yield about.path, "times", replace(take, events=everyones), crowded
         else:
             share_s = take.clip.duration_s / len(about.motions)
             events = (Event(n * share_s, (n + 1) * share_s, m) for n, m in enumerate(about.motions))
-            yield about.path, "order" if take.order else "label", replace(take, events=(*events,))
+            known: Known = "order" if take.order else "label"
+            yield about.path, known, replace(take, events=(*events,)), crowded
 
 
 def _only(take: Example, label: str) -> Example:
