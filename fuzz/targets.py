@@ -22,6 +22,7 @@ from radarmotion.capture.dialects.take_json import TakeNotes
 from radarmotion.capture.opening import open_recording
 from radarmotion.capture.packets import Assembler
 from radarmotion.capture.points.uart import PacketParser
+from radarmotion.capture.shipped import SHIPPED_CONFIGS
 from radarmotion.checks.config import check_config
 from radarmotion.checks.description import describe_config
 from radarmotion.checks.recording import check_recording
@@ -233,6 +234,7 @@ TARGETS = {
         files.cfg(),
         files.LOW_POWER_CFG + "adcLogging 1 0 2 0 0",
         files.SUBFRAMES_CFG,
+        *(SHIPPED_CONFIGS[name].read_text() for name in ("usb-60ghz", "usb-xwrl6432")),
         *ANTENNA_CFGS,
     ),
     "log": configs(files.LOG, files.LOG + files.TEST_SOURCE),

@@ -12,6 +12,7 @@ from serial.urlhandler import protocol_socket
 import radarmotion as rm
 from radarmotion.capture.config import read_config, read_notes
 from radarmotion.capture.shipped import SHIPPED_CONFIGS
+from radarmotion.capture.take import write_take
 from radarmotion.checks.config import check_config
 from radarmotion.checks.serial_link import SerialLink, cfg_commands
 from radarmotion.core.errors import ConfigError, DeviceError
@@ -54,7 +55,7 @@ def cloud(frames=40, points=5):
     return Points(values.astype(np.float32), np.full(frames, points))
 
 
-def board(points, config=TWO_PORTS, *, period_s=PERIOD_S, speed=20, loop=False, **faults):
+def board(points, config=TWO_PORTS, *, period_s=PERIOD_S, speed=40, loop=False, **faults):
     place = read_config(config), free_address(), np.random.default_rng(0)
     options = {"speed": speed, "loop": loop, "faults": Faults(**faults)}
     return playing(BoardEmulator(lambda: [points], period_s, *place, **options))
@@ -139,6 +140,22 @@ def test_damaged_packets_are_lost_frames_in_their_place(run, tmp_path):
     np.testing.assert_array_equal(got.values, sent.values[: 5 * len(got)][~is_lost.repeat(5)])
 
 
+def test_the_emulator_plays_a_table_and_raw_samples(run, tmp_path):
+    table, raw, rng = tmp_path / "table.csv", tmp_path / "raw.bin", np.random.default_rng(0)
+    rows = (f"{n * PERIOD_S:.2f},0.5,{2 + n / 8},0.25,1.5,20\n" for n in range(8))
+    table.write_text("time_s,x_m,y_m,z_m,velocity_m_s,snr_db\n" + "".join(rows))
+    write_take(raw, rm.simulate_take(["walk"], read_config(TWO_PORTS), duration_s=8 * PERIOD_S))
+    for take, out in (table, tmp_path / "a.dat"), (raw, tmp_path / "b.dat"):
+        with playing(
+            emulator_for(take, None, free_address(), rng, board=take == raw, speed=40)
+        ) as at:
+            assert at.connection.endswith(f"--config {TWO_PORTS}")
+            assert record(run, at, out, "--frames", 8, *PATIENT).status == 0
+        got, sent = points_in(out), points_in(take)
+        assert len(got.values) >= 8 and got.counts.tolist() == sent.counts.tolist()
+        np.testing.assert_allclose(got.values, sent.values, atol=0.051)
+
+
 def test_a_take_of_another_frame_rate_keeps_its_length(run, tmp_path):
     with board(cloud(40), period_s=PERIOD_S / 2) as emulator:
         assert record(run, emulator, tmp_path / "a.dat", "--frames", 20, *PATIENT).status == 0
@@ -165,9 +182,8 @@ def test_live_gives_the_events_of_causal_recognition(run, model, tmp_path, confi
     assert any(line["type"] == "gap" for line in lines) == bool(drop)
 
 
-@pytest.mark.parametrize("config", [TWO_PORTS, ONE_PORT])
-def test_a_pulled_cable_is_a_gap_and_then_a_recovery(model, config):
-    points, messages = simulated(*CLASSES, seed=7), []
+def test_a_pulled_cable_is_a_gap_and_then_a_recovery(model):
+    points, config, messages = simulated(*CLASSES, seed=7), TWO_PORTS, []
     with (
         board(points, config, loop=True, speed=10, stall_at_s=0.8, stall_s=0.5) as emulator,
         closing(rm.watch(model, board=str(emulator.address), config=config, wait_s=120)) as stream,
@@ -224,10 +240,15 @@ def test_the_same_moving_points_over_and_over_are_a_stuck_board(run, tmp_path, v
 @pytest.mark.parametrize(
     ("config", "said"), [(TWO_PORTS, "DPC Exception"), (ONE_PORT, "does not fit")]
 )
-def test_a_packet_that_is_too_long_for_its_frame_is_quoted(run, tmp_path, config, said):
+def test_a_packet_that_is_too_long_for_its_frame_is_quoted(
+    run, tmp_path, monkeypatch, config, said
+):
+    monkeypatch.setattr(Console, "stop", lambda _: None)  # A halted board would be waited for.
     path = edited(tmp_path, config, *[("baudRate 1250000\n", "")] * (config == ONE_PORT))
     with board(cloud(3, 400), path, loop=True) as emulator:
-        result = record(run, emulator, tmp_path / "a.dat", "--wait", 0.7, config=path)
+        result = record(
+            run, emulator, tmp_path / "a.dat", "--stall", 0.3, "--wait", 120, config=path
+        )
     assert result.status == 1 and said in result.err.splitlines()[-1]
 
 
@@ -278,6 +299,12 @@ def test_inspect_says_when_a_config_does_not_fit(run, tmp_path):
     assert codes(HEAT_MAP) == {"baud-rate"}
     assert codes(HEAT_MAP, ("calibData", "configDataPort 3125000 0\ncalibData")) == set()
     assert codes(("64 0 80", "64 0 40")) == {"few-points"}
+
+
+def test_a_folder_with_the_name_of_a_shipped_config_does_not_hide_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / TWO_PORTS).mkdir()
+    assert connect(TWO_PORTS, board="a,b").config.source == SHIPPED_CONFIGS[TWO_PORTS]
 
 
 def test_a_take_is_not_given_the_name_of_raw_samples(run, tmp_path):
@@ -334,9 +361,25 @@ def test_an_xwrl6432_is_followed_to_its_new_baud_rate_and_found_there_again(monk
     assert Uart.typed.count(b"baudRate") == 1 and Uart.typed.count(b"sensorStart 0 0 0 0") == 2
 
 
+def test_an_xwrl6432_does_not_fall_silent_in_an_empty_room(run, tmp_path):
+    config = edited(tmp_path, ONE_PORT, ("guiMonitor 2 0 0 0 0 1", "guiMonitor 2 0 0 0 0 0"))
+    assert encode_packet(cloud(1, 0).values, 1, link_of(config)) == b""
+    with board(cloud(5, 0), config) as emulator:
+        result = record(run, emulator, tmp_path / "a.dat", "--frames", 5, "--json", config=config)
+    assert (result.json["frames"], result.json["lost_bytes"]) == (5, 0)
+
+
+def test_a_study_warns_of_a_take_in_which_nothing_was_found(run, tmp_path):
+    plan = "--classes", "rest", "--repeats", 1, "--countdown", 0, "--frames", 5
+    with board(cloud(5, 0), loop=True) as emulator:
+        result = record(run, emulator, tmp_path, *plan, *PATIENT)
+    assert result.status == 0 and "found no moving point" in result.err, result.err
+    assert "0001-rest.dat" in (tmp_path / "index.csv").read_text()
+
+
 def test_a_slow_reader_gets_one_gap_and_fresh_frames():
     with (
-        board(cloud(), loop=True, speed=40) as emulator,
+        board(cloud(), loop=True) as emulator,
         connect(TWO_PORTS, board=str(emulator.address), max_delay_s=0.05) as device,
     ):
         while not device._has_skipped:

@@ -3,7 +3,6 @@
 import ctypes
 import sys
 import time
-from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
@@ -147,7 +146,7 @@ def test_a_real_recording_comes_back_sample_for_sample(run, sensor, real_data, t
     assert record(run, tmp_path / "a.bin", "--frames", 3, config=folder).status == 0
     again, original = open_recording(tmp_path / "a.bin"), open_recording(folder)
     np.testing.assert_array_equal(again.read(0, 3).cube(), original.read(0, 3).cube())
-    assert replace(again.waveform, antennas=None) == original.waveform
+    assert again.waveform == original.waveform
     chirp = sensor.applied.chirp
     assert (chirp.end_frequency_Hz, chirp.rx_mask, chirp.if_gain_dB) == (63.5e9, 7, 23)
 

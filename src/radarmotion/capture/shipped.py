@@ -7,4 +7,4 @@ SHIPPED_CONFIGS = {path.stem: path for path in sorted(Path(__file__).parent.glob
 
 def or_shipped(path: Path) -> Path:
     """`path`, unless there is no such file and it is the name of a shipped config."""
-    return path if path.exists() else SHIPPED_CONFIGS.get(str(path), path)
+    return path if path.is_file() else SHIPPED_CONFIGS.get(str(path), path)

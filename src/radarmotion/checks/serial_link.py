@@ -39,6 +39,8 @@ class SerialLink:
     point_bytes: int
     other_bytes: int
     """Of a packet: headers, profiles, heat maps and statistics."""
+    sends_empty_frames: bool
+    """An xWRL6432 sends no packet that would hold nothing."""
     free_s: float
     """The time in which a packet must be sent."""
 
@@ -67,6 +69,7 @@ class SerialLink:
             point_format=point_format,
             point_bytes=point_bytes,
             other_bytes=HEADER.size + sum(TLV_HEADER.size + size for size in tlvs),
+            sends_empty_frames=not is_one_port or len(tlvs) > 1 + (point_format == 1),
             free_s=free_s,
         )
 
@@ -147,5 +150,5 @@ def _low_power_packet(commands: Commands, waveform: Waveform) -> tuple[int, int,
     tlvs = [profile_bytes] * (line.whole(1) & 3).bit_count() + [24] * bool(line.whole(5))
     if heat_maps := (line.whole(3) & 3).bit_count():
         azimuths = commands.last("sigProcChainCfg", *range(1, 12)).whole(0)
-        tlvs += [profile_bytes * azimuths] * heat_maps
+        tlvs += [profile_bytes * min(max(azimuths, 0), 1 << 16)] * heat_maps
     return points, 10 if points == 2 else 20, tlvs + {0: [], 2: [20]}.get(points, [0, 0])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radarmotion._runtime.files import PathLike
 from radarmotion.capture.byte_ranges import ByteRange
-from radarmotion.capture.config import RadarConfig, read_config
+from radarmotion.capture.config import RadarConfig, read_config, read_notes
 from radarmotion.capture.opening import is_recording, open_recording
 from radarmotion.capture.shipped import SHIPPED_CONFIGS, or_shipped
 from radarmotion.capture.take import TakeWriter
@@ -133,4 +133,6 @@ def choose_config(config: RadarConfig | PathLike) -> RadarConfig:
             f"There is no config file {config}. Give the path of one, a take made with it, or "
             f"the name of a shipped one: {', '.join(SHIPPED_CONFIGS)}."
         )
+    if path.suffix.lower() == ".dat" and (notes := read_notes(path)):
+        return notes.config
     return open_recording(path).config if is_recording(path) else read_config(path)

@@ -37,7 +37,7 @@ class StuckCheck:
         # A frame with lost bytes differs from any other, and so tells nothing.
         is_damaged = delivery.mostly_lost
         if isinstance(frames, Frames) and frames.lost is not None:
-            is_damaged = frames.lost.any(axis=(1, 2))
+            is_damaged = np.asarray(frames.lost.any(axis=(1, 2)))
         for frame in np.flatnonzero(~is_damaged):
             copies[frame] = self._is_copy(frames[frame : frame + 1])
             self._copies = self._copies + 1 if copies[frame] else 0

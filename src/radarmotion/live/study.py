@@ -203,7 +203,7 @@ def _problems(take: RecordedTake, device: Device) -> list[Problem]:
 
 
 def _point_problems(take: Source) -> list[Problem]:
-    if any(block.values[:, VELOCITY].any() for block in take.points()):
+    if take.points and any(block.values[:, VELOCITY].any() for block in take.points()):
         return []
     fix = "Unless the class is to be still, come closer, or lower the thresholds in cfarCfg."
     return [Problem("no-motion", "The board found no moving point.", fix)]

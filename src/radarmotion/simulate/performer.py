@@ -92,8 +92,8 @@ class Performer(Performing, Emulator):
     def __init__(
         self, config: RadarConfig, at: str | CardAddress, rng: np.random.Generator, **options: Any
     ) -> None:
-        standing = self._cast(wire_config(config), rng)
-        Emulator.__init__(self, standing, at, rng, **options | {"loop": True})
+        standing, options["loop"] = self._cast(wire_config(config), rng), True
+        Emulator.__init__(self, standing, at, rng, **options)
 
 
 class BoardPerformer(Performing, BoardEmulator):
@@ -125,7 +125,9 @@ def emulator_for(
     is_config = is_shipped or (
         source.is_file() and not (has_points or is_recording(source, config))
     )
-    if not (board or has_points or (is_shipped and source.name.startswith("usb-"))):
+    if not (
+        board or has_points or (is_shipped and SHIPPED_CONFIGS[str(source)].match("usb-*.cfg"))
+    ):
         kind, played = (
             (Performer, choose_config(source))
             if is_config
@@ -154,6 +156,4 @@ def _firmware(config: RadarConfig) -> RadarConfig:
     commands = cfg_commands(config)
     if commands and SerialLink.of(commands, config.waveform).point_format:
         return config
-    if config.layout.offset_binary:
-        raise DeviceError("Only TI's boards are emulated. For a card, leave `board=` out.")
     return choose_config(BOARD_CONFIG)

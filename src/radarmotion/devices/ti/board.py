@@ -40,6 +40,12 @@ CUE_COMMAND = "prompt"
 
 _READ_BYTES, _POLL_S = 1 << 16, 0.01
 _MAX_STALE_READS = 32
+_LOW_POWER_NEEDS = {
+    # Asleep between frames, it would not hear the command to stop.
+    r"^lowPowerCfg .*": "lowPowerCfg 0",
+    # With no statistics to send, an empty room would pass for a pulled cable.
+    r"^(guiMonitor(?: \S+){5}) \S+": r"\1 1",
+}
 _EMULATOR = re.compile(r"(127\.[\d.]+|localhost)(:.*)?", re.I)
 
 
@@ -50,10 +56,9 @@ class Board(UsbDevice):
 
     def __init__(self, board: str, config: RadarConfig | PathLike, **limits: Any) -> None:
         super().__init__(config := choose_config(config), **limits)
-        # With that setting on, the board sleeps through the command to stop.
-        commands = read_commands(config)
-        self._commands = [re.sub(r"^lowPowerCfg .*", "lowPowerCfg 0", line) for line in commands]
-        self._link = _suitable_link(config)
+        self._commands, self._link = read_commands(config), _suitable_link(config)
+        for pattern, needed in _LOW_POWER_NEEDS.items() if self._link.is_one_port else ():
+            self._commands = [re.sub(pattern, needed, line) for line in self._commands]
         self._ports = _port_names(board, self._link, config.name)
         self.title = f"board on {self._ports[0]}"
         self.blank = Points(np.empty((0, len(FIELDS)), np.float32), np.zeros(1, np.intp))
@@ -95,7 +100,11 @@ class Board(UsbDevice):
         self._parser = PacketParser(velocity_step_m_s(self.config.waveform))
         self._counter, self._bytes_read, self._is_unplugged = FrameCounter(), 0, False
         console.start()
-        stack.callback(lambda: self._is_unplugged or console.stop())
+        stack.callback(self._stop)
+
+    def _stop(self) -> None:
+        if not self._is_unplugged:
+            self._console.stop()
 
     def _read(self) -> bytes:
         try:
@@ -109,6 +118,8 @@ class Board(UsbDevice):
         self._bytes_read += len(data)
         time.sleep(0.0 if data else _POLL_S)
         self._console.note(data) if self._link.is_one_port else self._console.listen()
+        if self._console.complaints and self._silent_s >= self._stall_s:
+            raise DeviceError(self._explain_silence())
         packets = self._parser.push(data) if data else self._parser.flush()
         return [delivery for packet in packets for delivery in self._deliveries(packet)]
 

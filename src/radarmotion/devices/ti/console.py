@@ -114,7 +114,7 @@ def check_reply(command: str, reply: bytes) -> None:
         )
 
 
-def open_port(name: str, baud_rate: int) -> serial.SerialBase:
+def open_port(name: str, baud_rate: int) -> serial.Serial:
     """A serial port such as COM4 or /dev/ttyACM0, or the emulator's socket://HOST:PORT.
 
     Its reads do not wait: one that did would lose what it had gathered when the cable is pulled.

@@ -23,15 +23,19 @@ from radarmotion.devices.emulation import Emulation, Faults
 from radarmotion.devices.ti.emulated_firmware import EmulatedFirmware
 from radarmotion.devices.ti.emulated_port import EmulatedPort
 
-_NOISE_DB = 50
+_NOISE_DB, _STATISTICS = 50, 306
 _UNITS = 0.001, 0.001, 0.25, 1.0
 """Of compressed points: position, speed, SNR and noise."""
 
 
 def encode_packet(points: Floats, frame: int, link: SerialLink) -> bytes:
     """A frame's (point, field) values, as SDK 3.6 sends them, or 5.3 on the xWRL6432."""
-    tlvs = {}
-    if link.is_one_port and link.point_format == 2:
+    tlvs: dict[int, bytes] = {}
+    if link.is_one_port and not len(points):
+        if not link.sends_empty_frames:
+            return b""
+        tlvs[_STATISTICS] = bytes(24)
+    elif link.is_one_port and link.point_format == 2:
         packed = np.zeros(len(points), [("place", "<i2", 4), ("snr", "u1"), ("noise", "u1")])
         packed["place"] = np.rint(points[:, :SNR] / _UNITS[0]).clip(-32767, 32767)
         packed["snr"], packed["noise"] = np.rint(points[:, SNR] / _UNITS[2]).clip(0, 255), _NOISE_DB
@@ -135,7 +139,11 @@ class BoardEmulator(Emulation):
         if link.sending_s(len(points)) <= link.free_s:
             packet = encode_packet(points, self._number, link)
             is_cut, is_repeated = self._rng.random(2) < (self._faults.drop, self._faults.repeat)
-            kept = int(self._rng.integers(len(MAGIC), HEADER.size)) if is_cut else len(packet)
+            kept = (
+                int(self._rng.integers(len(MAGIC), HEADER.size))
+                if is_cut and packet
+                else len(packet)
+            )
             self._dropped_bytes += len(packet) - kept
             self._data.send(packet[:kept] * (2 if is_repeated else 1))
         elif link.is_one_port:
