@@ -6,6 +6,7 @@ from .core.examples import Clip as Clip
 from .core.examples import Example as Example
 from .core.timeline import Event as Event
 from .core.timeline import Timeline as Timeline
+from .core.zones import Zone as Zone
 from .data.dataset import Dataset as Dataset
 from .dsp.scene import Scene as Scene
 from .evaluate.evaluation import Evaluation as Evaluation
@@ -16,6 +17,7 @@ from .evaluate.run import evaluate_methods as evaluate_methods
 from .evaluate.score import score_model as score_model
 from .evaluate.thresholds import set_thresholds as set_thresholds
 from .events.grammar import Grammar as Grammar
+from .events.zone_files import read_zones as read_zones
 from .live.watch import watch as watch
 from .model.classifying import Answer as Answer
 from .model.method import Method as Method

@@ -258,6 +258,7 @@ class Recognizer(EditableModel):
         *,
         between_s: tuple[float, float] | None = None,
         name: str | None = None,
+        track: int | None = None,
     ) -> None:
         """Add a class, or extend one.
 
@@ -267,33 +268,41 @@ class Recognizer(EditableModel):
             config: The radar's config, for raw recordings that have none beside them.
             between_s: The start and the end of the motion, in a take that holds more.
             name: What `example_names` calls it, in place of the take's name.
+            track: Who performs, if several people are in view. By default, the likeliest.
         """
         support.require_good_names([label], self.classes)
         examples = []
         for take in _several(sources, f"take of {label!r}"):
             own = Path(take).name if isinstance(take, str | Path) else f"{label} from memory"
             if between_s:
-                clip = self._stretch(take, config, *between_s)
+                clip = self._stretch(take, config, *between_s, track)
                 own += f" {between_s[0]:g}-{between_s[1]:g} s"
             else:
-                clip = self._clip(take, config)
+                clip = self._clip(take, config, track=track)
             examples.append(Example(clip, label, name=name or own))
         support.require_motion(examples, self.classes, self.idle)
         self.add_examples(examples)
 
-    def _stretch(self, source: Any, config: Any, start_s: float, end_s: float) -> Clip:
+    def _stretch(
+        self, source: Any, config: Any, start_s: float, end_s: float, track: int | None
+    ) -> Clip:
         require_time_scale(self.preprocessing.time_step_s, "A stretch of a take needs")
         if isinstance(source, Clip):
             return cut([(0.0, source)], start_s, end_s)
         take, marked = self.open(source, config), Event(start_s, end_s, UNKNOWN)
         tracks = self.preprocessing.tracks(take, Interval(start_s - 2, end_s + 2))
-        seen = [performer(take.name, tracks, [marked])[0]] if tracks else []
+        seen = [performer(take.name, tracks, [marked], track)[0]] if tracks else []
         return cut([(each.start_s, each.clip) for each in seen], start_s, end_s)
 
     # Answering
 
     def classify(
-        self, *views: Any, config: Any = None, closed_set: bool = False, scene: Scene | None = None
+        self,
+        *views: Any,
+        config: Any = None,
+        closed_set: bool = False,
+        scene: Scene | None = None,
+        track: int | None = None,
     ) -> Answer:
         """Name the one motion in a take.
 
@@ -302,9 +311,10 @@ class Recognizer(EditableModel):
             config: The radar's config, for raw recordings that have none beside them.
             closed_set: Whether always to name a class, and never `unknown`.
             scene: Where to look in the room, in place of what the model keeps.
+            track: Who performs, if several people are in view. By default, the likeliest.
         """
         self._require_classes()
-        clips = [self._clip(view, config, scene) for view in _several(views, "source")]
+        clips = [self._clip(view, config, scene, track) for view in _several(views, "source")]
         return classifying.answer(self.predict(clips), closed_set)
 
     @one_blas_thread()
@@ -323,7 +333,9 @@ class Recognizer(EditableModel):
         """A take, seen through `scene` and whatever else the model knows of its room."""
         return open_source(source, config, scene, self.scene)
 
-    def _clip(self, source: Any, config: Any, scene: Scene | None = None) -> Clip:
+    def _clip(
+        self, source: Any, config: Any, scene: Scene | None = None, track: int | None = None
+    ) -> Clip:
         if isinstance(source, Clip):
             return source
         take = self.open(source, config, scene)
@@ -334,7 +346,7 @@ class Recognizer(EditableModel):
                     f"Expected one motion of at most {MAX_CLIP_S:.0f} s, but {take.name} "
                     f"lasts {duration_s:.0f} s. Find the motions in it with `recognize`."
                 )
-        return self.preprocessing.clip(take)
+        return performer(take.name, self.preprocessing.tracks(take), track=track)[0].clip
 
     @one_blas_thread()
     def recognize(

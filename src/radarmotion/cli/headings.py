@@ -9,7 +9,7 @@ MAX_UNGROUPED = 10
 
 SHARED_HEADINGS = {
     "Radar": "--card --serial --board --wait --stall --max-delay",
-    "Data": "--where --pattern --idle --config --zone --empty-room --keep-static",
+    "Data": "--where --pattern --idle --config --zone --zones --track --empty-room --keep-static",
     "Model": "--model --method --preset --input --base --remove",
     "Training": "--steps --minutes --until-plateau --enroll-only --batches",
     "Events": "--grammar --causal --threshold --report-unknown",

@@ -43,6 +43,8 @@ _PATTERN = "Read columns from file names, as in {label}_{take}_{person}."
 Pattern = Annotated[Text, option("--pattern FORM", _PATTERN, values.check_pattern)]
 Idle = Annotated[Texts, option("--idle LABEL", "A class to learn but never report. Repeatable.")]
 Zone = Annotated[Text, option("--zone NEAR,FAR", "Watch only this range, in metres.")]
+Zones = Annotated[File, option("--zones F.csv", "Named parts of the floor, such as bed and door.")]
+Track = Annotated[Count, option("--track N", "Who performs, if several are in view.", min=0)]
 _EMPTY_ROOM = "A take of the room alone, to ignore what moves in it."
 EmptyRoomTake = Annotated[File, option("--empty-room TAKE", _EMPTY_ROOM)]
 Height = Annotated[Number, option("--height M", "The radar's height above the floor.", min=0)]
@@ -165,8 +167,10 @@ def parse_scene(
     config: Path | None,
     height_m: Number = None,
     tilt_deg: Number = None,
+    zones: File = None,
 ) -> "Scene":
     from radarmotion.dsp.scene import EmptyRoom, Scene
+    from radarmotion.events.zone_files import read_zones
     from radarmotion.sources.recordings import open as open_recording
 
     try:
@@ -179,4 +183,5 @@ def parse_scene(
         empty_room=room,
         height_m=height_m,
         tilt_deg=tilt_deg,
+        zones=read_zones(zones) if zones else (),
     )

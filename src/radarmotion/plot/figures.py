@@ -8,15 +8,15 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes as Panel
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.patches import Patch, Rectangle
 from PIL.PngImagePlugin import PngInfo
 
 from radarmotion._runtime.file_kinds import PICTURE
 from radarmotion._runtime.files import PathLike, atomic_output, check_output
 from radarmotion.core.examples import require_time_scale
 from radarmotion.core.maps import Kind, Map
-from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.core.timeline import UNKNOWN, Event, Timeline, by_track
 from radarmotion.sources.overview import COLOUR_MAP, PNG_CHUNK, colour_limits, embed, overview
 from radarmotion.sources.saving import coordinate
 from radarmotion.sources.source import Source, shared_kinds
@@ -25,7 +25,7 @@ _WIDTH_IN, _MAP_IN, _STRIP_IN = 7.0, 3.0, 0.3
 _DPI = 200
 _LETTERS_ACROSS = 110
 """About how many letters of a label fit along the time axis."""
-_MAX_LEGEND = 20
+_MAX_LEGEND = _MAX_LANES = 20
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Users' words are never read as formulae."""
 
@@ -46,17 +46,23 @@ def map_figure(
     """Draw a map, whole or in blocks, under the events that were found and the true ones.
 
     Approach is at the top. A range-Doppler map shows its peak over time or, under a timeline,
-    its peak over range.
+    its peak over range. Several tracks get a lane each, and with zones, a view from above.
     """
-    given = {"found": timeline, "truth": truth}
-    strips = {name: list(events) for name, events in given.items() if events is not None}
+    strips = _lanes("found", timeline) | _lanes("truth", truth)
     shown = overview([map] if isinstance(map, Map) else map, over_time=bool(strips))
     if any(strips.values()):
         require_time_scale(shown.axes.time_step_s)
     heights = [_STRIP_IN] * len(strips) + [_MAP_IN - 0.6]
-    figure = _Figure((_WIDTH_IN, sum(heights) + 0.6), dpi=_DPI, layout="constrained")
-    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    _draw_map(figure, panels[-1], shown)
+    has_floor = isinstance(timeline, Timeline) and (len(timeline.paths) > 1 or bool(timeline.zones))
+    rows = [sum(heights) + 0.6, *[_MAP_IN] * has_floor]
+    figure = _Figure((_WIDTH_IN, sum(rows)), dpi=_DPI, layout="constrained")
+    parts = figure.subfigures(2, height_ratios=rows) if has_floor else [figure]
+    panels = parts[0].subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[
+        :, 0
+    ]
+    if has_floor and isinstance(timeline, Timeline):
+        _draw_floor(parts[1].subplots(), timeline)
+    _draw_map(parts[0], panels[-1], shown)
     _draw_strips(figure, list(panels[:-1]), strips)
     if title:
         panels[0].set_title(shorten(title, 80), fontsize=10, **LITERAL)
@@ -95,7 +101,7 @@ def save_picture(figure: Figure, path: PathLike, force: bool = False, **options:
         scratch.write_bytes(picture.getvalue())
 
 
-def _draw_map(figure: Figure, panel: Panel, shown: Map) -> None:
+def _draw_map(figure: FigureBase, panel: Panel, shown: Map) -> None:
     if shown.axes.kind == Kind.RANGE_DOPPLER:
         pixels, across, upward = shown.power_db[0], "range", "velocity"
     else:
@@ -130,6 +136,40 @@ def _describe(shown: Map, dim: str) -> tuple[str, tuple[float, float]]:
     sign = ", positive is away" if dim == "velocity" else ""
     unit = "steps" if dim == "time" and not shown.axes.time_step_s else attributes["units"]
     return f"{dim.title()} ({unit}){sign}", (start, end)
+
+
+def _lanes(name: str, events: Iterable[Event] | None) -> dict[str, list[Event]]:
+    if events is None:
+        return {}
+    walked = events.paths if isinstance(events, Timeline) else ()
+    tracks = {track: [] for track in walked} | by_track(events)
+    if not any(tracks):
+        return {name: tracks.get(0, [])}
+    prefix = "track" if name == "found" else name
+    return {f"{prefix} {track}": tracks[track] for track in sorted(tracks)[:_MAX_LANES]}
+
+
+def _draw_floor(panel: Panel, timeline: Timeline) -> None:
+    """The zones, each track's path, and a dot for each event."""
+    for zone in timeline.zones:
+        (left, right), (near, far) = zone.x_m, zone.y_m
+        panel.add_patch(Rectangle((left, near), right - left, far - near, fc="0.93", ec="0.7"))
+        name = f" {shorten(zone.name, 24)}"
+        panel.text(left, far, name, va="top", size=7, color="0.3", clip_on=True, **LITERAL)
+    events = by_track(timeline)
+    for track, path in timeline.paths.items():
+        _, x_m, y_m = zip(*path, strict=True)
+        (line,) = panel.plot(x_m, y_m, marker=".", ms=3, lw=1, label=f"track {track}")
+        if places := [event.position_m for event in events.get(track, ()) if event.position_m]:
+            panel.plot(*zip(*places, strict=True), "o", ms=6, color=line.get_color(), mec="white")
+    panel.plot(0, 0, "k^", label="radar")
+    has_angles = any(point.x_m for path in timeline.paths.values() for point in path)
+    panel.set_xlabel("To the right (m)", fontsize=9)
+    panel.set_ylabel("Ahead (m)" if has_angles else "Range (m), with no angles", fontsize=9)
+    panel.set_aspect("equal", "datalim")
+    panel.margins(0.08)
+    panel.tick_params(labelsize=8)
+    panel.legend(fontsize=7, frameon=False)
 
 
 def _draw_strips(figure: Figure, panels: Sequence[Panel], strips: dict[str, list[Event]]) -> None:

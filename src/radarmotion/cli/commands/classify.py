@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 import radarmotion as rm
-from radarmotion._runtime.progress import track
+from radarmotion._runtime import progress
 from radarmotion.cli import options
 from radarmotion.cli.output import going_on, say_json, say_table
 from radarmotion.cli.values import option
@@ -19,6 +19,7 @@ def command(
     views: Annotated[bool, option("--views", "All show one motion, from several radars.")] = False,
     config: options.Config = None,
     zone: options.Zone = None,
+    track: options.Track = None,
     empty_room: options.EmptyRoomTake = None,
     height_m: options.Height = None,
     tilt_deg: options.Tilt = None,
@@ -33,10 +34,10 @@ def command(
     groups = [paths] if views else [[path] for path in paths]
 
     def outcomes() -> Generator[dict[str, Any], None, None]:
-        for group in track(groups, "Classifying"):
+        for group in progress.track(groups, "Classifying"):
             try:
                 answer = recognizer.classify(
-                    *group, config=config, closed_set=closed_set, scene=scene
+                    *group, config=config, closed_set=closed_set, scene=scene, track=track
                 )
                 yield from ({"path": path, **asdict(answer)} for path in group)
             except (RadarMotionError, OSError) as error:

@@ -23,6 +23,8 @@ def command(
     pattern: options.Pattern = None,
     config: options.Config = None,
     zone: options.Zone = None,
+    zones: options.Zones = None,
+    track: options.Track = None,
     empty_room: options.EmptyRoomTake = None,
     height_m: options.Height = None,
     tilt_deg: options.Tilt = None,
@@ -40,7 +42,7 @@ def command(
 
     kinds = options.parse_kinds(inputs)
     check_output(out, force, file_kinds.MODEL)
-    dataset = rm.Dataset.open(data, where or (), config, pattern)
+    dataset = rm.Dataset.open(data, where or (), config, pattern).of_track(track)
     recognizer = rm.Recognizer.enroll(
         dataset,
         base,
@@ -49,7 +51,7 @@ def command(
         grammar=grammar,
         idle=idle or (),
         remove=remove or (),
-        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg),
+        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg, zones),
     )
     recognizer.save(out, force)
     say_saved(recognizer, out, as_json)

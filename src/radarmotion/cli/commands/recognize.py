@@ -25,6 +25,7 @@ def command(
     threshold: options.Threshold = None,
     report_unknown: options.ReportUnknown = False,
     zone: options.Zone = None,
+    zones: options.Zones = None,
     empty_room: options.EmptyRoomTake = None,
     height_m: options.Height = None,
     tilt_deg: options.Tilt = None,
@@ -47,13 +48,14 @@ def command(
         require_not_marked(file)
     for file in pictures.values():
         check_output(file, force, file_kinds.PICTURE, file_kinds.PICTURE.suffixes)
-    scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg)
+    scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg, zones)
     recognizer = rm.Recognizer.load(model, method, device)
 
     def outcome(path: Path) -> dict[str, Any]:
         take = recognizer.open(path, config, scene)
         timeline = recognizer.recognize(
             take,
+            scene=scene,
             causal=causal,
             grammar=grammar,
             thresholds=thresholds,

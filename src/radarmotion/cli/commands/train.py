@@ -27,6 +27,8 @@ def command(
     pattern: options.Pattern = None,
     config: options.Config = None,
     zone: options.Zone = None,
+    zones: options.Zones = None,
+    track: options.Track = None,
     empty_room: options.EmptyRoomTake = None,
     height_m: options.Height = None,
     tilt_deg: options.Tilt = None,
@@ -51,7 +53,7 @@ def command(
         check_output(out, force, file_kinds.MODEL)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     recognizer = rm.Recognizer.train(
-        rm.Dataset.open(data, where or (), config, pattern),
+        rm.Dataset.open(data, where or (), config, pattern).of_track(track),
         method,
         base=base,
         preset=preset,
@@ -65,7 +67,7 @@ def command(
         device=device,
         batches=batches,
         checkpoint=checkpoint,
-        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg),
+        scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg, zones),
     )
     if is_first_process():
         recognizer.save(out, force)
