@@ -34,6 +34,7 @@ from radarmotion.devices.dca1000.collector import Collector
 from radarmotion.devices.ti.console import check_reply, complaints_in
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.labels import read_labels
+from radarmotion.events.zone_files import read_zones
 from radarmotion.live.webhook import Webhook
 from radarmotion.simulate.bvh import read_bvh
 from radarmotion.sources.point_files import is_point_file
@@ -256,6 +257,9 @@ TARGETS = {
         "labels.txt",
         read_labels,
         ["start_s,end_s,label\n0.5,1.5,walk\n2,3,sit\n", "0.5\t1.5\twalk\n", "walk, sit\n"],
+    ),
+    "zones": Target(
+        "zones.csv", read_zones, ["zone,x_min_m,x_max_m,y_min_m,y_max_m\nbed,-1,0.5,2,4\n"]
     ),
     "index": Target("index.csv", Dataset.open, ["path,label,aspect_deg\ntake.npy,walk,45\n"]),
     "axes": Target(

@@ -109,7 +109,8 @@ def _performance(clip: Clip, events: Sequence[Event] = (), start_s: float = 0.0)
     energy, is_inside = motion_energy(clip), np.zeros(len(clip), bool)
     for event in events:
         is_inside[clip.steps_between(event.start_s - start_s, event.end_s - start_s)] = True
-    if is_inside.any() and not is_inside.all():
-        return float(energy[is_inside].mean() - 0.9 * energy[~is_inside].mean())
+    if is_inside.any():
+        around = energy if is_inside.all() else energy[~is_inside]
+        return float(energy[is_inside].mean() - 0.9 * around.mean())
     edge = max(round(EDGE_S / clip.nominal_step_s), 1)
     return float(quiet_and_peak(energy)[1] - 0.9 * max(energy[:edge].mean(), energy[-edge:].mean()))

@@ -4,13 +4,17 @@ A mover's effort is its size times its speed. The limits were set on real point 
 person, whose ghosts off walls and at false angles can be as strong as they are.
 """
 
+import cmath
+import math
 from collections.abc import Sequence
-from statistics import correlation, fmean, median, pstdev
+from statistics import correlation, fmean, median
 
 from radarmotion.dsp.tracking.clusters import Cluster
 from radarmotion.dsp.tracking.movers import WALKING_M_S, Mover
 
 MIN_ACTIVE_S, LONG_ACTIVE_S = 0.6, 2.4
+MIN_MASS_PER_S = 40.0
+"""About 20 points a second, at 12 dB."""
 CURTAIN_M_S = 0.06
 """A cluster's mean speed, beyond swaying."""
 FAN_STEADINESS, FAN_DIRECTION, FAN_DEPTH_M = 0.3, 0.4, 0.13
@@ -19,9 +23,15 @@ ALONE, AHEAD, COMPARABLE, FAINT = 5.0, 3.0, 0.3, 0.04
 """Ratios of two movers' efforts."""
 FULL, LARGE, SMALL, SPECK = 0.75, 0.5, 0.3, 0.15
 """Ratios of their sizes."""
-SAME_RHYTHM, SAME_VELOCITY = 0.4, 0.5
+LASTING_S = 0.55
+"""Of activity, times the ratio of sizes."""
+FASTER = 1.8
+"""Than a source that stays in its place. The ghost of one who walks by can be faster still."""
+SAME_RHYTHM, SAME_DOPPLER = 0.4, 0.5
 """Correlations, of their efforts and of their Doppler."""
-OTHER_DOPPLER_M_S, OTHER_WAY_M_S = 0.6, 1.2
+OTHER_DOPPLER_M_S = 0.6
+MIRRORED = 0.12
+"""A wall behind someone reverses their Doppler, to within this share of the difference."""
 MIN_SHARED_TICKS = 4
 
 
@@ -32,15 +42,32 @@ def has_moved(mover: Mover) -> bool:
     return len(mover.efforts) - mover.efforts.count(0) >= max(MIN_ACTIVE_S / mover.tick_s - 1e-6, 2)
 
 
+def never_rests(mover: Mover) -> bool:
+    """Whether it has moved throughout its memory, or in a new take, for long enough to tell."""
+    return all(mover.efforts) and has_moved(mover)
+
+
+def is_solid(mover: Mover) -> bool:
+    """Whether it has enough points for the other tests to mean anything."""
+    return fmean([cluster.mass for cluster in _active(mover)]) > MIN_MASS_PER_S * mover.tick_s
+
+
 def is_clutter(mover: Mover) -> bool:
     """A curtain is slow. A fan is small, and has one speed and no direction."""
     active = _active(mover)
     speeds = [cluster.speed_m_s for cluster in active]
+    mean_m_s = fmean(speeds)
     return max(speeds) < CURTAIN_M_S or (
-        median(cluster.depth_m for cluster in active) < FAN_DEPTH_M
-        and fmean(abs(cluster.velocity_m_s) for cluster in active) < FAN_DIRECTION * fmean(speeds)
-        and pstdev(speeds) < FAN_STEADINESS * fmean(speeds)
+        fmean([abs(cluster.velocity_m_s) for cluster in active]) < FAN_DIRECTION * mean_m_s
+        and fmean([(speed / mean_m_s - 1) ** 2 for speed in speeds]) < FAN_STEADINESS**2
+        and median([cluster.depth_m for cluster in active]) < FAN_DEPTH_M
     )
+
+
+def outweighs(rival: Mover, mover: Mover) -> bool:
+    """Whether one candidate is likelier than another to be the source of both."""
+    is_nearer = rival.latest.range_m < mover.latest.range_m - NEARER_M
+    return sum(rival.efforts) > sum(mover.efforts) * (COMPARABLE if is_nearer else 1)
 
 
 def could_echo(mover: Mover, source: Mover) -> bool:
@@ -52,23 +79,34 @@ def could_echo(mover: Mover, source: Mover) -> bool:
     ticks = zip(mover.history, source.history, mover.efforts, strict=True)
     shared = [(own, theirs) for own, theirs, effort in ticks if own and theirs and effort]
     source_size = max(source.usual_size, fmean([theirs.size for _, theirs in shared] or [0]))
-    size = fmean([cluster.size for cluster in active]) / source_size
-    is_long = len(active) * mover.tick_s >= LONG_ACTIVE_S
-    if ratio > ALONE and (size > SMALL or is_long):
+    size, active_s = fmean([each.size for each in active]) / source_size, len(active) * mover.tick_s
+    if ratio > ALONE and (size > SMALL or active_s >= LONG_ACTIVE_S):
         return False
-    is_nearer = mover.latest.range_m < source.latest.range_m - NEARER_M
-    is_large = size > SMALL if is_nearer else size > LARGE and ratio > COMPARABLE
-    is_lasting = is_long and size > SPECK and ratio > FAINT and not source.is_walking
-    if len(shared) < MIN_SHARED_TICKS or not (is_large or is_lasting):
+    if _walk_apart(mover, source) and size > (LARGE if mover.is_walking else FULL):
+        return False
+    if len(shared) < MIN_SHARED_TICKS:
         return True
     dopplers = [(own.velocity_m_s, theirs.velocity_m_s) for own, theirs in shared]
-    differs = is_large and fmean([abs(a - b) for a, b in dopplers]) > OTHER_DOPPLER_M_S
-    if size > FULL and (differs or _walk_apart(mover, source)):
-        return False
-    is_alike = not differs and abs(_correlation(*zip(*dopplers, strict=True))) > SAME_VELOCITY
-    roots = ([effort**0.5 for effort in each.efforts] for each in (mover, source))
-    is_in_time = _correlation(*roots) > SAME_RHYTHM
-    return is_alike and is_in_time if is_nearer else is_alike or is_in_time
+    apart_m_s = fmean([abs(a - b) for a, b in dopplers])
+    is_mirrored = fmean([abs(a + b) for a, b in dopplers]) < MIRRORED * apart_m_s
+    differs = apart_m_s > OTHER_DOPPLER_M_S and not is_mirrored
+
+    def is_alike() -> bool:
+        return is_mirrored or abs(_correlation(*zip(*dopplers, strict=True))) > SAME_DOPPLER
+
+    def is_in_time(ticks: int) -> bool:
+        return _correlation(*([*each.rhythm][-ticks:] for each in (mover, source))) > SAME_RHYTHM
+
+    recent = len(mover.history)
+    if mover.latest.range_m < source.latest.range_m - NEARER_M and size > SMALL:
+        return apart_m_s < OTHER_DOPPLER_M_S and is_alike() and is_in_time(recent)
+    if size > LARGE and ratio > COMPARABLE:
+        return size < FULL and is_in_time(recent) if differs else is_alike() or is_in_time(recent)
+    is_lasting = size * active_s > LASTING_S and size > SPECK and ratio > FAINT
+    is_faster = size > SMALL and ratio > FASTER * size
+    if source.is_walking or not (is_lasting or is_faster):
+        return True
+    return is_alike() or is_in_time(recent) or is_in_time(len(mover.rhythm))
 
 
 def has_replaced(mover: Mover, track: Mover) -> bool:
@@ -78,9 +116,10 @@ def has_replaced(mover: Mover, track: Mover) -> bool:
     return None in track.history and not rests and _effort_ratio(mover, track) > AHEAD
 
 
-def _walk_apart(first: Mover, second: Mover) -> bool:
-    both_go = min(abs(first.velocity), abs(second.velocity)) > WALKING_M_S
-    return both_go and abs(first.velocity - second.velocity) > OTHER_WAY_M_S
+def _walk_apart(mover: Mover, walker: Mover) -> bool:
+    """Whether their ways differ by 45 degrees or more."""
+    both_go = walker.is_walking and abs(mover.velocity) > WALKING_M_S
+    return both_go and abs(cmath.phase(mover.velocity / walker.velocity)) > math.pi / 4
 
 
 def _active(mover: Mover) -> list[Cluster]:

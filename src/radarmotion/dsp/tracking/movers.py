@@ -5,12 +5,14 @@ from collections import deque
 
 from radarmotion.dsp.tracking.clusters import Cluster
 
-MEMORY_S = 3.0
+MEMORY_S, LONG_MEMORY_S = 3.0, 15.0
 POSITION_GAIN, VELOCITY_GAIN = 0.6, 0.25
 MAX_SPEED_M_S = 3.0
 PRESENT_S = 1.0
 """For so long after it was last seen, a mover is taken to be where it should be."""
 ACTIVE_M_S = 0.015
+VANISHING_M_S = 0.3
+"""Someone who was slower than this when last seen has come to rest, and has not left."""
 WALKING_M_S, WALKING_M = 0.5, 0.7
 """A walker has this speed, and has come so far in the last second and a half."""
 
@@ -31,6 +33,9 @@ class Mover:
         memory = max(round(MEMORY_S / tick_s), 3)
         self.history: deque[Cluster | None] = deque([None] * min(tick, memory), memory)
         self.efforts = deque([0.0] * len(self.history), memory)
+        memory = round(memory * LONG_MEMORY_S / MEMORY_S)
+        self.rhythm = deque([0.0] * min(tick, memory), memory)
+        """The roots of its efforts, over a longer time."""
         self._note(cluster)
 
     @property
@@ -61,13 +66,16 @@ class Mover:
     def miss(self, is_merged: bool = False) -> None:
         """It has no cluster of its own. While merged with another, it keeps its velocity."""
         if not self.unseen_s:
-            self.was_walking = self.is_walking
+            self.was_walking = self.latest.speed_m_s > VANISHING_M_S and self.is_walking
         self.unseen_s += self.tick_s
         self.merged_s += self.tick_s * is_merged
-        self.velocity *= math.exp(-self.tick_s / (3.0 if is_merged else 0.3))
+        self.velocity *= math.exp(
+            -self.tick_s / (3.0 if is_merged else 0.5 if self.was_walking else 0.15)
+        )
         self._note(None)
 
     def _note(self, cluster: Cluster | None) -> None:
         self.history.append(cluster)
         is_active = cluster and cluster.speed_m_s > ACTIVE_M_S
         self.efforts.append(cluster.size * cluster.speed_m_s if cluster and is_active else 0.0)
+        self.rhythm.append(self.efforts[-1] ** 0.5)

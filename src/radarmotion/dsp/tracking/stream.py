@@ -188,6 +188,8 @@ class TrackStream:
             row[1 : 1 + len(others)] = others
             if own in tick.claimants:
                 row[0] = tick.places[own]
+            elif tick.likeliest is not None:
+                row[0] = tick.likeliest
         places, points = (
             by_tick.repeat(self._tick_frames, 0)[: len(frames)],
             self._points.read(frames),

@@ -6,7 +6,16 @@ from itertools import count
 from typing import NamedTuple
 
 from radarmotion.dsp.tracking.clusters import Cluster
-from radarmotion.dsp.tracking.evidence import could_echo, has_moved, has_replaced, is_clutter
+from radarmotion.dsp.tracking.evidence import (
+    MIN_MASS_PER_S,
+    could_echo,
+    has_moved,
+    has_replaced,
+    is_clutter,
+    is_solid,
+    never_rests,
+    outweighs,
+)
 from radarmotion.dsp.tracking.movers import MEMORY_S, Mover
 
 GATE_M = 0.9
@@ -20,8 +29,8 @@ LEFT_S, STILL_S = 3.0, 300.0
 AFAR_M, STEP_M = 2.0, 0.4
 REST_S = 6.0
 """For which a number stays unused, so that a new track's past never overlaps an old one."""
-CLAIM_SHARE = 0.3
-"""A lighter candidate than this share of a nearer track is left in that track's maps."""
+CLAIM_SHARE = 0.7
+"""A candidate under this share of the size of a nearer, busier track stays in that track's maps."""
 MAX_CANDIDATES, MAX_TRACKS = 12, 10
 
 
@@ -109,12 +118,14 @@ class Tracker:
 
     def _confirm_one(self) -> None:
         for candidate in sorted(filter(has_moved, self._candidates), key=_prominence, reverse=True):
-            rivals = [c for c in self._candidates if sum(c.efforts) > sum(candidate.efforts)]
+            rivals = [c for c in self._candidates if outweighs(c, candidate)]
             sources = [*self._tracks.values(), *rivals]
             if any(could_echo(candidate, each) for each in sources) or is_clutter(candidate):
                 continue
-            self._candidates.remove(candidate)
             number = self._successor(candidate)
+            if number is None and self._tracks and not is_solid(candidate):
+                continue
+            self._candidates.remove(candidate)
             if number is not None:
                 track = self._tracks[number]
                 candidate.former_places = [*track.former_places[-4:], track.place]
@@ -148,14 +159,17 @@ class Tracker:
         """Whether it may be someone else. A ghost may as well stay in its source's maps."""
         if not (self._tracks and candidate.is_present):
             return False
-        own = candidate.latest
         is_weighty = all(
-            candidate.usual_size > CLAIM_SHARE * track.usual_size
-            or own.range_m < track.latest.range_m - BODY_M
+            candidate.latest.size > CLAIM_SHARE * track.latest.size
+            or candidate.efforts[-1] > track.efforts[-1]
+            or candidate.latest.range_m < track.latest.range_m - BODY_M
             or not track.is_present
             for track in self._tracks.values()
         )
-        return is_weighty and (len(self._tracks) > 1 or self._successor(candidate) is None)
+        if is_weighty and len(self._tracks) == 1:
+            is_speck = candidate.latest.mass < MIN_MASS_PER_S * self._tick_s
+            return not is_speck and self._successor(candidate) is None
+        return is_weighty
 
     def _snapshot(self) -> Tick:
         tracks = list(self._tracks.values())
@@ -167,9 +181,12 @@ class Tracker:
                 claimants.append(track)
             if track.is_present or track.merged_s:
                 mixed.update(near)
-        claimants += filter(self._claims, self._candidates)
+        # Raw samples have their fans levelled already.
+        fans = [c for c in self._candidates if self._is_sparse and never_rests(c) and is_clutter(c)]
+        others = [candidate for candidate in self._candidates if candidate not in fans]
+        claimants += [*fans, *filter(self._claims, others)]
         places = {mover: mover.place for mover in (*tracks, *self._candidates)}
-        busiest = None if tracks else max(places, key=_prominence, default=None)
+        busiest = None if tracks else max(others, key=_prominence, default=None)
         return Tick(dict(self._tracks), places, claimants, mixed, busiest and busiest.place)
 
 
