@@ -26,7 +26,7 @@ MAX_MERGED_S = 3.0
 """After so long in another's cluster, a track leaves the echoes to that one."""
 LEFT_S, STILL_S = 3.0, 300.0
 """A track ends when unseen for this long: if it vanished while walking, and otherwise."""
-AFAR_M, STEP_M = 2.0, 0.4
+AFAR_M, STEP_M, STAY_S = 2.0, 0.4, 1.5
 REST_S = 6.0
 """For which a number stays unused, so that a new track's past never overlaps an old one."""
 CLAIM_SHARE = 0.7
@@ -136,7 +136,7 @@ class Tracker:
         """The track whose person this is more likely to be than someone new.
 
         They walked out of sight just before. Or they are alone and moved unseen, which is unlikely
-        of someone who walks in from afar, or who keeps going back and forth.
+        of someone who walks in from afar, or who is back where the track was before.
         """
         for number, track in self._tracks.items():
             if track.was_walking and track.seen < candidate.born:
@@ -144,8 +144,11 @@ class Tracker:
             if self._is_sparse and len(self._tracks) == 1 and has_replaced(candidate, track):
                 is_afar = abs(candidate.origin - track.place) > AFAR_M
                 walks_in = is_afar and abs(candidate.place - candidate.origin) > STEP_M
-                returns = sum(abs(each - candidate.place) < BODY_M for each in track.former_places)
-                return None if walks_in or returns > 1 else number
+                has_stayed = (candidate.born - track.born) * self._tick_s > STAY_S
+                is_back = any(abs(each - candidate.place) < BODY_M for each in track.former_places)
+                return (
+                    None if walks_in or (is_back and has_stayed and is_solid(candidate)) else number
+                )
         return None
 
     def _free_number(self) -> int:
