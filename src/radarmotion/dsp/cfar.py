@@ -28,7 +28,7 @@ RANGE, VELOCITY, NOISE, THRESHOLD, POWER = _TRAITS = range(5)
 """Of a detected cell. Range and velocity are those of its echo, in bins and their fractions."""
 
 
-class _Plan(NamedTuple):
+class _Masks(NamedTuple):
     near: int
     far: int
     sidelobes: Floats
@@ -50,7 +50,7 @@ class Cfar:
         speeds = np.abs(np.arange(loops) - loops // 2)
         notch = (loops * np.sin(np.pi * (speeds - 0.5) / loops) * 0.85) ** -2.0
         notch *= 2 * _SIDELOBE_MARGIN * (speeds > 1) * (not keep_static)
-        self._plan = _Plan(zone.start, zone.stop, sidelobes.astype("f4"), notch.astype("f4"))
+        self._plan = _Masks(zone.start, zone.stop, sidelobes.astype("f4"), notch.astype("f4"))
 
     def detect(self, power: Floats, static: Floats) -> tuple[NDArray[np.intp], Floats]:
         """The flat indices of the cells with an echo, and their (cell, trait).
@@ -90,7 +90,7 @@ def _quietest_bands(power: Floats, band: Floats, noise: Floats) -> None:
 def _detect(
     power: Floats,
     levels: tuple[Floats, ...],
-    plan: _Plan,
+    plan: _Masks,
     peaks: Floats,
     cells: NDArray,
     traits: Floats,

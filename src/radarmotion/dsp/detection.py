@@ -26,7 +26,7 @@ _CACHED_BYTES = 3 << 20
 _angle_finder = lru_cache(maxsize=8)(AngleFinder)
 
 
-class Detections(NamedTuple):
+class CellPoints(NamedTuple):
     """The points of some steps, each with its cell, since a fan's are yet to be removed."""
 
     values: Floats
@@ -37,7 +37,7 @@ class Detections(NamedTuple):
     """(step,)"""
 
 
-def standing_out(parts: Mapping[int, Detections], power: Floats, first_frame: int) -> Points:
+def standing_out(parts: Mapping[int, CellPoints], power: Floats, first_frame: int) -> Points:
     """The points whose cells still stand out once fans are levelled. `parts` go by first step."""
     values, counts = [np.empty((0, len(FIELDS)), np.float32)], np.empty(len(power), np.intp)
     for first, part in sorted(parts.items()):
@@ -71,7 +71,7 @@ class PointFinder:
             self._room.remove(power)
         return standing_out({0: detections}, power, frames.first_frame)
 
-    def measure(self, frames: Frames, power: Floats) -> Detections:
+    def measure(self, frames: Frames, power: Floats) -> CellPoints:
         """Fill `power` as `Spectra.power` does, and find the points in it."""
         size = max(1, _CACHED_BYTES // (8 * self._channels * math.prod(self._spectra.cells)))
         kept = self._spectra.empty(min(size, len(frames)))
@@ -80,7 +80,7 @@ class PointFinder:
         cells, traits, channels, is_lost = (
             np.concatenate(each, -1) for each in zip(*parts, strict=True)
         )
-        return Detections(*self._locate(cells, traits, channels), is_lost)
+        return CellPoints(*self._locate(cells, traits, channels), is_lost)
 
     def _detect(
         self, frames: Frames, power: Floats, steps: slice, kept: Kept
@@ -91,7 +91,7 @@ class PointFinder:
         cells, traits = self._cfar.detect(power, kept.static[: len(power)])
         channels = np.empty((self._channels, 2, len(cells)), np.float32)
         _gather(kept.tiles, power.shape[2], cells, channels)
-        is_lost = np.isnan(kept.tiles[: len(power), :, 0, 0, 0, 0]).any(axis=1)
+        is_lost = np.isnan(kept.tiles[: len(power), :, 0, 0, 0, 0].sum(axis=1))
         return cells + steps.start * math.prod(self._spectra.cells), traits.T, channels, is_lost
 
     def _locate(

@@ -14,7 +14,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
 from radarmotion.core.maps import Axes, Floats, Kind, Map, Maps
 from radarmotion.core.points import Points
-from radarmotion.dsp.detection import Detections, PointFinder, standing_out
+from radarmotion.dsp.detection import CellPoints, PointFinder, standing_out
 from radarmotion.dsp.framing import Framing, choose_framing, map_axes, noise_floor, windowed
 from radarmotion.dsp.gate import Gate
 from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
@@ -135,7 +135,7 @@ class _Steps(NamedTuple):
     """(step, velocity, range)"""
     profiles: Floats
     power_db: dict[Kind, Floats]
-    detections: dict[int, Detections]
+    detections: dict[int, CellPoints]
     """By their first step, if points are asked for."""
 
     @classmethod
@@ -161,7 +161,8 @@ class _Chain:
         waveform = windowed(waveform)
         step_s = waveform.frame_period_s / len(framing.starts)
         self._point_maps = PointStream(step_s, axes.keys() & {Kind.POINTS}, scene.mounted(waveform))
-        self._axes, self._scene = {k: v for k, v in axes.items() if k is not Kind.POINTS}, scene
+        self._axes: dict[Kind, Axes] = {k: v for k, v in axes.items() if k is not Kind.POINTS}
+        self._scene = scene
         self._spectra = Spectra(waveform, scene.keep_static, framing)
         self._zone = scene.zone_bins(waveform)
         self.gate = Gate(waveform, framing.loops, step_s, self._zone, scene.keep_static)

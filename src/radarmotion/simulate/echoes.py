@@ -93,6 +93,10 @@ class _AntennaArray:
 
     def __init__(self, waveform: Waveform) -> None:
         masks, rx = waveform.tx_masks, waveform.rx
+        self.codes: NDArray
+        self.tx: NDArray
+        gains: NDArray
+        places: NDArray
         if antennas := waveform.antennas:
             self.codes, gains = antennas.codes(masks), antennas.gains
             self.tx, places = (

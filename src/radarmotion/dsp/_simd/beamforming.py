@@ -22,7 +22,7 @@ _MAX_STEERING = 1 << 21
 """Directions times antennas."""
 
 
-class _Plan(NamedTuple):
+class _Beams(NamedTuple):
     places: Floats
     """(antenna, 2) in wavelengths, from their mean."""
     levers: Floats
@@ -64,7 +64,7 @@ class Beamformer:
         steering = np.exp(2j * np.pi * grid @ places.T).astype(np.complex64)
         levers = -np.linalg.pinv(places).T * len(places) / (2 * np.pi)
         parts = places, levers, steps, grid, steering[..., None].view(_F)
-        self._plan = _Plan(*(np.ascontiguousarray(part, _F) for part in parts))
+        self._plan = _Beams(*(np.ascontiguousarray(part, _F) for part in parts))
         self._unmixing = np.ascontiguousarray(unmixing, np.complex64)
         self._delays = delays.astype(_F)
 
@@ -133,7 +133,7 @@ def _unmix(
 
 
 @kernel
-def _fit(snapshots: Floats, plan: _Plan, batch: Floats, found: Floats) -> None:
+def _fit(snapshots: Floats, plan: _Beams, batch: Floats, found: Floats) -> None:
     """Take the strongest echo out of `snapshots`. `batch` holds some of them, and its phasors."""
     antennas, _, count = snapshots.shape
     places, levers, steps, grid, steering = plan
