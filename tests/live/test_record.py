@@ -2,6 +2,7 @@ import shutil
 import signal
 import sys
 import time
+from dataclasses import replace
 from itertools import repeat
 from threading import Event
 from types import SimpleNamespace
@@ -9,12 +10,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from radarmotion.capture.config import read_notes
+from radarmotion.capture.boards import BOARDS
+from radarmotion.capture.config import read_config, read_notes
 from radarmotion.capture.opening import open_recording
 from radarmotion.capture.take import TakeWriter
 from radarmotion.devices.dca1000.emulator import Emulator
 from radarmotion.devices.device import Delivery, Device
 from radarmotion.live.recorder import record_take
+from radarmotion.simulate.room import Room
+from radarmotion.simulate.takes import simulate_room
 from radarmotion.sources import recordings as opening
 from tests.live.rig import CFG, CONFIG, FRAME_BYTES, PATIENT, command_line, emulating, queued_bytes
 
@@ -50,6 +54,16 @@ def test_a_recording_of_another_maker_is_played_too(run, real_data, tmp_path):
         assert run(*record(emulator, out, "--frames", 3, *PATIENT, config=folder)).status == 0
     expected = original.read(0, 3).cube()
     np.testing.assert_allclose(open_recording(out).read(0, 3).cube(), expected, atol=0.5)
+
+
+def test_a_take_keeps_its_board_and_how_it_was_mounted(run, tmp_path):
+    room, out = simulate_room(Room(), read_config("room-60ghz"), duration_s=0.2), tmp_path / "a.bin"
+    with emulating(room, loop=True) as emulator:
+        args = out, "--frames", 2, "--height", 1.8, "--tilt", 12, *PATIENT
+        assert "Name its board" in run(*record(emulator, *args)).err
+        assert run(*record(emulator, *args, config="room-60ghz")).status == 0
+    expected = replace(BOARDS["IWR6843ISK"], height_m=1.8, tilt_deg=12)
+    assert open_recording(out).waveform.antennas == expected
 
 
 def test_words_of_12_bits_are_stored_as_they_came(run, tmp_path):

@@ -116,7 +116,7 @@ class Recording:
                     may_repeat | (probes[:, 1:] == probes[0, 1:]).all(axis=0)
                 )
                 if self._has_changing_frames
-                and loss.is_stuck(block, frame, words[frame - 1] if frame else last)
+                and loss.is_stuck(block, int(frame), words[frame - 1] if frame else last)
             ]
             last = words[-1]
             if stuck:

@@ -118,6 +118,18 @@ class RadarConfig:
     def with_antennas(self, antennas: Antennas | None) -> Self:
         return replace(self, waveform=replace(self.waveform, antennas=antennas))
 
+    def mounted_at(self, height_m: float | None, tilt_deg: float | None = None) -> Self:
+        """The config with those of the radar's height and tilt that are given."""
+        mount = {"height_m": height_m, "tilt_deg": tilt_deg}
+        if not (given := {name: value for name, value in mount.items() if value is not None}):
+            return self
+        if not self.waveform.antennas:
+            raise ConfigError(
+                f"A height and tilt place a radar's points, but {self.name} does not say where its "
+                "antennas are. Name its board (see docs/formats.md, Antennas), or leave them out."
+            )
+        return self.with_antennas(replace(self.waveform.antennas, **given))  # type: ignore[arg-type]
+
     def with_problems(self, *problems: Problem) -> Self:
         return replace(self, problems=(*self.problems, *problems))
 

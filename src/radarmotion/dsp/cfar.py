@@ -159,7 +159,7 @@ def _is_in_notch(
 
 
 @inner_kernel
-def _offset(line: Floats, at: int) -> float:
+def _offset(line: Floats, at: int) -> np.float32:
     """Where an echo lies, from three bins of its Hann window (Grandke's interpolation)."""
     before, after = math.sqrt(line[at - 1]), math.sqrt(line[at + 1 - len(line)])
     return np.float32(2) * (after - before) / (before + np.float32(2) * math.sqrt(line[at]) + after)

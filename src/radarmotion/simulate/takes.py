@@ -48,8 +48,7 @@ class SimulatedTake(Recording):
         events: Sequence[Event] = (),
         zone_m: tuple[float, float] | None = None,
     ) -> None:
-        if antennas := config.waveform.antennas:
-            config = config.with_antennas(replace(antennas, height_m=room.radar_height_m))
+        config = config.mounted_at(room.radar_height_m if config.waveform.antennas else None)
         waveform = config.waveform
         frames = max(1, round(duration_s / waveform.frame_period_s))
         super().__init__(config, frames, name)

@@ -41,6 +41,8 @@ def command(
     distance: Annotated[Number, option("--distance M", "Metres from the radar.", min=0)] = None,
     room: Annotated[Text, option("--room NAME", "Where.")] = None,
     session: Annotated[Text, option("--session NAME", "A name for this sitting.")] = None,
+    height: options.Height = None,
+    tilt: options.Tilt = None,
     wait: options.Wait = 15.0,
     stall: options.Stall = 2.0,
     seed: options.Seed = 0,
@@ -70,6 +72,7 @@ def command(
     given |= {name: f"{value:g}" for name, value in numbers.items() if value is not None}
     details = {name: text for name, text in given.items() if text}
     radar = connect(config, card, serial, board, wait_s=wait, stall_s=stall)
+    radar.config = radar.config.mounted_at(height, tilt)
     frames = frames if seconds is None else frames_in(seconds, radar.config)
     if not (classes or redo):
         with stop_on_signals() as stop:

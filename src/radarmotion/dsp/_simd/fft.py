@@ -35,7 +35,7 @@ class FftPlan(NamedTuple):
 
 @lru_cache(maxsize=64)
 def plan_fft(length: int) -> FftPlan:
-    radices, rest = [], length
+    radices, rest = list[int](), length
     for radix in range(3, length + 1, 2):
         while rest % radix == 0:
             radices.insert(0, radix)

@@ -89,7 +89,7 @@ class RangeDopplerFft:
             )
         self._range = ranging = plan_range(waveform, word_map)
         self._short_range = ranging._replace(
-            weights=ranging.weights / SHORT_SCALE, lines=ranging.lines // 2
+            weights=ranging.weights / np.float32(SHORT_SCALE), lines=ranging.lines // 2
         )
         self._doppler = plan_doppler(waveform, framing, keep_static, ranging)
         parts = [part for part in (word_map.real, word_map.imag) if part is not None]
