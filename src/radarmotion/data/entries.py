@@ -93,7 +93,7 @@ def locate(text: str, folder: Path) -> Path | None:
     return None
 
 
-def _exists(path: Path) -> bool:
+def _exists(path: Path | str) -> bool:
     return os.access(path, os.F_OK) if "\0" not in str(path) else False
 
 
@@ -174,10 +174,11 @@ def take_name(file: Path) -> str:
 
 def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path | None:
     """The label file that has the take's name, if there is one."""
-    for suffix in (".labels.csv", *suffixes):
-        file = take.parent / (take_name(take) + suffix)
+    # Most takes have none, and making a `Path` takes longer than finding that out.
+    stem = str(take).removesuffix(take.name) + take_name(take)
+    for file in map(Path, filter(_exists, (stem + end for end in (".labels.csv", *suffixes)))):
         try:
-            is_filled = _exists(file) and file != take and file.is_file() and file.stat().st_size
+            is_filled = file != take and file.is_file() and file.stat().st_size
             labels = read_labels(file) if is_filled and not is_point_file(file) else None
         except NotLabelsError:
             continue
