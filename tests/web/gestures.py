@@ -34,13 +34,19 @@ def mark(page, chart, start_s, end_s, name, button):
     press(page, button)
 
 
-def shows_whole(locator):
-    """Whether all of an element's text can be seen, in it and in the window."""
-    return locator.evaluate(
-        """node => {
-            const {left, right} = node.getBoundingClientRect();
-            const inside = [node, node.parentElement].filter((n) => !n.matches(".event"));
-            const isUncut = inside.every((n) => n.scrollWidth <= n.clientWidth + 1);
-            return isUncut && right > left && left >= 0 && right <= innerWidth;
-        }"""
+def cut_off(page, selector):
+    """The texts of those elements that cannot be seen whole, in their box and in the window."""
+    return page.evaluate(
+        """async (selector) => {
+            for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+            const nodes = [...document.querySelectorAll(selector)];
+            const isCut = (node) => {
+                const {left, right} = node.getBoundingClientRect();
+                const boxes = node.matches(".below") ? [node] : [node, node.parentElement];
+                const overflows = boxes.some((box) => box.scrollWidth > box.clientWidth + 1);
+                return overflows || left === right || left < 0 || right > innerWidth;
+            };
+            return nodes.length ? nodes.filter(isCut).map((n) => n.value ?? n.textContent) : null;
+        }""",
+        selector,
     )

@@ -24,7 +24,7 @@ from radarmotion.simulate.takes import simulate_take
 from radarmotion.web.folder import Folder
 from radarmotion.web.taught import TaughtFile
 from tests.live import rig
-from tests.web.gestures import MARKUP, drag, expect, mark, press, shows_whole, view_of
+from tests.web.gestures import MARKUP, cut_off, drag, expect, mark, press, view_of
 
 CHART, LATEST, CLASSES = "#live-chart", "#recent .name", "#classes .name"
 WALK, JUMP, WAVE = rig.performance().events
@@ -188,9 +188,8 @@ def test_the_wall_view_shows_whole_names_and_cannot_be_frozen(watching, visit):
     for width in (1920, 1024, 360):
         page.set_viewport_size({"width": width, "height": 740})
         expect(page.locator("#current")).to_have_text("wave_right_hand")
-        page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
-        names = page.locator(f"#current span, {LATEST}, {CHART} .event .name").all()
-        assert len(names) > 6 and all(map(shows_whole, names)), width
+        for names in ("#current span", LATEST, f"{CHART} .event .name"):
+            assert cut_off(page, names) == [], (width, names)
     drag(page, f"{CHART} .plot", LAP_S + WAVE.start_s, LAP_S + WAVE.end_s - 0.5)
     feed.play(page, 2 * LAP_S)
     assert view_of(page, CHART)[1] == pytest.approx(2 * LAP_S, abs=0.2)

@@ -13,7 +13,7 @@ from radarmotion.recognizer import Recognizer
 from radarmotion.sources.readers import open_source
 from tests.live import rig
 from tests.web import formats
-from tests.web.gestures import FORMULA, MARKUP, drag, expect, mark, press, shows_whole, view_of
+from tests.web.gestures import FORMULA, MARKUP, cut_off, drag, expect, mark, press, view_of
 
 CHART, LANE, BARS = "#editor-chart", "#editor-chart .lane", "#editor-chart .event"
 TWO_EVENTS = "start_s,end_s,label\n1,3,walk\n4,6,jump\n"
@@ -252,8 +252,8 @@ def test_long_times_and_names_show_whole(tmp_path, serve, visit):
     page.locator(f"{CHART} input").fill("1240")
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 740})
-        for shown in ("#take-name", "#takes .name", "#events .time", ".time-axis span:visible"):
-            assert all(map(shows_whole, page.locator(shown).all())), (width, shown)
+        for shown in ("#take-name", "#takes .name", "#events .time", f"{CHART} .time-axis span"):
+            assert cut_off(page, shown) == [], (width, shown)
         assert page.locator(f"{CHART} .time-axis span").last.inner_text() == "1300 s"
 
 

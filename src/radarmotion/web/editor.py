@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from radarmotion.capture.recording import Recording
 from radarmotion.core.annotations import is_unknown
-from radarmotion.core.errors import ModelError
+from radarmotion.core.errors import ModelError, RadarMotionError
 from radarmotion.core.examples import Example
 from radarmotion.core.points import Points
 from radarmotion.core.timeline import IDLE, UNKNOWN
@@ -101,14 +101,23 @@ class ModelEditor:
                 raise ModelError("There is no model yet. Teach a motion first.")
             changed = copy.deepcopy(self.recognizer) or Recognizer.blank([sample])
             apply(changed)
-            if changed.classes and changed.examples and changed.preprocessing.time_step_s:
-                # A model that cannot run, say against --grammar, must not reach the stream.
-                changed.recognize(changed.examples[-1].clip, **self._options)
+            self._require_runnable(changed)
             if change.ticket not in self._cancelled:
                 self._file.save(changed)
                 self._changes.append(change)
                 self._adopt(changed)
             return self.description
+
+    def _require_runnable(self, changed: Recognizer) -> None:
+        """A model that fails, say against `--grammar`, would end the stream and the next start."""
+        try:
+            if changed.classes and changed.examples and changed.preprocessing.time_step_s:
+                changed.recognize(changed.examples[-1].clip, **self._options)
+        except RadarMotionError as failure:
+            raise ModelError(
+                f"The model stays as it is, since it would not run with this server's options. "
+                f"{failure}"
+            ) from None
 
     def cancel(self, ticket: str) -> Json:
         """Drop a change that is under way or yet to come, or take it back if it was just made."""

@@ -1,26 +1,24 @@
-// The recordings view: open a take, correct its events and save them.
+// The open take on screen: its chart and its list, and the edits that are made in them.
 
-import { attempt, call } from "./api.js";
+import { call } from "./api.js";
 import { Chart } from "./chart.js";
 import { reserveColours } from "./colours.js";
-import { byId, drag, element, notify, reporting } from "./dom.js";
-import { draftOf, keepDraft, useFolder } from "./drafts.js";
-import { bindKeys } from "./keys.js";
+import { byId, drag, element, reporting } from "./dom.js";
+import { keepDraft } from "./drafts.js";
 import { askName, dropMark, focusName, nameField, showStretch } from "./mark.js";
-import { model, modelEvents, suggest, teaching } from "./model.js";
+import { modelEvents, teaching } from "./model.js";
 import { hidePlan, showPlan } from "./plan.js";
 import { Rows } from "./rows.js";
 import { Spectrogram } from "./spectrogram.js";
-import { Take } from "./take.js";
-import { Takes } from "./takes.js";
 
 const FIRST_VIEW_S = 60;
 const NEW_EVENT_S = 2;
 
 const chart = new Chart(byId("editor-chart"));
-const takes = new Takes(reporting(openTake));
 const rows = new Rows({ onEdit: showEdit, onRemove: remove });
-let open = null;
+/** Dispatches `change` whenever the open take may have another state. */
+export const editorEvents = new EventTarget();
+export let open = null;
 let chosen = null;
 /** The track that the user chose, or null to leave that to the server. */
 let chosenTrack = null;
@@ -46,7 +44,7 @@ function decorate(bar, event) {
   bar.onpointerdown = (press) => press.button === 0 && grab(press, event);
 }
 
-function showControls() {
+export function showControls() {
   for (const id of ["zoom-in", "zoom-out"]) byId(id).disabled = !open;
   for (const id of ["add", "propose"]) byId(id).disabled = !open?.has_seconds;
   byId("undo").disabled = !open?.labels.canUndo;
@@ -60,7 +58,7 @@ function showControls() {
   const { labels, version } = open;
   const typed = { field: rows.typing, mark, chosen: labels.events.indexOf(chosen) };
   keepDraft(open.path, labels.isChanged || typed.field || mark ? { version, events: labels.events, ...typed } : null);
-  takes.setState(open.path, open.state);
+  editorEvents.dispatchEvent(new Event("change"));
 }
 
 function showProblems(problems, notes = []) {
@@ -68,25 +66,31 @@ function showProblems(problems, notes = []) {
   byId("problems").replaceChildren(...problems.map(item("problem")), ...notes.map(item("note")));
 }
 
-function refresh() {
+export function refresh() {
   reserveColours("take", [...new Set(open?.labels.events.map(({ label }) => label))].sort());
   rows.refresh(chosen);
   drawLanes();
   showControls();
 }
 
-function drawAll() {
+export function drawAll() {
   rows.draw(open?.labels);
   refresh();
 }
 
 // Editing
 
-function edit(apply) {
+export function edit(apply) {
   rows.confirm();
   dropMark();
   apply();
   drawAll();
+}
+
+/** Take over what is being typed, in the list or for the chosen event. Throws if it cannot be. */
+export function confirmTyping() {
+  rows.confirm();
+  if (chosen) open.labels.rename(chosen, nameField.value.trim());
 }
 
 function remove(event) {
@@ -176,7 +180,7 @@ async function chooseTrack(track) {
   if (open === take && chosenTrack === track) showStrip(strip, chart.view.start_s, chart.span_s);
 }
 
-// Opening and saving
+// Coming and going
 
 function showStrip(strip, start_s, span_s) {
   chart.spectrogram = new Spectrogram();
@@ -184,7 +188,7 @@ function showStrip(strip, start_s, span_s) {
   chart.look(start_s, span_s);
 }
 
-function close(title, hint) {
+export function close(title, hint, problems = []) {
   if (rows.typing) document.activeElement.blur();
   // Before the mark goes, so that the draft keeps it.
   open = chosen = chosenTrack = null;
@@ -192,32 +196,17 @@ function close(title, hint) {
   hidePlan();
   showStrip(null, 0, 1);
   drawAll();
-  showProblems([]);
+  showProblems(problems);
   byId("take-name").textContent = title;
   byId("editor-hint").textContent = hint;
 }
 
-/** `meanwhile` is work for the server that must not hold up the spectrogram. */
-async function openTake(path, meanwhile) {
-  close(path, "Opening…");
-  takes.show(path);
-  const found = await attempt("GET", "recording", { path });
-  meanwhile?.();
-  if (takes.current !== path || open) return;
-  if (found.error) {
-    close(path, "It cannot be opened.");
-    return showProblems([found.error.message]);
-  }
-  const draft = draftOf(path);
-  const take = (open = new Take(found, draft));
+export function show(take, draft) {
+  open = take;
   Object.assign(chart, { limits: { start_s: 0, end_s: take.duration_s }, timeUnit: take.has_seconds ? "s" : "steps" });
   showStrip(take.strip, 0, take.has_seconds ? FIRST_VIEW_S : Infinity);
   drawAll();
   if (draft) restoreTyping(draft);
-  if (take.state === "open" && take.has_seconds && !draft && model.classes.length) await startFromProposal(take);
-  if (open !== take) return;
-  await take.inspect();
-  if (open === take) refresh();
 }
 
 function restoreTyping({ field, mark, chosen: at }) {
@@ -231,66 +220,8 @@ function restoreTyping({ field, mark, chosen: at }) {
   showControls();
 }
 
-/** It takes longer than the spectrogram, and gives way to whatever the user did meanwhile. */
-async function startFromProposal(take) {
-  const proposed = take.propose(() => {});
-  showControls();
-  // A take that does not suit the model can still be labelled by hand.
-  const events = await proposed.catch((error) => void (take.proposal = error.message));
-  if (open !== take) return;
-  if (!events || take.labels.canUndo || take.state !== "open") return showControls();
-  take.labels.events = events;
-  take.labels.markSaved(take.labels.text);
-  take.proposal = "Proposed by the model, not saved yet.";
-  drawAll();
-}
-
-async function propose() {
-  const take = open;
-  const proposed = take.propose(() => rows.confirm());
-  showControls();
-  const events = await proposed.finally(showControls);
-  if (open !== take) return;
-  if (events) edit(() => take.labels.replace(events));
-  else notify("You edited the events meanwhile, so they stay. Propose again to replace them.", true);
-}
-
-/** Whether nothing is left to save. */
-async function save(overrides = false) {
-  const take = open;
-  rows.confirm();
-  if (chosen) take.labels.rename(chosen, nameField.value.trim());
-  if (!take.canSave) return true;
-  const emptied = take.label && !take.labels.events.length;
-  if (emptied && !confirm(`With no events, this take says that “${take.label}” is a kind of rest. Save that?`)) return false;
-  try {
-    await take.save(overrides);
-  } finally {
-    if (open !== take && !take.labels.isChanged) keepDraft(take.path, null);
-    takes.setState(take.path, take.state);
-    refresh();
-  }
-  suggest(take.path, take.labels.events.map(({ label }) => label));
-  notify(`Saved ${take.labels_path}. ${take.warning}`.trim(), Boolean(take.warning));
-  return true;
-}
-
-/** List the takes, and go on with the one that was open. */
-export async function enterRecordings(folder) {
-  close("", "Listing the takes…");
-  useFolder(folder);
-  const path = await takes.load();
-  if (path) await openTake(path, () => takes.loadProgress());
-  else close("", "No takes here. Make one with `radarmotion record`, or serve another folder.");
-}
-
-const ifOpen = (action) => reporting(() => open && action());
-const commands = {
-  next: () => takes.step(1),
-  previous: () => takes.step(-1),
-  nextToDo: () => takes.stepToUnlabelled(),
-  save: ifOpen(save),
-  saveAndNext: ifOpen(async () => (await save()) && takes.step(1)),
+export const ifOpen = (action) => reporting(() => open && action());
+export const editCommands = {
   undo: ifOpen(() => edit(() => open.labels.undo())),
   add: ifOpen(markFreeStretch),
   later: ifOpen(() => chooseNext(1)),
@@ -298,15 +229,7 @@ const commands = {
   rename: () => chosen && focusName(),
   remove: () => chosen && remove(chosen),
 };
-bindKeys(commands);
-for (const id of ["add", "undo", "save"]) byId(id).onclick = commands[id];
-byId("propose").onclick = ifOpen(propose);
-byId("keep-mine").onclick = ifOpen(() => save(true));
-byId("load-theirs").onclick = ifOpen(async () => {
-  dropMark();
-  await open.loadSaved();
-  drawAll();
-});
+for (const id of ["add", "undo"]) byId(id).onclick = editCommands[id];
 byId("zoom-in").onclick = () => chart.zoom(0.5);
 byId("zoom-out").onclick = () => chart.zoom(2);
 chart.onMark = () => askAboutMark();

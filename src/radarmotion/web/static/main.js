@@ -1,10 +1,10 @@
 import { listen } from "./api.js";
 import { byId, reporting } from "./dom.js";
-import { enterRecordings } from "./editor.js";
 import "./examples.js";
 import { backToNow, receive, resetLive } from "./live.js";
 import { showModel } from "./model.js";
 import { hidePlan, useZones } from "./plan.js";
+import { enterRecordings } from "./recordings.js";
 
 let server = null;
 
