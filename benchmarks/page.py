@@ -32,7 +32,8 @@ def serving(browser, folder, model):
             page.close()
         finally:
             server.terminate()
-            (folder / "taught.safetensors").unlink(missing_ok=True)
+            for name in ("taught.safetensors", ".taught.json"):
+                (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def long_take(browser, inputs, minutes):
     take = made.raw_take(inputs, "small", made.SMALL, round(minutes * 60 / made.STEP_S))
     what = f"a take of {minutes:g} min"
     with serving(browser, take.parent, made.model(inputs)) as page:
-        with timed(page, f"{what}: see the spectrogram", "#editor-chart .velocity-axis span"):
+        with timed(page, f"{what}: see the spectrogram", "#editor-chart .side-axis span"):
             page.goto("/")
         with timed(page, f"{what}: see the proposal after that", "#events li"):
             pass
@@ -69,13 +70,13 @@ def long_take(browser, inputs, minutes):
 def many_files(browser, inputs, count):
     paths = made.many_raw_takes(inputs, count)
     folder, what = paths[0].parent, f"{count:,} takes"
-    write_index(folder / "index.csv", [{"path": p.name, "label": "a"} for p in paths], force=True)
+    write_index(folder / "index.csv", [{"path": path.name} for path in paths], force=True)
     with serving(browser, folder, made.model(inputs)) as page:
-        with timed(page, f"{what}: list them and open one", "#editor-chart .velocity-axis span"):
+        with timed(page, f"{what}: list them and open one", "#editor-chart .side-axis span"):
             page.goto("/")
         page.wait_for_selector("#events li")
         with timed(page, f"{what}: open another, with its proposal", "#events li"):
-            page.select_option("#recording", paths[-1].name)
+            page.click("#next")
 
 
 def many_classes(browser, inputs, count):

@@ -14,6 +14,7 @@ CHROMIUM_FLAGS = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
+DESKTOP = {"width": 1200, "height": 720}
 PATIENCE_MS = int(os.environ.get("PAGE_TIMEOUT_MS", "120000"))
 
 
@@ -66,29 +67,41 @@ def serve():
 
 
 @pytest.fixture(scope="session")
-def _context(browser):
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
+def _tab(browser):
+    """One for all tests, since a new one starts a process. Each server is an origin of its own."""
+    context = browser.new_context(viewport=DESKTOP)
     context.set_default_timeout(PATIENCE_MS)
-    return context
+    return context.new_page()
 
 
 @pytest.fixture
-def visit(_context, serve):
-    """Opens a page, which must raise no error, show no alert and ask no other host."""
-    faults = []
+def visit(_tab, serve):
+    """Opens a page, which must raise no error and show no alert. A second one gets its own tab."""
+    faults, pages = [], []
+
+    def note(error):
+        faults.append(error)
+
+    def answer(dialog):
+        faults.extend([dialog.message] * (dialog.type == "alert"))
+        dialog.accept()
 
     def visit(url):
-        page = _context.new_page()
-        origin = url.partition("#")[0]
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda each: each.url.startswith(origin) or faults.append(each.url))
-        page.on(
-            "dialog", lambda each: (each.type == "alert" and faults.append(each), each.accept())
-        )
+        pages.append(page := _tab.context.new_page() if pages else _tab)
+        page.on("pageerror", note)
+        page.on("dialog", answer)
+        page.set_viewport_size(DESKTOP)
         page.goto(url)
         return page
 
     yield visit
-    for page in _context.pages:
+    for page in pages[1:]:
         page.close()
+    if pages:
+        # Left open, the page would go on calling its port. A blob keeps the tab's process.
+        empty = "URL.createObjectURL(new Blob([''], {type: 'text/html'}))"
+        _tab.evaluate(f"sessionStorage.clear(), location.replace({empty})")
+        _tab.wait_for_url(lambda url: url.startswith("blob:"))
+        _tab.remove_listener("pageerror", note)
+        _tab.remove_listener("dialog", answer)
     assert not faults

@@ -41,7 +41,6 @@ def test_an_event_marked_wrong_returns_neither_in_the_next_lap_nor_after_a_kill(
             wave = page.locator("#recent li", has_text="wave_right_hand").last
             wave.get_by_label("Wrong").dispatch_event("click")
             expect(page.locator("#model-name")).to_have_text("Model: taught.safetensors")
-            page.close()
             assert_only_true_events_come(messages)
         with rig.emulating(rig.performance(), at=card, loop=True), serving(*command):
             assert_only_true_events_come(messages)

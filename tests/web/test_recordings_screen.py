@@ -228,15 +228,13 @@ def test_enter_renames_and_teach_follows_the_list(folder, labelling):
 
 def test_the_view_holds_at_its_limit_and_a_clipped_event_has_no_handle(labelling):
     page = labelling()
-    page.locator(f"{CHART} .plot").hover(position={"x": 100, "y": 50})
-    views = []
+    plot, views = page.locator(f"{CHART} .plot"), []
+    box = plot.bounding_box()
+    x = box["x"] + box["width"] * 1.7 / view_of(page, CHART)[1]
     for _ in range(3):
-        page.mouse.wheel(0, -2000)
-        page.wait_for_function(
-            "(({dataset: d}) => d.endS - d.startS < 1.02)(window['editor-chart'])"
-        )
+        plot.dispatch_event("wheel", {"deltaY": -2000, "clientX": x})
         views.append(view_of(page, CHART))
-    assert views[0] == views[2] and 1 < views[0][0] < 1.95
+    assert views[0] == views[2] and 1 < views[0][0] < 1.7 < views[0][1] < 3
     expect(page.locator(BARS)).to_have_text(["walk"])
     expect(page.locator(f"{CHART} .handle")).to_have_count(0)
     page.locator(f"{CHART} input").fill("2.5")

@@ -19,3 +19,8 @@ def test_names_stay_text_in_the_report(run, tmp_path, visit):
     page = visit(report.as_uri())
     assert MARKUP in page.inner_text("body") and FORMULA in page.inner_text("body")
     assert page.locator("img[src=x]").count() == 0
+    requests = []
+    page.on("request", note := lambda request: requests.append(request.url))
+    page.reload()
+    page.remove_listener("request", note)
+    assert set(requests) <= {report.as_uri()}

@@ -131,25 +131,28 @@ def _takes_under(folder: Path, config: Any, seen: set[Path]) -> Iterator[Path]:
         return
     seen.add(folder.resolve())
     children = visible(folder)
-    files = [c for c in children if is_take(c, config)]
-    if len(files) > MAX_FILES:
-        raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
-    yield from one_file_a_take(files, config)
+    yield from takes_among(folder, [child.name for child in children], config)
     for child in children:
         if child.is_dir():
             yield from [child] if reader_for(child) else _takes_under(child, config, seen)
 
 
-def one_file_a_take(files: list[Path], config: Any) -> list[Path]:
-    """Leave out a take's later parts, its other kinds of map, and pictures made from it."""
-    later_parts = {part for file in files for part in _later_parts(file, config)}
+def takes_among(folder: Path, names: list[str], config: Any) -> list[Path]:
+    """One file a take: not its later parts, its other kinds of map, or pictures made from it."""
+    # A stream's notes are passed over by their name, since opening each would take longest.
+    notes = {name[:-4] + ".json" for name in names if name.endswith(".bin")}
+    paths = (folder / n for n in names if n.lower().endswith(SUFFIXES) and n not in notes)
+    files = [path for path in paths if is_take(path, config)]
+    if len(files) > MAX_FILES:
+        raise DataError(f"{folder} holds over {MAX_FILES:,} takes, the limit for a folder.")
+    later_parts = {part.name for file in files for part in _later_parts(file, config)}
     takes: dict[str, Path] = {}
     for file in sorted(files, key=lambda f: SUFFIXES.index(f.suffix.lower())):
         namesake = takes.get(take_name(file))
         is_made_from_it = namesake and namesake.suffix.lower() in _RECORDED
-        if file not in later_parts and not is_made_from_it:
+        if file.name not in later_parts and not is_made_from_it:
             takes.setdefault(take_key(file), file)
-    return sorted(takes.values())
+    return sorted(takes.values(), key=lambda take: take.name)
 
 
 def _later_parts(file: Path, config: Any) -> tuple[Path, ...]:

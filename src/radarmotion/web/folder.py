@@ -11,7 +11,7 @@ from typing import Any
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.errors import DataError
 from radarmotion.data import entries
-from radarmotion.sources.readers import SUFFIXES, is_take, reader_for
+from radarmotion.sources.readers import SUFFIXES, reader_for
 
 MAX_LISTED_TAKES = 50_000
 MAX_LISTED_FOLDERS = 20_000
@@ -70,9 +70,7 @@ class Folder:
                 names.append(prefix.removesuffix("/"))
                 continue
             folder = self.root / prefix
-            paths = (folder / name for name in files if name.lower().endswith(SUFFIXES))
-            takes = list(islice((p for p in paths if is_take(p, config)), MAX_LISTED_TAKES + 1))
-            names += [prefix + take.name for take in entries.one_file_a_take(takes, config)]
+            names += [prefix + take.name for take in entries.takes_among(folder, files, config)]
             indexes += [folder / name for name in files if name.lower() == entries.INDEX_NAME]
             if len(names) > MAX_LISTED_TAKES:
                 return names[:MAX_LISTED_TAKES], indexes, False
