@@ -18,7 +18,7 @@ MARGIN_S = 2.0
 
 
 def teach(sent: Enrolment, editor: ModelEditor, origin: Review | KeptStream) -> Json:
-    """The new model's description, with the `track` that was chosen here, if any."""
+    """The new model's description, with the `track` that it learnt from if there are several."""
     if is_unknown(sent.label):
         raise DataError(f"{sent.label!r} stands for untaught motion. Choose another name.")
     path, start_s, end_s = sent.path or "", sent.start_s, sent.end_s
@@ -33,8 +33,9 @@ def teach(sent: Enrolment, editor: ModelEditor, origin: Review | KeptStream) -> 
             tracks = origin.tracks(recognizer, path, around, sent.track is not None)
         else:
             tracks = origin.tracks(around)
-        if sent.track is None and len(tracks) > 1:
-            chosen = likeliest(tracks, Event(start_s, end_s, sent.label))
+        if len(tracks) > 1:
+            marked = Event(start_s, end_s, sent.label)
+            chosen = likeliest(tracks, marked) if sent.track is None else sent.track
         track = sent.track or chosen or 0
         if track and track not in tracks:
             raise DataError(f"Track {track} was not there at that time. Choose another lane.")

@@ -116,7 +116,8 @@ function choose(event, focus = false) {
   };
   const teach = teaching((stretch) => {
     rename(stretch);
-    return { path: open.path, track: open.tracks.length > 1 ? event.track : null };
+    // Labels of one person are in track 0, whichever track the radar gave that person.
+    return { path: open.path, track: open.labels.events.some(({ track }) => track) ? event.track : chosenTrack };
   });
   askName(chart, { label: event.label, focus, actions: [{ id: "mark-label", text: "Rename", run: rename }, teach] });
   refresh();
