@@ -59,9 +59,8 @@ def create_app(
     require_token(host, token)
     editor = ModelEditor(taught or TaughtFile(folder), recognizer, **options)
     review = Review(folder, editor, config, extras or {}, scene, wording, **options)
-    broadcast = device and Broadcast(
-        editor, device, wording, scene=scene, outputs=outputs, **options
-    )
+    watching = {"scene": scene, "outputs": outputs, **options}
+    broadcast = Broadcast(editor, device, wording, **watching) if device else None
 
     @asynccontextmanager
     async def streaming(_: FastAPI) -> AsyncIterator[None]:

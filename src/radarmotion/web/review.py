@@ -55,7 +55,8 @@ class Review:
 
     def progress(self) -> Json:
         """How far each take is labelled, and the labels in use. It reads every label file."""
-        folder, states, seen, labels = self._folder, {}, set(), set()
+        folder, states, seen = self._folder, {}, set()
+        labels: set[str] = set()
 
         def note(name: str) -> None:
             states[name] = "faulty"
