@@ -108,7 +108,7 @@ def test_real_pictures_and_arrays_are_listed_with_honest_axes(real_data, serve, 
     expect(page.locator(f"{CHART} .side-axis")).to_have_attribute("data-unit", "bin")
 
 
-def test_only_an_axis_with_a_scale_has_a_unit(folder, serve, visit):
+def test_a_take_with_no_scales_shows_no_units_and_is_labelled_whole(folder, serve, visit):
     map_take(folder / "untimed.npy", 5, time_step_s=None)
     page = visit(serve(folder))
     axis = page.locator(f"{CHART} .side-axis")
@@ -120,6 +120,11 @@ def test_only_an_axis_with_a_scale_has_a_unit(folder, serve, visit):
     expect(page.locator("#save")).to_be_disabled()
     mark(page, CHART, 10, 20, "hop", "Teach")
     expect(page.locator("#classes .name")).to_have_text(["hop"])
+    page.keyboard.type("askip\ns")
+    expect(page.locator("#progress")).to_have_text("1 done of 2")
+    assert Recognizer.enroll(folder).classes == ["skip"]
+    page.reload()
+    expect(page.locator(BARS)).to_have_text(["skip"])
 
 
 def test_a_study_is_labelled_from_the_keyboard(folder, labelling):

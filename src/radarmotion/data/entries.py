@@ -185,7 +185,8 @@ def label_file_beside(take: Path, suffixes: tuple[str, ...] = (".csv",)) -> Path
             labels = read_labels(file) if is_filled and not is_point_file(file) else None
         except NotLabelsError:
             continue
-        # Any note reads as an order of actions.
-        if labels and labels.events is not None and not labels.is_guessed:
+        # Any note reads as an order of actions, so one with no times must be named for it.
+        is_meant = labels and (labels.events is not None or file.name.endswith(".labels.csv"))
+        if labels and is_meant and not labels.is_guessed:
             return file
     return None

@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Lock
 
 from radarmotion._runtime.files import atomic_output, until_changed
+from radarmotion._runtime.tables import write_table
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import Event
 from radarmotion.data import entries
@@ -36,6 +37,8 @@ class LabelledTake:
     index: Path | None = None
     """The index that lists it, or else the nearest one above it."""
     row: Mapping[str, str] = field(default_factory=dict)
+    has_seconds: bool = True
+    """Without a time scale it has no events, and its label file holds one label."""
 
     @classmethod
     def find(cls, folder: Folder, path: Path) -> "LabelledTake":
@@ -59,6 +62,8 @@ class LabelledTake:
             return named
         stem = self.path.parent / entries.take_name(self.path)
         own, plain = (self.folder.inside(f"{stem}{end}") for end in (".labels.csv", ".csv"))
+        if not self.has_seconds:
+            return own
         suffixes = (".csv",) if self.row else (".csv", ".txt")
         if found := entries.label_file_beside(self.path, suffixes):
             return self.folder.inside(found)
@@ -70,17 +75,25 @@ class LabelledTake:
         return read_labels(path) if path.is_file() and path.stat().st_size else None
 
     @property
+    def whole_label(self) -> str | None:
+        """The one label that its label file or its row gives it, with no times."""
+        is_read = self.row.get("events") or self.labels_path.name.endswith(".labels.csv")
+        if is_read and self.labels and self.labels.events is None and len(self.labels.order) == 1:
+            return self.labels.order[0]
+        return self.row.get("label") or None
+
+    @property
     def state(self) -> str:
-        """`done`, `guessed` by a model, labelled as a `whole` by the index, or `open`."""
+        """`done`, `guessed` by a model, labelled as a `whole`, or `open`."""
         if self.labels and self.labels.events is not None:
             return "guessed" if self.labels.is_guessed else "done"
-        return "whole" if self.row.get("label") else "open"
+        return "whole" if self.whole_label else "open"
 
     @property
     def label(self) -> str | None:
         """The class that it counts as while it has no events: its row's, or its folder's."""
         parts = self.path.relative_to(self.folder.root).parts
-        return self.row.get("label") or (parts[0] if len(parts) > 1 and not self.index else None)
+        return self.whole_label or (parts[0] if len(parts) > 1 and not self.index else None)
 
     @property
     def warning(self) -> str:
@@ -99,12 +112,12 @@ class LabelledTake:
             yield self.warning
         if self.index and (said := self.row.get("label") or self.row.get("order")):
             index = self.folder.name_of(self.index)
-            yield f"{index} labels the whole take “{said}”. Saved events count in place of that."
-        elif self.label and state != "done":
-            yield f"Until events are saved, its folder's name labels it “{self.label}”."
+            yield f"{index} labels the whole take “{said}”. What you save counts in its place."
+        elif self.label and state not in ("done", "whole"):
+            yield f"Until labels are saved, its folder's name labels it “{self.label}”."
         if state == "guessed":
             yield f"{name} holds a model's guesses. Correct them, and save to accept them."
-        elif self.labels and self.labels.events is None:
+        elif self.labels and self.labels.events is None and self.labels.order != (self.label,):
             order = ", ".join(self.labels.order[:30])
             yield f"{name} gives an order ({order}) but no times. Saving replaces it, with a .bak."
 
@@ -131,7 +144,10 @@ class LabelledTake:
                 with atomic_output(backup) as scratch:
                     shutil.copyfile(path, scratch)
             with atomic_output(path, updates=version is not None) as draft:
-                write_labels(draft, events, scores=False, columns=columns)
+                if self.has_seconds:
+                    write_labels(draft, events, scores=False, columns=columns)
+                else:
+                    write_table(draft, ["label"], [[event.label] for event in events])
             return version_of(path)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise, repeat
 from typing import Any
 
@@ -27,8 +28,8 @@ WAYPOINT_EVERY_S = 0.25
 MAX_WAYPOINTS = 10_000
 _ROUNDING_S = 0.002
 _NO_SECONDS = (
-    "Its time scale is unknown, so it cannot have events. Give time_step_s or duration_s in an "
-    "axes.json in or above its folder."
+    "Its time scale is unknown, so it is labelled as a whole. For events, give time_step_s or "
+    "duration_s in an axes.json in or above its folder."
 )
 
 
@@ -77,16 +78,17 @@ class Review:
         return {"states": [*states.items()], "labels": suggested}
 
     def open(self, name: str) -> Json:
-        source, take = self.source(name), self._labelled(name)
+        take = self._labelled(name, source := self.source(name))
         # The version comes first: if the file changes in between, saving is refused.
         version, labels = version_of(take.labels_path), take.labels
         shades, strip, gaps = strips.overview(source)
         duration_s, is_timed = _duration_s(source), has_seconds(source)
         events = list(labels.events or ()) if labels else []
-        if take.state == "whole" and is_timed:
+        if take.state == "whole" and (label := take.whole_label):
             # Where `enroll` takes the motion to be, so that saving it unchanged changes nothing.
             steps = active_steps(strips.as_clip(shades, step_s := strip["step_s"]))
-            events = [Event(steps.start * step_s, steps.stop * step_s, take.row["label"])]
+            times_s = (steps.start * step_s, steps.stop * step_s) if is_timed else (0, duration_s)
+            events = [Event(*times_s, label)]
         lost = Timeline((), duration_s, gaps=tuple(Interval(*gap) for gap in gaps))
         return {
             "path": name,
@@ -126,12 +128,13 @@ class Review:
     ) -> Json:
         """`marked` holds each event with its other columns."""
         marked, source = sorted(marked, key=lambda pair: pair[0]), self.source(name)
-        if not has_seconds(source):
-            raise DataError(_NO_SECONDS)
+        if not (has_seconds(source) or len(marked) == 1):
+            raise DataError("Expected one label for the whole take, as it has no time scale.")
         events = [event for event, _ in marked]
         _require_possible(events, _duration_s(source))
-        version = self._labelled(name).save(events, [c for _, c in marked], version, overrides)
-        return {"version": version} | _standing(self._labelled(name))
+        take = self._labelled(name, source)
+        version = take.save(events, [columns for _, columns in marked], version, overrides)
+        return {"version": version} | _standing(self._labelled(name, source))
 
     def tracks(
         self, recognizer: Recognizer, name: str, around: Interval, needs_numbers: bool = False
@@ -159,12 +162,10 @@ class Review:
         config = self._config or take.named_file("config")
         return open_source(self._folder.take(take.path), config, self._scene, kept)
 
-    def _labelled(self, name: str) -> LabelledTake:
-        path = self._folder.inside(name)
-        is_extra = name in self._extras
-        return (
-            LabelledTake(self._folder, path) if is_extra else LabelledTake.find(self._folder, path)
-        )
+    def _labelled(self, name: str, source: Source | None = None) -> LabelledTake:
+        make = LabelledTake if name in self._extras else LabelledTake.find
+        take = make(self._folder, self._folder.inside(name))
+        return replace(take, has_seconds=source is None or has_seconds(source))
 
 
 def _standing(take: LabelledTake) -> Json:

@@ -39,20 +39,21 @@ function decorate(bar, event) {
   if (event.kind) return;
   bar.classList.toggle("chosen", event === chosen);
   for (const [edge, clipped] of Object.entries({ start_s: ".runs-in", end_s: ".runs-out" })) {
-    if (!bar.matches(clipped)) bar.appendChild(element("span", { className: "handle" })).dataset.edge = edge;
+    if (open.has_seconds && !bar.matches(clipped)) bar.appendChild(element("span", { className: "handle" })).dataset.edge = edge;
   }
   bar.onpointerdown = (press) => press.button === 0 && grab(press, event);
 }
 
 export function showControls() {
-  for (const id of ["zoom-in", "zoom-out"]) byId(id).disabled = !open;
-  for (const id of ["add", "propose"]) byId(id).disabled = !open?.has_seconds;
+  for (const id of ["add", "zoom-in", "zoom-out"]) byId(id).disabled = !open;
+  byId("propose").disabled = !open?.has_seconds;
+  byId("events-panel").classList.toggle("untimed", Boolean(open && !open.has_seconds));
   byId("undo").disabled = !open?.labels.canUndo;
   byId("save").disabled = !(open?.canSave || rows.typing);
   Object.assign(byId("conflict"), { hidden: !open?.conflict }).firstElementChild.textContent = open?.conflict;
   if (!open) return;
   showProblems(open.problems, open.notes);
-  const how = open.has_seconds ? "Drag an event or its ends to correct it, or across the spectrogram to mark a motion." : "Drag across it to teach it whole.";
+  const how = open.has_seconds ? "Drag an event or its ends to correct it, or across the spectrogram to mark a motion." : "Drag across it to name it.";
   byId("editor-hint").textContent = `${open.status} ${how}`.trim();
   const mark = chart.mark && !byId("mark").hidden && nameField.value !== (chosen?.label ?? open.label ?? "") && { ...chart.mark, label: nameField.value };
   const { labels, version } = open;
@@ -157,14 +158,13 @@ function askAboutMark(label = open?.label ?? "") {
   if (!open) chart.setMark(null);
   else if (chart.mark && !open.has_seconds) chart.setMark(chart.limits);
   const run = (stretch) => edit(() => open.labels.add({ ...stretch, track: chosenTrack ?? 0 }));
-  const add = open?.has_seconds ? [{ id: "mark-label", text: "Add as event", run }] : [];
+  const add = { id: "mark-label", text: open?.has_seconds ? "Add as event" : "Label the take", run };
   const teach = teaching(() => ({ path: open.path, track: chosenTrack }));
-  askName(chart, { label, withTimes: open?.has_seconds, actions: [...add, teach] });
+  askName(chart, { label, withTimes: open?.has_seconds, actions: [add, teach] });
   refresh();
 }
 
 function markFreeStretch() {
-  if (!open.has_seconds) return;
   const track = chosenTrack ?? 0;
   const free = open.labels.freeAfter(chosen?.end_s ?? chart.view.start_s, track) ?? open.labels.freeAfter(0, track) ?? chart.view;
   const stretch = { start_s: free.start_s, end_s: Math.min(free.end_s, free.start_s + NEW_EVENT_S) };

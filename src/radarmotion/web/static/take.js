@@ -27,12 +27,13 @@ export class Take {
   }
 
   get canSave() {
-    return this.has_seconds && (this.labels.isChanged || !(this.state === "done" || this.isProposing));
+    return this.labels.isChanged || (this.has_seconds && this.state !== "done" && !this.isProposing);
   }
 
   get status() {
     if (this.labels.isChanged) return "Not saved yet.";
     if (this.isProposing) return "Looking for motions…";
+    if (this.state === "whole") return "Labelled as a whole.";
     return this.state === "done" ? `Saved in ${this.labels_path}.` : (this.proposal ?? "");
   }
 

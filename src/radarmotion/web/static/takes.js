@@ -8,7 +8,7 @@ import { suggest } from "./model.js";
 const SHOWN = 200;
 const STATES = {
   done: ["✓", "Its events are saved"],
-  whole: ["✓", "The index labels it as a whole"],
+  whole: ["✓", "It is labelled as a whole"],
   guessed: ["?", "A model's guesses wait to be accepted"],
   faulty: ["!", "Its labels cannot be read"],
   draft: ["●", "Edited, but not saved"],
