@@ -29,33 +29,54 @@ def range_points(
         sway_m_s: The speed up to which a body counts as still.
     """
     parts = np.digitize(speeds_m_s, [-sway_m_s, sway_m_s])
-    sums = np.zeros((len(power), 3, 2, power.shape[2]), np.float32)
-    _sum_parts(power, noise, motion, speeds_m_s, parts, sums)
-    steps, part, at = np.nonzero(sums[:, :, 0] > 0)
-    mass, values = sums[steps, part, 0, at], np.zeros((len(at), len(FIELDS)), np.float32)
-    values[:, Y], values[:, SNR] = at * bin_m, 40 * np.log10(mass)
-    values[:, VELOCITY] = np.where(part == 1, sway_m_s / 2, sums[steps, part, 1, at] / mass)
-    return Points(values, np.bincount(steps, minlength=len(power)))
+    values = np.zeros((len(power) * 3 * power.shape[2], len(FIELDS)), np.float32)
+    counts, sums = np.zeros(len(power), np.intp), np.empty((3, 2, power.shape[2]), np.float32)
+    _sum_parts(power, noise, motion, speeds_m_s, parts, sums, values, counts)
+    values = values[: counts.sum()].copy()
+    values[:, Y] *= bin_m
+    values[:, SNR] = 40 * np.log10(values[:, SNR])
+    return Points(values, counts)
 
 
 @kernel
 def _sum_parts(
-    power: Floats, noise: Floats, motion: Floats, speeds: Floats, parts: NDArray, sums: Floats
+    power: Floats,
+    noise: Floats,
+    motion: Floats,
+    speeds: Floats,
+    parts: NDArray[np.intp],
+    sums: Floats,
+    values: Floats,
+    counts: NDArray[np.intp],
 ) -> None:
-    steps, loops, ranges = power.shape
+    """Fill `values` with each point's range bin, its mean velocity, and its mass as `SNR`."""
+    (steps, loops, ranges), point = power.shape, 0
     for step in range(steps):
         near, far = ranges, 0
         for at in range(ranges):
             if motion[step, at] > 0:
                 near, far = min(near, at), at + 1
-        for row in range(loops if far else 0):
-            speed, part = speeds[row], parts[row]
-            # Unsigned indices cannot count from the end, which lets the loop be vectorised.
-            for at in range(np.uintp(near), np.uintp(far if speed else near)):
-                ratio = power[step, row, at] / noise[step, at]
-                mass = np.sqrt(np.sqrt(ratio)) * np.float32(ratio > np.float32(ABOVE_NOISE))
-                sums[step, part, 0, at] += mass
-                sums[step, part, 1, at] += mass * speed
+        sums[:, :, near:far] = 0
+        floor = noise[step, near:far]
+        for row in range(loops):
+            cells, above = power[step, row, near:far], np.int32(0)
+            for at in range(len(cells)):
+                above |= np.int32(cells[at] > np.float32(ABOVE_NOISE) * floor[at])
+            for at in range(len(cells) if above and speeds[row] else 0):
+                if cells[at] > np.float32(ABOVE_NOISE) * floor[at]:
+                    mass = np.sqrt(np.sqrt(cells[at] / floor[at]))
+                    sums[parts[row], 0, near + at] += mass
+                    sums[parts[row], 1, near + at] += mass * speeds[row]
+        for part in range(3):
+            for at in range(near, far):
+                if sums[part, 0, at] > 0:
+                    values[point, Y], values[point, SNR] = at, sums[part, 0, at]
+                    # What sways both ways must not cancel, and so pass for furniture.
+                    values[point, VELOCITY] = 0.01
+                    if part != 1:
+                        values[point, VELOCITY] = sums[part, 1, at] / sums[part, 0, at]
+                    counts[step] += 1
+                    point += 1
 
 
 def keep_own(

@@ -20,6 +20,7 @@ from radarmotion.dsp.tracking.tape import Tape
 from radarmotion.waveform import Waveform
 
 TRUNK_M = 0.3
+BATCH_S = 3.5
 
 
 class FrameTracks(TrackStream):
@@ -47,6 +48,7 @@ class FrameTracks(TrackStream):
         return self._take(self._stream.observe_rest())
 
     def push_all(self, recording: Recording) -> Iterator[Tracked]:
+        self._batch_frames = BATCH_S / self._period_s
         return map(self._take, self._stream.observe_all(recording))
 
     def _take(self, seen: Observed) -> Tracked:

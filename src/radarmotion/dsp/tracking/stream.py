@@ -74,6 +74,8 @@ class TrackStream:
         }
         self._past: deque[_Timed] = deque(maxlen=round(MAX_PAST_S / self._tick_s))
         self._open, self._frames = {0}, 0
+        self._batch_frames = 0.0
+        """How many are gathered before they are followed, where nobody waits for them."""
 
     def _follow(self, maps: Maps, points: Points, is_last: bool) -> Tracked:
         """Take the next maps of the scene, and the next points as the radar saw them."""
@@ -82,7 +84,9 @@ class TrackStream:
             tape.add(maps[kind].power_db)
         ready = min(tape.frames for tape in (self._points, *self._maps.values()))
         frames = range(self._frames, ready if is_last else ready - ready % self._tick_frames)
-        tracks = tuple(self._divide(self._ticks(frames))) if frames else ()
+        if not frames or (len(frames) < self._batch_frames and not is_last):
+            return Tracked(maps, ())
+        tracks = tuple(self._divide(self._ticks(frames)))
         self._frames = frames.stop
         for tape in self._maps.values():
             tape.forget(frames.stop)
