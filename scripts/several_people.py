@@ -30,6 +30,7 @@ from radarmotion.core.timeline import by_track
 from radarmotion.dsp.point_maps import over_floor
 from radarmotion.events.metrics import Tally, compare
 from radarmotion.simulate.daily import DailyLife
+from radarmotion.simulate.takes import simulate_room
 from radarmotion.simulate.waveforms import PAPER2_WAVEFORM
 from radarmotion.sources.readers import open_source
 
@@ -169,7 +170,7 @@ def hour(args, rng):
         script, seed = [(DailyLife(radius_m=1.5), 60 * minutes)], rng.integers(2**31)
         take = rm.simulate_take(script, radar(config), distance_m=1, room=room, seed=seed)
         yield f"one person and a fan, {config}, {minutes:g} minutes: {len(paths(take))} track(s)"
-    empty = rm.simulate_room(room, SMALL, duration_s=60 * args.minutes, seed=args.seed)
+    empty = simulate_room(room, SMALL, duration_s=60 * args.minutes, seed=args.seed)
     timeline = enrolled("small").recognize(empty)
     yield f"the fan alone, {args.minutes:g} minutes: {len(timeline)} events"
 

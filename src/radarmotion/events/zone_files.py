@@ -34,7 +34,7 @@ def _zone(row: Row, place: str) -> Zone:
         raise DataError(f"{place}: the zone has no name. Fill it in, or delete the row.")
     edges = []
     for column in _EDGES:
-        if (edge := parse_number(text := row.cells[column])) is None:
+        if (edge := parse_number((text := row.cells[column]).removesuffix("m"))) is None:
             raise DataError(f"{place}: expected {column} in metres, but found {text[:40]!r}.")
         edges.append(edge)
     try:

@@ -69,7 +69,7 @@ def _sum_parts(
                     sums[parts[row], 1, near + at] += mass * speeds[row]
         for part in range(3):
             for at in range(near, far):
-                if sums[part, 0, at] > 0:
+                if sums[part, 0, at] > 0 and motion[step, at] > 0:
                     values[point, Y], values[point, SNR] = at, sums[part, 0, at]
                     # What sways both ways must not cancel, and so pass for furniture.
                     values[point, VELOCITY] = 0.01

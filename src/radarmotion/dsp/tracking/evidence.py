@@ -17,8 +17,10 @@ MIN_MASS_PER_S = 40.0
 """About 20 points a second, at 12 dB."""
 CURTAIN_M_S = 0.06
 """A cluster's mean speed, beyond swaying."""
-FAN_STEADINESS, FAN_DIRECTION, FAN_DEPTH_M = 0.3, 0.4, 0.13
-NEARER_M = 0.7
+FAN_M_S, FAN_SWAY_M, FAN_DEPTH_M = 0.6, 0.02, 0.13
+FAN_STEADINESS, FAN_DIRECTION = 0.3, 0.4
+"""The deviation of its speed, and its net velocity, as shares of its mean speed."""
+NEARER_M, LYING_M, DEPTH_M, WAKE_M = 0.7, 1.2, 1.05, 0.45
 ALONE, AHEAD, COMPARABLE, FAINT = 5.0, 3.0, 0.3, 0.04
 """Ratios of two movers' efforts."""
 FULL, LARGE, SMALL, SPECK = 0.75, 0.5, 0.3, 0.15
@@ -53,15 +55,18 @@ def is_solid(mover: Mover) -> bool:
 
 
 def is_clutter(mover: Mover) -> bool:
-    """A curtain is slow. A fan is small, and has one speed and no direction."""
+    """A curtain is slow. A fan is small, and fast without getting anywhere, or of one speed."""
     active = _active(mover)
-    speeds = [cluster.speed_m_s for cluster in active]
-    mean_m_s = fmean(speeds)
-    return max(speeds) < CURTAIN_M_S or (
-        fmean([abs(cluster.velocity_m_s) for cluster in active]) < FAN_DIRECTION * mean_m_s
+    speeds, ranges_m = [each.speed_m_s for each in active], [each.range_m for each in active]
+    if max(speeds) < CURTAIN_M_S:
+        return True
+    mean_m_s, middle_m = fmean(speeds), median(ranges_m)
+    stays = mean_m_s > FAN_M_S and median([abs(m - middle_m) for m in ranges_m]) < FAN_SWAY_M
+    is_steady = (
+        fmean([abs(each.velocity_m_s) for each in active]) < FAN_DIRECTION * mean_m_s
         and fmean([(speed / mean_m_s - 1) ** 2 for speed in speeds]) < FAN_STEADINESS**2
-        and median([cluster.depth_m for cluster in active]) < FAN_DEPTH_M
     )
+    return (stays or is_steady) and median([each.depth_m for each in active]) < FAN_DEPTH_M
 
 
 def outweighs(rival: Mover, mover: Mover) -> bool:
@@ -80,6 +85,11 @@ def could_echo(mover: Mover, source: Mover) -> bool:
     shared = [(own, theirs) for own, theirs, effort in ticks if own and theirs and effort]
     source_size = max(source.usual_size, fmean([theirs.size for _, theirs in shared] or [0]))
     size, active_s = fmean([each.size for each in active]) / source_size, len(active) * mover.tick_s
+    typical = mover.latest._replace(mass=fmean([each.mass for each in active]))
+    if active_s < LONG_ACTIVE_S and could_be_part(typical, source):
+        return True
+    if is_in_wake(mover, source):
+        return not has_replaced(mover, source)
     if ratio > ALONE and (size > SMALL or active_s >= LONG_ACTIVE_S):
         return False
     if _walk_apart(mover, source) and size > (LARGE if mover.is_walking else FULL):
@@ -107,6 +117,22 @@ def could_echo(mover: Mover, source: Mover) -> bool:
     if source.is_walking or not (is_lasting or is_faster):
         return True
     return is_alike() or is_in_time(recent) or is_in_time(len(mover.rhythm))
+
+
+def could_be_part(cluster: Cluster, track: Mover) -> bool:
+    """Whether a cluster may be the far end of someone who lies or stretches."""
+    if abs(cluster.place - track.place) > LYING_M or not track.latest_active:
+        return False
+    return cluster.size < LARGE * fmean([each.size for each in track.latest_active])
+
+
+def is_in_wake(mover: Mover, track: Mover) -> bool:
+    """Whether it is beside the track, where that has just been; or with no angles, very near."""
+    apart_m = abs(mover.place - track.place)
+    if mover.place.real == track.place.real == 0 and apart_m < DEPTH_M:
+        return True
+    is_near = apart_m < LYING_M + WAKE_M
+    return is_near and any(abs(each.place - mover.origin) < WAKE_M for each in track.latest_active)
 
 
 def has_replaced(mover: Mover, track: Mover) -> bool:

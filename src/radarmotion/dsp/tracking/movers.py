@@ -36,6 +36,8 @@ class Mover:
         memory = round(memory * LONG_MEMORY_S / MEMORY_S)
         self.rhythm = deque([0.0] * min(tick, memory), memory)
         """The roots of its efforts, over a longer time."""
+        self.latest_active: deque[Cluster] = deque(maxlen=self.history.maxlen)
+        """From when it last moved, however long ago."""
         self._note(cluster)
 
     @property
@@ -78,4 +80,6 @@ class Mover:
         self.history.append(cluster)
         is_active = cluster and cluster.speed_m_s > ACTIVE_M_S
         self.efforts.append(cluster.size * cluster.speed_m_s if cluster and is_active else 0.0)
+        if cluster and is_active:
+            self.latest_active.append(cluster)
         self.rhythm.append(self.efforts[-1] ** 0.5)

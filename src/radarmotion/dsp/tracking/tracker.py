@@ -8,10 +8,12 @@ from typing import NamedTuple
 from radarmotion.dsp.tracking.clusters import Cluster
 from radarmotion.dsp.tracking.evidence import (
     MIN_MASS_PER_S,
+    could_be_part,
     could_echo,
     has_moved,
     has_replaced,
     is_clutter,
+    is_in_wake,
     is_solid,
     never_rests,
     outweighs,
@@ -141,6 +143,8 @@ class Tracker:
         for number, track in self._tracks.items():
             if track.was_walking and track.seen < candidate.born:
                 return number
+            if is_in_wake(candidate, track) and has_replaced(candidate, track):
+                return number
             if self._is_sparse and len(self._tracks) == 1 and has_replaced(candidate, track):
                 is_afar = abs(candidate.origin - track.place) > AFAR_M
                 walks_in = is_afar and abs(candidate.place - candidate.origin) > STEP_M
@@ -162,12 +166,15 @@ class Tracker:
         """Whether it may be someone else. A ghost may as well stay in its source's maps."""
         if not (self._tracks and candidate.is_present):
             return False
+        tracks = self._tracks.values()
+        if any(could_be_part(candidate.latest, t) or is_in_wake(candidate, t) for t in tracks):
+            return False
         is_weighty = all(
             candidate.latest.size > CLAIM_SHARE * track.latest.size
             or candidate.efforts[-1] > track.efforts[-1]
             or candidate.latest.range_m < track.latest.range_m - BODY_M
             or not track.is_present
-            for track in self._tracks.values()
+            for track in tracks
         )
         if is_weighty and len(self._tracks) == 1:
             is_speck = candidate.latest.mass < MIN_MASS_PER_S * self._tick_s
