@@ -8,7 +8,7 @@ from radarmotion.core.points import FIELDS, SNR, VELOCITY, Points, Y
 from radarmotion.dsp.jit import inner_kernel, kernel
 
 ABOVE_NOISE = 10.0
-MIN_SHARE = 0.25
+MIN_SHARE = 0.12
 """Of a cell's power. Less is taken for a neighbour's spill."""
 
 _FALL_OFF = np.array([1, 0.25, 1e-2, 1e-3, 1e-4], np.float32)

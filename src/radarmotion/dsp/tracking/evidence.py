@@ -6,7 +6,7 @@ person, whose ghosts off walls and at false angles can be as strong as they are.
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import correlation, fmean, median
 
 from radarmotion.dsp.tracking.clusters import Cluster
@@ -17,7 +17,7 @@ MIN_MASS_PER_S = 40.0
 """About 20 points a second, at 12 dB."""
 CURTAIN_M_S = 0.06
 """A cluster's mean speed, beyond swaying."""
-FAN_M_S, FAN_SWAY_M, FAN_DEPTH_M = 0.6, 0.02, 0.13
+FAN_M_S, FAN_SWAY_M, FAN_DEPTH_M, FAN_M = 0.6, 0.03, 0.14, 0.25
 FAN_STEADINESS, FAN_DIRECTION = 0.3, 0.4
 """The deviation of its speed, and its net velocity, as shares of its mean speed."""
 NEARER_M, LYING_M, DEPTH_M, WAKE_M = 0.7, 1.2, 1.05, 0.45
@@ -31,7 +31,7 @@ FASTER = 1.8
 """Than a source that stays in its place. The ghost of one who walks by can be faster still."""
 SAME_RHYTHM, SAME_DOPPLER = 0.4, 0.5
 """Correlations, of their efforts and of their Doppler."""
-OTHER_DOPPLER_M_S = 0.6
+SAME_DOPPLER_M_S, OTHER_DOPPLER_M_S, SAME_RANGE_M = 0.08, 0.6, 0.5
 MIRRORED = 0.12
 """A wall behind someone reverses their Doppler, to within this share of the difference."""
 MIN_SHARED_TICKS = 4
@@ -54,19 +54,26 @@ def is_solid(mover: Mover) -> bool:
     return fmean([cluster.mass for cluster in _active(mover)]) > MIN_MASS_PER_S * mover.tick_s
 
 
-def is_clutter(mover: Mover) -> bool:
-    """A curtain is slow. A fan is small, and fast without getting anywhere, or of one speed."""
+def is_curtain(mover: Mover) -> bool:
+    return max(cluster.speed_m_s for cluster in _active(mover)) < CURTAIN_M_S
+
+
+def is_fan(mover: Mover, fans: Iterable[complex] = ()) -> bool:
+    """A fan is small, and fast without getting anywhere, or of one speed and no direction.
+
+    What is left of one in raw samples comes in flashes, and is known by its place among `fans`.
+    """
     active = _active(mover)
+    if median([each.depth_m for each in active]) > FAN_DEPTH_M:
+        return False
     speeds, ranges_m = [each.speed_m_s for each in active], [each.range_m for each in active]
-    if max(speeds) < CURTAIN_M_S:
-        return True
     mean_m_s, middle_m = fmean(speeds), median(ranges_m)
-    stays = mean_m_s > FAN_M_S and median([abs(m - middle_m) for m in ranges_m]) < FAN_SWAY_M
-    is_steady = (
+    if mean_m_s > FAN_M_S and median([abs(m - middle_m) for m in ranges_m]) < FAN_SWAY_M:
+        return True
+    return any(abs(place - mover.place) < FAN_M for place in fans) or (
         fmean([abs(each.velocity_m_s) for each in active]) < FAN_DIRECTION * mean_m_s
         and fmean([(speed / mean_m_s - 1) ** 2 for speed in speeds]) < FAN_STEADINESS**2
     )
-    return (stays or is_steady) and median([each.depth_m for each in active]) < FAN_DEPTH_M
 
 
 def outweighs(rival: Mover, mover: Mover) -> bool:
@@ -75,7 +82,7 @@ def outweighs(rival: Mover, mover: Mover) -> bool:
     return sum(rival.efforts) > sum(mover.efforts) * (COMPARABLE if is_nearer else 1)
 
 
-def could_echo(mover: Mover, source: Mover) -> bool:
+def could_echo(mover: Mover, source: Mover, is_sparse: bool) -> bool:
     """A ghost is smaller and no nearer than its source, and speeds up and slows down with it.
 
     The smaller a mover is, the longer it must have kept a rhythm of its own.
@@ -86,7 +93,8 @@ def could_echo(mover: Mover, source: Mover) -> bool:
     source_size = max(source.usual_size, fmean([theirs.size for _, theirs in shared] or [0]))
     size, active_s = fmean([each.size for each in active]) / source_size, len(active) * mover.tick_s
     typical = mover.latest._replace(mass=fmean([each.mass for each in active]))
-    if active_s < LONG_ACTIVE_S and could_be_part(typical, source):
+    all_active_s = (len(mover.rhythm) - mover.rhythm.count(0)) * mover.tick_s
+    if all_active_s < LONG_ACTIVE_S and could_be_part(typical, source):
         return True
     if is_in_wake(mover, source):
         return not has_replaced(mover, source)
@@ -108,6 +116,10 @@ def could_echo(mover: Mover, source: Mover) -> bool:
         return _correlation(*([*each.rhythm][-ticks:] for each in (mover, source))) > SAME_RHYTHM
 
     recent = len(mover.history)
+    # No wall makes a ghost at its source's range, and one at a false angle has the same Doppler.
+    if not is_sparse and abs(mover.latest.range_m - source.latest.range_m) < SAME_RANGE_M:
+        if size > SMALL or active_s > MIN_ACTIVE_S * 2:
+            return apart_m_s < SAME_DOPPLER_M_S or (is_alike() and is_in_time(recent))
     if mover.latest.range_m < source.latest.range_m - NEARER_M and size > SMALL:
         return apart_m_s < OTHER_DOPPLER_M_S and is_alike() and is_in_time(recent)
     if size > LARGE and ratio > COMPARABLE:

@@ -55,7 +55,7 @@ class Mover:
 
     def update(self, cluster: Cluster, tick: int) -> None:
         # A stray point must not move a track as far as a body does.
-        trust = cluster.size / (cluster.size + 0.1 * self.usual_size)
+        trust = cluster.size / (cluster.size + 0.35 * self.usual_size)
         error = trust * (cluster.place - self.place)
         self.place += POSITION_GAIN * error
         if self.is_present:

@@ -1,26 +1,16 @@
 """Tracks of people from the clusters of one tick after another, using only those so far."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
+from radarmotion.dsp.tracking import evidence
 from radarmotion.dsp.tracking.clusters import Cluster
-from radarmotion.dsp.tracking.evidence import (
-    MIN_MASS_PER_S,
-    could_be_part,
-    could_echo,
-    has_moved,
-    has_replaced,
-    is_clutter,
-    is_in_wake,
-    is_solid,
-    never_rests,
-    outweighs,
-)
 from radarmotion.dsp.tracking.movers import MEMORY_S, Mover
 
-GATE_M = 0.9
+GATE_M, NEAR_M = 0.9, 0.45
 BODY_M = 0.8
 """Clusters this near to a track are its limbs."""
 MERGED_M = 0.7
@@ -55,6 +45,7 @@ class Tracker:
         self._tick_s, self._tick, self._is_sparse = tick_s, -1, is_sparse
         self._tracks: dict[int, Mover] = {}
         self._candidates: list[Mover] = []
+        self._fans: deque[complex] = deque(maxlen=100)
         self._ended: dict[int, int] = {}
 
     def update(self, clusters: Sequence[Cluster]) -> Tick:
@@ -70,7 +61,9 @@ class Tracker:
         tracks = list(self._tracks.values())
         for track in tracks:
             track.predict()
-        pairs, rest = _assign(tracks, clusters), []
+        rest = [cluster for cluster in clusters if self._stays_a_candidate(cluster)]
+        clusters = [cluster for cluster in clusters if cluster not in rest]
+        pairs = _assign(tracks, clusters)
         parts = {track: [cluster] for track, cluster in pairs.items()}
         for cluster in clusters:
             if cluster not in pairs.values():
@@ -91,7 +84,14 @@ class Tracker:
                 track.miss(track in merged)
                 if track in pairs and (off_m := abs(way := pairs[track].place - track.place)) > 0.4:
                     track.place += way * (1 - 0.4 / off_m)
-        return rest
+        return sorted(rest, key=lambda cluster: -cluster.mass)
+
+    def _stays_a_candidate(self, cluster: Cluster) -> bool:
+        """A track whose person keeps still must not jump to a neighbour who has no track yet."""
+        known = (c for c in self._candidates if c.is_present and c.seen - c.born > 1)
+        return any(abs(c.place - cluster.place) < NEAR_M for c in known) and all(
+            abs(track.place - cluster.place) > NEAR_M + 0.1 for track in self._tracks.values()
+        )
 
     def _follow_candidates(self, clusters: list[Cluster]) -> None:
         waiting, kept = self._candidates, []
@@ -119,13 +119,21 @@ class Tracker:
                 self._ended[number] = self._tick
 
     def _confirm_one(self) -> None:
-        for candidate in sorted(filter(has_moved, self._candidates), key=_prominence, reverse=True):
-            rivals = [c for c in self._candidates if outweighs(c, candidate)]
+        for candidate in sorted(
+            filter(evidence.has_moved, self._candidates), key=_prominence, reverse=True
+        ):
+            if evidence.is_fan(candidate) and not self._is_sparse:
+                self._fans.append(candidate.place)
+            rivals = [c for c in self._candidates if evidence.outweighs(c, candidate)]
             sources = [*self._tracks.values(), *rivals]
-            if any(could_echo(candidate, each) for each in sources) or is_clutter(candidate):
+            if (
+                evidence.is_curtain(candidate)
+                or evidence.is_fan(candidate, self._fans)
+                or any(evidence.could_echo(candidate, each, self._is_sparse) for each in sources)
+            ):
                 continue
             number = self._successor(candidate)
-            if number is None and self._tracks and not is_solid(candidate):
+            if number is None and self._tracks and not evidence.is_solid(candidate):
                 continue
             self._candidates.remove(candidate)
             if number is not None:
@@ -143,15 +151,21 @@ class Tracker:
         for number, track in self._tracks.items():
             if track.was_walking and track.seen < candidate.born:
                 return number
-            if is_in_wake(candidate, track) and has_replaced(candidate, track):
+            if evidence.is_in_wake(candidate, track) and evidence.has_replaced(candidate, track):
                 return number
-            if self._is_sparse and len(self._tracks) == 1 and has_replaced(candidate, track):
+            if (
+                self._is_sparse
+                and len(self._tracks) == 1
+                and evidence.has_replaced(candidate, track)
+            ):
                 is_afar = abs(candidate.origin - track.place) > AFAR_M
                 walks_in = is_afar and abs(candidate.place - candidate.origin) > STEP_M
                 has_stayed = (candidate.born - track.born) * self._tick_s > STAY_S
                 is_back = any(abs(each - candidate.place) < BODY_M for each in track.former_places)
                 return (
-                    None if walks_in or (is_back and has_stayed and is_solid(candidate)) else number
+                    None
+                    if walks_in or (is_back and has_stayed and evidence.is_solid(candidate))
+                    else number
                 )
         return None
 
@@ -167,7 +181,10 @@ class Tracker:
         if not (self._tracks and candidate.is_present):
             return False
         tracks = self._tracks.values()
-        if any(could_be_part(candidate.latest, t) or is_in_wake(candidate, t) for t in tracks):
+        if any(
+            evidence.could_be_part(candidate.latest, t) or evidence.is_in_wake(candidate, t)
+            for t in tracks
+        ):
             return False
         is_weighty = all(
             candidate.latest.size > CLAIM_SHARE * track.latest.size
@@ -177,7 +194,7 @@ class Tracker:
             for track in tracks
         )
         if is_weighty and len(self._tracks) == 1:
-            is_speck = candidate.latest.mass < MIN_MASS_PER_S * self._tick_s
+            is_speck = candidate.latest.mass < evidence.MIN_MASS_PER_S * self._tick_s
             return not is_speck and self._successor(candidate) is None
         return is_weighty
 
@@ -192,7 +209,11 @@ class Tracker:
             if track.is_present or track.merged_s:
                 mixed.update(near)
         # Raw samples have their fans levelled already.
-        fans = [c for c in self._candidates if self._is_sparse and never_rests(c) and is_clutter(c)]
+        fans = [
+            c
+            for c in self._candidates
+            if self._is_sparse and evidence.never_rests(c) and evidence.is_fan(c)
+        ]
         others = [candidate for candidate in self._candidates if candidate not in fans]
         claimants += [*fans, *filter(self._claims, others)]
         places = {mover: mover.place for mover in (*tracks, *self._candidates)}
@@ -209,7 +230,7 @@ def _cost(track: Mover, cluster: Cluster, heaviest: float) -> float:
     if (distance_m := abs(track.place - cluster.place)) > GATE_M:
         return math.inf
     doppler_m = 0.15 * min(abs(cluster.velocity_m_s - track.latest.velocity_m_s), 2)
-    size_m = 0.25 * min(math.log(heaviest / cluster.mass), 2.5)
+    size_m = 0.25 * min(math.log(heaviest / cluster.mass), 1.5)
     return distance_m + doppler_m + size_m + 0.3 * (not track.is_present)
 
 
