@@ -1,7 +1,7 @@
 """How well several people are told apart. Nothing here was recorded with several labelled people.
 
 python scripts/several_people.py [falls three crossing hour] [--trials N] [--minutes M]
-python scripts/several_people.py superposed --data DATA
+python scripts/several_people.py alone superposed --data DATA
 python scripts/several_people.py tracker --data DATA --picture tracks.png
 
 DATA holds mhomeges and points-as-found. All other parts are simulated.
@@ -105,7 +105,7 @@ def three(args, rng):
     """Side by side at one range, or anywhere; in both, 1 to 1.5 m from the nearest neighbour."""
     recognizer, config = enrolled("room-60ghz"), radar("room-60ghz")
     for layout in "at one range", "scattered":
-        together, alone, speeds = [Tally()] * 3, [Tally()] * 3, []
+        together, apart, speeds = [Tally()] * 3, [Tally()] * 3, []
         for _ in range(max(args.trials // 3, 1)):
             gap_m, middle = rng.uniform(1, 1.5), rng.uniform(2.6, 3.2)
             turn = np.exp(2j * np.arcsin(gap_m / 2 / middle))
@@ -133,9 +133,9 @@ def three(args, rng):
                 owned[np.argmin(np.abs(np.array(places) - complex(y_m, -x_m)))] += events
             for n in range(3):
                 own = rm.simulate_people(people, config, only=n, **options)
-                alone[n] += compare(own.events, recognizer.recognize(own), own.duration_s)
+                apart[n] += compare(own.events, recognizer.recognize(own), own.duration_s)
                 together[n] += compare(own.events, sorted(owned[n]), own.duration_s)
-        scores = (f"{a.f1():.2f} ({b.f1():.2f})" for a, b in zip(together, alone, strict=True))
+        scores = (f"{a.f1():.2f} ({b.f1():.2f})" for a, b in zip(together, apart, strict=True))
         yield f"three {layout}: F1 (alone) {', '.join(scores)}; {np.median(speeds):.0f}x real time"
 
 
@@ -173,6 +173,14 @@ def hour(args, rng):
     empty = simulate_room(room, SMALL, duration_s=60 * args.minutes, seed=args.seed)
     timeline = enrolled("small").recognize(empty)
     yield f"the fan alone, {args.minutes:g} minutes: {len(timeline)} events"
+
+
+def alone(args, rng):
+    """Real takes of one person each, with their ghosts."""
+    for index in "index.csv", "everyday.csv":
+        takes = [entry.path for entry in rm.Dataset.open(args.data / "mhomeges" / index)]
+        more = [f"{path.parent.name}/{path.name}" for path in takes if len(paths(path)) > 1]
+        yield f"{index}: {len(more)} of {len(takes)} takes have a second track: {' '.join(more)}"
 
 
 def superposed(args, rng):
@@ -245,7 +253,7 @@ def tracker(args, rng):
     figure.savefig(args.picture, dpi=130)
 
 
-PARTS = {part.__name__: part for part in (falls, three, crossing, hour, superposed, tracker)}
+PARTS = {part.__name__: part for part in (falls, three, crossing, hour, alone, superposed, tracker)}
 
 
 def main():
@@ -261,7 +269,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     logging.disable()
-    for name in args.parts or list(PARTS)[: None if args.data else -2]:
+    for name in args.parts or list(PARTS)[: None if args.data else -3]:
         for line in PARTS[name](args, np.random.default_rng([args.seed, 1])):
             print(line, flush=True)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from statistics import fmean
 
 from radarmotion.dsp.tracking.clusters import Cluster
 
@@ -10,7 +11,7 @@ POSITION_GAIN, VELOCITY_GAIN = 0.6, 0.25
 MAX_SPEED_M_S = 3.0
 PRESENT_S = 1.0
 """For so long after it was last seen, a mover is taken to be where it should be."""
-ACTIVE_M_S = 0.015
+ACTIVE_M_S, MIN_ACTIVE_S = 0.015, 0.6
 VANISHING_M_S = 0.3
 """Someone who was slower than this when last seen has come to rest, and has not left."""
 WALKING_M_S, WALKING_M = 0.5, 0.7
@@ -33,6 +34,7 @@ class Mover:
         memory = max(round(MEMORY_S / tick_s), 3)
         self.history: deque[Cluster | None] = deque([None] * min(tick, memory), memory)
         self.efforts = deque([0.0] * len(self.history), memory)
+        """Its size times its speed at each tick, or zero where it was not active."""
         memory = round(memory * LONG_MEMORY_S / MEMORY_S)
         self.rhythm = deque([0.0] * min(tick, memory), memory)
         """The roots of its efforts, over a longer time."""
@@ -49,6 +51,26 @@ class Mover:
         recent = [*self.history][-max(round(1.5 / self.tick_s), 2) :]
         places = [cluster.place for cluster in recent if cluster] or [0j]
         return abs(self.velocity) > WALKING_M_S and abs(places[-1] - places[0]) > WALKING_M
+
+    @property
+    def has_left(self) -> bool:
+        """Whether it is out of sight since it walked, and not just behind someone."""
+        return self.was_walking and self.unseen_s > 0 and not self.merged_s
+
+    @property
+    def active(self) -> list[Cluster]:
+        return [c for c, effort in zip(self.history, self.efforts, strict=True) if c and effort]
+
+    @property
+    def typical(self) -> Cluster:
+        """Its latest cluster, with the mean mass of the active ones."""
+        return self.latest._replace(mass=fmean([cluster.mass for cluster in self.active]))
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it moves now, and has for long enough to be judged."""
+        ticks = len(self.efforts) - self.efforts.count(0)
+        return bool(self.efforts[-1]) and ticks >= max(MIN_ACTIVE_S / self.tick_s - 1e-6, 2)
 
     def predict(self) -> None:
         self.place += self.velocity * self.tick_s
