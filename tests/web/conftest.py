@@ -92,6 +92,7 @@ def visit(_tab, serve):
         page.on("dialog", answer)
         page.set_viewport_size(DESKTOP)
         page.goto(url)
+        page.bring_to_front()
         return page
 
     yield visit

@@ -14,7 +14,8 @@ def view_of(page, chart):
 def drag(page, target, *times_s):
     """Across a part of a chart, as `#live-chart .plot`, from the first time through the others."""
     start_s, end_s = view_of(page, target.split()[0])
-    box = page.locator(target).bounding_box()
+    # In one step, since a lane may be drawn anew at any time.
+    box = page.evaluate("s => document.querySelector(s).getBoundingClientRect().toJSON()", target)
     places = [box["x"] + (t - start_s) / (end_s - start_s) * box["width"] for t in times_s]
     y = box["y"] + box["height"] / 2
     page.mouse.move(places[0], y)

@@ -68,6 +68,12 @@ def watching(tmp_path, serve, visit):
     return watching
 
 
+def downloaded(page):
+    link = page.get_by_role("link", name="Download")
+    table = link.evaluate("link => fetch(link.href).then((answer) => answer.text())")
+    return list(csv.DictReader(table.splitlines()))
+
+
 def colours(page):
     items = page.locator("#classes li").all()
     return {item.inner_text().split()[0]: item.get_attribute("style") for item in items}
@@ -125,9 +131,7 @@ def test_a_motion_under_way_is_reported_whole_after_teaching(watching):
     expect(page.locator("#notice")).to_contain_text("4 examples")
     feed.play(page, 2 * LAP_S)
     expect(page.locator(LATEST, has_text="walk")).to_have_count(2)
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
-    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    rows = downloaded(page)
     walks = [(float(r["start_s"]), float(r["end_s"])) for r in rows if r["label"] == "walk"]
     assert [t - LAP_S for t in walks[1]] == pytest.approx(walks[0], abs=0.4)
 
@@ -223,8 +227,7 @@ def test_the_user_scrolls_back_saves_a_stretch_and_marks_events(tmp_path, watchi
         first.get_by_label(verdict).click()
         expect(first.locator("[aria-pressed=true]")).to_have_attribute("aria-label", verdict)
         expect(page.locator("#classes .detail")).to_have_text(counts)
-    table = page.evaluate("fetch('api/events.csv').then((answer) => answer.text())")
-    assert [row["marked"] for row in csv.DictReader(table.splitlines())][:2] == ["right", ""]
+    assert [row["marked"] for row in downloaded(page)][:2] == ["right", ""]
 
 
 def test_each_person_has_a_lane_and_a_place_live_and_in_a_take(tmp_path, watching):

@@ -14,11 +14,13 @@ export class Rows {
   /** `onEdit` follows each confirmed field, and `onRemove` gets the event whose × was pressed. */
   constructor({ onEdit, onRemove }) {
     Object.assign(this, { onEdit, onRemove });
-    // Not `change`, which never comes for text that a reload put back.
-    list.addEventListener("focusout", reporting(({ target }) => this.#confirm(target)));
+    const confirm = reporting(({ target }) => this.#confirm(target));
+    // No `change` comes for text that a reload put back.
+    for (const type of ["change", "focusout"]) list.addEventListener(type, confirm);
     list.onkeydown = ({ key, target }) => {
       if (!target.name || !["Enter", "Escape"].includes(key)) return;
       if (key === "Escape") target.value = textOf(this.#eventOf(target), target.name);
+      confirm({ target });
       target.blur();
     };
   }
