@@ -68,6 +68,7 @@ nav:
       - Data: data.md
       - Point clouds: points.md
       - Signal chain: signal-chain.md
+      - Several people: people.md
       - Live: live.md
       - Keeping and sending events: sending.md
       - Web page: web.md

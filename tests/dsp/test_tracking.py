@@ -175,6 +175,16 @@ def test_a_persons_echoes_off_walls_are_no_track(script):
     assert len(of_take(take)) == 1
 
 
+def test_the_ends_of_someone_who_lies_are_one_track_and_of_two_who_stand_are_two():
+    points = cloud(8, exercising(3j), exercising(1.1 + 3j, 2, hz=0.55))
+
+    def tracks(radar_height_m):
+        stream = PointTracks(STEP_S, [MICRO], rm.Scene(height_m=radar_height_m))
+        return len(follow(stream.push_all([points]), MICRO))
+
+    assert (tracks(0.3), tracks(1.0)) == (1, 2)
+
+
 def test_tracks_of_raw_samples_do_not_depend_on_how_blocks_are_cut():
     """With long frames, so that the spectrogram has several steps for each range-Doppler map."""
     waveform = replace(ROOM, loops=640, frame_period_s=0.11)

@@ -33,6 +33,8 @@ class Cluster(NamedTuple):
     range_m: float
     depth_m: float
     """The deviation of its points' ranges."""
+    height_m: float
+    """Above the middle of a standing body, or zero where that is not known."""
 
     @property
     def size(self) -> float:
@@ -43,14 +45,17 @@ class Cluster(NamedTuple):
 def find_clusters(
     values: Floats,
     places: NDArray[np.complex128],
+    heights_m: Floats | float,
     tick_of_point: NDArray[np.intp],
     ticks: int,
     sway_m_s: float,
 ) -> list[list[Cluster]]:
     """The clusters of each tick, heaviest first, from (point, field) as the radar saw them."""
     found: list[list[Cluster]] = [[] for _ in range(ticks)]
+    heights_m = np.broadcast_to(heights_m, len(values))
     if not (is_near := abs(places) < MAX_DISTANCE_M).all():
         values, places, tick_of_point = values[is_near], places[is_near], tick_of_point[is_near]
+        heights_m = heights_m[is_near]
     if not len(values):
         return found
     cells = np.rint(np.stack([places.real, places.imag]) / CELL_M).astype(np.intp)
@@ -61,7 +66,7 @@ def find_clusters(
     range_m, velocity_m_s = ranges_m(values).astype(float), values[:, VELOCITY]
     speeds = np.maximum(abs(velocity_m_s) - sway_m_s, 0)
     mass = np.exp(values[:, SNR].clip(0, 100) * np.float64(np.log(10) / 40))
-    traits = places.real, places.imag, velocity_m_s, speeds, range_m, range_m**2
+    traits = places.real, places.imag, velocity_m_s, speeds, range_m, range_m**2, heights_m
     moments = np.stack([mass, *(mass * trait for trait in traits)])
     batch = max(1, _BATCH_CELLS // (width * depth))
     for first in range(0, ticks, batch):
@@ -70,9 +75,9 @@ def find_clusters(
             continue
         flat = ((tick_of_point[some] - first) * width + cells[0, some]) * depth + cells[1, some]
         shape = min(batch, ticks - first), width, depth
-        for tick, (m, x, y, v, speed, r, r2) in _sum_around_peaks(flat, moments[:, some], shape):
+        for tick, (m, x, y, v, speed, r, r2, z) in _sum_around_peaks(flat, moments[:, some], shape):
             depth_m = max(r2 / m - (r / m) ** 2, 0) ** 0.5
-            cluster = Cluster(complex(x, y) / m, m, v / m, speed / m, r / m, depth_m)
+            cluster = Cluster(complex(x, y) / m, m, v / m, speed / m, r / m, depth_m, z / m)
             found[first + tick].append(cluster)
     return [sorted(each, key=lambda cluster: -cluster.mass)[:MAX_CLUSTERS] for each in found]
 

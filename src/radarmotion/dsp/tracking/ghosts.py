@@ -17,6 +17,8 @@ SAME_RANGE_M, NEARER_M = 0.5, 0.7
 LYING_M, LYING_RANGE_M = 1.2, 1.05
 """Between the clusters at the ends of one body: over the floor, and with no angles."""
 WAKE_M = 0.45
+LOW_M = -0.25
+"""The height of a cluster of someone who lies. Echoes off the floor make it seem higher."""
 ALONE, AHEAD, COMPARABLE, FAINT = 5.0, 3.0, 0.3, 0.04
 """Ratios of two movers' efforts."""
 FULL, LARGE, SMALL, SPECK = 0.75, 0.5, 0.3, 0.15
@@ -47,9 +49,11 @@ def could_be_part(cluster: Cluster, track: Mover) -> bool:
 
 
 def is_in_wake(mover: Mover, track: Mover) -> bool:
-    """Whether it is beside the track, where that has just been; or with no angles, very near."""
+    """Whether it is where the track beside it has just been, or may lie end to end with that."""
     apart_m = abs(mover.place - track.place)
     if mover.place.real == track.place.real == 0 and apart_m < LYING_RANGE_M:
+        return True
+    if apart_m < LYING_M and max(mover.latest.height_m, track.latest.height_m) < LOW_M:
         return True
     is_near = apart_m < LYING_M + WAKE_M
     return is_near and any(abs(each.place - mover.origin) < WAKE_M for each in track.latest_active)

@@ -24,6 +24,8 @@ class Mover:
     def __init__(self, cluster: Cluster, tick: int, tick_s: float) -> None:
         self.place, self.velocity = cluster.place, 0j
         self.origin = cluster.place
+        self.may_be_half = False
+        """Whether it and another track began as near as the two ends of one body."""
         self.former_places: list[complex] = []
         """Of the tracks that it took over from, when they had fallen silent."""
         self.born, self.seen, self.latest, self.tick_s = tick, tick, cluster, tick_s

@@ -103,9 +103,9 @@ class TrackStream:
             (abs(points.values[:, VELOCITY]) > STATIC_M_S) & (points.values[:, Y] > 0)
         )
         ticks, count = points.frame_of_point // size, -(-len(frames) // size)
-        found = find_clusters(
-            points.values, self._places(points.values), ticks, count, self._sway_m_s
-        )
+        values, knows_height = points.values, self.has_angles and self._scene.height_m is not None
+        heights_m = over_floor(values, self._scene)[:, Z] if knows_height else 0.0
+        found = find_clusters(values, self._places(values), heights_m, ticks, count, self._sway_m_s)
         for number, clusters in enumerate(found):
             yield _Timed(
                 frames[number * size : (number + 1) * size], self._tracker.update(clusters)

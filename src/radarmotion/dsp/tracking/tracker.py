@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from radarmotion.core.tracks import MAX_PAST_S
 from radarmotion.dsp.tracking import clutter, ghosts
-from radarmotion.dsp.tracking.association import BODY_M, MERGED_M, follow_candidates, follow_tracks
+from radarmotion.dsp.tracking.association import (
+    BODY_M,
+    MAX_MERGED_S,
+    MERGED_M,
+    follow_candidates,
+    follow_tracks,
+)
 from radarmotion.dsp.tracking.clusters import Cluster
 from radarmotion.dsp.tracking.movers import Mover
 
@@ -49,7 +55,8 @@ class Tracker:
         rest = follow_tracks(tracks, self._candidates, clusters, tick)
         self._candidates = follow_candidates(self._candidates, tracks, rest, tick, self._tick_s)
         for number, track in list(self._tracks.items()):
-            if track.unseen_s > (LEFT_S if track.has_left else STILL_S):
+            is_rejoined = track.may_be_half and track.merged_s >= MAX_MERGED_S
+            if is_rejoined or track.unseen_s > (LEFT_S if track.has_left else STILL_S):
                 del self._tracks[number]
                 self._ended[number] = tick
         if len(self._tracks) < MAX_TRACKS:
@@ -64,6 +71,9 @@ class Tracker:
                 person.former_places = [*track.former_places[-4:], track.place]
             elif self._tracks and clutter.is_speck(person.typical.mass, self._tick_s):
                 continue
+            for track in self._tracks.values() if number is None else ():
+                if abs(track.place - person.place) < ghosts.LYING_M:
+                    track.may_be_half = person.may_be_half = True
             self._candidates.remove(person)
             self._tracks[self._free_number() if number is None else number] = person
             return
