@@ -55,11 +55,14 @@ class Entry(Annotations):
     def without_values(self, opened: Source) -> Source:
         """The opened take, but one that opens its files again whenever it is read."""
         again = partial(self._read_again, (opened.settings, opened.all_axes, opened.all_steps))
-        readers = {
-            "read": partial(again, Source.blocks),
-            "read_tracks": partial(again, Source.tracks),
-        }
-        return replace(opened, **readers, recording=None, points=None, digest=self._fingerprint)
+        return replace(
+            opened,
+            read=partial(again, Source.blocks),
+            read_tracks=partial(again, Source.tracks),
+            recording=None,
+            points=None,
+            digest=self._fingerprint,
+        )
 
     def _read_again(
         self, as_before: object, read: Callable[..., Iterator[Any]], kinds: Sequence[Kind]

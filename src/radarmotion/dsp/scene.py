@@ -112,7 +112,7 @@ class Scene:
         """The scene as JSON values and named arrays, for a model's file."""
         # JSON has no infinity, which a zone that is open at its far end may hold.
         room, zone_m = self.empty_room, self.zone_m and [min(float(m), 1e9) for m in self.zone_m]
-        values = {"keep_static": self.keep_static, "zone_m": zone_m}
+        values: dict[str, Any] = {"keep_static": self.keep_static, "zone_m": zone_m}
         values |= {name: v for name in MOUNT_LIMITS if (v := getattr(self, name)) is not None}
         values |= {"zones": [[z.name, *z.x_m, *z.y_m] for z in self.zones]} if self.zones else {}
         arrays = {

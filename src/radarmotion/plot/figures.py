@@ -56,7 +56,7 @@ def map_figure(
     has_floor = isinstance(timeline, Timeline) and (len(timeline.paths) > 1 or bool(timeline.zones))
     rows = [sum(heights) + 0.6, *[_MAP_IN] * has_floor]
     figure = _Figure((_WIDTH_IN, sum(rows)), dpi=_DPI, layout="constrained")
-    parts = figure.subfigures(2, height_ratios=rows) if has_floor else [figure]
+    parts: Any = figure.subfigures(2, height_ratios=rows) if has_floor else [figure]
     panels = parts[0].subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[
         :, 0
     ]
@@ -142,7 +142,7 @@ def _lanes(name: str, events: Iterable[Event] | None) -> dict[str, list[Event]]:
     if events is None:
         return {}
     walked = events.paths if isinstance(events, Timeline) else ()
-    tracks = {track: [] for track in walked} | by_track(events)
+    tracks = {track: list[Event]() for track in walked} | by_track(events)
     if not any(tracks):
         return {name: tracks.get(0, [])}
     prefix = "track" if name == "found" else name

@@ -96,7 +96,7 @@ def _sum_around_peaks(
     peaks[peak_ticks, ranks] = peak_cells[0] + 1j * peak_cells[1]
     occupied = np.flatnonzero(masses)
     ticks, across, ahead = np.unravel_index(occupied, shape)
-    distances = abs(peaks[ticks] - (across + 1j * ahead).astype(np.complex64)[:, None])
+    distances = np.abs(peaks[ticks] - (across + 1j * ahead).astype(np.complex64)[:, None])
     nearest = np.searchsorted(peak_ticks, ticks) + distances.argmin(axis=1)
     peak_of_cell = np.empty(len(masses), np.intp)
     peak_of_cell[occupied] = np.where(distances.min(axis=1) < REACH_M / CELL_M, nearest, len(ranks))

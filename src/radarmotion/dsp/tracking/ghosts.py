@@ -53,7 +53,7 @@ def is_in_wake(mover: Mover, track: Mover) -> bool:
     apart_m = abs(mover.place - track.place)
     if mover.place.real == track.place.real == 0 and apart_m < LYING_RANGE_M:
         return True
-    if apart_m < LYING_M and max(mover.latest.height_m, track.latest.height_m) < LOW_M:
+    if apart_m < LYING_M and _lies(mover) and _lies(track):
         return True
     is_near = apart_m < LYING_M + WAKE_M
     return is_near and any(abs(each.place - mover.origin) < WAKE_M for each in track.latest_active)
@@ -131,6 +131,10 @@ class _Pair:
         velocity, walker = self._mover.velocity, self._source
         both_go = abs(velocity) > WALKING_M_S and walker.is_walking
         return both_go and abs(cmath.phase(velocity / walker.velocity)) > math.pi / 4
+
+
+def _lies(mover: Mover) -> bool:
+    return fmean([cluster.height_m for cluster in mover.latest_active] or [0]) < LOW_M
 
 
 def _effort_ratio(mover: Mover, other: Mover) -> float:

@@ -97,5 +97,5 @@ class FrameTracks(TrackStream):
             np.broadcast_arrays(steps, np.rint(rows), np.rint(bins), ~share.is_own), -1
         )
         order = np.argsort(steps, axis=None, kind="stable")
-        strengths = np.tile(10 ** (values[:, SNR] / 10), windows)
+        strengths = np.tile(10 ** (values[:, SNR] / 10), windows).astype(np.float32)
         return cells.reshape(-1, 4).astype(np.intp)[order], strengths[order]

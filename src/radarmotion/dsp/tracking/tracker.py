@@ -156,7 +156,9 @@ class Tracker:
         claimants += [*fans, *filter(self._claims, others)]
         places = {mover: mover.place for mover in (*tracks, *self._candidates)}
         busiest = None if tracks else max(others, key=_prominence, default=None)
-        return Tick(dict(self._tracks), places, claimants, mixed, busiest and busiest.place)
+        return Tick(
+            dict(self._tracks), places, claimants, mixed, busiest.place if busiest else None
+        )
 
 
 def _prominence(mover: Mover) -> tuple[float, float]:
