@@ -1,14 +1,15 @@
-"""The one decoder: evidence for each step in, events out, from a file or live."""
+"""The decoder for steps: evidence for each step in, events out, from a file or live."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from radarmotion.core.errors import ModelError, suggest
+from radarmotion.core.errors import ModelError
 from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.event_graph import Costs, event_graph
 from radarmotion.events.grammar import Grammar
+from radarmotion.events.thresholds import check_thresholds
 from radarmotion.events.viterbi import Stretch, Viterbi
 
 CAUSAL_LAG_S = 0.4
@@ -46,7 +47,7 @@ class Decoder:
         self._thresholds = dict(thresholds or {})
         self._report_unknown = report_unknown
         self._costs = costs = costs or Costs()
-        _check_thresholds(self._thresholds, self.classes)
+        check_thresholds(self._thresholds, self.classes)
         shortest_steps = [
             max(1, round(_shortest_s(label, grammar, durations_s or {}) / step_s))
             for label in self.classes
@@ -127,13 +128,3 @@ def _margins(evidence: NDArray[np.floating]) -> NDArray[np.float64]:
     evidence[is_blind, -2] = 0.25
     margins: NDArray[np.float64] = evidence - evidence.max(axis=1, keepdims=True)
     return margins
-
-
-def _check_thresholds(thresholds: Mapping[str, float], classes: Sequence[str]) -> None:
-    for label, threshold in thresholds.items():
-        if label not in classes:
-            raise ModelError(
-                f"There is a threshold for {label!r}, but no such class. {suggest(label, classes)}"
-            )
-        if not 0 <= threshold <= 1:
-            raise ModelError(f"Expected a threshold from 0 to 1 for {label!r}, not {threshold}.")

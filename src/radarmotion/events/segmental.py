@@ -1,0 +1,150 @@
+"""Events from scored stretches: when a choice is final, and what is reported of it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from radarmotion.core.annotations import is_idle
+from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.events.grammar import Grammar
+from radarmotion.events.partition import Partition, Reading
+
+CAUSAL_LAG_S = 0.7
+SURE_SCORE = 0.5
+"""A stretch with less may be the start of something else, so it waits longer to be final."""
+ILLEGAL_COST = 0.1
+"""Of a forbidden transition, as a share of the gain of a usual event."""
+MIN_UNKNOWN_S = 0.3
+MAX_JOINED_GAP_S = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """What the decoder must know of the stretches that a method proposes."""
+
+    step_s: float
+    longest_s: float
+    longest_lull_s: float
+    """Inside an example."""
+    usual_gain: float
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """The stretches that end at one step."""
+
+    stretches: list[Reading]
+    is_moving: bool
+
+
+class SegmentalDecoder:
+    """Finds the whole events that best explain a stream, however it is cut into blocks.
+
+    When `causal`, an event is final `CAUSAL_LAG_S` after its end. Otherwise it waits until no
+    stretch can reach back to it. An event whose score is under its threshold counts as unknown.
+    """
+
+    def __init__(
+        self,
+        timing: Timing,
+        *,
+        idle: Collection[str],
+        grammar: Grammar | None,
+        thresholds: Mapping[str, float],
+        causal: bool,
+        report_unknown: bool,
+    ) -> None:
+        self._timing, self._idle, self._grammar = timing, idle, grammar
+        self._thresholds, self._report_unknown = thresholds, report_unknown
+        self._longest = round(timing.longest_s / timing.step_s)
+        self._lag = round(CAUSAL_LAG_S / timing.step_s) if causal else self._longest
+        self._patience = self._lag + round(timing.longest_lull_s / timing.step_s)
+        self._search = Partition(self._cost if grammar else None)
+        self._previous: str | None = None
+        self._moved_until, self._reported_until_s = 0, 0.0
+        self._held: Reading | None = None
+        """Final, but the motion may go on."""
+
+    def push(self, steps: Iterable[Proposals]) -> list[Event]:
+        """The events that these steps make final."""
+        final = []
+        for step in steps:
+            self._search.push(map(self._as_allowed, step.stretches))
+            self._moved_until = self._search.steps if step.is_moving else self._moved_until
+            final += self._settle()
+        return self._events(final)
+
+    def flush(self) -> list[Event]:
+        """The events still open at the end of the recording."""
+        return self._events(self._joined(self._search.best(), None))
+
+    @property
+    def current(self) -> tuple[str | None, float]:
+        """What seems to be going on now (None for nothing), and its score. It is not final."""
+        for latest in self._search.best()[-1:]:
+            if self._search.steps - max(latest.stop, self._moved_until) <= 1:
+                return self._label(latest), latest.score
+        return None, 0.0
+
+    def _cost(self, previous: str | None, label: str) -> float:
+        assert self._grammar
+        is_legal = previous is None or self._grammar.allows(previous, label)
+        return 0.0 if is_legal else ILLEGAL_COST * self._timing.usual_gain
+
+    def _as_allowed(self, stretch: Reading) -> Reading:
+        """Idle classes leave the grammar's state as it is, as unknown motion does."""
+        if is_idle(stretch.label, self._idle):
+            return stretch._replace(label=UNKNOWN, end_s=stretch.start_s)
+        return stretch
+
+    def _settle(self) -> list[Reading]:
+        path, now = self._search.best(), self._search.steps
+        count = max((i + 1 for i, each in enumerate(path) if self._is_final(each)), default=0)
+        final, later = path[:count], path[count:]
+        named = [each.label for each in final if each.label != UNKNOWN]
+        self._previous = named[-1] if named else self._previous
+        if final:
+            self._search.settle(final[-1].stop, self._previous)
+        elif not path and now - self._search.first > 4 * self._longest:
+            self._search.settle(now - self._longest, self._previous)
+        return self._joined(final, later[0] if later else None)
+
+    def _is_final(self, stretch: Reading) -> bool:
+        age = self._search.steps - stretch.stop
+        least = min(SURE_SCORE, self._thresholds.get(stretch.label, SURE_SCORE))
+        if stretch.label != UNKNOWN and stretch.score >= least:
+            return age >= self._lag
+        return age >= self._longest or self._search.steps - self._moved_until >= self._patience
+
+    def _joined(self, final: list[Reading], following: Reading | None) -> list[Reading]:
+        done = []
+        for stretch in final:
+            if (held := self._held) and self._goes_on(held, stretch):
+                lengths = held.stop - held.start, stretch.stop - stretch.start
+                score = (held.score * lengths[0] + stretch.score * lengths[1]) / sum(lengths)
+                stretch = held._replace(stop=stretch.stop, end_s=stretch.end_s, score=score)
+            elif held:
+                done.append(held)
+            self._held = stretch
+        if self._held and not (following and self._goes_on(self._held, following)):
+            done.append(self._held)
+            self._held = None
+        return done
+
+    def _goes_on(self, first: Reading, second: Reading) -> bool:
+        is_near = (second.start - first.stop) * self._timing.step_s <= MAX_JOINED_GAP_S
+        return is_near and first.label == second.label and second.goes_on
+
+    def _label(self, stretch: Reading) -> str | None:
+        if stretch.label != UNKNOWN and stretch.score >= self._thresholds.get(stretch.label, 0.0):
+            return stretch.label
+        is_a_blip = stretch.end_s - stretch.start_s < MIN_UNKNOWN_S
+        return UNKNOWN if self._report_unknown and not is_a_blip else None
+
+    def _events(self, stretches: list[Reading]) -> list[Event]:
+        events = []
+        for each in stretches:
+            event = Event(max(each.start_s, self._reported_until_s), each.end_s, each.label)
+            self._reported_until_s = max(self._reported_until_s, each.end_s)
+            if (label := self._label(each)) and event.duration_s > 0:
+                events.append(replace(event, label=label, score=round(each.score, 6)))
+        return events
