@@ -15,7 +15,7 @@ from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import resting_classes
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example, require_time_scale
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import UNKNOWN, Event, Interval, Timeline
 from radarmotion.data.dataset import Dataset
@@ -40,6 +40,7 @@ from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
 
 MAX_CLIP_S = 300.0
+MAX_BACKGROUND_S = 3700.0
 KEPT_TRAINING_TAKES = 40
 """For each class. They stand as its examples until the user enrols others."""
 
@@ -283,6 +284,25 @@ class Recognizer(EditableModel):
         support.require_motion(examples, self.classes, self.idle)
         self.add_examples(examples)
 
+    def add_background(self, sources: Any, config: Any = None) -> None:
+        """Learn what else goes on in this room, so that it gives fewer false events.
+
+        Args:
+            sources: A take with no labels, of up to an hour, or a list of takes. Where it
+                plainly shows an enrolled class, that stretch does not count.
+            config: The radar's config, for raw recordings that have none beside them.
+        """
+        self._require_classes()
+        if not self.method.learns_background:
+            raise ModelError(f"{self.method.name} learns no background. Use the default method.")
+        require_time_scale(self.preprocessing.time_step_s, "A background needs")
+        takes = []
+        for source in _several(sources, "take of the background"):
+            name = Path(source).name if isinstance(source, str | Path) else "background"
+            clip = self._clip(source, config, longest_s=MAX_BACKGROUND_S)
+            takes.append(support.as_stored(Example(clip, events=(), name=name)))
+        self._change(examples=support.distinct([*self.examples, *takes]))
+
     def _stretch(
         self, source: Any, config: Any, start_s: float, end_s: float, track: int | None
     ) -> Clip:
@@ -323,6 +343,19 @@ class Recognizer(EditableModel):
         clips = [*map(classifying.trimmed, clips)] if self._trims_idle else clips
         return classifying.predict(self.method, self.examples, clips)
 
+    def embed(self, sources: Any, config: Any = None) -> Floats:
+        """An array with a row of unit length for each source. Alike motions have a high cosine.
+
+        Args:
+            sources: A take of one motion, or a list of takes, or a `Dataset`.
+            config: The radar's config, for raw recordings that have none beside them.
+        """
+        if isinstance(sources, Dataset):
+            clips = [example.clip for example in self.load_examples(sources)]
+        else:
+            clips = [self._clip(source, config) for source in _several(sources, "source")]
+        return self.method.embeddings([*map(classifying.trimmed, clips)])
+
     def predict_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
@@ -334,17 +367,24 @@ class Recognizer(EditableModel):
         return open_source(source, config, scene, self.scene)
 
     def _clip(
-        self, source: Any, config: Any, scene: Scene | None = None, track: int | None = None
+        self,
+        source: Any,
+        config: Any,
+        scene: Scene | None = None,
+        track: int | None = None,
+        longest_s: float = MAX_CLIP_S,
     ) -> Clip:
         if isinstance(source, Clip):
             return source
         take = self.open(source, config, scene)
         for kind in set(self.method.inputs) & set(take.kinds):
             step_s = take.axes(kind).time_step_s
-            if step_s and (duration_s := take.steps(kind) * step_s) > MAX_CLIP_S:
+            if step_s and (duration_s := take.steps(kind) * step_s) > longest_s:
+                is_motion = longest_s == MAX_CLIP_S
                 raise DataError(
-                    f"Expected one motion of at most {MAX_CLIP_S:.0f} s, but {take.name} "
-                    f"lasts {duration_s:.0f} s. Find the motions in it with `recognize`."
+                    f"Expected {'one motion' if is_motion else 'a take'} of at most "
+                    f"{longest_s:.0f} s, but {take.name} lasts {duration_s:.0f} s. "
+                    + ("Find the motions in it with `recognize`." if is_motion else "Split it.")
                 )
         return performer(take.name, self.preprocessing.tracks(take), track=track)[0].clip
 
@@ -524,7 +564,8 @@ class Recognizer(EditableModel):
         model._from_training = set(header.from_training)
         model.trained_on, model._trims_idle = set(header.trained_on), header.trims_idle
         model.thresholds = dict(header.thresholds)
-        if model.examples and restored.can_enroll and not restored.defines("restore"):
+        is_unfitted = restored.is_outdated or not restored.defines("restore")
+        if model.examples and restored.can_enroll and is_unfitted:
             model._enroll(model.examples)
         return model
 

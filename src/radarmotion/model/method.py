@@ -1,7 +1,7 @@
 """What a method is: it scores clips, and may also train, enrol or give evidence for each step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from radarmotion.core.errors import ModelError, suggest
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.events.segmental import Proposals, Timing
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 
@@ -79,6 +80,18 @@ class EvidenceStream(Protocol):
         """The evidence still held back at the end of the recording."""
 
 
+class ProposalStream(Protocol):
+    """Turns consecutive blocks of one recording into scored stretches that may be events."""
+
+    timing: Timing
+
+    def push(self, block: Clip) -> Iterable[Proposals]:
+        """Those that end at each step that this block completes."""
+
+    def flush(self) -> Iterable[Proposals]:
+        """Those still held back at the end of the recording."""
+
+
 class Method(ABC):
     """A way to recognise motions. A subclass needs only `score`, and `enroll` or `train`.
 
@@ -96,6 +109,8 @@ class Method(ABC):
     """Whether `predict` gives an open-set score. Events with a low one become unknown."""
     min_event_score: ClassVar[float] = 0.0
     """The threshold of a class for which neither the user nor the model has one."""
+    learns_background: ClassVar[bool] = False
+    """Whether `enroll` makes use of takes with no label, in which no class is performed."""
     learns_sequences: ClassVar[bool] = False
     """Whether `train` and `enroll` take whole takes, not one labelled clip for each event."""
 
@@ -107,6 +122,8 @@ class Method(ABC):
         """The loss at each step of the last training run, by network."""
         self.reached_plateau: bool | None = None
         """Whether the last run did so within its limits; None if it did not look for one."""
+        self.is_outdated = False
+        """Set by `restore` where the model must be fitted to its examples again."""
         if self.preset not in self.presets:
             hint = suggest(self.preset, self.presets)
             raise ModelError(f"{self.name} has no preset {self.preset!r}. {hint}")
@@ -171,18 +188,6 @@ class Method(ABC):
         """The scores, with the open-set score of each clip."""
         return Scores(np.asarray(self.score(clips), np.float32))
 
-    def open_set_score(self, clips: Sequence[Clip]) -> Floats | None:
-        """That part of `predict` alone. Override it if it can be had for less."""
-        return self.predict(clips).open_set_score
-
-    def misfits(self) -> Mapping[int, str]:
-        """By their index in the latest `enroll`, the examples that look like another class."""
-        return {}
-
-    def rename(self, names: Mapping[str, str]) -> None:
-        """Give each class its new name. A method that can enrol is enrolled again instead."""
-        self.classes = [names[label] for label in self.classes]
-
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:
@@ -190,6 +195,14 @@ class Method(ABC):
         for episode in episodes:
             self.enroll([examples[i] for i in episode.support])
             yield self.predict([examples[i].clip for i in episode.query])
+
+    def embeddings(self, clips: Sequence[Clip]) -> Floats:
+        """(clip, feature): what the method sees of each clip, whatever its classes."""
+        raise ModelError(f"{self.name} gives no embeddings. Use a model of the default method.")
+
+    def propose(self, step_s: float, idle: Collection[str]) -> ProposalStream | None:
+        """A new stream of whole candidate events, or None to recognise through `watch`."""
+        return None
 
     def watch(self, step_s: float) -> EvidenceStream | None:
         """A new stream of evidence, or None to recognise by sliding a window over `score`."""

@@ -43,6 +43,7 @@ def fit(
     name: str = "network",
     mixed_precision: bool = False,
     max_gradient_norm: float | None = None,
+    optimizer: Callable[[nn.Module], torch.optim.Optimizer] | None = None,
     examples: Sequence[Example] | None = None,
     plateau: Plateau | None = None,
 ) -> list[float]:
@@ -64,6 +65,7 @@ def fit(
             the limits. The caller deletes the file once the result is saved.
         mixed_precision: Use bfloat16 where the hardware makes that quicker.
         max_gradient_norm: Clip the gradients to this norm.
+        optimizer: Makes one in place of AdamW.
         examples: These tie a checkpoint to its data. Failing them, the first batch's loss does.
         plateau: Ends the run before its limits, and takes the place of the cosine. It is left
             with its checks.
@@ -75,8 +77,8 @@ def fit(
     try:
         network.to(processes.device).train()
         processes.broadcast_from_first(list(network.state_dict().values()))
-        optimizer = _make_optimizer(network, weight_decay)
-        run = _Run(network, loss, optimizer, processes, training.seed, batches, mixed_precision)
+        stepper = optimizer(network) if optimizer else _make_optimizer(network, weight_decay)
+        run = _Run(network, loss, stepper, processes, training.seed, batches, mixed_precision)
         checkpoint = None
         if training.checkpoint:
             identity = {
@@ -86,7 +88,7 @@ def fit(
                 "starting weights": digest_arrays(to_arrays(network).items()),
                 "data": digest_examples(examples) if examples else run.first_loss(),
             }
-            checkpoint = Checkpoint(training.checkpoint, name, identity, network, optimizer)
+            checkpoint = Checkpoint(training.checkpoint, name, identity, network, stepper)
 
         def rate(step: int, share: float) -> float:
             if schedule == "constant":

@@ -22,15 +22,20 @@ KEPT_IDLE_S = 2.5
 """What a take longer than `MAX_WHOLE_S` keeps on either side of its motion."""
 
 
-def motion_energy(clip: Clip) -> Floats:
+def step_energy(clip: Clip) -> Floats:
     """For each step, how far echoes stand above the noise, away from zero velocity."""
     kind, levels = clip.overview
     echoes = (levels - NOISE_LEVEL).clip(0, np.inf)
     if "velocity" in kind.dims:
         echoes = echoes * _away_from_zero(echoes.shape[1])
-    width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)
     # The root keeps a motion's gentle start from vanishing beside its peak.
-    return moving_mean(np.sqrt(echoes.mean(axis=1)), width)
+    return np.sqrt(echoes.mean(axis=1))
+
+
+def motion_energy(clip: Clip) -> Floats:
+    """`step_energy`, smoothed."""
+    width = max(round(SMOOTHING_S / (clip.step_s or SMOOTHING_S)), 1)
+    return moving_mean(step_energy(clip), width)
 
 
 @cache

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.core.points import SNR, VELOCITY, X, Y, Z
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,7 @@ class Augmentation:
     """Added to the levels of echoes, as when the person stands nearer."""
     noise: float = 0.0
     range_shift: float = 0.0
-    """As a share of the range axis."""
+    """As a share of the range axis. Points are lifted by as many metres."""
     dropped: float = 0.0
     """The share of steps that are lost, and so repeat the step before."""
 
@@ -82,10 +83,28 @@ def transform(
     kept = np.where(rng.random(steps) < change.dropped, 0, np.arange(steps))
     times = start + (np.maximum.accumulate(kept) + 0.5) * change.tempo - 0.5
     levels = {
-        kind: _transform_map(_interpolate(data, times, 0), kind, change, rng)
+        kind: _transform_points(data, times, change, rng)
+        if kind is Kind.POINTS
+        else _transform_map(_interpolate(data, times, 0), kind, change, rng)
         for kind, data in clip.levels.items()
     }
     return Clip(levels, clip.step_s)
+
+
+def _transform_points(
+    points: Floats, times: NDArray[np.floating], change: Augmentation, rng: np.random.Generator
+) -> Floats:
+    """Steps are taken whole. The person is turned a little, and some points go missing."""
+    points = points[np.rint(times).astype(np.intp).clip(0, len(points) - 1)]
+    points[..., VELOCITY] *= change.tempo * change.aspect_scale
+    floor = points[..., X] + 1j * points[..., Y]
+    centre = np.average(floor, weights=points[..., SNR] ** 2 + 1e-12)
+    floor = centre + (floor - centre) * np.exp(1j * np.log(change.aspect_scale))
+    is_kept = (points[..., SNR] > 0) & (rng.random(points.shape[:2]) > -2 * change.gain)
+    points[..., X], points[..., Y] = floor.real, floor.imag
+    points[..., Z] += change.range_shift
+    points[..., SNR] = (points[..., SNR] + change.gain / 2).clip(0.01, 1)
+    return points * is_kept[..., None]
 
 
 def _transform_map(

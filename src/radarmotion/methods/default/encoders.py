@@ -1,6 +1,7 @@
 """Running the default method's encoders, in NumPy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
@@ -10,9 +11,8 @@ from safetensors.numpy import load
 
 from radarmotion._runtime.parallel import run_split
 from radarmotion.core.errors import ModelError
-from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.methods.default import layers
+from radarmotion.methods.default import layers, planes
 
 Arrays = Mapping[str, NDArray[Any]]
 Past = dict[str, Floats]
@@ -50,7 +50,7 @@ def _checked(weights: Arrays, name: str, *shape: int) -> Floats:
             f"Expected finite weights {name!r} of shape {shape} in the model, but found "
             f"{'none' if found is None else found.shape}. The file is damaged: make it again."
         )
-    return found
+    return found.astype(np.float32, copy=False)
 
 
 def _batch_norm(weights: Arrays, name: str, width: int) -> tuple[Floats, Floats]:
@@ -59,33 +59,6 @@ def _batch_norm(weights: Arrays, name: str, width: int) -> tuple[Floats, Floats]
     gain, bias, mean, variance = (_checked(weights, f"{name}.{part}", width) for part in parts)
     scale = gain / np.sqrt(variance + 1e-5)
     return scale, bias - mean * scale
-
-
-class Projection:
-    """Takes pooled features to where the cosine says whether two people do the same thing."""
-
-    def __init__(self, weights: Arrays, name: str) -> None:
-        width = 2 * layers.DEEP_FEATURES
-        self._scale, self._shift = _batch_norm(weights, f"{name}.0", width)
-        self._matrix = _checked(weights, f"{name}.1.weight", layers.EMBEDDING, width).T
-
-    def __call__(self, mean: Floats, mean_square: Floats) -> Floats:
-        pooled = root(np.concatenate([mean, np.sqrt(relu(mean_square) + 1e-4)], axis=-1))
-        return unit((pooled * self._scale + self._shift) @ self._matrix)
-
-
-class Features(NamedTuple):
-    """(row, feature) arrays from shallow to deep, with a row for every second step."""
-
-    stage1: Floats
-    stage2: Floats
-    stage3: Floats
-    clip_projection: Projection
-    window_projection: Projection
-
-    @property
-    def deep(self) -> Floats:
-        return np.concatenate([self.stage2, self.stage3], axis=1)
 
 
 class Convolution:
@@ -99,7 +72,7 @@ class Convolution:
         """(time, velocity, input, output)"""
         self.layer, self._name = layer, name
         # NumPy adds one long row much faster than many short ones.
-        self._biases = np.tile(self.bias, (layers.WARPED_BINS, 1))
+        self._biases = np.tile(self.bias, (planes.WARPED_BINS, 1))
 
     def __call__(self, maps: Floats, past: Past) -> Floats:
         """Convolve (row, velocity, channel) maps that follow `past`, and update `past`."""
@@ -132,29 +105,45 @@ class Convolution:
         return maps + output if layer.is_residual else output
 
 
-class Encoders:
-    """A network for each input, with `weights` named `KIND.NAME`. They never change."""
+class DenseNetwork:
+    """Trained dense layers, with their batch norms folded in."""
 
-    def __init__(self, inputs: Sequence[Kind], weights: Arrays) -> None:
-        self.inputs = tuple(inputs)
-        self.weights = {k: v for k, v in weights.items() if k.partition(".")[0] in self.inputs}
-        self.convolutions = {
-            kind: [Convolution(layer, weights, kind) for layer in layers.layers(kind)]
-            for kind in inputs
-        }
-        self._projections = {
-            kind: [Projection(weights, f"{kind}.{n}") for n in layers.STORED_PROJECTIONS.values()]
-            for kind in inputs
-        }
+    def __init__(self, table: Iterable[layers.Dense], weights: Arrays, kind: Kind) -> None:
+        self.layers = []
+        for layer in table:
+            name = f"{kind}.{layer.stored_as}"
+            matrix = _checked(weights, f"{name}.linear.weight", layer.outputs, layer.inputs).T
+            if layer.has_norm:
+                scale, bias = _batch_norm(weights, f"{name}.norm", layer.outputs)
+                matrix = matrix * scale
+            else:
+                bias = _checked(weights, f"{name}.linear.bias", layer.outputs)
+            self.layers.append((matrix, bias, layer.is_last))
 
-    @classmethod
-    def pretrained(cls, inputs: Sequence[Kind]) -> Self:
-        weights: dict[str, NDArray[Any]] = {}
-        for kind in inputs:
-            # A range-time map is a picture over time too, so it borrows the spectrogram's encoder.
-            own = shipped(kind if kind is Kind.RANGE_DOPPLER else Kind.MICRO_DOPPLER)
-            weights |= {f"{kind}.{name}": data for name, data in own.items()}
-        return cls(inputs, weights)
+    def __call__(self, values: Floats) -> Floats:
+        for matrix, bias, is_last in self.layers:
+            values = values @ matrix
+            values += bias
+            values = values if is_last else relu(values, out=values)
+        return values
+
+
+class Stages(NamedTuple):
+    """(row, feature) arrays from shallow to deep, with a row for every second step."""
+
+    stage1: Floats
+    stage2: Floats
+    stage3: Floats
+
+
+class Trunk:
+    """An encoder up to its rows of features, with `weights` named `KIND.NAME`. It never changes."""
+
+    def __init__(self, kind: Kind, weights: Arrays) -> None:
+        self.kind = kind
+        self.weights = {k: v for k, v in weights.items() if k.startswith(f"{kind}.")}
+        self.each_point = DenseNetwork(layers.POINT_LAYERS * (kind is Kind.POINTS), weights, kind)
+        self.convolutions = [Convolution(layer, weights, kind) for layer in layers.layers(kind)]
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -164,13 +153,71 @@ class Encoders:
         learnt = (data for name, data in self.weights.items() if name.endswith(("weight", "bias")))
         return sum(data.size for data in learnt)
 
-    def encode(self, clip: Clip, past: Past | None = None) -> list[Features]:
-        """The features of each input. Blocks of a stream share one `past`, and hold whole rows."""
-        past, found = {} if past is None else past, []
-        for kind, convolutions in self.convolutions.items():
-            maps, stages = layers.input_planes(clip.levels[kind], kind), {}
-            for convolution in convolutions:
-                maps = convolution(maps, past)
-                stages[convolution.layer.stage] = maps.reshape(len(maps), -1)
-            found.append(Features(stages[1], stages[2], stages[3], *self._projections[kind]))
-        return found
+    @cached_property
+    def widths(self) -> list[int]:
+        """Of the three stages."""
+        row = np.zeros((layers.STRIDE, *planes.step_shape(self.kind)), np.float32)
+        return [stage.shape[1] for stage in self(row, {})]
+
+    def start(self) -> Past:
+        """The past of a stream, before which lies silence."""
+        return dict(self._after_silence)
+
+    @cached_property
+    def _after_silence(self) -> Past:
+        past: Past = {}
+        self(np.zeros((layers.RECEPTIVE_FIELD, *planes.step_shape(self.kind)), np.float32), past)
+        return past
+
+    def __call__(self, levels: Floats, past: Past) -> Stages:
+        """Blocks of a stream share one `past`, and hold whole rows."""
+        if self.kind is Kind.POINTS:
+            maps = self._pool_points(levels, past)
+        else:
+            maps = planes.map_planes(levels, self.kind)
+        stages = {}
+        for convolution in self.convolutions:
+            maps = convolution(maps, past)
+            stages[convolution.layer.stage] = maps.reshape(len(maps), -1)
+        return Stages(*stages.values())
+
+    def _pool_points(self, points: Floats, past: Past) -> Floats:
+        nothing = np.zeros((planes.CENTRE_STEPS - 1, *points.shape[1:]), np.float32)
+        joined = np.concatenate([past.get("points", nothing), points])
+        past["points"] = joined[len(points) :].copy()
+        each = planes.point_planes(joined)
+        is_there = each[..., 0] > 0
+        features = np.zeros((*is_there.shape, layers.POINT_LAYERS[-1].outputs), np.float32)
+        features[is_there] = self.each_point(each[is_there])
+        return np.hstack([features.max(1), features.mean(1)])
+
+
+class Encoder(Trunk):
+    """A pretrained encoder: it also tells motion from rest, and embeds stretches of rows."""
+
+    def __init__(self, kind: Kind, weights: Arrays) -> None:
+        super().__init__(kind, weights)
+        self._activity = DenseNetwork(layers.ACTIVITY_LAYERS, weights, kind)
+        self._hidden = DenseNetwork(layers.STRETCH_LAYERS[:-1], weights, kind)
+        self._embeddings = DenseNetwork(layers.STRETCH_LAYERS[-1:], weights, kind)
+        self._wholeness = DenseNetwork(layers.WHOLENESS_LAYERS, weights, kind)
+        shape = len(weights.get(f"{kind}.background", ())) or 1, sum(layers.EMBEDDINGS[:2])
+        self.background = _checked(weights, f"{kind}.background", *shape)
+        """The first two embeddings of stretches of what people do."""
+
+    @classmethod
+    @cache
+    def pretrained(cls, kind: Kind) -> Self:
+        # A range-time map is a picture over time too, so it borrows the spectrogram's encoder.
+        own = shipped(Kind.MICRO_DOPPLER if kind is Kind.RANGE_TIME else kind)
+        return cls(kind, {f"{kind}.{name}": data for name, data in own.items()})
+
+    def activity(self, stage3: Floats) -> Floats:
+        """For each row, the log-odds that someone moves."""
+        return self._activity(stage3)[:, 0]
+
+    def embed(self, descriptions: Floats) -> tuple[list[Floats], Floats]:
+        """For each stretch: unit embeddings, and the log-odds that it is one whole motion."""
+        hidden = self._hidden(descriptions)
+        embeddings = np.split(self._embeddings(hidden), np.cumsum(layers.EMBEDDINGS[:-1]), axis=1)
+        return [*map(unit, embeddings)], self._wholeness(hidden)[:, 0]

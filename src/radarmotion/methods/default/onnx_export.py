@@ -1,13 +1,14 @@
 """Writing the default method's encoders as one ONNX graph, for any number of clips and steps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.default import layers
-from radarmotion.methods.default.encoders import Convolution, Encoders
+from radarmotion.methods.default import planes
+from radarmotion.methods.default.encoders import Trunk
 
 OPSET = 18
 STORED_STAGES = {1: "texture", 2: "shape", 3: "rhythm"}
@@ -42,23 +43,43 @@ class _Graph:
         self.outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
 
-def export_graph(encoders: Encoders) -> bytes:
+def export_graph(trunks: Sequence[Trunk]) -> bytes:
     graph = _Graph()
-    for kind in encoders.inputs:
-        graph.takes(str(kind), "clips", "steps", *layers.step_shape(kind))
-    for kind, convolutions in encoders.convolutions.items():
-        _add_encoder(graph, kind, convolutions)
+    inputs = [
+        _pooled_points(graph, t) if t.each_point.layers else _planes(graph, t.kind) for t in trunks
+    ]
+    for trunk, maps in zip(trunks, inputs, strict=True):
+        _add_trunk(graph, trunk, maps)
     body = helper.make_graph(graph.nodes, "encoders", graph.inputs, graph.outputs, graph.constants)
     model = helper.make_model_gen_version(body, opset_imports=[helper.make_opsetid("", OPSET)])
     return bytes(model.SerializeToString())
 
 
-def _add_encoder(graph: _Graph, kind: Kind, convolutions: list[Convolution]) -> None:
+def _planes(graph: _Graph, kind: Kind) -> str:
+    """What `planes.map_planes` gives."""
+    graph.takes(str(kind), "clips", "steps", *planes.step_shape(kind))
+    bands = _range_bands(graph) if kind is Kind.RANGE_DOPPLER else graph("Unsqueeze", kind, [3])
+    warped = graph("MatMul", planes.WARPS[planes.step_shape(kind)[0]].T, bands)
+    first = graph("Slice", warped, [0], [1], [3])
+    faint = graph("Div", graph("Mul", first, 3.0), graph("Add", first, 3 * planes.FAINT))
+    return graph("Concat", warped, faint, axis=3)
+
+
+def _pooled_points(graph: _Graph, trunk: Trunk) -> str:
+    """The graph starts from what `planes.point_planes` gives."""
+    name = each = f"{trunk.kind}.planes"
+    graph.takes(name, "clips", "steps", planes.step_shape(trunk.kind)[0], planes.PLANES[trunk.kind])
+    for matrix, bias, _ in trunk.each_point.layers:
+        each = graph("Relu", graph("Add", graph("MatMul", each, matrix), bias))
+    each = graph("Mul", each, graph("Slice", name, [0], [1], [3]))
+    return graph("Concat", graph("ReduceMax", each, [2]), graph("ReduceMean", each, [2]), axis=3)
+
+
+def _add_trunk(graph: _Graph, trunk: Trunk, maps: str) -> None:
     """Maps are (clip, row, velocity, channel). The past is the layers' last rows, end to end."""
-    planes = _range_bands(graph) if kind is Kind.RANGE_DOPPLER else graph("Unsqueeze", kind, [3])
-    maps = graph("MatMul", layers.WARPS[kind].T, planes)
-    width, carried, kept, stages = layers.WARPED_BINS * convolutions[0].layer.inputs, 0, [], {}
-    for convolution in convolutions:
+    kind, carried, kept, stages = trunk.kind, 0, [], {}
+    width = trunk.convolutions[0].layer.inputs * (1 if kind is Kind.POINTS else planes.WARPED_BINS)
+    for convolution in trunk.convolutions:
         layer, bins = convolution.layer, width // convolution.layer.inputs
         rows = maps = graph("Reshape", maps, [0, 0, bins, layer.inputs])
         if layer.past:
@@ -88,11 +109,11 @@ def _add_encoder(graph: _Graph, kind: Kind, convolutions: list[Convolution]) -> 
 
 
 def _range_bands(graph: _Graph) -> str:
-    """The planes that `layers.input_planes` makes of range-Doppler frames."""
-    levels, ranges = Kind.RANGE_DOPPLER, np.arange(layers.RANGE_BINS, dtype=float)[:, None]
+    """The spectrograms that `planes.map_planes` makes of range-Doppler frames."""
+    levels, ranges = Kind.RANGE_DOPPLER, np.arange(planes.RANGE_BINS, dtype=float)[:, None]
     weight = graph("Add", graph("ReduceSumSquare", graph("Mul", levels, levels), [2]), 1e-6)
     centre = graph("Div", graph("MatMul", weight, ranges), graph("ReduceSum", weight, [3]))
-    distances = graph("Abs", graph("Sub", ranges - layers.BAND_OFFSETS, centre))
-    triangles = graph("Relu", graph("Sub", layers.BAND_SPACING, distances))
-    bands = graph("MatMul", levels, graph("Div", triangles, layers.BAND_SPACING**2))
+    distances = graph("Abs", graph("Sub", ranges - planes.BAND_OFFSETS, centre))
+    triangles = graph("Relu", graph("Sub", planes.BAND_SPACING, distances))
+    bands = graph("MatMul", levels, graph("Div", triangles, planes.BAND_SPACING**2))
     return graph("Concat", graph("ReduceMax", levels, [3]), bands, axis=3)

@@ -1,0 +1,110 @@
+"""All that is fitted to the support set, and the one score of clips and of events."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.maps import Floats, Kind
+from radarmotion.core.numerics import expit, softmax
+from radarmotion.methods.default.classifier import Classifier
+from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
+from radarmotion.methods.default.shapes import Shapes
+from radarmotion.methods.default.support_set import TakeFeatures
+from radarmotion.methods.default.verifier import Spaces, Verifier
+
+GROUP_WEIGHTS = {"facing": 0.5, "turned": 0.7, "family": 0.2, "halves": 1.5, "levels": 0.5}
+"""The others have 1."""
+SPECTROGRAM_OF_POINTS = 0.3
+"""Beside points, the weight of the spectrogram's groups."""
+ANY_ASPECT_WEIGHTS = {(Kind.POINTS, "turned"): 1.0, (Kind.POINTS, "family"): 0.2}
+INVERSE_TEMPERATURE = 8.2
+KNOWN_WEIGHTS = np.array([-2.5, -2.5, 1.6, 0, 1.9, 0, -1, -12, 1.2, 1.3, 0], np.float32)
+KNOWN_BIAS = -4.2
+
+
+class Verdicts(NamedTuple):
+    logits: Floats
+    """(stretch, class)"""
+    known: Floats
+    """The probability of being any enrolled class."""
+
+    @property
+    def probabilities(self) -> Floats:
+        return softmax(self.logits, axis=1) * self.known[:, None]
+
+
+@dataclass(frozen=True)
+class Head:
+    classifier: Classifier
+    steps: Classifier | None
+    """Of a moment in a motion."""
+    any_aspect: Classifier | None
+    """With points, for motions that face another way than their examples did."""
+    verifier: Verifier
+    shapes: Shapes
+
+    @classmethod
+    def fit(
+        cls,
+        extractor: FeatureExtractor,
+        support: TakeFeatures,
+        classes: NDArray[np.intp],
+        base_share: float,
+        for_streams: bool,
+    ) -> Self:
+        """`base_share` of the classes are among those that the extractor was trained on."""
+        is_known, groups = classes >= 0, extractor.groups
+        corrections = [support.rest[:0], *support.copies[~is_known], *support.parts[~is_known]]
+        copies, parts, measures = (each[is_known] for each in support[:3])
+        classes, weights = classes[is_known], group_weights(groups, base_share)
+        shapes = Shapes.fit(measures, classes, _variation(parts, groups))
+        verifier = Verifier.fit(
+            Spaces(extractor), copies[:, 0], classes, support.rest, np.vstack(corrections)
+        )
+        classifier = Classifier.fit(copies, classes, groups, weights, verifier.rest)
+        steps = any_aspect = None
+        if for_streams:
+            steps = Classifier.fit(parts, classes, groups, weights, verifier.rest)
+        if any(turned := [ANY_ASPECT_WEIGHTS.get((g.kind, g.name), 0) for g in groups]):
+            any_aspect = Classifier.fit(copies, classes, groups, turned)
+        return cls(classifier, steps, any_aspect, verifier, shapes)
+
+    def __call__(self, stretches: Described) -> Verdicts:
+        return verdicts(*self.cues(stretches))
+
+    def cues(self, stretches: Described) -> tuple[Floats, Floats]:
+        """The fit to each class, and what says whether the best of them is right."""
+        fits = self.classifier(stretches.features)
+        best, count = fits.argmax(1), fits.shape[1]
+        one_hot = np.eye(count, dtype=np.float32)[best]
+        has_rivals = count > 1 or len(self.verifier.rest) > 0
+        is_one_class = (0.5 - np.linalg.norm(fits.clip(0, 1) - one_hot, axis=1)) * has_rivals
+        oddness = self.shapes.oddness(stretches.anchors, best).clip(1, 6) - 1
+        own = is_one_class, np.full_like(oddness, np.log(count)), oddness
+        return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])
+
+
+def verdicts(fits: Floats, cues: Floats) -> Verdicts:
+    return Verdicts(INVERSE_TEMPERATURE * fits, expit(cues @ KNOWN_WEIGHTS + KNOWN_BIAS))
+
+
+def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
+    has_points = any(group.kind is Kind.POINTS for group in groups)
+    weights = [
+        GROUP_WEIGHTS.get(group.name, 1)
+        * (SPECTROGRAM_OF_POINTS if has_points and group.kind is not Kind.POINTS else 1)
+        for group in groups
+    ]
+    if groups[-1].name == "base":
+        # The base classes say little of classes that are not among them.
+        weights[-1] = sum(weights[:-1]) * base_share
+    return weights
+
+
+def _variation(parts: NDArray[np.float16], groups: list[Group]) -> Floats:
+    """For each motion, how much its parts differ, in features that see only a moment."""
+    index = [group.name for group in groups].index("stage2")
+    first = sum(group.width for group in groups[:index])
+    return parts[..., first : first + groups[index].width].astype(np.float32).var(1).sum(1)

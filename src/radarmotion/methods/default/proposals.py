@@ -1,0 +1,207 @@
+"""The stretches of a stream that may be events, each scored as a clip would be."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radarmotion.core.annotations import is_idle
+from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Floats
+from radarmotion.core.numerics import expit
+from radarmotion.core.timeline import UNKNOWN
+from radarmotion.events.partition import Reading
+from radarmotion.events.segmental import Proposals, Timing
+from radarmotion.methods.default.extractor import Described, FeatureExtractor, Rows, RowStream
+from radarmotion.methods.default.head import Head, Verdicts
+from radarmotion.methods.default.layers import LAG_ROWS, STRIDE
+from radarmotion.methods.default.support_set import PART_SHARE
+
+Indices = NDArray[np.intp]
+
+LENGTH_RATIO = 1.22
+"""Between one length of stretch and the next."""
+LONGEST_S = (5.0, 15.0)
+"""The longest stretch follows the examples, within these bounds."""
+CUTS_IN_AN_EVENT = 9
+MAX_HOP_S = 0.3
+MIN_ACTIVITY = 0.45
+"""For a stretch to begin or end at a row, as a share of the faintest class's activity."""
+ROW_BATCH_SIZE = 48
+MIN_UNBROKEN_ENERGY = 0.85
+"""At the start of a stretch that goes on from the last, as a share of its mean."""
+
+# What each row of activity gains in a stretch, for a probability of 1 of:
+STEP_GAIN = 0.86
+"""its moments being of the class. The whole being of the class gains 1."""
+WHOLE_GAIN = 0.4
+"""the stretch being one whole motion."""
+UNKNOWN_GAIN = 0.35
+"""its being of no class."""
+IDLE_GAIN = 0.3
+"""its being of an idle class."""
+ROW_COST = 0.22
+LULL_COST = 0.24
+"""Of a row in which nothing moves."""
+EVENT_COST = 0.02
+"""As a share of the activity in a usual event."""
+ODD_COST = 0.055
+"""Of a row, for each squared spread by which the duration is off."""
+SUSTAINED_WHOLENESS = 0.7
+
+
+class Candidates(NamedTuple):
+    """Arrays with an entry for each of some stretches."""
+
+    spans: Indices
+    """In hops."""
+    mass: Floats
+    """The sum of its activity."""
+    anchors: Floats
+    wholeness: Floats
+    verdicts: Verdicts
+    evidence: Floats
+    """For each class, the mean of its moments' evidence."""
+    is_unbroken: NDArray[np.bool_]
+    """Whether it begins in the midst of a motion."""
+
+
+class StretchStream:
+    """A `ProposalStream`. Silence is taken to lie before and after the recording."""
+
+    def __init__(
+        self,
+        extractor: FeatureExtractor,
+        head: Head,
+        classes: Sequence[str],
+        input_step_s: float,
+        idle: Collection[str],
+    ) -> None:
+        self._extractor, self._head, self._classes = extractor, head, classes
+        self._stream, self._input_step_s = RowStream(extractor), input_step_s
+        shapes, row_s = head.shapes, STRIDE * input_step_s
+        self._is_idle = np.array([is_idle(label, idle) for label in classes])
+        reported = ~self._is_idle | self._is_idle.all()
+        mean, spread = shapes.log_rows[reported].T
+        hop = min(np.exp(mean.min()) / CUTS_IN_AN_EVENT, MAX_HOP_S / row_s)
+        self._hop = max(round(hop), 1)
+        longest = np.clip(np.exp(mean + 1.7 * spread).max(), *np.divide(LONGEST_S, row_s))
+        shortest = min(np.exp(mean - 3 * spread).min(), longest / 4)
+        lengths = np.exp(np.arange(np.log(longest), np.log(shortest), -np.log(LENGTH_RATIO)))
+        self._lengths = np.unique(np.ceil(lengths / self._hop).astype(int))
+        gaps = np.diff(self._lengths, prepend=self._lengths[0] - 1)[:, None]
+        self._rungs = self._lengths[:, None] - np.minimum(np.arange(gaps.max()), gaps - 1)
+        self._moment = max(round(PART_SHARE * np.exp(np.median(mean)) / self._hop), 1)
+        self._evidence = np.empty((0, len(classes)), np.float32)
+        self._least_activity = MIN_ACTIVITY * min((shapes.mass[reported] / np.exp(mean)).min(), 1)
+        self._usual_mass = float(np.median(shapes.mass[reported]))
+        self.timing = Timing(
+            step_s=self._hop * row_s,
+            longest_s=self._lengths[-1] * self._hop * row_s,
+            longest_lull_s=float(shapes.lull.max()) * row_s,
+            usual_gain=self._usual_mass,
+        )
+        self._held: Clip | None = None
+        self._rows: Rows | None = None
+        self._first = self._hops = 0
+        """In hops: where the rows begin, and how far stretches have been proposed."""
+
+    def push(self, block: Clip) -> Iterator[Proposals]:
+        if not len(block):
+            return
+        steps = block if self._held is None else Clip.join([self._held, block])
+        whole = len(steps) - len(steps) % STRIDE
+        self._held = steps[whole:]
+        if whole:
+            fresh = self._stream.push(steps[:whole])
+            self._rows = fresh if self._rows is None else self._rows + fresh
+        while self._rows and (ready := self._ready(self._rows)) > self._hops:
+            yield from self._propose(self._rows, ready)
+            done = max(self._hops - self._lengths[-1], self._first)
+            self._rows, self._first = self._rows[(done - self._first) * self._hop :], done
+
+    def flush(self) -> Iterator[Proposals]:
+        if self._held is not None:
+            yield from self.push(self._stream.closing(self._held, self._hop - 1))
+
+    def _ready(self, rows: Rows) -> int:
+        whole = self._first + (len(rows) - LAG_ROWS) // self._hop
+        return min(whole, self._hops + ROW_BATCH_SIZE // self._hop)
+
+    def _propose(self, rows: Rows, ready: int) -> list[Proposals]:
+        """Stretches begin and end where something moves, so a still room costs nothing."""
+        count, first_new = ready - self._first, self._hops - self._first
+        cells = slice(1, 1 + count * self._hop)
+        mass, energy = (
+            own[cells].reshape(count, -1).sum(1) for own in (rows.activity, rows.energy)
+        )
+        is_moving = mass > self._least_activity * self._hop
+        found = [Proposals([], bool(each)) for each in is_moving[first_new:]]
+        self._evidence = np.pad(self._evidence, ((0, len(found)), (0, 0)))[-count:]
+        if len(stops := first_new + 1 + np.flatnonzero(is_moving[first_new:])):
+            spans = self._spans(stops, is_moving, mass * energy)
+            moments = np.stack([(stops - self._moment).clip(0), stops], axis=1)
+            described = self._extractor.describe(rows, np.vstack([moments, spans]) * self._hop)
+            assert self._head.steps
+            fits = self._head.steps(described.features[: len(stops)])
+            self._evidence[stops - 1] = fits.clip(0, 1) * mass[stops - 1, None]
+            measured = self._measure(spans, described.take(slice(len(stops), None)), mass, energy)
+            for each in self._read(measured):
+                found[each.stop - self._hops - 1].stretches.append(each)
+        self._hops = ready
+        return found
+
+    def _spans(self, stops: Indices, is_moving: NDArray[np.bool_], loudness: Floats) -> Indices:
+        """For each stop and each rung of length, a start at the quietest moment that it allows."""
+        starts = (stops[:, None, None] - self._rungs).clip(0)
+        quietest = np.take_along_axis(starts, loudness[starts].argmin(2, keepdims=True), 2)[..., 0]
+        moving = np.flatnonzero(is_moving)
+        starts = moving[moving.searchsorted(quietest)]
+        is_new = np.diff(starts, prepend=len(is_moving)) != 0
+        return np.stack([starts[is_new], np.repeat(stops, is_new.sum(1))], axis=1)
+
+    def _measure(
+        self, spans: Indices, described: Described, mass: Floats, energy: Floats
+    ) -> Candidates:
+        def totals(values: Floats, starts: Indices) -> Floats:
+            sums = np.concatenate([np.zeros_like(values[:1]), values]).cumsum(0, dtype=float)
+            return (sums[stops] - sums[starts]).astype(np.float32)
+
+        starts, stops = spans.T
+        # A moment's evidence is that of a window which ends there.
+        later = np.minimum(starts + self._moment // 2, stops - 1)
+        before = np.minimum(energy[starts], energy[(starts - 1).clip(0)])
+        return Candidates(
+            spans + self._first,
+            totals(mass, starts),
+            described.anchors + self._first * self._hop,
+            described.wholeness,
+            self._head(described),
+            totals(self._evidence, later) / totals(mass, later)[:, None],
+            before * (stops - starts) > MIN_UNBROKEN_ENERGY * totals(energy, starts),
+        )
+
+    def _read(self, found: Candidates) -> Iterator[Reading]:
+        """Each stretch as its best class, as the next best for a grammar's sake, and as unknown."""
+        shapes, anchors = self._head.shapes, found.anchors
+        probabilities, whole = found.verdicts.probabilities, expit(found.wholeness)
+        idle_rows = np.diff(found.spans)[:, 0] * self._hop - found.mass
+        each, readings = np.arange(len(anchors)), []
+        for column in np.argsort(-probabilities, axis=1).T[:2]:
+            score, is_sustained = probabilities[each, column], shapes.is_sustained[column]
+            rate = score + STEP_GAIN * found.evidence[each, column]
+            rate -= ODD_COST * shapes.oddness(anchors, column).clip(0, 4) ** 2
+            rate = np.where(self._is_idle[column], IDLE_GAIN * score, rate)
+            rate += WHOLE_GAIN * np.maximum(whole, SUSTAINED_WHOLENESS * is_sustained)
+            labels, goes_on = [self._classes[i] for i in column], found.is_unbroken | is_sustained
+            readings.append((labels, rate, score, shapes.bounds(anchors, column), goes_on))
+        score = 1 - found.verdicts.known
+        rate = UNKNOWN_GAIN * score + WHOLE_GAIN * whole
+        readings.append(([UNKNOWN] * len(each), rate, score, anchors[:, ::2], found.is_unbroken))
+        for labels, rate, score, bounds, goes_on in readings:
+            gains = found.mass * (rate - ROW_COST) - LULL_COST * idle_rows
+            gains -= EVENT_COST * self._usual_mass
+            times_s = (np.rint(STRIDE * bounds.astype(float)) * self._input_step_s).round(6)
+            columns = *found.spans.T, np.array(labels), gains, score, *times_s.T, goes_on
+            yield from map(Reading, *(column[gains > 0].tolist() for column in columns))
