@@ -12,6 +12,7 @@ import matrix_plain as plain
 import numpy as np
 import torch
 from matrix_case import Case, Limit, page
+from radarmotion.methods.default.step_head import PHASES, SEQUENCE_STEPS
 from torch.utils.flop_counter import FlopCounterMode, flop_registry
 
 import radarmotion as rm
@@ -20,7 +21,6 @@ from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.methods.default.encoders import Convolution
 from radarmotion.methods.default.extractor import COPIES
 from radarmotion.methods.default.layers import VELOCITY_BINS
-from radarmotion.methods.default.step_head import PHASES, SEQUENCE_STEPS
 
 PLAIN = "Plain network and ridge fits of the same size"
 STEP_FEATURES = 1376

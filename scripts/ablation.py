@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from radarmotion.methods.default.pooling import pool
 
 from radarmotion import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
@@ -16,7 +17,6 @@ from radarmotion.methods.default import extractor
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.method import DefaultMethod
 from radarmotion.methods.default.network import MotionEncoder
-from radarmotion.methods.default.pooling import pool
 from radarmotion.model.method import Episode, Training
 from radarmotion.nn.weights import seeded
 

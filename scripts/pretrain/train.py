@@ -1,91 +1,169 @@
-"""Pretrain an encoder of the default method on simulated motions. See docs/model-card.md."""
+"""Pretrain an encoder of the default method, with its background. See docs/model-card.md."""
 
 import argparse
-import logging
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+import json
+from dataclasses import replace
 from pathlib import Path
 
+import bodies
+import clouds
 import numpy as np
-from batches import MIRRORINGS, draw_batch
-from corpus import list_sources, read_takes, simulate
+import spectrograms
+import torch
+from episodes import FAMILY, FIRST, SOURCE, STOP, Catalogue, Episodes, draw_episodes
+from loss import MAX_FAMILIES, Learner
+from muon import Muon
+from numpy.random import Generator
 from safetensors.numpy import load_file, save_file
+from torch import Tensor
 
 from radarmotion.core.maps import Kind
-from radarmotion.methods.default.network import Learner, MotionEncoder
+from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.model.method import Training
+from radarmotion.nn.devices import pick_device
 from radarmotion.nn.loop import fit
 from radarmotion.nn.weights import load_arrays, seeded, to_arrays
 
-CLASSES_PER_BATCH = 36
+SOURCE_ODDS = (0.5, 0.3, 0.2)
+"""Of made-up classes, daily life and motion capture. Any further source is left out."""
+RECORDED_ODDS = (0.55, 0.1, 0.35)
+"""Of gestures, exercises and everyday movement."""
+RECORDED_FAMILIES = 24
+BACKGROUND_SIZE = 2048
+
+Batch = tuple[Tensor, Tensor, list[tuple[Episodes, Tensor]]]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, help="folder for simulated takes and checkpoints")
-    parser.add_argument("name", help="writes WORK/NAME.safetensors, the encoder's weights")
+    parser.add_argument("bank", type=Path, help="the folder that bank.py wrote")
+    parser.add_argument("out", type=Path, help="a .safetensors file for the encoder")
     parser.add_argument("--kind", type=Kind, default=Kind.MICRO_DOPPLER)
-    parser.add_argument("--pool", type=Path, help="index.csv of BVH files to learn from too")
-    parser.add_argument("--improvised", type=int, default=2000, help="made-up motions")
-    parser.add_argument(
-        "--leave-out",
-        nargs="*",
-        default=[],
-        metavar="NAME",
-        help="motions, performers or BVH stems; `built-in` stands for every built-in motion",
-    )
-    parser.add_argument("--start", metavar="NAME", help="go on from an earlier run in WORK")
-    parser.add_argument("--steps", type=int, default=4000)
-    parser.add_argument("--learning-rate", type=float, default=4e-3)
+    parser.add_argument("--clouds", type=Path, help="the file that pack_clouds.py wrote")
+    parser.add_argument("--start", type=Path, help="go on from an earlier encoder")
+    parser.add_argument("--sources", type=float, nargs=3, default=SOURCE_ODDS, metavar="ODDS")
+    parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--episodes", type=int, default=4, help="in a step")
+    parser.add_argument("--classes", type=int, default=64, help="in an episode")
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=0)
     return parser.parse_args()
 
 
+def catalogue(events: np.ndarray, rate_hz: float, source_odds: tuple[float, ...]) -> Catalogue:
+    """Within a source, rare families are drawn nearly as often as common ones."""
+    groups = np.unique(events[:, [SOURCE, FAMILY]], axis=0, return_inverse=True)[1]
+    odds = np.where(events[:, FAMILY] < 0, 0.05, np.bincount(groups)[groups] ** -0.5)
+    odds *= events[:, STOP] - events[:, FIRST] > 0.3 * rate_hz
+    shares = np.pad(source_odds, (0, 8))[events[:, SOURCE]]
+    totals = np.bincount(events[:, SOURCE], odds)[events[:, SOURCE]]
+    return Catalogue(events, rate_hz, odds * shares / totals)
+
+
+class Studio:
+    """Draws and renders batches."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.kind, self.shape, self.device = args.kind, (args.episodes, args.classes), pick_device()
+        events = np.load(args.bank / "events.npy")
+        self.simulated = catalogue(events, bodies.RATE_HZ, args.sources)
+        self.bodies = bodies.Bodies(args.bank, events, self.device)
+        self.clouds = args.clouds and clouds.Recorded(args.clouds, self.device)
+        if self.clouds:
+            self.clouds.events[:, FAMILY] += MAX_FAMILIES - RECORDED_FAMILIES
+            self.recorded = catalogue(self.clouds.events, clouds.RATE_HZ, RECORDED_ODDS)
+
+    @torch.no_grad()
+    def batch(self, rng: Generator) -> Batch:
+        episodes, classes = self.shape
+        is_fine = rng.random() < 0.5
+        steps, step_s = (104, (0.045, 0.07)) if is_fine else (64, (0.08, 0.14))
+        recorded = episodes // 2 if self.clouds and not is_fine else 0
+        steps_s = rng.uniform(*step_s, episodes - recorded)
+        drawn = draw_episodes(self.simulated, steps_s, classes, steps, [0.1, 0.5], rng, self.device)
+        with torch.autocast(self.device.type, enabled=False):
+            echoes = self.bodies.echoes(drawn, 1 if self.kind is Kind.POINTS else 3 - is_fine)
+            if self.kind is Kind.POINTS:
+                levels = clouds.detect(drawn, echoes)
+            else:
+                levels = spectrograms.render(drawn, echoes, self.kind)
+            made = [(levels, echoes.activity, drawn, echoes.aspect)]
+            if recorded:
+                made.append(self._recorded(recorded, steps, rng))
+        levels, activity, *parts = zip(*made, strict=True)
+        is_kept = torch.cat([each.is_kept() for each in parts[0]])
+        silenced = torch.cat(levels) * is_kept.view(*is_kept.shape, *[1] * (levels[0].ndim - 2))
+        return silenced, torch.cat(activity) * is_kept, list(zip(*parts, strict=True))
+
+    def _recorded(self, count: int, steps: int, rng: Generator) -> tuple:
+        steps_s, variants = np.full(count, 0.11), [0.3, 0.3, 0.25, 0.25]
+        drawn = draw_episodes(
+            self.recorded, steps_s, self.shape[1], steps, variants, rng, self.device
+        )
+        is_gesture = torch.as_tensor(self.clouds.events[:, SOURCE] == 0).to(self.device)[
+            drawn.event
+        ]
+        drawn = replace(drawn, wholeness=drawn.wholeness * (0.3 + 0.7 * is_gesture[:, None]))
+        return *self.clouds.render(drawn), drawn, torch.zeros_like(drawn.step_s)
+
+
+@torch.no_grad()
+def background(encoder: MotionEncoder, studio: Studio, rng: Generator) -> np.ndarray:
+    """The embeddings of what people do, cut well and badly."""
+    found = []
+    while sum(map(len, found)) < 4 * BACKGROUND_SIZE:
+        levels, _, parts = studio.batch(rng)
+        embeddings, _ = encoder.embed(*encoder(levels), torch.cat([d.spans for d, _ in parts]))
+        is_gesture = [
+            (d.family >= MAX_FAMILIES - RECORDED_FAMILIES) & (d.wholeness[:, 0] > 0.3)
+            for d, _ in parts
+        ]
+        found.append(torch.cat(embeddings[:2], 2)[~torch.cat(is_gesture)][::3, :2].flatten(0, 1))
+    return rng.permutation(torch.cat(found).half().cpu().numpy())[:BACKGROUND_SIZE]
+
+
 def take_up(learner: Learner, path: Path) -> None:
-    """Load an earlier run. Of a first layer for another kind of map, the shared channel is kept."""
-    arrays = to_arrays(learner)
-    for name, earlier in load_file(path).items():
-        if earlier.shape == arrays[name].shape:
-            arrays[name] = earlier
+    """A first layer for another kind of map keeps the planes that the two kinds share."""
+    prefix, arrays, earlier = f"{learner.encoder.kind}.", learner.encoder.weights(), load_file(path)
+    for name, own in arrays.items():
+        found = earlier.get(name.removeprefix(prefix), own)
+        if found.shape == own.shape:
+            own[...] = found
         else:
-            arrays[name] *= 0.1
-            arrays[name][:, :1] = earlier[:, :1]
-    load_arrays(learner, arrays)
+            own *= 0.1
+            own[:, [0, -1][: found.shape[1]]] = found
+    learner.encoder = MotionEncoder.from_weights(learner.encoder.kind, arrays)
+    if "families" in earlier:
+        load_arrays(learner, to_arrays(learner) | {"families": earlier["families"]})
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
     args = parse_arguments()
-    sources = list_sources(args.improvised, args.pool)
-    if unknown := set(args.leave_out).difference(*(source.names for source in sources)):
-        raise SystemExit(f"Nothing to leave out is called {', '.join(sorted(unknown))}.")
-    takes = args.work / "takes"
-    takes.mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor() as workers:
-        list(workers.map(partial(simulate, folder=takes), sources, chunksize=16))
-    corpus = [
-        [] if set(args.leave_out) & set(source.names) else read_takes(source, args.kind, takes)
-        for source in sources
-    ]
-    print(f"{sum(map(bool, corpus))} motions, {sum(map(len, corpus))} takes", flush=True)
-
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cuda.matmul.allow_tf32 = True
+    studio, terms = Studio(args), []
     with seeded(args.seed):
-        learner = Learner(MotionEncoder(args.kind), len(sources) * MIRRORINGS)
+        learner = Learner(MotionEncoder(args.kind))
     if args.start:
-        take_up(learner, args.work / f"{args.start}.learner")
-    losses = fit(
-        learner,
-        lambda rng: learner(draw_batch(corpus, args.kind, CLASSES_PER_BATCH, rng), rng),
-        Training(seed=args.seed, checkpoint=args.work / f"{args.name}.checkpoint"),
-        usual_steps=args.steps,
-        learning_rate=args.learning_rate,
-        weight_decay=0.03,
-        mixed_precision=True,
-    )
-    save_file(to_arrays(learner), args.work / f"{args.name}.learner")
+        take_up(learner, args.start)
+
+    def loss(rng: Generator) -> Tensor:
+        found = learner(*studio.batch(rng))
+        terms.append(found.detach())
+        return found.sum()
+
+    training = Training(seed=args.seed, minutes=args.minutes)
+    settings = {"learning_rate": args.learning_rate, "optimizer": Muon, "max_gradient_norm": 2}
+    fit(learner.to(studio.device), loss, training, usual_steps=0, mixed_precision=True, **settings)
     weights = {name.partition(".")[2]: data for name, data in learner.encoder.weights().items()}
-    save_file(weights, args.work / f"{args.name}.safetensors")
-    print("Loss by tenths:", *(f"{np.mean(part):.2f}" for part in np.array_split(losses, 10)))
+    weights["families"] = to_arrays(learner)["families"]
+    weights["background"] = background(learner.encoder, studio, np.random.default_rng(args.seed))
+    halved = {k: v.astype(np.float16) if v.ndim > 1 else v for k, v in weights.items()}
+    save_file(halved, args.out)
+    tenths = [
+        part.mean(0).round(decimals=2).tolist() for part in torch.stack(terms).double().chunk(10)
+    ]
+    print(json.dumps({"kind": args.kind, "steps": len(terms), "losses": tenths}))
 
 
 if __name__ == "__main__":

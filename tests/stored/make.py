@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from radarmotion.methods.default.aspects import SideViewMap
 
 import radarmotion as rm
 from radarmotion.capture.take import TakeWriter
 from radarmotion.core.maps import Kind
 from radarmotion.events.labels import write_labels
-from radarmotion.methods.default.aspects import SideViewMap
 from radarmotion.methods.default.encoders import Encoders
 from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.model.method import Training
