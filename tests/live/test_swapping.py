@@ -50,7 +50,7 @@ def events_with_a_swap(runs, at, old, new):
     return [(event.start_s / STEP_S, event.end_s / STEP_S) for event in events]
 
 
-@pytest.mark.parametrize(("old", "new"), [((4,), (15, 3)), ((15,), (4, -3))])
+@pytest.mark.parametrize(("old", "new"), [((4,), (15, 3)), ((15,), (4, -3)), ((29,), (29,))])
 def test_each_motion_is_reported_once_and_whole_whenever_the_swap_comes(old, new):
     runs = [(10, 20), (24, 34), (50, 260), (270, 280)]  # One is longer than what is replayed.
     for at in range(0, 310, 3):

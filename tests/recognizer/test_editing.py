@@ -218,10 +218,11 @@ def test_a_bad_edit_writes_nothing(run, model, examples, tmp_path, line, status,
 
 def test_an_event_that_is_called_wrong_does_not_return(run, model, perform, tmp_path):
     take, new = tmp_path / "take.bin", tmp_path / "new.safetensors"
-    write_take(take, perform(["jump", ("idle", 2.0), "walk"], seed=5))
-    jump, walk = Recognizer.load(model).recognize(take)
-    write_labels(take.with_suffix(".csv"), [jump], scores=False)
+    write_take(take, perform("squat", 0, seed=5, margin_s=2))
+    [event] = Recognizer.load(model).recognize(take)
+    write_labels(take.with_suffix(".csv"), [event], scores=False)
     assert run("edit", model, "--wrong", take, "--out", new).status == 0
     corrected = Recognizer.load(new)
-    assert corrected.example_names()["unknown"] == [f"take.bin {jump.start_s:g}-{jump.end_s:g} s"]
-    assert [event.label for event in corrected.recognize(take)] == [walk.label]
+    assert corrected.example_names()["unknown"] == [f"take.bin {event.start_s:g}-{event.end_s:g} s"]
+    assert not corrected.recognize(take).events
+    assert [each.label for each in corrected.recognize(perform("jump", 0, seed=5))] == ["jump"]

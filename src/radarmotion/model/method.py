@@ -188,6 +188,14 @@ class Method(ABC):
         """The scores, with the open-set score of each clip."""
         return Scores(np.asarray(self.score(clips), np.float32))
 
+    def misfits(self) -> Mapping[int, str]:
+        """By their index in the latest `enroll`, the examples that look like another class."""
+        return {}
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give each class its new name. A method that can enrol is enrolled again instead."""
+        self.classes = [names[label] for label in self.classes]
+
     def run_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
     ) -> Iterator[Scores]:

@@ -11,8 +11,8 @@ from radarmotion.model.detector import Detector
 from radarmotion.model.editing import EditableModel
 
 REPLAYED_S = 15.0
-UNDECIDED_S = 2.5
-"""The earlier model had its say on whatever ended longer ago than this."""
+UNDECIDED_S = 2.0
+"""The earlier model had its say on whatever the new one finds final longer ago than this."""
 BOUNDARY_SLACK_S = 1.0
 """By how much two models may disagree on when one motion began or ended."""
 
@@ -34,7 +34,7 @@ class SwappingDetector(Generic[M]):
         self.duration_s = 0.0
         self._reported_until_s = self._busy_since_s = 0.0
         # As they were at the latest swap.
-        self._origin_s = self._news_from_s = self._settled_s = self._began_s = 0.0
+        self._origin_s = self._settled_s = self._began_s = 0.0
 
     @property
     def current(self) -> tuple[str | None, float]:
@@ -59,11 +59,14 @@ class SwappingDetector(Generic[M]):
         if (model := self._latest()) is self._model and model.examples is self._examples:
             return []
         self._origin_s, self._began_s = self._recent[0][:2] if self._recent else (0.0, 0.0)
-        self._news_from_s, self._settled_s = self.duration_s - UNDECIDED_S, self._reported_until_s
+        self._settled_s = self._reported_until_s
         self._model, self._examples, self._detector = model, model.examples, self._create(model)
         if not (self._detector and self._recent):
             return []
-        return self._detector.push(Clip.join([clip for *_, clip in self._recent]))
+        recent = Clip.join([clip for *_, clip in self._recent])
+        decided = max(len(recent) - round(UNDECIDED_S / recent.nominal_step_s), 0)
+        self._detector.push(recent[:decided])
+        return self._detector.push(recent[decided:])
 
     def _news(self, events: list[Event]) -> list[Event]:
         """The events on the stream's clock, less what an earlier model has settled."""
@@ -74,7 +77,7 @@ class SwappingDetector(Generic[M]):
                 start_s = round(self._began_s, 6)  # It began before the steps that were replayed.
             start_s = max(start_s, self._settled_s)
             is_repeat = end_s - start_s < min(BOUNDARY_SLACK_S, event.duration_s / 2)
-            if end_s > self._news_from_s and not is_repeat:
+            if not is_repeat:
                 news.append(replace(event, start_s=start_s, end_s=end_s))
                 self._reported_until_s = max(self._reported_until_s, end_s)
         return news
