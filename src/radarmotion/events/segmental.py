@@ -9,8 +9,9 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.events.partition import Partition, Reading
 
 CAUSAL_LAG_S = 0.7
-SURE_SCORE = 0.5
-"""A stretch with less may be the start of something else, so it waits longer to be final."""
+SURE_SCORE = 0.35
+"""A stretch with less may be the start of something else, so it waits longer to be final.
+Thresholds have no say in that, so the events at one threshold are among those at a lower one."""
 ILLEGAL_COST = 0.1
 """Of a forbidden transition, as a share of the gain of a usual event."""
 MIN_UNKNOWN_S = 0.3
@@ -93,7 +94,7 @@ class SegmentalDecoder:
     def _as_allowed(self, stretch: Reading) -> Reading:
         """Idle classes leave the grammar's state as it is, as unknown motion does."""
         if is_idle(stretch.label, self._idle):
-            return stretch._replace(label=UNKNOWN, end_s=stretch.start_s)
+            return stretch._replace(label=UNKNOWN, end_s=stretch.start_s, goes_on=False)
         return stretch
 
     def _settle(self) -> list[Reading]:
@@ -110,8 +111,7 @@ class SegmentalDecoder:
 
     def _is_final(self, stretch: Reading) -> bool:
         age = self._search.steps - stretch.stop
-        least = min(SURE_SCORE, self._thresholds.get(stretch.label, SURE_SCORE))
-        if stretch.label != UNKNOWN and stretch.score >= least:
+        if stretch.label != UNKNOWN and stretch.score >= SURE_SCORE:
             return age >= self._lag
         return age >= self._longest or self._search.steps - self._moved_until >= self._patience
 
@@ -132,7 +132,8 @@ class SegmentalDecoder:
 
     def _goes_on(self, first: Reading, second: Reading) -> bool:
         is_near = (second.start - first.stop) * self._timing.step_s <= MAX_JOINED_GAP_S
-        return is_near and first.label == second.label and second.goes_on
+        was_idle = first.end_s == first.start_s
+        return is_near and first.label == second.label and second.goes_on and not was_idle
 
     def _label(self, stretch: Reading) -> str | None:
         if stretch.label != UNKNOWN and stretch.score >= self._thresholds.get(stretch.label, 0.0):

@@ -15,6 +15,7 @@ from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default import stored
 from radarmotion.methods.default.classifier import Classifier, class_indices
 from radarmotion.methods.default.encoders import Encoder, Trunk, unit
+from radarmotion.methods.default.evidence import step_evidence
 from radarmotion.methods.default.extractor import BaseClassifier, Described, FeatureExtractor
 from radarmotion.methods.default.head import Head, group_weights
 from radarmotion.methods.default.planes import RANGE_BINS, VELOCITY_BINS
@@ -22,7 +23,7 @@ from radarmotion.methods.default.proposals import StretchStream
 from radarmotion.methods.default.support_set import SupportCache, TakeFeatures, motions_of
 from radarmotion.methods.default.verifier import find_misfits
 from radarmotion.model.device import requested_device, require_pytorch
-from radarmotion.model.method import Episode, Method, Scores, State, Training
+from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
 from radarmotion.model.support import sample_per_class
 from radarmotion.preprocess.preprocessing import Preprocessing
 
@@ -84,6 +85,7 @@ class DefaultMethod(Method):
             from radarmotion.methods.default.tuning import fine_tune
 
             tuned, self.losses = fine_tune(tuned or self.extractor.encoders, motions, training)
+            self._graph = None
         self._fit_base(tuned, motions, training.seed)
 
     @one_blas_thread()
@@ -95,7 +97,7 @@ class DefaultMethod(Method):
         copies = TakeFeatures.join(support.features(motions)).copies
         fitted = Classifier.fit(copies, indices, extractor.groups, group_weights(extractor.groups))
         base = BaseClassifier(tuple(classes), fitted.coefficients[:, : len(classes)])
-        self.support, self._graph = support.with_base(base), None
+        self.support = support.with_base(base)
 
     def enroll(self, examples: Sequence[Example]) -> None:
         if self.is_outdated and self.extractor.tuned:
@@ -157,6 +159,10 @@ class DefaultMethod(Method):
         assert self.head
         return StretchStream(self.extractor, self.head, self.classes, step_s, idle)
 
+    def watch(self, step_s: float) -> EvidenceStream:
+        assert self.head
+        return step_evidence(self.extractor, self.head, step_s)
+
     def state(self) -> State:
         state = stored.write(self.support, self.head if self.classes else None)
         return replace(state, settings={**state.settings, "misfits": [*self._misfits.items()]})
@@ -175,6 +181,8 @@ class DefaultMethod(Method):
         self.is_outdated = stored.is_outdated(state)
         if self.is_outdated:
             self.support = stored.migrate(state, self.inputs)
+            # Only a trained trunk outlives the migration, and so its graph.
+            self._graph = state.graph if self.extractor.tuned else None
         else:
             self.support, self.head = stored.read(state, self.inputs, bool(self.classes))
             self._misfits, self._graph = dict(state.settings.get("misfits", ())), state.graph

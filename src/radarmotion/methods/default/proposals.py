@@ -59,6 +59,7 @@ class Candidates(NamedTuple):
     mass: Floats
     """The sum of its activity."""
     anchors: Floats
+    """From the first row that is kept, so that they stay exact after months."""
     wholeness: Floats
     verdicts: Verdicts
     evidence: Floats
@@ -92,7 +93,8 @@ class StretchStream:
         self._lengths = np.unique(np.ceil(lengths / self._hop).astype(int))
         gaps = np.diff(self._lengths, prepend=self._lengths[0] - 1)[:, None]
         self._rungs = self._lengths[:, None] - np.minimum(np.arange(gaps.max()), gaps - 1)
-        self._moment = max(round(PART_SHARE * np.exp(np.median(mean)) / self._hop), 1)
+        moment = round(PART_SHARE * np.exp(np.median(mean)) / self._hop)
+        self._moment = np.clip(moment, 1, self._lengths[-1])
         self._evidence = np.empty((0, len(classes)), np.float32)
         self._least_activity = MIN_ACTIVITY * min((shapes.mass[reported] / np.exp(mean)).min(), 1)
         self._usual_mass = float(np.median(shapes.mass[reported]))
@@ -175,7 +177,7 @@ class StretchStream:
         return Candidates(
             spans + self._first,
             totals(mass, starts),
-            described.anchors + self._first * self._hop,
+            described.anchors,
             described.wholeness,
             self._head(described),
             totals(self._evidence, later) / totals(mass, later)[:, None],
@@ -202,6 +204,7 @@ class StretchStream:
         for labels, rate, score, bounds, goes_on in readings:
             gains = found.mass * (rate - ROW_COST) - LULL_COST * idle_rows
             gains -= EVENT_COST * self._usual_mass
-            times_s = (np.rint(STRIDE * bounds.astype(float)) * self._input_step_s).round(6)
+            steps = np.rint(STRIDE * (bounds.astype(float) + self._first * self._hop))
+            times_s = (steps * self._input_step_s).round(6)
             columns = *found.spans.T, np.array(labels), gains, score, *times_s.T, goes_on
             yield from map(Reading, *(column[gains > 0].tolist() for column in columns))

@@ -72,7 +72,7 @@ def motions_of(take: Example) -> list[Example]:
 @once_per_example
 def _key(take: Example) -> bytes:
     """All that its features depend on."""
-    marks = take.events and [(e.start_s, e.end_s, is_motion(e.label)) for e in take.events]
+    marks = take.events and [(float(e.start_s), float(e.end_s)) for e in sorted(take.events)]
     notes = marks, [is_motion(label) for label in take.labels]
     return hashlib.sha256(content_hash(take) + repr(notes).encode()).digest()
 
