@@ -48,7 +48,7 @@ export class Lanes {
   }
 
   #bar(event, rowEnds, { width, em }) {
-    const caption = name(titleOf(event.label));
+    const caption = name(event.isEarly ? "…" : titleOf(event.label));
     const bar = element("div", { className: `event ${event.kind ?? ""}`, title: caption.title }, caption);
     const [left, length] = this.place(bar, event).map((share) => share * width);
     const needed = ruler.measureText(caption.textContent).width;

@@ -22,12 +22,14 @@ export function showStatus({ source, fault, warning, hasSignal, losses }) {
 }
 
 /** `held` says why the chart stands still, if it does. */
-export function showNow({ source, fault, hasSignal, present }, held) {
+export function showNow({ source, fault, hasSignal, present, endedUnknown }, held) {
   setText(byId("source"), `Now · ${source}`);
   const motions = present.flatMap(({ current }) => current ?? []);
   const named = motions.filter(({ label }) => label !== "unknown");
   const calm = hasSignal ? (model.classes.length ? "No motion" : "Nothing taught yet") : "Waiting";
-  const text = named.map(({ label }) => label).join(" · ") || (motions.length ? "Unrecognised" : calm);
+  const isUntaught = motions.length ? motions.some(({ isEarly }) => !isEarly) : endedUnknown;
+  const unnamed = isUntaught ? "Unrecognised" : motions.length ? "Moving…" : calm;
+  const text = named.map(({ label }) => label).join(" · ") || unnamed;
   byId("confidence").hidden = named.length !== 1;
   byId("confidence").querySelector("output").value = `${Math.round(100 * (named[0]?.score ?? 0))}%`;
   byId("confidence").querySelector("meter").value = named[0]?.score ?? 0;

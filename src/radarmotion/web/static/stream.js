@@ -4,6 +4,8 @@ import { count } from "./dom.js";
 import { Spectrogram } from "./spectrogram.js";
 
 export const KEPT_S = 300;
+/** A taught motion too is unknown until enough of it has been seen. */
+const NAMING_S = 1.5;
 const TRAIL_S = 5;
 const WARNING_MS = 4000;
 const GAP_NAMES = { stall: "no signal", behind: "skipped", lost: "lost" };
@@ -22,9 +24,15 @@ export class Stream {
   /** A sentence for each output that has given up on events. */
   losses = [];
   #lostBytes = Infinity;
+  #unknownAt_s = -Infinity;
 
   get present() {
     return this.fault ? [] : [...this.tracks.values()].filter(({ seen_s }) => seen_s === this.now_s);
+  }
+
+  /** Whether a motion has just turned out to be untaught. */
+  get endedUnknown() {
+    return this.now_s - this.#unknownAt_s < NAMING_S;
   }
 
   take(messages) {
@@ -44,7 +52,10 @@ export class Stream {
       Object.assign(this, { now_s: this.scene.add(strip), fault: null, hasSignal: true });
       for (const track of tracks) this.#follow(track);
     },
-    event: (event) => this.bars.push(event),
+    event: (event) => {
+      this.bars.push(event);
+      if (event.label === "unknown" && this.now_s - event.end_s < 3 * NAMING_S) this.#unknownAt_s = this.now_s;
+    },
     gap: ({ reason, start_s, end_s }) => {
       if (end_s === null) this.fault = { title: "No signal", text: "The radar has stopped sending" };
       else this.bars.push({ kind: "gap", label: GAP_NAMES[reason], start_s, end_s });
@@ -70,8 +81,9 @@ export class Stream {
     if (!tracks.has(track)) tracks.set(track, { track, spectrogram: new Spectrogram(), trail: [] });
     const known = tracks.get(track);
     if (strip) known.spectrogram.add(strip);
-    const start_s = known.current?.label === label ? known.current.start_s : now_s;
-    known.current = label === null ? null : { label, score, start_s, track };
+    const start_s = known.current?.label === label || known.current?.isEarly ? known.current.start_s : now_s;
+    const isEarly = label === "unknown" && now_s - start_s < NAMING_S;
+    known.current = label === null ? null : { label, score, start_s, track, isEarly };
     const recent = known.trail.filter(([, , time_s]) => time_s > now_s - TRAIL_S);
     known.trail = position_m ? [...recent, [...position_m, now_s]] : [];
     known.seen_s = now_s;
