@@ -26,7 +26,7 @@ def detect(drawn: Episodes, echoes: Echoes) -> Tensor:
     velocity = echoes.velocities_m_s[:, :, 0] * (1 + 0.1 * torch.randn_like(x))
     # Static clutter is taken away, and with it whatever hardly moves.
     moving = 1 - torch.exp(-(velocity / cell_m_s / drawn.draws(1, 0.25, 0.9)).square())
-    gain_db = drawn.draws(1, 26, 54) + drawn.draws(3, -1, 1) * drawn.draws(1, 1, 7)
+    gain_db = drawn.draws(1, 27, 62) + drawn.draws(3, -1, 1) * drawn.draws(1, 1, 7)
     power = echoes.power * 10 ** (gain_db / 10) * (moving + drawn.draws(1, 0, 0.2, 0.1))
     cells = ranges_m / cell_m + 0.6 * torch.randn_like(x)
     bins = velocity / cell_m_s + 0.5 * torch.randn_like(x)
@@ -53,11 +53,16 @@ def detect(drawn: Episodes, echoes: Echoes) -> Tensor:
     x = torch.where(lot < ghosts / 3, x + 0.6 * torch.randn_like(x), x)
     z = torch.where(lot < ghosts, z + 0.6 * torch.randn_like(x), z)
     ranges_m = cells * cell_m + (lot > 1 - ghosts / 3) * torch.rand_like(x) * 1.5
+    # The floor shows the body upside down.
+    is_bounced = (lot - 0.5).abs() < drawn.draws(1, 0, 0.12, 0.5)
+    depth = (-echoes.places_m[:, :, Z] - 2 * echoes.height_m) / ranges_m.clamp(min=0.5)
+    z = torch.where(is_bounced, depth / (1 + depth**2).sqrt() + blur * torch.randn_like(x), z)
+    ranges_m = ranges_m * torch.where(is_bounced, (1 + (1 + depth**2).sqrt()) / 2, 1)
     x = ((x * 32).round() / 32).clamp(-0.95, 0.95)
     z = z.clamp(-0.95, 0.95) * drawn.draws(1, 1, 1, 0.9)
     y = (1 - x * x - z * z).clamp(min=0).sqrt()
     lift_m = (echoes.height_m - 1) * drawn.draws(1, 1, 1, 0.5) * (z != 0)
-    snr_db = 10 * snr.log10()
+    snr_db = 10 * snr.log10() - 12 * is_bounced
     chance = drawn.draws(1, np.log(0.6), np.log(14)).exp() / crowd[..., 0].clamp(min=1)
     is_found = (snr_db > drawn.draws(1, 8, 15)) & (torch.rand_like(x) < chance)
     is_found |= lot < drawn.draws(1, 0, 0.01, 0.3)
