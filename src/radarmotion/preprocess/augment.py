@@ -97,14 +97,30 @@ def _transform_points(
     """Steps are taken whole. The person is turned a little, and some points go missing."""
     points = points[np.rint(times).astype(np.intp).clip(0, len(points) - 1)]
     points[..., VELOCITY] *= change.tempo * change.aspect_scale
-    floor = points[..., X] + 1j * points[..., Y]
-    centre = np.average(floor, weights=points[..., SNR] ** 2 + 1e-12)
-    floor = centre + (floor - centre) * np.exp(1j * np.log(change.aspect_scale))
+    _turn_places(points, np.log(change.aspect_scale))
     is_kept = (points[..., SNR] > 0) & (rng.random(points.shape[:2]) > -2 * change.gain)
-    points[..., X], points[..., Y] = floor.real, floor.imag
     points[..., Z] += change.range_shift
     points[..., SNR] = (points[..., SNR] + change.gain / 2).clip(0.01, 1)
     return points * is_kept[..., None]
+
+
+def turn(clip: Clip, angle_deg: float, rng: np.random.Generator) -> Clip:
+    """The clip with its points turned about the vertical. Its maps of power stay as they are.
+
+    The radar saw one component of each velocity, so the other is drawn at random.
+    """
+    points, angle = clip.levels[Kind.POINTS].copy(), np.radians(angle_deg)
+    _turn_places(points, angle)
+    unseen = 0.5 * np.sin(angle) * rng.standard_normal(points.shape[:2])
+    points[..., VELOCITY] *= np.cos(angle) + unseen
+    return Clip({**clip.levels, Kind.POINTS: points}, clip.step_s)
+
+
+def _turn_places(points: Floats, angle_rad: float) -> None:
+    floor = points[..., X] + 1j * points[..., Y]
+    centre = np.average(floor, weights=points[..., SNR] ** 2 + 1e-12)
+    floor = (centre + (floor - centre) * np.exp(1j * angle_rad)) * (points[..., SNR] > 0)
+    points[..., X], points[..., Y] = floor.real, floor.imag
 
 
 def _transform_map(

@@ -11,14 +11,24 @@ from radarmotion.core.numerics import expit, softmax
 from radarmotion.methods.default.classifier import Classifier
 from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
 from radarmotion.methods.default.shapes import Shapes
-from radarmotion.methods.default.support_set import TakeFeatures
+from radarmotion.methods.default.support_set import COPIES, TakeFeatures
 from radarmotion.methods.default.verifier import Spaces, Verifier
 
-GROUP_WEIGHTS = {"facing": 0.5, "turned": 0.7, "family": 0.2, "halves": 1.5, "levels": 0.5}
+GROUP_WEIGHTS = {
+    "facing": 0.4,
+    "turned": 0.6,
+    "family": 0.2,
+    "halves": 2.5,
+    "stage3": 1.5,
+    "levels": 0.7,
+}
 """The others have 1."""
-SPECTROGRAM_OF_POINTS = 0.3
+SPECTROGRAM_OF_POINTS = 0.7
 """Beside points, the weight of the spectrogram's groups."""
-ANY_ASPECT_WEIGHTS = {(Kind.POINTS, "turned"): 1.0, (Kind.POINTS, "family"): 0.2}
+ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0, "base": 0}
+"""The others have 0.5."""
+TURNED_SHARES = (0.3, 0.6)
+"""Between these shares of the fit, the answer passes to the classifier for any aspect."""
 INVERSE_TEMPERATURE = 8.2
 KNOWN_WEIGHTS = np.array([-2.5, -2.5, 1.6, 0, 1.9, 0, -1, -12, 1.2, 1.3, 0], np.float32)
 KNOWN_BIAS = -4.2
@@ -41,7 +51,7 @@ class Head:
     steps: Classifier | None
     """Of a moment in a motion."""
     any_aspect: Classifier | None
-    """With points, for motions that face another way than their examples did."""
+    """With points: each class as its examples face, and then each class turned."""
     verifier: Verifier
     shapes: Shapes
 
@@ -59,6 +69,7 @@ class Head:
         corrections = [support.rest[:0], *support.copies[~is_known], *support.parts[~is_known]]
         copies, parts, measures = (each[is_known] for each in support[:3])
         classes, weights = classes[is_known], group_weights(groups, base_share)
+        copies, turned = np.split(copies, [COPIES], axis=1)
         shapes = Shapes.fit(measures, classes, _variation(parts, groups))
         verifier = Verifier.fit(
             Spaces(extractor), copies[:, 0], classes, support.rest, np.vstack(corrections)
@@ -67,8 +78,9 @@ class Head:
         steps = any_aspect = None
         if for_streams:
             steps = Classifier.fit(parts, classes, groups, weights, verifier.rest)
-        if any(turned := [ANY_ASPECT_WEIGHTS.get((g.kind, g.name), 0) for g in groups]):
-            any_aspect = Classifier.fit(copies, classes, groups, turned)
+        if turned.size:
+            both = np.vstack([copies, turned]), np.append(classes, classes + classes.max() + 1)
+            any_aspect = Classifier.fit(*both, groups, [*map(_weight_at_any_aspect, groups)])
         return cls(classifier, steps, any_aspect, verifier, shapes)
 
     def __call__(self, stretches: Described) -> Verdicts:
@@ -77,6 +89,10 @@ class Head:
     def cues(self, stretches: Described) -> tuple[Floats, Floats]:
         """The fit to each class, and what says whether the best of them is right."""
         fits = self.classifier(stretches.features)
+        if self.any_aspect:
+            facing, turned = np.split(self.any_aspect(stretches.features), 2, axis=1)
+            share = np.interp(turned.sum(1, keepdims=True), TURNED_SHARES, (0, 1))
+            fits += share.astype(np.float32) * (facing + turned - fits)
         best, count = fits.argmax(1), fits.shape[1]
         one_hot = np.eye(count, dtype=np.float32)[best]
         has_rivals = count > 1 or len(self.verifier.rest) > 0
@@ -101,6 +117,13 @@ def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
         # The base classes say little of classes that are not among them.
         weights[-1] = sum(weights[:-1]) * base_share
     return weights
+
+
+def _weight_at_any_aspect(group: Group) -> float:
+    """No change to a spectrogram shows what another aspect sees, so only its embedding serves."""
+    if group.kind is Kind.POINTS:
+        return ANY_ASPECT_WEIGHTS.get(group.name, 0.5)
+    return 0.5 * (group.name == "turned")
 
 
 def _variation(parts: NDArray[np.float16], groups: list[Group]) -> Floats:

@@ -20,7 +20,7 @@ from radarmotion.methods.default.extractor import BaseClassifier, Described, Fea
 from radarmotion.methods.default.head import Head, group_weights
 from radarmotion.methods.default.planes import RANGE_BINS, VELOCITY_BINS
 from radarmotion.methods.default.proposals import StretchStream
-from radarmotion.methods.default.support_set import SupportCache, TakeFeatures, motions_of
+from radarmotion.methods.default.support_set import COPIES, SupportCache, TakeFeatures, motions_of
 from radarmotion.methods.default.verifier import find_misfits
 from radarmotion.model.device import requested_device, require_pytorch
 from radarmotion.model.method import Episode, EvidenceStream, Method, Scores, State, Training
@@ -94,7 +94,7 @@ class DefaultMethod(Method):
         motions = sample_per_class(motions, MAX_BASE_TAKES, np.random.default_rng(seed))
         motions = [motion for motion in motions if not is_unknown(motion.labels[0])]
         support, (classes, indices) = SupportCache(extractor), class_indices(motions)
-        copies = TakeFeatures.join(support.features(motions)).copies
+        copies = TakeFeatures.join(support.features(motions)).copies[:, :COPIES]
         fitted = Classifier.fit(copies, indices, extractor.groups, group_weights(extractor.groups))
         base = BaseClassifier(tuple(classes), fitted.coefficients[:, : len(classes)])
         self.support = support.with_base(base)

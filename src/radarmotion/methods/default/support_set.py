@@ -12,7 +12,7 @@ from radarmotion._runtime.parallel import run_split
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import is_motion
 from radarmotion.core.examples import Example
-from radarmotion.core.maps import Floats
+from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default.extractor import (
     ACTIVITY_LAG_ROWS,
     BaseClassifier,
@@ -22,11 +22,12 @@ from radarmotion.methods.default.extractor import (
 from radarmotion.methods.default.layers import LAG_ROWS, STRIDE
 from radarmotion.model.support import content_hash, once_per_example
 from radarmotion.preprocess.activity import trim_idle
-from radarmotion.preprocess.augment import augment
+from radarmotion.preprocess.augment import augment, turn
 from radarmotion.preprocess.segments import single_motions
 
 COPIES = 4
 """Each motion enters the support set as it is, and in this many copies less one, augmented."""
+TURNS_DEG = (70, 150, 210, 290)
 MARGIN_S = 0.05
 PART_SHARE = 1 / 3
 PARTS = np.linspace([0, PART_SHARE], [1 - PART_SHARE, 1], 4)
@@ -46,7 +47,7 @@ class TakeFeatures(NamedTuple):
     """In the precision of a model file."""
 
     copies: NDArray[np.float16]
-    """(motion, copy, feature)"""
+    """(motion, copy, feature). With points, the turned copies follow the first `COPIES`."""
     parts: NDArray[np.float16]
     """(motion, part, feature)"""
     measures: Floats
@@ -136,7 +137,7 @@ def _extract(extractor: FeatureExtractor, take: Example) -> TakeFeatures:
     found = [_extract_motion(extractor, motion, rng) for motion in motions_of(take)]
     copies, parts, measures = zip(*found, strict=True) if found else ((), (), ())
     return TakeFeatures(
-        np.array(copies, np.float16).reshape(-1, COPIES, width),
+        np.array(copies, np.float16).reshape(-1, COPIES + len(_turns_deg(take)), width),
         np.array(parts, np.float16).reshape(-1, len(PARTS), width),
         np.array(measures, np.float32).reshape(-1, WHOLENESS + 1),
         np.vstack([np.empty((0, width)), *_rest(extractor, take)], dtype=np.float16),
@@ -156,12 +157,19 @@ def _extract_motion(
     while len(copies) < COPIES:
         varied = augment(motion, rng)
         copies += [*extractor.describe(extractor.encode(varied.clip), [_span(varied)]).features]
+    for angle_deg in _turns_deg(motion):
+        turned = extractor.encode(turn(motion.clip, angle_deg, rng))
+        copies += [*extractor.describe(turned, [span]).features]
     row_s = STRIDE * motion.clip.nominal_step_s
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
     sizes = activity.sum(), _longest_lull(activity), own.wholeness[0]
     measures = [*own.anchors[0], *(marks or [np.nan] * 2), *sizes]
     return np.array(copies), extractor.describe(rows, pieces).features, measures
+
+
+def _turns_deg(take: Example) -> tuple[int, ...]:
+    return TURNS_DEG if Kind.POINTS in take.clip.levels else ()
 
 
 def _span(motion: Example) -> tuple[int, int]:
