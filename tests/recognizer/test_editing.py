@@ -218,7 +218,7 @@ def test_a_bad_edit_writes_nothing(run, model, examples, tmp_path, line, status,
 
 def test_an_event_that_is_called_wrong_does_not_return(run, model, perform, tmp_path):
     take, new = tmp_path / "take.bin", tmp_path / "new.safetensors"
-    write_take(take, perform("squat", 0, seed=5, margin_s=2))
+    write_take(take, perform("squat", seed=5, margin_s=2))
     [event] = Recognizer.load(model).recognize(take)
     write_labels(take.with_suffix(".csv"), [event], scores=False)
     assert run("edit", model, "--wrong", take, "--out", new).status == 0
