@@ -87,8 +87,8 @@ class Review:
         if take.state == "whole" and (label := take.whole_label):
             # Where `enroll` takes the motion to be, so that saving it unchanged changes nothing.
             steps = active_steps(strips.as_clip(shades, step_s := strip["step_s"]))
-            times_s = (steps.start * step_s, steps.stop * step_s) if is_timed else (0, duration_s)
-            events = [Event(*times_s, label)]
+            active = Event(steps.start * step_s, steps.stop * step_s, label)
+            events = [active if is_timed else Event(0.0, duration_s, label)]
         lost = Timeline((), duration_s, gaps=tuple(Interval(*gap) for gap in gaps))
         return {
             "path": name,
