@@ -18,7 +18,8 @@ from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import UNKNOWN, Event, Interval, Timeline
-from radarmotion.data.dataset import Dataset
+from radarmotion.data import lengths
+from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.grammar import Grammar
@@ -39,8 +40,6 @@ from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
 
-MAX_CLIP_S = 300.0
-MAX_BACKGROUND_S = 3700.0
 KEPT_TRAINING_TAKES = 40
 """For each class. They stand as its examples until the user enrols others."""
 
@@ -99,6 +98,7 @@ class Recognizer(EditableModel):
         grammar: Grammar | PathLike | None = None,
         idle: Iterable[str] = (),
         remove: Iterable[str] = (),
+        background: Any = None,
         scene: Scene | None = None,
     ) -> Self:
         """Learn motions from a few examples each, with no training run.
@@ -111,6 +111,7 @@ class Recognizer(EditableModel):
             grammar: The legal orders of motions, which the model keeps.
             idle: Classes to learn, but never report in a stream.
             remove: Classes of `base` to forget first.
+            background: Takes of what else goes on in the room, as for `add_background`.
             scene: Where to look in the room, for raw recordings. The model keeps it.
         """
         if remove and base is None:
@@ -122,12 +123,15 @@ class Recognizer(EditableModel):
                 f"{method} must be trained before it can enrol. Use `train` with this method, and "
                 "then give that model to `enroll` as `base=`."
             )
+        lengths.require_enrollable(dataset, recognizer.method.inputs)
         for label in _names(remove):
             recognizer._forget(label, is_replaced=label in dataset.classes)
         examples = recognizer.load_examples(dataset)
         support.require_motion(examples, recognizer.classes, recognizer.idle)
         recognizer.add_examples(examples)
         recognizer._require_classes()
+        if background is not None:
+            recognizer.add_background(background)
         recognizer._report_misfits()
         recognizer._history.clear()
         return recognizer
@@ -288,20 +292,23 @@ class Recognizer(EditableModel):
         """Learn what else goes on in this room, so that it gives fewer false events.
 
         Args:
-            sources: A take with no labels, of up to an hour, or a list of takes. Where it
-                plainly shows an enrolled class, that stretch does not count.
+            sources: A take with no labels, of up to an hour, a list of takes, or a `Dataset`.
+                Where it plainly shows an enrolled class, that stretch does not count.
             config: The radar's config, for raw recordings that have none beside them.
         """
         self._require_classes()
         if not self.method.learns_background:
             raise ModelError(f"{self.method.name} learns no background. Use the default method.")
         require_time_scale(self.preprocessing.time_step_s, "A background needs")
-        takes = []
-        for source in _several(sources, "take of the background"):
+        takes, known = [], set(map(support.content_hash, self.examples))
+        for take in _several(sources, "take of the background"):
+            source, own = (take.path, take.config) if isinstance(take, Entry) else (take, None)
             name = Path(source).name if isinstance(source, str | Path) else "background"
-            clip = self._clip(source, config, longest_s=MAX_BACKGROUND_S)
+            clip = self._clip(source, own or config, limit=lengths.LONG_TAKE)
             takes.append(support.as_stored(Example(clip, events=(), name=name)))
-        self._change(examples=support.distinct([*self.examples, *takes]))
+        # A take that is an example already keeps its labels.
+        new = [take for take in support.distinct(takes) if support.content_hash(take) not in known]
+        self._change(examples=[*self.examples, *new])
 
     def _stretch(
         self, source: Any, config: Any, start_s: float, end_s: float, track: int | None
@@ -372,20 +379,12 @@ class Recognizer(EditableModel):
         config: Any,
         scene: Scene | None = None,
         track: int | None = None,
-        longest_s: float = MAX_CLIP_S,
+        limit: lengths.LengthLimit = lengths.ONE_MOTION,
     ) -> Clip:
         if isinstance(source, Clip):
             return source
         take = self.open(source, config, scene)
-        for kind in set(self.method.inputs) & set(take.kinds):
-            step_s = take.axes(kind).time_step_s
-            if step_s and (duration_s := take.steps(kind) * step_s) > longest_s:
-                is_motion = longest_s == MAX_CLIP_S
-                raise DataError(
-                    f"Expected {'one motion' if is_motion else 'a take'} of at most "
-                    f"{longest_s:.0f} s, but {take.name} lasts {duration_s:.0f} s. "
-                    + ("Find the motions in it with `recognize`." if is_motion else "Split it.")
-                )
+        limit.require(take, self.method.inputs)
         return performer(take.name, self.preprocessing.tracks(take), track=track)[0].clip
 
     @one_blas_thread()

@@ -64,6 +64,9 @@ Preset = Annotated[
     Text, option("--preset NAME", _PRESET, offers=_PRESETS, callback=values.check_preset)
 ]
 Input = Annotated[Text, option("--input KIND[,KIND]", KIND_NAMES, offers=KINDS)]
+Background = Annotated[
+    Texts, option("--background TAKE", "What else goes on in the room, unlabelled. Repeatable.")
+]
 Base = Annotated[File, option("--base MODEL", "Start from this model.")]
 Steps = Annotated[Count, option("--steps N", "Train for this many steps.", min=0)]
 Minutes = Annotated[Number, option("--minutes M", "Train for this long.", min=0)]

@@ -15,6 +15,8 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.model import classifying, support
 from radarmotion.model.method import Method
 
+BACKGROUND = "(background)"
+"""What the takes with no label are listed under."""
 MAX_UNDO_STEPS = 50
 MAX_MISFITS_NAMED = 10
 
@@ -51,11 +53,11 @@ class EditableModel:
         }
 
     def example_names(self) -> dict[str, list[str]]:
-        """For each class, and for `unknown`, its examples by the takes that they came from."""
+        """For each class, `unknown` and `(background)`, its examples by their takes' names."""
         names: dict[str, list[str]] = {label: [] for label in self.classes}
         for example in self.examples:
             shown = (UNKNOWN if is_unknown(label) else label for label in example.labels)
-            for label in dict.fromkeys(shown) or [IDLE]:
+            for label in dict.fromkeys(shown) or [BACKGROUND]:
                 names.setdefault(label, []).append(example.name)
         return names
 
@@ -98,9 +100,13 @@ class EditableModel:
         """Forget a class, with its threshold and its place in the grammar.
 
         Args:
-            label: The name of the class. `unknown` forgets every correction.
+            label: The name of the class. `unknown` forgets every correction, and `(background)`
+                every take of the background.
         """
-        self._forget(label, is_replaced=False)
+        if label == BACKGROUND and not all(example.labels for example in self.examples):
+            self._keep_only([example for example in self.examples if example.labels])
+        else:
+            self._forget(label, is_replaced=False)
 
     def _forget(self, label: str, is_replaced: bool) -> None:
         """A class that is about to get new examples keeps its settings."""

@@ -147,8 +147,13 @@ def describe_model(path: PathLike) -> dict[str, Any]:
     )
     described["exported"] = model.graph is not None
     counts = Counter(label for example in model.examples for label in example.labels)
-    described["examples"] = len(model.examples)
+    described["examples"] = sum(bool(example.labels) for example in model.examples)
     described["examples_by_class"] = dict(sorted(counts.items()))
+    described["background"] = [
+        {"name": example.name, "duration_s": round(example.clip.duration_s, 1)}
+        for example in model.examples
+        if not example.labels
+    ]
     return {"format_version": model.version, **described}
 
 

@@ -24,6 +24,8 @@ from radarmotion.web.taught import TaughtFile
 
 LIVE_PREFIX = "live "
 """Begins the name of an example that was taught from the live stream."""
+SHOWN_STEPS = 600
+"""Of an example, which may be an hour of background."""
 
 
 def _silence(device: Device) -> Recording | Source:
@@ -67,6 +69,7 @@ class ModelEditor:
             "revision": self._revision,
             "classes": [{"label": label, "examples": counts[label]} for label in ordered],
             "corrections": sum(is_unknown(example.label or "") for example in examples),
+            "background": sum(not example.labels for example in examples),
             "taught": {e.name: e.label for e in examples if e.name.startswith(LIVE_PREFIX)},
             "began_as": self._file.title,
             "saved_as": self._file.path and self._file.path.name,
@@ -112,7 +115,7 @@ class ModelEditor:
         """A model that fails, say against `--grammar`, would end the stream and the next start."""
         try:
             if changed.classes and changed.examples and changed.preprocessing.time_step_s:
-                changed.recognize(changed.examples[-1].clip, **self._options)
+                changed.recognize(changed.examples[-1].clip[:SHOWN_STEPS], **self._options)
         except RadarMotionError as failure:
             raise ModelError(
                 f"The model stays as it is, since it would not run with this server's options. "
@@ -159,4 +162,4 @@ def _card(example: Example, label: str) -> Json:
         *[f"the first of {len(own)}"] * (len(own) > 1),
         *[f"this take also teaches {', '.join(others)}"] * bool(others),
     ]
-    return {"strip": clip_strip(clip), "note": "; ".join(notes)}
+    return {"strip": clip_strip(clip[:SHOWN_STEPS]), "note": "; ".join(notes)}

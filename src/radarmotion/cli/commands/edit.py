@@ -18,7 +18,7 @@ from radarmotion.core.errors import ModelError
 
 MAY_REPLACE = ("model",)
 """The model that is replaced is kept, for --undo."""
-HEADINGS = {"Changes": "--remove-example --remove --rename --wrong --undo"}
+HEADINGS = {"Changes": "--remove-example --remove --rename --wrong --background --undo"}
 
 _RENAME = "Rename a class, or merge it into another. Repeatable."
 _EXAMPLE = "Forget one example, named as in the list. Repeatable."
@@ -34,6 +34,7 @@ def command(
     remove: Annotated[Texts, option("--remove LABEL", "Forget a class. Repeatable.")] = None,
     rename: Annotated[Texts, option("--rename OLD=NEW", _RENAME)] = None,
     wrong: Annotated[Texts, option("--wrong TAKE[@START-END]", _WRONG)] = None,
+    background: options.Background = None,
     undo: Annotated[bool, option("--undo", _UNDO)] = False,
     config: options.Config = None,
     method: options.OwnMethod = None,
@@ -44,7 +45,7 @@ def command(
 
     With no change asked for, it lists them. Changes are made in the order of this help.
     """
-    has_changes = any((remove_example, remove, rename, wrong))
+    has_changes = any((remove_example, remove, rename, wrong, background))
     if undo and (has_changes or out):
         raise BadParameter("--undo works on MODEL in place, with no --out and no other change.")
     if has_changes and not out:
@@ -73,6 +74,10 @@ def command(
         recognizer.rename(old, pair[len(old) + 1 :])
     for take, between_s in stretches:
         recognizer.add("unknown", take, config, between_s=between_s)
+    if background:
+        from radarmotion.data.streams import open_streams
+
+        recognizer.add_background(open_streams(background, config))
     with ExitStack() as stack:
         if out.exists() and out.samefile(model):
             shutil.copyfile(model, stack.enter_context(atomic_output(_backup(model), force=True)))

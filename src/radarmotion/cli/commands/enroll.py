@@ -11,6 +11,8 @@ from radarmotion.cli.values import check_methods, option
 MAY_REPLACE = ("base",)
 """Adding examples to a model in place loses nothing."""
 
+HEADINGS = {"Model": "--background"}
+
 _METHOD = "A method of yours that needs no training, or the one to trust in --base."
 
 
@@ -19,6 +21,7 @@ def command(
     out: options.ModelOut,
     base: options.Base = None,
     remove: Annotated[Texts, option("--remove LABEL", "Drop this class of --base first.")] = None,
+    background: options.Background = None,
     where: options.Where = None,
     pattern: options.Pattern = None,
     config: options.Config = None,
@@ -39,6 +42,7 @@ def command(
 
     With --base, the examples add classes to that model or extend its own.
     """
+    from radarmotion.data.streams import open_streams
 
     kinds = options.parse_kinds(inputs)
     check_output(out, force, file_kinds.MODEL)
@@ -51,6 +55,7 @@ def command(
         grammar=grammar,
         idle=idle or (),
         remove=remove or (),
+        background=open_streams(background, config) if background else None,
         scene=options.parse_scene(zone, empty_room, config, height_m, tilt_deg, zones),
     )
     recognizer.save(out, force)

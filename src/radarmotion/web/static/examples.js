@@ -7,6 +7,7 @@ import { Spectrogram } from "./spectrogram.js";
 
 const dialog = byId("class");
 const nameField = byId("class-name");
+const isNoClass = (label) => ["unknown", "(background)"].includes(label);
 let shown = null;
 
 function card({ name: id, strip, note, looks_like }) {
@@ -22,14 +23,14 @@ async function load() {
   const { examples } = await call("GET", "examples", { label });
   if (label !== shown || revision !== model.revision) return;
   byId("examples").replaceChildren(...examples.map(card));
-  const about = label === "unknown" ? "Motion like these is not reported." : "Remove any that shows something else.";
+  const about = isNoClass(label) ? "Motion like these is not reported." : "Remove any that shows something else.";
   byId("class-hint").textContent = examples.length ? `${count(examples.length, "example")}. ${about}` : "The model no longer has this class.";
 }
 
 function show(label) {
   shown = label;
-  Object.assign(nameField, { value: classTitle(label), disabled: label === "unknown" });
-  byId("class-rename").hidden = label === "unknown";
+  Object.assign(nameField, { value: classTitle(label), disabled: isNoClass(label) });
+  byId("class-rename").hidden = isNoClass(label);
   return load();
 }
 

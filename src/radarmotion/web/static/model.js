@@ -31,6 +31,7 @@ export function showModel(latest) {
   suggest("model", labels);
   const chips = model.classes.toSorted((a, b) => a.label.localeCompare(b.label));
   if (model.corrections) chips.push({ label: "unknown", examples: model.corrections });
+  if (model.background) chips.push({ label: "(background)", examples: model.background });
   byId("classes").replaceChildren(...chips.map(chip));
   const file = model.saved_as ?? model.began_as;
   byId("model-name").textContent = file && `Model: ${file}`;
