@@ -12,19 +12,17 @@ import matrix_plain as plain
 import numpy as np
 import torch
 from matrix_case import Case, Limit, page
-from radarmotion.methods.default.step_head import PHASES, SEQUENCE_STEPS
 from torch.utils.flop_counter import FlopCounterMode, flop_registry
 
 import radarmotion as rm
 from radarmotion.evaluate.report.outputs import ReportFiles
 from radarmotion.evaluate.run import evaluate_methods
 from radarmotion.methods.default.encoders import Convolution
-from radarmotion.methods.default.extractor import COPIES
-from radarmotion.methods.default.layers import VELOCITY_BINS
+from radarmotion.methods.default.support_set import COPIES
 
 PLAIN = "Plain network and ridge fits of the same size"
-STEP_FEATURES = 1376
-"""As many as the head for steps has."""
+FEATURES = 2480
+"""As many as the default method has of a spectrogram."""
 
 
 def plain_levels(folder: Path) -> np.ndarray:
@@ -35,19 +33,15 @@ def plain_levels(folder: Path) -> np.ndarray:
 def plain_variations(network, levels: np.ndarray) -> np.ndarray:
     """(clip, variation, feature). A shift stands in for the physical variations."""
     shifted = (np.roll(levels, shift, axis=2) for shift in range(COPIES))
-    return np.stack([plain.encode_clips(network, each) for each in shifted], axis=1)
+    features = np.stack([plain.encode_clips(network, each) for each in shifted], axis=1)
+    return features.take(np.arange(FEATURES), axis=2, mode="wrap")
 
 
 def plain_enrolment(levels: np.ndarray, classes: int) -> None:
-    """A head for clips, and one for the steps of a stream that is spliced from them."""
-    network, (least, each, most) = plain.network(), SEQUENCE_STEPS
-    varied = np.concatenate(plain_variations(network, levels))
-    plain.ridge(varied, np.arange(len(varied)) * classes // len(varied))
-    stream = np.resize(levels, (min(max(least, each * classes), most), VELOCITY_BINS))
-    blocks = np.split(stream, range(plain.BLOCK_STEPS, len(stream), plain.BLOCK_STEPS))
-    rows = np.concatenate([*plain.encode_stream(network, blocks)])
-    rows = np.hstack([rows, rows, rows[:, : STEP_FEATURES - 2 * rows.shape[1]]])
-    plain.ridge(rows, np.arange(len(rows)) % (PHASES * classes))
+    """One fit for whole motions, and one for their parts."""
+    varied = np.concatenate(plain_variations(plain.network(), levels))
+    for _ in range(2):
+        plain.ridge(varied, np.arange(len(varied)) * classes // len(varied))
 
 
 def enroll(inputs: Path, size: int) -> Case:

@@ -15,15 +15,15 @@ from radarmotion import Waveform
 from radarmotion.core.maps import Kind
 from radarmotion.dsp.gate import REACH_M
 from radarmotion.methods.default.encoders import shipped
-from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE, VELOCITY_BINS, WARPS
-from radarmotion.methods.default.network import MotionEncoder
+from radarmotion.methods.default.layers import RECEPTIVE_FIELD, STRIDE
+from radarmotion.methods.default.network import TrunkNetwork
+from radarmotion.methods.default.planes import VELOCITY_BINS
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 GRID_STEP_S = Preprocessing(inputs=(Kind.MICRO_DOPPLER,)).time_step_s
 BLOCK_BYTES = 1 << 19
 BLOCK_STEPS = 1024
 """Both keep a block in the processor's cache."""
-WARP = torch.from_numpy(WARPS[Kind.MICRO_DOPPLER])
 
 
 def frames_of(path: Path, waveform: Waveform, count: int = 0) -> Iterator[np.ndarray]:
@@ -58,27 +58,25 @@ def stream_levels(maps: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         first += len(power_db)
 
 
-def network() -> MotionEncoder:
+def network() -> TrunkNetwork:
     kind = Kind.MICRO_DOPPLER
     weights = {f"{kind}.{name}": data for name, data in shipped(kind).items()}
-    return MotionEncoder.from_weights(kind, weights).eval()
+    return TrunkNetwork.from_weights(kind, weights).eval()
 
 
 @torch.inference_mode()
-def encode(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
-    """(clip, step, velocity) to the deeper features, as (clip, row, feature)."""
-    # A product in NumPy would leave its threads spinning on the cores that PyTorch needs next.
-    planes = (torch.from_numpy(levels) @ WARP)[..., None]
-    return torch.cat(encoder(planes)[1:], dim=2).numpy()
+def encode(encoder: TrunkNetwork, levels: np.ndarray) -> np.ndarray:
+    """(clip, step, velocity) to the deepest features, as (clip, row, feature)."""
+    return encoder.rows(torch.from_numpy(levels)).numpy()
 
 
-def encode_clips(encoder: MotionEncoder, levels: np.ndarray) -> np.ndarray:
+def encode_clips(encoder: TrunkNetwork, levels: np.ndarray) -> np.ndarray:
     """The mean features of each clip."""
     batches = np.array_split(levels, -(-levels[..., 0].size // BLOCK_STEPS))
     return np.concatenate([encode(encoder, batch).mean(axis=1) for batch in batches])
 
 
-def encode_stream(encoder: MotionEncoder, levels: Iterable, steps: int = BLOCK_STEPS) -> Iterator:
+def encode_stream(encoder: TrunkNetwork, levels: Iterable, steps: int = BLOCK_STEPS) -> Iterator:
     """Rows of features whenever `steps` have come. The network sees the last few again."""
     before, waiting = np.zeros((0, VELOCITY_BINS), np.float32), []
     for block in levels:

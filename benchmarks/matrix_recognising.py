@@ -13,7 +13,9 @@ import torch
 from matrix_case import Case, page, require
 
 import radarmotion as rm
-from radarmotion.methods.default.layers import STRIDE, VELOCITY_BINS
+from radarmotion.core.maps import Kind
+from radarmotion.methods.default.layers import STRIDE
+from radarmotion.methods.default.planes import VELOCITY_BINS, map_planes
 from radarmotion.methods.sequence.alignment import write_aligned
 from radarmotion.sources.readers import open_source
 
@@ -24,8 +26,9 @@ def same_features(model: Path, take: Path, _: object, rows: np.ndarray) -> None:
     """The plain levels are coarser than ours, so the features are alike and not equal."""
     recognizer = rm.Recognizer.load(model)
     clip = next(recognizer.preprocessing.blocks(open_source(take)))
-    [features] = recognizer.method.extractor.encoders.encode(clip)
-    ours, rows = features.deep[: len(rows)], rows[: len(features.deep)]
+    [encoder] = recognizer.method.extractor.encoders
+    ours = encoder(clip.levels[encoder.kind], {}).stage3[: len(rows)]
+    rows = rows[: len(ours)]
     likeness = np.corrcoef((ours - ours.mean(0)).ravel(), (rows - rows.mean(0)).ravel())[0, 1]
     require(likeness > 0.9, f"its features correlate with ours by {likeness:.2f}")
 
@@ -102,14 +105,14 @@ def align(inputs: Path, size: int) -> Case:
 
 def export(inputs: Path, size: int) -> Case:
     model, levels = made.model_of_clips(inputs, 10 * size), torch.rand(3, 60, VELOCITY_BINS).numpy()
-    planes = plain.network().planes(levels)
+    planes = torch.from_numpy(map_planes(levels, Kind.MICRO_DOPPLER).copy())
 
     def baseline() -> Path:
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         sizes = {0: torch.export.Dim("clips"), 1: STRIDE * torch.export.Dim("rows")}
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
-                plain.network(), (planes,), dynamic_shapes=[sizes], verbose=False
+                plain.network().blocks, (planes,), dynamic_shapes=[sizes], verbose=False
             )
         program.save("plain.onnx")
         return Path("plain.onnx").absolute()
@@ -125,7 +128,7 @@ def export(inputs: Path, size: int) -> Case:
         session, peer = map(onnxruntime.InferenceSession, (ours, theirs))
         past = np.zeros((3, session.get_inputs()[1].shape[1]), np.float32)
         found = session.run(None, {"micro-doppler": levels, "micro-doppler.past": past})[2]
-        expected = peer.run(None, {peer.get_inputs()[0].name: planes.numpy()})[2]
+        expected = peer.run(None, {peer.get_inputs()[0].name: planes.numpy()})[0][:, :, 0]
         require(np.allclose(found, expected, atol=1e-3), "its graph gives other features")
 
     name, command = "`torch.onnx.export` of the network", ["export", model, "--out", "model.onnx"]

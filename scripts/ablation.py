@@ -4,24 +4,25 @@ python scripts/ablation.py FOLDER_WITH_ci4r-77ghz_AND_har60
 """
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import torch
-from radarmotion.methods.default.pooling import pool
 
 from radarmotion import Dataset
 from radarmotion.data.loading import fit_preprocessing, load_examples
-from radarmotion.methods.default import extractor
-from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default import head, support_set
+from radarmotion.methods.default.encoders import Encoder
+from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.methods.default.method import DefaultMethod
 from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.model.method import Episode, Training
 from radarmotion.nn.weights import seeded
 
 TUNING_PEOPLE = {"ci4r-77ghz": ["p10", "p14"], "har60": ["A", "B", "C", "D"]}
-GROUPS = ["stage 1", "stage 2", "stage 3", "halves", "cadence"]
+EMBEDDINGS, PLAIN = ("facing", "turned", "family"), ("stage1", "stage2", "stage3", "halves")
 
 
 def accuracies(method, examples, person, episodes):
@@ -43,47 +44,40 @@ def accuracies(method, examples, person, episodes):
 
 
 def enrolled_only(source):
-    method = DefaultMethod()
-    method.to_side = None  # These takes all face the radar, and the side head needs every group.
-    return method
+    return DefaultMethod()
 
 
 def with_random_weights(source):
-    method = enrolled_only(source)
+    method = DefaultMethod()
     (kind,) = method.inputs
     with seeded(0), torch.no_grad():
         network = MotionEncoder(kind)
         for first in range(30):  # Batch norm needs statistics.
-            network(network.planes(np.stack([e.clip.levels[kind] for e in source[first::30]])))
-    method.extractor = extractor.FeatureExtractor(Encoders([kind], network.weights()))
+            levels = torch.from_numpy(np.stack([e.clip.levels[kind] for e in source[first::30]]))
+            spans = torch.tensor([0, levels.shape[1]]).expand(len(levels), 1, 2)
+            network.embed(*network(levels), spans)
+    encoder = Encoder(kind, Encoder.pretrained(kind).weights | network.weights())
+    method.support = support_set.SupportCache(FeatureExtractor((encoder,)))
     return method
 
 
-def trained(steps):
-    def build(source):
-        method = enrolled_only(source)
-        method.train(source, Training(steps=steps))
-        return method
-
-    return build
+def with_base_classifier(source):
+    method = DefaultMethod()
+    method.train(source, Training(steps=0))
+    return method
 
 
-def without_groups(*names):
-    def fewer(clip, encoders):
-        whole = pool(clip, encoders)
-        groups = zip(GROUPS, whole.groups, strict=True)
-        return whole._replace(groups=[group for name, group in groups if name not in names])
-
-    return {"pool": fewer}
+def without(*groups):
+    return patch.dict(head.GROUP_WEIGHTS, dict.fromkeys(groups, 0))
 
 
 ROWS = {
-    "enrolment only": (enrolled_only, {}),
-    "  random weights": (with_random_weights, {}),
-    "  no augmentation": (enrolled_only, {"COPIES": 1}),
-    "  no cadence or stage 1": (enrolled_only, without_groups("cadence", "stage 1")),
-    "  no deep groups": (enrolled_only, without_groups("stage 2", "stage 3", "halves")),
-    "trained, encoder frozen": (trained(0), {}),
+    "enrolment only": (enrolled_only, nullcontext()),
+    "  random weights": (with_random_weights, nullcontext()),
+    "  no augmented copies": (enrolled_only, patch.object(support_set, "augment", lambda m, _: m)),
+    "  no embeddings": (enrolled_only, without(*EMBEDDINGS)),
+    "  no plain features": (enrolled_only, without(*PLAIN, "levels")),
+    "trained, encoder frozen": (with_base_classifier, nullcontext()),
 }
 
 
@@ -99,7 +93,7 @@ def main():
     print(f"{'':26} {' and '.join(data)}: adapt 1, 5, cross 1, 5; mean")
     for row, (build, changes) in ROWS.items():
         cells = []
-        with patch.dict(vars(extractor), changes):
+        with changes:
             for name, examples in data.items():
                 scores = []
                 for person in TUNING_PEOPLE[name]:

@@ -1,11 +1,11 @@
-"""Pretrain channel-DN4 on the takes that train.py simulated, to compare it on equal terms."""
+"""Pretrain channel-DN4 on episodes like those of train.py, to compare it on equal terms."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from batches import draw_batch
-from corpus import STEP_S, list_sources, read_takes
+from episodes import VIEWS
+from train import SOURCE_ODDS, Studio
 
 from radarmotion import Dataset, Recognizer
 from radarmotion.core.examples import Clip, Example
@@ -20,22 +20,26 @@ KIND = Kind.MICRO_DOPPLER
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, help="train.py's folder")
+    parser.add_argument("bank", type=Path, help="the folder that bank.py wrote")
+    parser.add_argument("work", type=Path, help="a folder for the models")
     parser.add_argument(
         "data", type=Path, nargs="+", help="writes WORK/dn4-NAME.safetensors for each"
     )
-    parser.add_argument("--pool", type=Path)
-    parser.add_argument("--improvised", type=int, default=2000)
+    parser.add_argument("--batches", type=int, default=250, help="of 36 classes each")
     parser.add_argument("--steps", type=int, default=4300)
+    parser.set_defaults(kind=KIND, clouds=None, sources=SOURCE_ODDS, episodes=1, classes=36)
     args = parser.parse_args()
-    sources = list_sources(args.improvised, args.pool)
-    corpus = [read_takes(source, KIND, args.work / "takes") for source in sources]
-    examples, rng = [], np.random.default_rng(0)
+    args.work.mkdir(parents=True, exist_ok=True)
+    studio, examples, rng = Studio(args), [], np.random.default_rng(0)
     with seeded(0):
-        for number in range(250):
-            batch = draw_batch(corpus, KIND, 36, rng)
-            for levels, pair in zip(batch.levels, batch.groups.tolist(), strict=True):
-                examples.append(Example(Clip({KIND: levels}, STEP_S), f"{number}-{pair}"))
+        for number in range(args.batches):
+            levels, _, [(drawn, _)] = studio.batch(rng)
+            # The last view of a class is from another aspect.
+            for index in np.flatnonzero(np.arange(len(drawn)) % VIEWS < VIEWS - 1):
+                start, stop = drawn.spans[index, 0].clip(0).int().tolist()
+                own = levels[index, start:stop].float().cpu().numpy()
+                clip = Clip({KIND: own}, float(drawn.step_s[index]))
+                examples.append(Example(clip, f"{number}-{int(drawn.identity[index])}"))
     learner = ChannelDN4(ways=20, shots=1, queries=1)
     learner.train(examples, Training(steps=args.steps, checkpoint=args.work / "dn4.checkpoint"))
     method = ChannelDN4()
