@@ -3,7 +3,6 @@ import pytest
 
 from radarmotion import Dataset, Method, RadarMotionError, Recognizer, micro_doppler
 from radarmotion.core.errors import DataError, ModelError
-from radarmotion.methods.default import aspects
 from radarmotion.model import support
 from radarmotion.simulate.room import Room
 from radarmotion.simulate.takes import simulate_room
@@ -91,39 +90,10 @@ def test_a_file_alone_never_imports_its_method(examples, tmp_path):
     assert Recognizer.load(tmp_path / "own.safetensors", OWN).classes == CLASSES
 
 
-@pytest.mark.parametrize("steps", [None, 5])
-def test_the_side_head_names_more_motions_from_the_side(examples, perform, tmp_path, steps):
-    made = Recognizer.train(examples, steps=steps) if steps else Recognizer.enroll(examples)
-    made.save(tmp_path / "m.safetensors")
-    recognizer = Recognizer.load(tmp_path / "m.safetensors")
-    takes = [(c, perform(c, person, aspect_deg=90)) for c in CLASSES for person in range(2, 8)]
-
-    def right():
-        return sum(recognizer.classify(take).best_label == label for label, take in takes)
-
-    with_side_head = right()
-    recognizer.method.side_head = None
-    assert with_side_head > right()
-
-
 def test_a_notebook_shows_classes_and_events_as_text(recognizer, perform):
     recognizer.add("<b>run", [perform("run", 0, seed=seed) for seed in range(3)])
     for shown in recognizer, recognizer.recognize(perform("run", 0, seed=1)):
         assert "&lt;b&gt;run" in shown._repr_html_() and "<b>" not in shown._repr_html_()
-
-
-def test_the_rear_view_names_more_motions_and_makes_none_known(recognizer, perform, monkeypatch):
-    takes = [perform(c, person, aspect_deg=180) for c in CLASSES for person in range(2, 6)]
-
-    def right_and_unknown():
-        answers = [recognizer.classify(take) for take in takes]
-        right = [a.best_label == t.events[0].label for a, t in zip(answers, takes, strict=True)]
-        return sum(right), [answer.label == "unknown" for answer in answers]
-
-    right, unknown = right_and_unknown()
-    monkeypatch.setattr(aspects, "rescore_from_behind", lambda scores, mirrored: scores)
-    right_without, unknown_without = right_and_unknown()
-    assert right > right_without and unknown == unknown_without
 
 
 def test_a_take_whose_performer_missed_the_cue_is_no_example(recognizer, perform, caplog):
@@ -169,5 +139,5 @@ def test_a_class_whose_examples_vary_more_admits_more(perform):
     recognizer = Recognizer.blank(alike)
     recognizer.add("jump", alike)
     recognizer.add("squat", varied)
-    for_jump, for_squat = recognizer.method.clip_head.usual_novelty
+    for_jump, for_squat = np.exp(recognizer.method.head.verifier.usual[:2].mean(0))
     assert for_squat > 1.5 * for_jump

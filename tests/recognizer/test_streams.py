@@ -8,8 +8,8 @@ from radarmotion import Recognizer
 from radarmotion.capture.take import write_take
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.examples import Example
-from radarmotion.dsp.stream import MapStream
 from radarmotion.events.metrics import compare
+from radarmotion.methods.sequence.alignment import align
 from radarmotion.simulate.room import Fan, Room
 from radarmotion.simulate.takes import simulate_room
 from radarmotion.sources.readers import open_source
@@ -29,21 +29,36 @@ def test_five_examples_find_the_motions_of_another_person(recognizer, perform):
     assert compare(take.events, timeline, take.duration_s).f1(0.5) == 1
 
 
-def test_evidence_is_the_same_however_frames_arrive(recognizer, perform):
-    take = perform(["squat", "stand_up"], seed=51)
+def test_events_and_evidence_are_the_same_however_steps_arrive(recognizer, perform):
+    clip = recognizer.preprocessing.clip(open_source(perform(SCRIPT * 2, seed=51)))
+    whole = recognizer.recognize(clip, causal=True, report_unknown=True)
+    evidence = []
+    for size in 1, 7, len(clip):
+        blocks = [clip[:0], *(clip[i : i + size] for i in range(0, len(clip), size)), clip[:0]]
+        detector = recognizer._detector(True, None, None, True)
+        found = [event for block in blocks for event in detector.push(block)] + detector.finish()
+        assert len(found) >= len(SCRIPT)
+        assert found == [replace(e, score=pytest.approx(e.score, abs=1e-3)) for e in whole]
+        stream = recognizer.method.watch(clip.step_s)
+        evidence.append(np.concatenate([*map(stream.push, blocks), stream.flush()]))
+    assert evidence[0].shape == (-(-len(clip) // 2), len(CLASSES) + 2)
+    np.testing.assert_array_equal(evidence[:2], evidence[1:])
 
-    def evidence(frames_per_block):
-        maps = MapStream(SMALL, recognizer.method.inputs)
-        preprocessor = recognizer.preprocessing.stream(maps.axes, "take")
-        stream = recognizer.method.watch(recognizer.preprocessing.time_step_s)
-        clips = [preprocessor.push(maps.push(block)) for block in take.blocks(frames_per_block)]
-        clips += [preprocessor.push(maps.flush()), preprocessor.flush()]
-        return np.concatenate([*map(stream.push, clips), stream.flush()])
 
-    whole = evidence(take.frames)
-    assert len(whole) == pytest.approx(take.duration_s / 0.1, abs=1)
-    for frames_per_block in 1, 7:
-        np.testing.assert_allclose(evidence(frames_per_block), whole, atol=1e-3)
+def test_actions_of_a_known_order_are_aligned(recognizer, perform):
+    take = perform(SCRIPT * 2, seed=51)
+    found = align(recognizer.method, recognizer.preprocessing.clip(open_source(take)), SCRIPT * 2)
+    assert compare(take.events, found, take.duration_s).f1(0.5) == 1
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_a_threshold_only_filters_the_events(recognizer, perform, causal):
+    take = perform([*SCRIPT, "wave_right_hand", "run"], 3, seed=51, aspect_deg=40)
+    clip = recognizer.preprocessing.clip(open_source(take))
+    every = recognizer.recognize(clip, causal=causal, thresholds=dict.fromkeys(CLASSES, 0))
+    least = float(np.median([event.score for event in every])) + 1e-5
+    some = recognizer.recognize(clip, causal=causal, thresholds=dict.fromkeys(CLASSES, least))
+    assert list(some) == [event for event in every if event.score >= least] != list(every)
 
 
 def test_following_frames_equals_causal_recognition_and_is_prompt(recognizer, perform):

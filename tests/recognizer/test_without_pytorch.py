@@ -49,7 +49,14 @@ def test_a_released_model_finds_its_events_and_is_taught_more(name, examples, tm
     model = unpack(name, tmp_path)
     events = json.loads(plain("recognize", model, STORED / "motions.nc"))["events"]
     assert [event["label"] for event in events] == [event[2] for event in ANSWERS[name]["events"]]
-    taught = plain("enroll", examples, "--base", model, "--out", tmp_path / f"more-{name}")
+    taught = plain("enroll", examples, "--base", model, "--out", tmp_path / "more.safetensors")
+    assert json.loads(taught)["classes"] == CLASSES
+
+
+def test_an_exported_model_is_taught_more(recognizer, examples, tmp_path):
+    recognizer.remove("walk")
+    recognizer.export(model := tmp_path / "model.onnx")
+    taught = plain("enroll", examples, "--base", model, "--out", tmp_path / "more.onnx")
     assert json.loads(taught)["classes"] == CLASSES
 
 

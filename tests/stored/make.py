@@ -1,4 +1,4 @@
-"""How the stored files were made: `python -m tests.stored.make NEW_FOLDER`.
+"""How the newest stored models were made: `python -m tests.stored.make NEW_FOLDER`.
 
 Run it only to add the files of a new format version. Those that are here must never change.
 """
@@ -6,46 +6,23 @@ Run it only to add the files of a new format version. Those that are here must n
 import json
 import lzma
 import sys
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from radarmotion.methods.default.aspects import SideViewMap
 
 import radarmotion as rm
-from radarmotion.capture.take import TakeWriter
+from radarmotion.capture.config import read_config
 from radarmotion.core.maps import Kind
-from radarmotion.events.labels import write_labels
-from radarmotion.methods.default.encoders import Encoders
+from radarmotion.methods.default.encoders import Encoder, Trunk
 from radarmotion.methods.default.extractor import FeatureExtractor
+from radarmotion.methods.default.support_set import SupportCache
 from radarmotion.model.method import Training
 from radarmotion.model.registry import create_method
 from radarmotion.sources.readers import open_source
-from radarmotion.sources.saving import write_map
-from tests.live.rig import CONFIG
-from tests.simulate.scenes import simulate_point
 
 GRAMMAR = "walk <-> jump\nwalk: at least 1 s\n"
-
-
-def make_take(folder):
-    point = simulate_point(2.0, 1.0, CONFIG, frames=2)
-    raw = bytearray(CONFIG.layout.encode(point.read(0, 2), CONFIG.waveform))
-    raw[1000:1100] = bytes(100)
-    with TakeWriter(folder / "point.bin", CONFIG, {"person": "Zoë", "aspect_deg": 30}) as writer:
-        writer.write(raw, [(1000, 1100)])
-    frames = open_source(folder / "point.bin").blocks([Kind.RANGE_DOPPLER])
-    write_map(folder / "point.nc", (maps[Kind.RANGE_DOPPLER] for maps in frames))
-
-
-def make_motions(folder):
-    take = rm.simulate_take([("walk", 2.0), "jump"], CONFIG, pause_s=(0.8, 1), seed=9)
-    write_map(folder / "motions.nc", [open_source(take).whole(Kind.MICRO_DOPPLER)])
-    events = [rm.Event(0.5, 2.25, "sit, slowly", 0.75), rm.Event(3, 4.125, "=wave ü", 0.5)]
-    write_labels(folder / "found.csv", events)
-    write_labels(folder / "true.csv", events, scores=False)
-    write_labels(folder / "true.txt", events, scores=False)
 
 
 def repetitive(arrays):
@@ -58,32 +35,46 @@ def repetitive(arrays):
     return {name: repeated(name, array) for name, array in arrays.items()}
 
 
-def make_models(folder):
+def start(name, *inputs):
+    """A model with no classes, and an example of each of two."""
+    config = read_config("room-60ghz")
     samples = {
-        label: open_source(rm.simulate_take([(label, 1.5)], CONFIG, margin_s=(0.3, 0.3)))
+        label: open_source(rm.simulate_take([(label, 1.5)], config, margin_s=(0.3, 0.3)))
         for label in ("walk", "jump")
     }
+    method = create_method(name, [Kind.MICRO_DOPPLER, *inputs])
+    if name == "default":
+        encoders = (Encoder(e.kind, repetitive(e.weights)) for e in method.extractor.encoders)
+        method.support = SupportCache(FeatureExtractor(tuple(encoders)))
+    preprocessing = method.grid.fit([*samples.values()])
+    examples = [rm.Example(preprocessing.clip(s), label) for label, s in samples.items()]
+    return rm.Recognizer(method, preprocessing, rm.Grammar(GRAMMAR)), examples
 
-    def start(name):
-        method = create_method(name, [Kind.MICRO_DOPPLER])
-        preprocessing = method.grid.fit([*samples.values()])
-        examples = [rm.Example(preprocessing.clip(s), label) for label, s in samples.items()]
-        return rm.Recognizer(method, preprocessing, rm.Grammar(GRAMMAR)), method, examples
 
-    model, method, examples = start("default")
-    weights = repetitive(Encoders.pretrained(method.inputs).weights)
-    method.extractor = FeatureExtractor(Encoders(method.inputs, weights))
-    method.to_side = SideViewMap(**repetitive(vars(method.to_side)))
+def make_models(folder):
+    model, examples = start("default", Kind.POINTS)
     model.add_examples(examples)
-    expected = keep(model, folder, "enrolled.onnx")
+    expected = keep(model, folder, "points.safetensors")
+
+    model, examples = start("default")
+    model.add_examples(examples)
+    model.add("unknown", examples[0].clip[::-1])
+    model.add_background(examples[1].clip[20:8:-1])
+    model.thresholds = {"jump": 0.25}
+    expected |= keep(model, folder, "enrolled.onnx")
+
+    model, examples = start("default")
+    trunks = model.method.extractor.encoders
+    tuned = tuple(Trunk(trunk.kind, trunk.weights) for trunk in trunks)
+    model.method.support = SupportCache(FeatureExtractor(trunks, tuned))
     model.fit(examples, Training(steps=0))
     model.adopt(examples)
     expected |= keep(model, folder, "trained.safetensors")
 
-    model, method, examples = start("channel-dn4")
+    model, examples = start("channel-dn4")
     model.fit(examples * 2, Training(steps=1))
-    state = method.state()
-    method.restore(replace(state, arrays=repetitive(state.arrays)))
+    state = model.method.state()
+    model.method.restore(replace(state, arrays=repetitive(state.arrays)))
     model.adopt(examples)
     expected |= keep(model, folder, "channel-dn4.safetensors")
     (folder / "answers.json").write_text(json.dumps(expected, indent=1) + "\n", encoding="utf-8")
@@ -94,20 +85,18 @@ def keep(model, folder, name):
     with TemporaryDirectory() as scratch:
         model.save(Path(scratch, name))
         (folder / f"{name}.xz").write_bytes(lzma.compress(Path(scratch, name).read_bytes()))
-    return {name: answers(model, rm.micro_doppler(folder / "motions.nc"))}
+    return {name: answers(model)}
 
 
-def answers(model, motions):
-    halves = motions[: len(motions) // 2], motions[len(motions) // 2 :]
-    return {
-        "halves": [list(astuple(model.classify(half))[1:3]) for half in halves],
-        "events": [list(astuple(event)[:4]) for event in model.recognize(motions)],
-    }
+def answers(model):
+    """For the start of each example. Of the default method, what its own arrays alone decide."""
+    clips, method = [example.clip[:-9] for example in model.examples[:2]], model.method
+    if method.name == "default":
+        return method.head.classifier(method.extractor.extract(clips).features).tolist()
+    return model.predict(clips).logits.tolist()
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir()
-    make_take(folder)
-    make_motions(folder)
     make_models(folder)

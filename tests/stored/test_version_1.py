@@ -19,8 +19,8 @@ ANSWERS = json.loads((STORED / "answers.json").read_text(encoding="utf-8"))
 NEWER = r"format (version )?2\b.*Upgrade radarmotion"
 
 
-def unpack(name, folder):
-    (folder / name).write_bytes(lzma.decompress((STORED / f"{name}.xz").read_bytes()))
+def unpack(name, folder, stored=STORED):
+    (folder / name).write_bytes(lzma.decompress((stored / f"{name}.xz").read_bytes()))
     return folder / name
 
 
@@ -67,6 +67,7 @@ def test_labels_give_their_events(name):
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_model_answers_as_it_did_before_it_was_saved(name, tmp_path):
+    """The default method is fitted to its examples again, so only its scores may differ."""
     model = rm.Recognizer.load(unpack(name, tmp_path))
     assert model.classes == ["jump", "walk"]
     assert sorted(example.label for example in model.examples) == ["jump", "walk"]
@@ -74,13 +75,27 @@ def test_a_model_answers_as_it_did_before_it_was_saved(name, tmp_path):
 
     motions, expected = rm.micro_doppler(STORED / "motions.nc"), ANSWERS[name]
     halves = motions[: len(motions) // 2], motions[len(motions) // 2 :]
-    for answer, (label, score) in zip(map(model.classify, halves), expected["halves"], strict=True):
-        assert (answer.best_label, answer.score) == (label, approx(score, abs=2e-3))
-    for event, (*times, label, score) in zip(
-        model.recognize(motions), expected["events"], strict=True
-    ):
-        assert [event.start_s, event.end_s] == approx(times, abs=0.11)
-        assert (event.label, event.score) == (label, approx(score, abs=0.02))
+    answers, events = [*map(model.classify, halves)], model.recognize(motions)
+    is_refitted = model.method.name == "default"
+    assert [a.best_label for a in answers] == [label for label, _ in expected["halves"]]
+    for event, (*times, label, _) in zip(events, expected["events"], strict=True):
+        assert event.label == label
+        assert [event.start_s, event.end_s] == approx(times, abs=0.4 if is_refitted else 0.11)
+    if not is_refitted:
+        assert [a.score for a in answers] == approx([a[1] for a in expected["halves"]], abs=2e-3)
+        assert [e.score for e in events] == approx([e[3] for e in expected["events"]], abs=0.02)
+
+
+def test_a_trained_trunk_gives_the_features_that_it_gave_at_the_release(tmp_path):
+    rm.Recognizer.load(unpack("trained.safetensors", tmp_path)).save(tmp_path / "2.safetensors")
+    levels = np.random.default_rng(60).random((60, 96), np.float32) ** 8
+    for name in "trained.safetensors", "2.safetensors":
+        extractor = rm.Recognizer.load(tmp_path / name).method.extractor
+        [trunk] = extractor.tuned
+        stages = trunk(levels, {})
+        assert [s.mean() for s in stages] == approx([0.216833, 0.128564, 1.3086], rel=1e-4)
+        assert [s[-1].std() for s in stages] == approx([0.426219, 0.218792, 0.951525], rel=1e-4)
+        assert extractor.base.classes == ("jump", "walk")
 
 
 def test_a_stored_model_still_takes_new_classes(tmp_path):
@@ -132,8 +147,8 @@ def test_a_model_saved_again_in_the_present_format_answers_the_same(run, name, t
     old.save(again := tmp_path / f"again-{name}")
     assert [run("inspect", p, "--json").json["format_version"] for p in (path, again)] == [1, 2]
     motions = rm.micro_doppler(STORED / "motions.nc")
-    # Version 1 enrolled long takes whole, so it must go on getting them whole.
+    # Version 1 enrolled long takes whole. Unless fitted again, it must go on getting them whole.
     long = old.preprocessing.clip(old.open(motions))
     long = rm.Clip.join([long, *[long[:2]] * 150])
-    whole = old.method.predict([long]).logits
+    whole = (old if old.method.name == "default" else old.method).predict([long]).logits
     np.testing.assert_allclose(rm.Recognizer.load(again).predict([long]).logits, whole, atol=1e-5)
