@@ -10,6 +10,7 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset
+from radarmotion.data.lengths import ONE_MOTION
 from radarmotion.data.loading import load_examples, require_raw
 from radarmotion.data.streams import Streams, open_streams
 from radarmotion.dsp.scene import Scene
@@ -27,7 +28,7 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.model import support
 from radarmotion.model.method import Episode
 from radarmotion.model.registry import method_name
-from radarmotion.recognizer import MAX_CLIP_S, Recognizer
+from radarmotion.recognizer import Recognizer
 
 
 def score_model(
@@ -87,7 +88,9 @@ def score_model(
     is_rest = samples.motions == 0  # Its label is the right answer, if the model has that class.
     samples.loc[is_rest, "label"] = [(*dataset[i].labels, IDLE)[0] for i in samples.row[is_rest]]
     whole = samples[samples.row.isin(rows) & ((samples.event == WHOLE) | cut_events)]
-    is_long = [e.clip.step_s is not None and e.clip.duration_s > MAX_CLIP_S for e in examples]
+    is_long = [
+        e.clip.step_s is not None and e.clip.duration_s > ONE_MOTION.longest_s for e in examples
+    ]
     is_whole_and_long = whole.row.map(is_long.__getitem__) & (whole.event == WHOLE)
     clips = whole[(whole.motions < 2) & ~is_whole_and_long & (whole.row < len(takes) - len(quiet))]
     streams = not cut_events and (streams or len(clips) < len(whole) or not whole.motions.any())
