@@ -72,7 +72,8 @@ def test_names_come_back_from_the_page(tmp_path):
     (path,) = client.get("/api/recordings").json()["paths"]
     events = [{"start_s": n + 1, "end_s": n + 2, "label": name} for n, name in enumerate(MOTIONS)]
     client.put("/api/labels", json={"path": path, "version": None, "events": events})
-    assert client.get("/api/recording", params={"path": path}).json()["events"] == events
+    shown = client.get("/api/recording", params={"path": path}).json()["events"]
+    assert shown == [event | {"track": 0, "columns": {}} for event in events]
     assert Dataset.open(tmp_path)[0].labels == tuple(MOTIONS)
     walk = events[0] | {"path": path}
     for event in events[:2]:

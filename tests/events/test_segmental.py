@@ -1,6 +1,6 @@
 """Choosing among whole candidate events, and when the choice is final."""
 
-import tracemalloc
+import pickle
 from itertools import combinations, pairwise
 
 import pytest
@@ -132,14 +132,10 @@ def test_idle_time_is_never_reported_not_even_as_unknown():
 
 @pytest.mark.parametrize("label", [None, "a", "unknown"])
 def test_memory_is_flat_however_long_rest_or_one_motion_lasts(label):
-    def peak_bytes(steps):
-        search = decoder(causal=False, grammar=Grammar("a -> a"))
-        tracemalloc.start()
-        for step in range(1, steps):
-            stretch = reading(max(step - 10, 0), step, label, goes_on=True)
-            search.push([Proposals([stretch] * bool(label), bool(label))])
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return peak
-
-    assert peak_bytes(3000) < 2 * peak_bytes(300) + 10_000
+    search, sizes = decoder(causal=False, grammar=Grammar("a -> a")), []
+    for step in range(1, 3000):
+        stretch = reading(max(step - 10, 0), step, label, goes_on=True)
+        search.push([Proposals([stretch] * bool(label), bool(label))])
+        if step % 23 == 0:
+            sizes.append(len(pickle.dumps(search)))
+    assert max(sizes) < 1.3 * max(sizes[:13])

@@ -44,7 +44,7 @@ def test_the_dependencies_are_the_packages_that_are_imported():
     homes = packages_distributions()
     imported = {homes.get(module, [module])[0].lower().replace("_", "-") for module in modules}
     required = {re.match(r"[\w-]+", line)[0] for line in PROJECT["dependencies"]}
-    from_extras = {"distributed", "onnx", "torch", "accelerate", "scikit-learn"}
+    from_extras = {"distributed", "onnx", "torch", "accelerate", "scikit-learn", "paho-mqtt"}
     with_fastapi = {"starlette"}
     assert imported - required <= from_extras | with_fastapi
     # uvicorn imports websockets, for the page's live view, and xarray imports pandas.

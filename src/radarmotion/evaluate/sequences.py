@@ -1,7 +1,7 @@
 """Asking a recognizer for the events of held-out takes, whole or spliced."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from heapq import nlargest
@@ -12,7 +12,7 @@ from PIL import Image
 
 from radarmotion._runtime import progress
 from radarmotion.core.examples import Clip, Example
-from radarmotion.core.timeline import IDLE, Event
+from radarmotion.core.timeline import IDLE, Event, Timeline
 from radarmotion.data.dataset import Entry
 from radarmotion.data.loading import TRACKS_SEEN, events_within
 from radarmotion.evaluate.cells import Cell
@@ -41,7 +41,7 @@ def recognize_takes(
     tests = progress.track(_tests(plan, takes, cell, episode), "Recognising takes", count)
     enrolled = set(plan.samples.label[support] if support else cell.classes) & set(cell.classes)
     least = model.thresholds_in_force(thresholds)
-    recognize = partial(
+    recognize: Callable[..., Timeline] = partial(
         model.recognize, grammar=grammar, thresholds=dict.fromkeys(least, 0.0), **options
     )
     answers: list[TakeAnswer] = []

@@ -67,7 +67,9 @@ class Head:
         """`base_share` of the classes are among those that the extractor was trained on."""
         is_known, groups = classes >= 0, extractor.groups
         corrections = [support.rest[:0], *support.copies[~is_known], *support.parts[~is_known]]
-        copies, parts, measures = (each[is_known] for each in support[:3])
+        copies: NDArray
+        copies, parts = support.copies[is_known], support.parts[is_known]
+        measures = support.measures[is_known]
         classes, weights = classes[is_known], group_weights(groups, base_share)
         copies, turned = np.split(copies, [COPIES], axis=1)
         shapes = Shapes.fit(measures, classes, _variation(parts, groups))

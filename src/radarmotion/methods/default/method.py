@@ -150,7 +150,8 @@ class DefaultMethod(Method):
         queries = self.extractor.extract([examples[index].clip for index in asked])
 
         def run(episode: Episode) -> Scores:
-            self._fit_head(*([own[i] for i in episode.support] for own in (examples, takes)))
+            chosen = episode.support
+            self._fit_head([examples[i] for i in chosen], [takes[i] for i in chosen])
             return self._predict(queries.take(np.searchsorted(asked, episode.query)))
 
         return map(run, episodes)

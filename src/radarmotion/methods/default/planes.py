@@ -73,7 +73,7 @@ def point_planes(points: Any, xp: Any = np) -> Any:
     sums = [weights.sum(-1), *((weights * points[..., axis]).sum(-1) for axis in (X, Y, Z))]
     sums = xp.stack([*sums, (weights * points[..., SNR]).sum(-1)], axis=-1)
     steps, first = sums.shape[-2], CENTRE_STEPS - 1
-    trail = sum(sums[..., back : steps - first + back, :] for back in range(CENTRE_STEPS))
+    trail: Any = sum(sums[..., back : steps - first + back, :] for back in range(CENTRE_STEPS))
     points, sums = points[..., first:, :, :], sums[..., first:, :]
     centre, now = (each[..., None, 1:4] / (each[..., None, :1] + 1e-6) for each in (trail, sums))
     range_m = xp.sqrt(centre[..., X] ** 2 + centre[..., Y] ** 2 + 1e-4)
