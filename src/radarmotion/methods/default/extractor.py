@@ -25,6 +25,8 @@ ANCHORS = np.array([0.03, 0.5, 0.97], np.float32)
 ACTIVITY_LAG_ROWS = 1.5
 ENERGY_STEPS = 8
 MIN_ENERGY = 0.05
+FAINT_SHARE = 0.4
+"""Of the highest energy in a stretch. Rows with less count less towards its anchors."""
 COARSE_BINS = 48
 CLIPS_WORTH_A_THREAD = 8
 
@@ -142,7 +144,10 @@ class FeatureExtractor:
         features = np.hstack([*embeddings, *map(unit, _pooled(weights * rows.energy, rows))])
         if self.base:
             features = self.base.extend(features)
-        anchors = _quantiles(weights) + np.float32(first - ACTIVITY_LAG_ROWS)
+        # Someone who sways on the spot may seem active, but is faint beside the motion.
+        energy = is_inside * rows.energy
+        loudness = (energy / (FAINT_SHARE * energy.max(1, keepdims=True))).clip(0, 1)
+        anchors = _quantiles(weights * loudness**2) + np.float32(first - ACTIVITY_LAG_ROWS)
         return Described(features, np.mean(wholeness, axis=0), anchors)
 
     def encode(self, clip: Clip) -> Rows:
