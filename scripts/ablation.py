@@ -52,8 +52,8 @@ def with_random_weights(source):
     (kind,) = method.inputs
     with seeded(0), torch.no_grad():
         network = MotionEncoder(kind)
-        for first in range(30):  # Batch norm needs statistics.
-            levels = torch.from_numpy(np.stack([e.clip.levels[kind] for e in source[first::30]]))
+        for batch in torch.randint(len(source), (30, 16)).tolist():  # For batch norm's statistics.
+            levels = torch.from_numpy(np.stack([source[i].clip.levels[kind] for i in batch]))
             spans = torch.tensor([0, levels.shape[1]]).expand(len(levels), 1, 2)
             network.embed(*network(levels), spans)
     encoder = Encoder(kind, Encoder.pretrained(kind).weights | network.weights())

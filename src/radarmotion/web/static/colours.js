@@ -27,7 +27,8 @@ export function reserveColours(group, labels) {
   }
 }
 
-export const colourOf = (label) => (label === "unknown" ? GREY : PALETTE[places.get(label) ?? favourite(label)]);
+export const isNoClass = (label) => ["unknown", "(background)"].includes(label);
+export const colourOf = (label) => (isNoClass(label) ? GREY : PALETTE[places.get(label) ?? favourite(label)]);
 
 export function tint(node, colour) {
   node.style.setProperty("--colour", colour);

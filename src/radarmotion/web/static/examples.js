@@ -1,13 +1,13 @@
 // The dialog that shows a class's examples, in which one is removed or the class is renamed.
 
 import { call } from "./api.js";
+import { isNoClass } from "./colours.js";
 import { byId, count, detail, element, name, reporting, signButton } from "./dom.js";
 import { change, classTitle, model, modelEvents } from "./model.js";
 import { Spectrogram } from "./spectrogram.js";
 
 const dialog = byId("class");
 const nameField = byId("class-name");
-const isNoClass = (label) => ["unknown", "(background)"].includes(label);
 let shown = null;
 
 function card({ name: id, strip, note, looks_like }) {
