@@ -39,6 +39,24 @@ def test_each_fold_is_trained_once_and_without_its_person(study):
     assert people == [{"B", "C"}, {"A", "C"}, {"A", "B"}]
 
 
+def test_adapting_sees_only_the_queries_that_cross_is_scored_on(study, monkeypatch):
+    def adapt(model, clips, even_classes=False):
+        calls.append((len(clips), even_classes))
+        model.method.means = model.method.means[[1, 0, 2, 3]]
+
+    calls = []
+    monkeypatch.setattr(Recognizer, "adapt", adapt, raising=False)
+    found = evaluate_methods(
+        study, methods=[Profile], protocols="unlabelled", hold_out="person=A", **QUICK
+    )
+    cells = {cell.protocol: cell.episodes for cell in found.plan.cells}
+    assert cells["cross-even"] == cells["unlabelled"] == cells["unlabelled-told-even"]
+    assert cells["cross-skewed"] == cells["unlabelled-skewed"]
+    skewed = [(len(episode.query), False) for episode in cells["cross-skewed"]]
+    assert calls == [(12, False)] * 4 + [(12, True)] * 4 + skewed and min(skewed)[0] < 12
+    assert [*found.main.accuracy[:4]] == [1, 0.5, 0.5, 1]
+
+
 def test_no_steps_means_no_training(study):
     found = evaluate_methods(study, methods=[PROFILE], steps=0, **QUICK)
     assert not Profile.trainings and found.notes()[0].startswith("Training: none")

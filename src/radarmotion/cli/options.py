@@ -72,7 +72,7 @@ Steps = Annotated[Count, option("--steps N", "Train for this many steps.", min=0
 Minutes = Annotated[Number, option("--minutes M", "Train for this long.", min=0)]
 _PLATEAU = "Stop the papers' methods once their loss on held-back takes stops falling."
 UntilPlateau = Annotated[bool, option("--until-plateau", _PLATEAU)]
-_PROTOCOL = "adapt (the default), cross, paper or supervised."
+_PROTOCOL = "adapt (the default), cross, paper, supervised or unlabelled."
 _PROTOCOLS = offering(values.PROTOCOLS)
 Protocols = Annotated[
     Text, option("--protocol NAME,...", _PROTOCOL, values.check_protocols, _PROTOCOLS)

@@ -12,7 +12,7 @@ from typer import BadParameter, Context, Option
 from radarmotion.core.errors import RadarMotionError, suggest
 
 PRESETS = ("small", "paper")
-PROTOCOLS = ("adapt", "cross", "paper", "supervised")
+PROTOCOLS = ("adapt", "cross", "paper", "supervised", "unlabelled")
 DEVICES = ("auto", "cpu", "cuda", "mps", "xpu")
 
 Completer = Callable[[str], list[str]]

@@ -14,8 +14,10 @@ from radarmotion.core.timeline import IDLE
 from radarmotion.evaluate.episodes import Impossible, Indices, Pool
 from radarmotion.evaluate.folds import Fold
 from radarmotion.evaluate.request import (
+    CLASS_MIXES,
     DEFAULT_CLIP_EPISODES,
     DEFAULT_SEQUENCE_EPISODES,
+    DEFAULT_UNLABELLED_EPISODES,
     Protocol,
     Request,
 )
@@ -63,7 +65,8 @@ class CellMaker:
     @cached_property
     def seed(self) -> int:
         """From the cell's own name, so that asking for other cells too changes no episode."""
-        name = f"{self.request.seed} {self.fold.name} {self.protocol} {self.shots}"
+        protocol = CLASS_MIXES.get(self.protocol, self.protocol)
+        name = f"{self.request.seed} {self.fold.name} {protocol} {self.shots}"
         return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
 
     def clips(self, episodes: int | None) -> Cell:
@@ -86,7 +89,8 @@ class CellMaker:
                 raise Impossible(
                     "no session has enough takes of each class, with queries in another"
                 )
-        count = episodes or DEFAULT_CLIP_EPISODES
+        is_mixed = self.protocol in CLASS_MIXES
+        count = episodes or (DEFAULT_UNLABELLED_EPISODES if is_mixed else DEFAULT_CLIP_EPISODES)
         each = min(len(query), len(classes) * (self.request.queries or len(query)))
         if count * each > MAX_QUERIES:
             raise DataError(
@@ -95,7 +99,16 @@ class CellMaker:
             )
         rng = np.random.default_rng(self.seed)
         drawn = [self._clip_episode(pools[n % len(pools)], classes, rng) for n in range(count)]
-        return self._cell(classes, drawn)
+        return self._cell(classes, [self._mixed(e, rng) for e in drawn] if is_mixed else drawn)
+
+    def _mixed(self, episode: Episode, rng: np.random.Generator) -> Episode:
+        """With equally many queries of each class, or in shares from a flat Dirichlet."""
+        by_class = [*self.samples.iloc[episode.query].groupby("label").groups.values()]
+        shares = rng.dirichlet(np.ones(len(by_class)))
+        shares = shares if CLASS_MIXES[self.protocol] == "skewed" else np.ones(len(by_class))
+        counts = (shares * min([*map(len, by_class)] / shares)).round().clip(1).astype(int)
+        kept = (rng.permutation(own)[:count] for own, count in zip(by_class, counts, strict=True))
+        return Episode(episode.support, np.sort(np.concatenate([*kept])).tolist())
 
     def _clip_episode(
         self, pool: Pool, classes: Sequence[str], rng: np.random.Generator
@@ -190,7 +203,7 @@ class CellMaker:
         return np.asarray(groups, np.intp)
 
     def _support_takes(self) -> Sequence[int]:
-        if self.protocol is not Protocol.CROSS:
+        if self.protocol not in (Protocol.CROSS, *CLASS_MIXES):
             return self.fold.adapt_support
         if not self.fold.cross_support:
             raise Impossible("the source group has no takes of the held-out classes")

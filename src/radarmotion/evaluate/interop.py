@@ -12,7 +12,7 @@ from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.plan import make_plan
-from radarmotion.evaluate.request import Protocol, Request
+from radarmotion.evaluate.request import Request
 from radarmotion.evaluate.samples import cut_samples, list_samples
 from radarmotion.evaluate.takes import describe_takes
 from radarmotion.model.windows import silence
@@ -107,7 +107,7 @@ class Splitter:
             seed=seed,
         )
         plan = make_plan(dataset, request)
-        cells = [cell for cell in plan.cells if cell.protocol is not Protocol.SESSIONS]
+        cells = [cell for cell in plan.cells if cell.protocol in request.protocols]
         self._items = len(plan.samples)
         self._splits = [
             (

@@ -16,11 +16,12 @@ from radarmotion.core.examples import Example
 from radarmotion.evaluate.candidates import Candidate
 from radarmotion.evaluate.cells import Cell
 from radarmotion.evaluate.outcomes import Outcome, TakeAnswer, Trained
+from radarmotion.evaluate.request import Protocol
 from radarmotion.evaluate.samples import cut_samples
 from radarmotion.evaluate.sequences import recognize_takes
 from radarmotion.evaluate.store import Store
 from radarmotion.model.device import on_device
-from radarmotion.model.method import Episode, Training
+from radarmotion.model.method import Episode, Scores, Training
 from radarmotion.nn.digests import digest_arrays, digest_examples
 from radarmotion.recognizer import Recognizer
 
@@ -83,7 +84,8 @@ class Job:
 
     def _answer(self, model: Recognizer, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Outcome]]:
         plan, takes = self.candidate.plan, self.candidate.takes
-        yield from self._answer_episodes(model, [c for c in cells if c.shots and not c.is_sequence])
+        few_shot = [cell for cell in cells if cell.shots and not cell.is_sequence]
+        yield from self._answer_episodes(model, [c for c in few_shot if not c.protocol.adapts])
         if supervised := [cell for cell in cells if not cell.shots]:
             if self.candidate.trains or not model.method.can_enroll:
                 model.adopt(self._source, plan.request.seed)
@@ -98,12 +100,29 @@ class Job:
         for cell in (cell for cell in cells if cell.shots and cell.is_sequence):
             answers: list[TakeAnswer] = []
             for number, episode in enumerate(cell.episodes):
-                model = Recognizer(
-                    model.method, model.preprocessing, model.grammar, model.idle, model.scene
+                answers += recognize_takes(
+                    self._enrolled(model, episode), plan, takes, cell, number
                 )
-                model.add_examples(self._examples(episode.support))
-                answers += recognize_takes(model, plan, takes, cell, number)
             yield cell, Outcome(takes=answers)
+        for cell in (cell for cell in few_shot if cell.protocol.adapts):
+            episodes = progress.track(cell.episodes, f"Adapting {self.candidate.name}")
+            yield cell, Outcome.of(self._adapted(model, cell, episode) for episode in episodes)
+
+    def _enrolled(self, model: Recognizer, episode: Episode) -> Recognizer:
+        """The model's method with the episode's support set alone."""
+        model = Recognizer(
+            model.method, model.preprocessing, model.grammar, model.idle, model.scene
+        )
+        model.add_examples(self._examples(episode.support))
+        return model
+
+    def _adapted(self, model: Recognizer, cell: Cell, episode: Episode) -> Scores:
+        model, clips = (
+            self._enrolled(model, episode),
+            [e.clip for e in self._examples(episode.query)],
+        )
+        model.adapt(clips, even_classes=cell.protocol is Protocol.TOLD_EVEN)
+        return model.predict(clips)
 
     def _answer_episodes(
         self, model: Recognizer, cells: Sequence[Cell]
@@ -159,5 +178,6 @@ class Job:
             [request.pieces, request.piece_s, request.splice, request.inner_seams],
             request.cut_events,
             plan.grammar and plan.grammar.to_json(),
+            cell.protocol.adapts and cell.protocol,
             [cell.is_sequence, cell.seed, cell.classes, digest_arrays(("", p) for p in parts)],
         )

@@ -11,7 +11,7 @@ from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.cells import Cell, CellMaker
 from radarmotion.evaluate.episodes import Impossible
 from radarmotion.evaluate.folds import Fold, choose_hold_out, make_folds, separate
-from radarmotion.evaluate.request import DEFAULT_SHOTS, Protocol, Request
+from radarmotion.evaluate.request import CLASS_MIXES, DEFAULT_SHOTS, Protocol, Request
 from radarmotion.evaluate.samples import list_samples
 from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
 from radarmotion.events.grammar import Grammar
@@ -124,6 +124,7 @@ def _check_options(plan: Plan) -> None:
     for_clips = {
         "`ways=`": request.ways,
         "`queries=`": request.queries,
+        "`protocols=unlabelled`": Protocol.UNLABELLED in request.protocols,
         "`pieces=`": request.cuts_pieces,
     }
     if plan.scores_sequences and (named := [name for name, on in for_clips.items() if on]):
@@ -180,6 +181,8 @@ def _settings(plan: Plan) -> Iterator[tuple[Protocol, int]]:
     has_sessions = len({take.columns.get("session") for take in plan.takes} - {None, ""}) > 1
     if Protocol.ADAPT in protocols and has_sessions:
         protocols.insert(protocols.index(Protocol.ADAPT) + 1, Protocol.SESSIONS)
+    if Protocol.UNLABELLED in protocols:
+        protocols = [p for p in protocols if p is not Protocol.UNLABELLED] + [*CLASS_MIXES]
     for protocol in protocols:
         counts = (0,) if protocol is Protocol.SUPERVISED else plan.request.shots or DEFAULT_SHOTS
         yield from ((protocol, shots) for shots in counts)

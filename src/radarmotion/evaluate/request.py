@@ -15,6 +15,7 @@ MAX_COUNT = 100_000
 DEFAULT_SHOTS = (1, 5)
 DEFAULT_CLIP_EPISODES = 100
 DEFAULT_SEQUENCE_EPISODES = 3
+DEFAULT_UNLABELLED_EPISODES = 10
 
 
 class Protocol(StrEnum):
@@ -24,6 +25,13 @@ class Protocol(StrEnum):
     CROSS = "cross"
     PAPER = "paper"
     SUPERVISED = "supervised"
+    UNLABELLED = "unlabelled"
+    """`cross`, and then `Recognizer.adapt` on the queries. Each class has equally many."""
+    TOLD_EVEN = "unlabelled-told-even"
+    """The same with `even_classes=True`. It and the next three come with `unlabelled`."""
+    UNLABELLED_SKEWED = "unlabelled-skewed"
+    CROSS_EVEN = "cross-even"
+    CROSS_SKEWED = "cross-skewed"
     SESSIONS = "adapt-sessions"
     """`adapt` with support and query from different sessions. It comes with `adapt`."""
     SAVED = "saved"
@@ -31,10 +39,25 @@ class Protocol(StrEnum):
 
     @classmethod
     def parse(cls, name: str) -> "Protocol":
-        choices = [protocol for protocol in cls if protocol not in (cls.SESSIONS, cls.SAVED)]
+        choices = [cls.ADAPT, cls.CROSS, cls.PAPER, cls.SUPERVISED, cls.UNLABELLED]
         if name.strip().lower() not in choices:
             raise DataError(f"There is no protocol {name!r}. {suggest(name, choices)}")
         return cls(name.strip().lower())
+
+    @property
+    def adapts(self) -> bool:
+        """Whether the model sees the queries, without their labels, before it answers."""
+        return self.startswith(Protocol.UNLABELLED)
+
+
+CLASS_MIXES = {
+    Protocol.CROSS_EVEN: "even",
+    Protocol.UNLABELLED: "even",
+    Protocol.TOLD_EVEN: "even",
+    Protocol.CROSS_SKEWED: "skewed",
+    Protocol.UNLABELLED_SKEWED: "skewed",
+}
+"""What `unlabelled` is scored as. Those of one mix have the same episodes."""
 
 
 @dataclass(frozen=True, kw_only=True)

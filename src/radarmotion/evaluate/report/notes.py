@@ -56,6 +56,11 @@ def notes_on(
             "Under `paper`, support, queries and training can share a take or a recording, "
             "which flatters every method."
         )
+    if Protocol.UNLABELLED in request.protocols:
+        yield (
+            "Under `unlabelled`, the model adapts to the very takes that it then names, without "
+            "their labels. `cross-even` and `cross-skewed` are the same episodes before that."
+        )
     if request.splice:
         seams = ", with a seam inside each motion too" if request.inner_seams else ""
         yield f"The test sequences are spliced from held-out single motions{seams}."
