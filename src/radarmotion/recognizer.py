@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -23,7 +24,7 @@ from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.grammar import Grammar
-from radarmotion.model import classifying, registry, support
+from radarmotion.model import adapting, classifying, registry, support
 from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device, require_pytorch
@@ -357,11 +358,102 @@ class Recognizer(EditableModel):
             sources: A take of one motion, or a list of takes, or a `Dataset`.
             config: The radar's config, for raw recordings that have none beside them.
         """
-        if isinstance(sources, Dataset):
-            clips = [example.clip for example in self.load_examples(sources)]
-        else:
-            clips = [self._clip(source, config) for source in _several(sources, "source")]
+        clips = (take.clip for take in self._unlabelled(sources, config))
         return self.method.embeddings([*map(classifying.trimmed, clips)])
+
+    def adapt(self, sources: Any, even_classes: bool = False, config: Any = None) -> dict[str, str]:
+        """Learn a new person's way of doing the classes, from takes that have no labels.
+
+        The takes that it is surest of become examples, up to six a class. `undo` takes them back.
+
+        Args:
+            sources: A list of that person's takes, of one motion each, or a `Dataset`.
+            even_classes: Whether every take shows one of the classes, and each about equally
+                often. That helps much where it is true, and harms where it is not.
+            config: The radar's config, for raw recordings that have none beside them.
+
+        Returns:
+            The name of each new example, with the class that was guessed.
+        """
+        takes, _ = self._new_takes(sources, config)
+        scores = self.predict([take.clip for take in takes])
+        if even_classes and len(takes) < len(self.classes):
+            raise DataError(
+                f"{len(takes)} takes cannot show {len(self.classes)} classes equally often. Give "
+                "more, or leave out `even_classes=`."
+            )
+        if not even_classes and scores.open_set_score is not None:
+            is_known = scores.open_set_score >= classifying.MIN_OPEN_SET_SCORE
+            takes = [*compress(takes, is_known)]
+            scores = replace(scores, logits=scores.logits[is_known])
+        if not takes:
+            raise DataError("No take is like any of the classes. Label a few, and enrol them.")
+        clips, trial = [take.clip for take in takes], copy.deepcopy(self)
+        alike = adapting.similarities(self.embed(clips))
+        for number, most in enumerate(adapting.GUESSES_A_CLASS, 1):
+            guesses = [
+                replace(takes[i], label=scores.classes[column], name=f"{takes[i].name} (guessed)")
+                for i, column in adapting.guess(scores.logits, alike, most, even_classes).items()
+            ]
+            examples = support.extended(self.examples, guesses, self.idle)
+            if number < len(adapting.GUESSES_A_CLASS):
+                trial._enroll(examples)
+                scores = trial.predict(clips)
+        before = set(self.examples)
+        self._change(examples=examples)
+        return {e.name: e.labels[0] for e in self.examples if e not in before}
+
+    def worth_labelling(self, sources: Any, count: int, config: Any = None) -> list[int]:
+        """The places of the takes whose labels would teach it most, the best first.
+
+        Args:
+            sources: A list of takes, of one motion each, or a `Dataset`.
+            count: How many to choose.
+            config: The radar's config, for raw recordings that have none beside them.
+        """
+        if count < 1:
+            raise DataError(f"Expected a count of at least 1, but found {count}.")
+        takes, places = self._new_takes(sources, config)
+        clips = [take.clip for take in takes]
+        alike = adapting.similarities(self.embed(clips))
+        return [
+            places[i] for i in adapting.most_informative(self.predict(clips).logits, alike, count)
+        ]
+
+    def _new_takes(self, sources: Any, config: Any) -> tuple[list[Example], list[int]]:
+        """With their places. An example is left out, so that no guess replaces a known label."""
+        self._require_classes()
+        sources = sources if isinstance(sources, Dataset) else _several(sources, "take")
+        if len(sources) > adapting.MAX_TAKES:
+            raise DataError(
+                f"Expected at most {adapting.MAX_TAKES:,} takes, but found {len(sources):,}."
+            )
+        takes = self._unlabelled(sources, config)
+        for take in (t for t in takes if t.clip.step_s and t.clip.duration_s > MAX_CLIP_S):
+            raise DataError(
+                f"Expected one motion of at most {MAX_CLIP_S:.0f} s in {take.name}. Cut it up."
+            )
+        known = set(map(support.content_hash, self.examples))
+        places = {
+            key: i
+            for i, take in enumerate(takes)
+            if (key := support.content_hash(take)) not in known
+        }
+        if not places:
+            raise DataError("Expected new takes, but each is an example of the model already.")
+        return [takes[i] for i in places.values()], [*places.values()]
+
+    def _unlabelled(self, sources: Any, config: Any) -> list[Example]:
+        if isinstance(sources, Dataset):
+            pairs = zip(sources, self.load_examples(sources), strict=True)
+            return [Example(example.clip, name=entry.path.name) for entry, example in pairs]
+        return [
+            Example(
+                self._clip(take, config),
+                name=Path(take).name if isinstance(take, str | Path) else f"take {number}",
+            )
+            for number, take in enumerate(_several(sources, "source"), 1)
+        ]
 
     def predict_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]

@@ -42,7 +42,7 @@ def make_props(folder):
     save("clip.bin", [CLIP], 101)
     for number in (1, 2):
         save(f"fall{number}.bin", ["fall"], number)
-        save(f"takes/{number}.bin", ["walk"], number)
+        save(f"takes/{number}.bin", ["walk"], 200 + number)
     save("a.bin", [CLIP], 102)
     with suppress(SystemExit):
         main(["features", str(folder / "clip.bin"), "--out", str(folder / "b.png")])

@@ -45,7 +45,10 @@ def test_adapting_sees_only_the_queries_that_cross_is_scored_on(study, monkeypat
         model.method.means = model.method.means[[1, 0, 2, 3]]
 
     calls = []
-    monkeypatch.setattr(Recognizer, "adapt", adapt, raising=False)
+    monkeypatch.setattr(Recognizer, "adapt", adapt)
+    with pytest.raises(ModelError, match="cannot adapt"):
+        evaluate_methods(study, methods=[Profile], protocols="unlabelled", **QUICK)
+    monkeypatch.setattr(Profile, "embeddings", Profile.score)
     found = evaluate_methods(
         study, methods=[Profile], protocols="unlabelled", hold_out="person=A", **QUICK
     )

@@ -101,6 +101,10 @@ class Candidate:
                 f"{self.name} cannot enrol examples, so {' and '.join(request.protocols)} cannot "
                 "test it. Use `protocols=supervised`."
             )
+        if Protocol.UNLABELLED in request.protocols and not method.defines("embeddings"):
+            raise ModelError(
+                f"{self.name} has no `embeddings`, so it cannot adapt to unlabelled takes."
+            )
         learns = method.needs_training and method.defines("train")
         return describe(self.name, method, self.base, learns and not (self.trains or self.base))
 

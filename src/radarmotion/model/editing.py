@@ -158,7 +158,7 @@ class EditableModel:
         return bool(self._history)
 
     def undo(self) -> None:
-        """Take back the latest `add`, `remove`, `remove_example` or `rename`, up to 50 of them."""
+        """Take back the latest change to the examples or the classes, up to 50 of them."""
         if not self._history:
             raise ModelError("Nothing has changed since the model was made or loaded.")
         self._apply(*self._history[-1])
