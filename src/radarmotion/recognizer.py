@@ -429,10 +429,6 @@ class Recognizer(EditableModel):
                 f"Expected at most {adapting.MAX_TAKES:,} takes, but found {len(sources):,}."
             )
         takes = self._unlabelled(sources, config)
-        for take in (t for t in takes if t.clip.step_s and t.clip.duration_s > MAX_CLIP_S):
-            raise DataError(
-                f"Expected one motion of at most {MAX_CLIP_S:.0f} s in {take.name}. Cut it up."
-            )
         known = set(map(support.content_hash, self.examples))
         places = {
             key: i
@@ -445,6 +441,8 @@ class Recognizer(EditableModel):
 
     def _unlabelled(self, sources: Any, config: Any) -> list[Example]:
         if isinstance(sources, Dataset):
+            for entry in sources:
+                lengths.ONE_MOTION.require(entry.source, self.method.inputs)
             pairs = zip(sources, self.load_examples(sources), strict=True)
             return [Example(example.clip, name=entry.path.name) for entry, example in pairs]
         return [
