@@ -38,7 +38,7 @@ def guess(logits: Floats, alike: NDArray[np.float64], most: int, even: bool) -> 
         probabilities /= probabilities.sum(axis=0).clip(1e-300)
         probabilities /= probabilities.sum(axis=1, keepdims=True)
     best, by_confidence = probabilities.argmax(axis=1), np.argsort(-probabilities.max(axis=1))
-    guesses = {}
+    guesses: dict[int, int] = {}
     for column in np.unique(best).tolist():
         own = by_confidence[best[by_confidence] == column]
         guesses |= dict.fromkeys(
