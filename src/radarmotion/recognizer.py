@@ -13,7 +13,7 @@ import numpy as np
 from radarmotion._runtime.file_kinds import MODEL
 from radarmotion._runtime.files import PathLike, check_output
 from radarmotion._runtime.thread_pools import one_blas_thread
-from radarmotion.core.annotations import resting_classes
+from radarmotion.core.annotations import is_unknown, resting_classes
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.maps import Floats, Kind
@@ -36,7 +36,7 @@ from radarmotion.model.session import MapSession, Session
 from radarmotion.model.swapping import SwappingDetector
 from radarmotion.preprocess.performer import performer
 from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.preprocess.stretches import cut
+from radarmotion.preprocess.stretches import cut, cut_with_context
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
@@ -281,11 +281,11 @@ class Recognizer(EditableModel):
         for take in _several(sources, f"take of {label!r}"):
             own = Path(take).name if isinstance(take, str | Path) else f"{label} from memory"
             if between_s:
-                clip = self._stretch(take, config, *between_s, track)
+                example = self._stretch(label, take, config, *between_s, track)
                 own += f" {between_s[0]:g}-{between_s[1]:g} s"
             else:
-                clip = self._clip(take, config, track=track)
-            examples.append(Example(clip, label, name=name or own))
+                example = Example(self._clip(take, config, track=track), label)
+            examples.append(replace(example, name=name or own))
         support.require_motion(examples, self.classes, self.idle)
         self.add_examples(examples)
 
@@ -312,15 +312,22 @@ class Recognizer(EditableModel):
         self._change(examples=[*self.examples, *new])
 
     def _stretch(
-        self, source: Any, config: Any, start_s: float, end_s: float, track: int | None
-    ) -> Clip:
+        self, label: str, source: Any, config: Any, start_s: float, end_s: float, track: int | None
+    ) -> Example:
         require_time_scale(self.preprocessing.time_step_s, "A stretch of a take needs")
         if isinstance(source, Clip):
-            return cut([(0.0, source)], start_s, end_s)
-        take, marked = self.open(source, config), Event(start_s, end_s, UNKNOWN)
-        tracks = self.preprocessing.tracks(take, Interval(start_s - 2, end_s + 2))
-        seen = [performer(take.name, tracks, [marked], track)[0]] if tracks else []
-        return cut([(each.start_s, each.clip) for each in seen], start_s, end_s)
+            timed = [(0.0, source)]
+        else:
+            take, marked = self.open(source, config), Event(start_s, end_s, UNKNOWN)
+            tracks = self.preprocessing.tracks(take, Interval(start_s - 2, end_s + 2))
+            seen = [performer(take.name, tracks, [marked], track)[0]] if tracks else []
+            timed = [(each.start_s, each.clip) for each in seen]
+        own = cut(timed, start_s, end_s)
+        if not is_unknown(label):
+            return Example(own, label)
+        # Cut out alone, a false event would look unlike itself in the stream, and so return.
+        clip, lead_s = cut_with_context(timed, start_s, end_s)
+        return Example(clip, label, (Event(lead_s, lead_s + own.duration_s, label),))
 
     # Answering
 

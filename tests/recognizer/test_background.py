@@ -29,9 +29,20 @@ def test_a_correction_keeps_its_event_away_and_no_other(recognizer, clip_of):
     take = clip_of(["jump", ("idle", 1.0), "run", ("idle", 1.0), "squat"], 0, seed=3)
     jump, *_, squat = found = recognizer.recognize(take, thresholds=EVERYTHING)
     false = max(found[1:-1], key=lambda event: event.score)
-    recognizer.add("unknown", take.crop(false.start_s, false.end_s))
+    recognizer.add("unknown", take, between_s=(false.start_s, false.end_s))
     after = recognizer.recognize(take, thresholds=dict.fromkeys(CLASSES, min(false.score, 0.3) / 2))
     assert [event.label for event in after] == [jump.label, squat.label] == ["jump", "squat"]
+
+
+@pytest.mark.parametrize("label", ["squat", "stand_up", "jump"])
+def test_even_a_sure_event_is_corrected_and_its_class_stays(recognizer, clip_of, label):
+    take = clip_of(label, 2, seed=5, margin_s=2)
+    [event] = recognizer.recognize(take)
+    recognizer.add("unknown", take, between_s=(event.start_s, event.end_s))
+    assert not recognizer.recognize(take).events
+    assert [e.label for e in recognizer.recognize(clip_of(label, 0, seed=77))] == [label]
+    recognizer.add(label, take, between_s=(event.start_s, event.end_s))
+    assert "unknown" not in recognizer.example_names() and recognizer.recognize(take).events
 
 
 def test_a_background_lowers_what_it_shows_and_spares_the_classes_in_it(recognizer, clip_of):

@@ -185,11 +185,19 @@ def content_hash(example: Example) -> bytes:
     return hashlib.sha256(b"".join(levels)).digest()
 
 
+@once_per_example
+def _identity(example: Example) -> bytes:
+    """A correction stands for its marked stretch, whatever context it keeps."""
+    if example.events and len(example.events) == 1 and is_unknown(example.labels[0]):
+        example = example.crop(example.events[0].start_s, example.events[0].end_s)
+    return content_hash(example)
+
+
 def distinct(examples: Sequence[Example]) -> list[Example]:
     """Each take once, as last labelled. With a twin, every other take would seem strange."""
     latest: dict[bytes, Example] = {}
     for example in examples:
-        earlier = latest.get(key := content_hash(example), example)
+        earlier = latest.get(key := _identity(example), example)
         if earlier is not example and (old := set(earlier.labels)) != (new := set(example.labels)):
             log.warning("A take of %s is now one of %s.", *map(", ".join, map(sorted, (old, new))))
         latest[key] = example

@@ -14,7 +14,7 @@ from radarmotion.core.examples import Clip
 from radarmotion.core.timeline import Interval
 from radarmotion.live.messages import FinalEvent
 from radarmotion.preprocess.performer import Seen, whole_tracks
-from radarmotion.preprocess.stretches import MAX_SEGMENT_S, MIN_SEGMENT_S, cut
+from radarmotion.preprocess.stretches import MAX_SEGMENT_S, MIN_SEGMENT_S, cut, cut_with_context
 from radarmotion.preprocess.tracks import TrackClip
 from radarmotion.web.editor import LIVE_PREFIX
 
@@ -25,6 +25,10 @@ JUDGED_EVENTS = 200
 _COLUMNS = ("start_time", "end_time", "start_s", "end_s", "label", "score", "track", "zone", "id")
 
 
+Judged = tuple[FinalEvent, Clip, tuple[float, float]]
+"""An event, what the radar saw around it, and its times in that."""
+
+
 class KeptStream:
     """The stream's thread adds to it while others read."""
 
@@ -32,7 +36,7 @@ class KeptStream:
         self._lock = Lock()
         self._clips: deque[TrackClip] = deque()
         self._events: deque[FinalEvent] = deque(maxlen=KEPT_EVENTS)
-        self._judged: deque[tuple[FinalEvent, Clip]] = deque(maxlen=JUDGED_EVENTS)
+        self._judged: deque[Judged] = deque(maxlen=JUDGED_EVENTS)
 
     def add_clip(self, track: int, start_s: float, clip: Clip) -> None:
         with self._lock:
@@ -41,9 +45,11 @@ class KeptStream:
                 self._clips.popleft()
 
     def clip(self, start_s: float, end_s: float, track: int) -> Clip:
+        return cut(self._timed(track), start_s, end_s)
+
+    def _timed(self, track: int) -> list[tuple[float, Clip]]:
         with self._lock:
-            timed = [(block.start_s, block.clip) for block in self._clips if block.track == track]
-        return cut(timed, start_s, end_s)
+            return [(block.start_s, block.clip) for block in self._clips if block.track == track]
 
     def tracks(self, around: Interval) -> dict[int, Seen]:
         with self._lock:
@@ -54,16 +60,17 @@ class KeptStream:
         """Keep an event, and give the name that it would have as an example."""
         length_s = min(max(event.end_s - event.start_s, 1.01 * MIN_SEGMENT_S), 0.99 * MAX_SEGMENT_S)
         with suppress(DataError):
-            clip = self.clip(event.end_s - length_s, event.end_s, event.track)
-            self._judged.append((event, clip))
+            timed = self._timed(event.track)
+            clip, lead_s = cut_with_context(timed, event.end_s - length_s, event.end_s)
+            self._judged.append((event, clip, (lead_s, lead_s + length_s)))
         with self._lock:
             self._events.append(event)
         return name_of(event)
 
-    def event(self, name: str) -> tuple[FinalEvent, Clip]:
-        for event, clip in self._judged.copy():
-            if name_of(event) == name:
-                return event, clip
+    def event(self, name: str) -> Judged:
+        for judged in self._judged.copy():
+            if name_of(judged[0]) == name:
+                return judged
         raise DataError("What the radar saw of that event is no longer kept. Mark a later one.")
 
     def table(self, taught: Mapping[str, str]) -> bytes:

@@ -66,10 +66,12 @@ def add_model_routes(
 
     @app.post("/api/verdict")
     def verdict(sent: requests.Verdict) -> Json:
-        event, clip = _live(broadcast).kept.event(sent.name)
+        event, clip, times_s = _live(broadcast).kept.event(sent.name)
         label, word = (event.label, "right") if sent.is_right else (UNKNOWN, "wrong")
         change = Change(sent.ticket, f"mark “{event.label}” {word}")
-        return editor.change(change, lambda model: model.add(label, clip, name=sent.name))
+        return editor.change(
+            change, lambda model: model.add(label, clip, between_s=times_s, name=sent.name)
+        )
 
     @app.post("/api/forget")
     def forget(sent: requests.Forgetting) -> Json:

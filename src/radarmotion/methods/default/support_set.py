@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radarmotion._runtime.parallel import run_split
 from radarmotion._runtime.thread_pools import one_blas_thread
-from radarmotion.core.annotations import is_motion
+from radarmotion.core.annotations import is_motion, is_unknown
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default.extractor import (
@@ -32,6 +32,8 @@ MARGIN_S = 0.05
 PART_SHARE = 1 / 3
 PARTS = np.linspace([0, PART_SHARE], [1 - PART_SHARE, 1], 4)
 """Of a motion's time. They give the evidence for each step of a stream."""
+OTHER_CUTS = np.array([[0, 0.45], [0.55, 1], [-0.15, 0.8], [0.2, 1.15]])
+"""In their place for a correction, which must not return by being cut otherwise."""
 REST_ROWS = (5, 9, 16, 28, 48)
 """The lengths of the stretches that are taken from time in which no class is performed."""
 MAX_REST_STRETCHES = 600
@@ -74,7 +76,7 @@ def motions_of(take: Example) -> list[Example]:
 def _key(take: Example) -> bytes:
     """All that its features depend on."""
     marks = take.events and [(float(e.start_s), float(e.end_s)) for e in sorted(take.events)]
-    notes = marks, [is_motion(label) for label in take.labels]
+    notes = marks, [(is_motion(label), is_unknown(label)) for label in take.labels]
     return hashlib.sha256(content_hash(take) + repr(notes).encode()).digest()
 
 
@@ -151,7 +153,8 @@ def _extract_motion(
     rows, span = extractor.encode(motion.clip), _span(motion)
     own = extractor.describe(rows, [span, _span(replace(motion, events=None))])
     start, _, end = own.anchors[0]
-    pieces = (start + (end - start) * PARTS).round().astype(int).clip(0, len(rows) - LAG_ROWS)
+    shares = OTHER_CUTS if is_unknown(motion.labels[0]) else PARTS
+    pieces = (start + (end - start) * shares).round().astype(int).clip(0, len(rows) - LAG_ROWS)
     # The rest of the take may hold other movement, which `classify` will see too.
     copies = [*own.features[: 1 + (span[1] - span[0] < 0.8 * (len(rows) - LAG_ROWS))]]
     while len(copies) < COPIES:
