@@ -3,7 +3,8 @@
 import re
 
 NOT_RUN = {
-    r"--card ADDRESS": "needs a radar",
+    r"--card ADDRESS|--board COM": "needs a radar",
+    r"--mqtt |^mosquitto_sub |^radarmotion emulate stream/": "needs a broker",
     r"--scheduler|^(\w+=\S+ )*dask ": "needs a cluster",
     r"^(torchrun|accelerate) ": "needs a launcher; tests/scale runs one",
     r"--minutes |\bminutes=": "trains for minutes",
