@@ -59,7 +59,7 @@ def main(args: list[str]) -> None:
         call("ruff", "format", "--check", ".", cwd=ROOT)
         call("mypy", cwd=ROOT)
         call("lint-imports", cwd=ROOT)
-        call("mkdocs", "build", "--strict", cwd=ROOT)
+        call("python", "scripts/manual.py", cwd=ROOT)
         call("pytest", *args[1:], cwd=ROOT)
     else:
         install(project_for(args))

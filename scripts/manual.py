@@ -1,24 +1,19 @@
-"""What MkDocs needs to build the manual from pages and docstrings that are written for reading."""
+"""Builds the manual into site/ with Zensical, and fails on a broken link or API name.
+
+Pages and docstrings are written to be read in the repository, so they are adapted here first.
+"""
 
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from griffe import Extension
-from mkdocs.structure.files import File
 
 ROOT = Path(__file__).resolve().parents[1]
+PAGES = ROOT / "build/manual"
 ROOT_FILES = ("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "CITATION.cff")
-
-
-def on_files(files, config):
-    for name in ROOT_FILES:
-        files.append(File.generated(config, name, abs_src_path=str(ROOT / name)))
-    return files
-
-
-def on_page_markdown(markdown, **_):
-    """Links are written for the repository, but in the manual all pages share one folder."""
-    return markdown.replace("](docs/", "](").replace("](../", "](")
 
 
 class FenceExamples(Extension):
@@ -28,3 +23,21 @@ class FenceExamples(Extension):
         if obj.docstring:
             example = re.compile(r"^>>> .*(\n.+)*", re.M)
             obj.docstring.value = example.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
+
+
+def gather_pages():
+    """Into one folder, so their links lose their folders."""
+    shutil.rmtree(PAGES, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", PAGES)
+    shutil.copy(ROOT / "benchmarks/README.md", PAGES / "benchmarks.md")
+    for name in ROOT_FILES:
+        shutil.copy(ROOT / name, PAGES)
+    for page in PAGES.glob("*.md"):
+        text = re.sub(r"\]\((\.\./)?(docs/)?", "](", page.read_text(encoding="utf-8"))
+        page.write_text(text.replace("](benchmarks/README", "](benchmarks"), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    gather_pages()
+    build = [sys.executable, "-m", "zensical", "build", "--strict", "--clean"]
+    sys.exit(subprocess.call(build, cwd=ROOT))
