@@ -1,4 +1,4 @@
-"""Builds the manual into site/ with Zensical, and fails on a broken link or API name.
+"""Builds the manual into site/ with Zensical, and fails on a broken link.
 
 Pages and docstrings are written to be read in the repository, so they are adapted here first.
 """
