@@ -12,7 +12,7 @@ from radarmotion.methods.default.classifier import Classifier
 from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
 from radarmotion.methods.default.shapes import Shapes
 from radarmotion.methods.default.support_set import COPIES, TakeFeatures
-from radarmotion.methods.default.verifier import Spaces, Verifier
+from radarmotion.methods.default.verifier import Spaces, Verifier, faces_any_way
 
 GROUP_WEIGHTS = {
     "facing": 0.4,
@@ -73,14 +73,17 @@ class Head:
         classes, weights = classes[is_known], group_weights(groups, base_share)
         copies, turned = np.split(copies, [COPIES], axis=1)
         shapes = Shapes.fit(measures, classes, _variation(parts, groups))
-        verifier = Verifier.fit(
-            Spaces(extractor), copies[:, 0], classes, support.rest, np.vstack(corrections)
-        )
+        spaces, has_points = Spaces(extractor), turned.shape[1] > 1
+        views = copies[:, :1]
+        if not has_points and faces_any_way(spaces, copies[:, 0], turned[:, 0], classes):
+            views = np.hstack([views, turned])
+            copies = np.hstack([copies, turned, turned])
+        verifier = Verifier.fit(spaces, views, classes, support.rest, np.vstack(corrections))
         classifier = Classifier.fit(copies, classes, groups, weights, verifier.rest)
         steps = any_aspect = None
         if for_streams:
             steps = Classifier.fit(parts, classes, groups, weights, verifier.rest)
-        if turned.size:
+        if has_points:
             both = np.vstack([copies, turned]), np.append(classes, classes + classes.max() + 1)
             any_aspect = Classifier.fit(*both, groups, [*map(_weight_at_any_aspect, groups)])
         return cls(classifier, steps, any_aspect, verifier, shapes)

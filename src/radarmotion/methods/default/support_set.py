@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from radarmotion._runtime.parallel import run_split
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import is_motion, is_unknown
-from radarmotion.core.examples import Example
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.methods.default.extractor import (
     ACTIVITY_LAG_ROWS,
@@ -26,7 +26,7 @@ from radarmotion.preprocess.augment import augment, turn
 from radarmotion.preprocess.segments import single_motions
 
 COPIES = 4
-"""Each motion enters the support set as it is, and in this many copies less one, augmented."""
+"""Of each motion: as it is marked, as its whole take, and augmented."""
 TURNS_DEG = (70, 150, 210, 290)
 MARGIN_S = 0.05
 PART_SHARE = 1 / 3
@@ -49,7 +49,7 @@ class TakeFeatures(NamedTuple):
     """In the precision of a model file."""
 
     copies: NDArray[np.float16]
-    """(motion, copy, feature). With points, the turned copies follow the first `COPIES`."""
+    """(motion, copy, feature). The turned copies follow the first `COPIES`."""
     parts: NDArray[np.float16]
     """(motion, part, feature)"""
     measures: Floats
@@ -136,10 +136,11 @@ def _extract(extractor: FeatureExtractor, take: Example) -> TakeFeatures:
     width = sum(group.width for group in extractor.groups)
     # A take's augmentations follow from the take alone, whatever it is enrolled with.
     rng = np.random.default_rng([*content_hash(take)])
+    turns = len(TURNS_DEG) if Kind.POINTS in take.clip.levels else 1
     found = [_extract_motion(extractor, motion, rng) for motion in motions_of(take)]
     copies, parts, measures = zip(*found, strict=True) if found else ((), (), ())
     return TakeFeatures(
-        np.array(copies, np.float16).reshape(-1, COPIES + len(_turns_deg(take)), width),
+        np.array(copies, np.float16).reshape(-1, COPIES + turns, width),
         np.array(parts, np.float16).reshape(-1, len(PARTS), width),
         np.array(measures, np.float32).reshape(-1, WHOLENESS + 1),
         np.vstack([np.empty((0, width)), *_rest(extractor, take)], dtype=np.float16),
@@ -156,13 +157,10 @@ def _extract_motion(
     shares = OTHER_CUTS if is_unknown(motion.labels[0]) else PARTS
     pieces = (start + (end - start) * shares).round().astype(int).clip(0, len(rows) - LAG_ROWS)
     # The rest of the take may hold other movement, which `classify` will see too.
-    copies = [*own.features[: 1 + (span[1] - span[0] < 0.8 * (len(rows) - LAG_ROWS))]]
-    while len(copies) < COPIES:
-        varied = augment(motion, rng)
-        copies += [*extractor.describe(extractor.encode(varied.clip), [_span(varied)]).features]
-    for angle_deg in _turns_deg(motion):
-        turned = extractor.encode(turn(motion.clip, angle_deg, rng))
-        copies += [*extractor.describe(turned, [span]).features]
+    copies = [*own.features]
+    varied = [augment(motion, rng) for _ in range(COPIES - len(copies))]
+    for each in [*varied, *(replace(motion, clip=clip) for clip in _turned(motion.clip, rng))]:
+        copies += [*extractor.describe(extractor.encode(each.clip), [_span(each)]).features]
     row_s = STRIDE * motion.clip.nominal_step_s
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
@@ -171,8 +169,12 @@ def _extract_motion(
     return np.array(copies), extractor.describe(rows, pieces).features, measures
 
 
-def _turns_deg(take: Example) -> tuple[int, ...]:
-    return TURNS_DEG if Kind.POINTS in take.clip.levels else ()
+def _turned(clip: Clip, rng: np.random.Generator) -> list[Clip]:
+    """Points can face any way. A map can only be seen from behind, with its speeds reversed."""
+    if Kind.POINTS in clip.levels:
+        return [turn(clip, angle_deg, rng) for angle_deg in TURNS_DEG]
+    flips = {kind: -1 if "velocity" in kind.dims else 1 for kind in clip.levels}
+    return [Clip({k: v[:, :: flips[k]] for k, v in clip.levels.items()}, clip.step_s)]
 
 
 def _span(motion: Example) -> tuple[int, int]:

@@ -21,6 +21,8 @@ BACKGROUND_SHARE = 0.005
 USUAL_DISTANCES = np.array([0.16, 0.03], np.float32)
 """From an example to the nearest other one of its class, in each space, where nothing is known."""
 MIN_DISTANCES = np.array([0.01, 0.002], np.float32)
+MIN_FACING_EXAMPLES = 6
+ANY_WAY_SHARE = 0.22
 MISFIT_LEAD = 0.5
 MISFIT_BATCH_SIZE = 256
 LOOK_ALIKE = 0.3
@@ -63,6 +65,19 @@ def _logs(distances: Floats) -> Floats:
     return np.log(distances.T + MIN_DISTANCES).T
 
 
+def faces_any_way(
+    spaces: Spaces, examples: NDArray, mirrored: NDArray, classes: NDArray[np.intp]
+) -> bool:
+    """Whether many examples are more like another of their class when seen from behind."""
+    is_nearer = []
+    for index in np.flatnonzero(np.bincount(classes) > 1):
+        own = np.flatnonzero(classes == index)[:MAX_EXEMPLARS]
+        front, back = (spaces(each[own])[1] for each in (examples, mirrored))
+        others = 1 - np.eye(len(own), dtype=np.float32)
+        is_nearer += [*((back @ front.T * others).max(1) > (front @ front.T * others).max(1))]
+    return len(is_nearer) >= MIN_FACING_EXAMPLES and np.mean(is_nearer) > ANY_WAY_SHARE
+
+
 def find_misfits(
     extractor: FeatureExtractor, examples: NDArray[np.float16], labels: Sequence[str]
 ) -> dict[int, str]:
@@ -102,17 +117,19 @@ class Verifier:
     def fit(
         cls,
         spaces: Spaces,
-        examples: NDArray[np.float16],
+        views: NDArray[np.float16],
         classes: NDArray[np.intp],
         rest: NDArray[np.float16],
         corrections: NDArray[np.float16],
     ) -> Self:
+        """`views` are (example, view, feature), the example as it is first."""
         members = [np.flatnonzero(classes == index) for index in range(classes.max() + 1)]
         members = [own[:: -(-len(own) // MAX_EXEMPLARS)] for own in members]
         spreads, ordinary = [], []
         for own in members:
-            placed = spaces(examples[own])
-            apart = _distances(placed, placed) + 9 * np.eye(len(own), dtype=np.float32)
+            placed, others = spaces(views[own, 0]), spaces(np.vstack(views[own]))
+            itself = np.eye(len(own), dtype=np.float32).repeat(views.shape[1], axis=1)
+            apart = _distances(placed, others) + 9 * itself
             spreads.append(_logs(apart.min(2))[:, : len(own) * (len(own) > 1)])
             ordinary.append(spaces.to_background(placed[0]).mean())
         # The fewer a class's examples, the more the other classes count, and what is usual.
@@ -123,8 +140,8 @@ class Verifier:
         kept = np.concatenate(members)
         parts = (
             spaces,
-            examples[kept],
-            classes[kept],
+            np.vstack(views[kept]),
+            np.repeat(classes[kept], views.shape[1]),
             np.vstack([usual, ordinary], dtype=np.float32),
         )
         rest = rest[:: -(-len(rest) // MAX_REST) or 1]
