@@ -57,7 +57,7 @@ class Episodes:
     """Frames for each step; negative where the motion is played backwards."""
     step_s: Tensor
     kept: Tensor
-    """The steps outside which a clip is silent, as an example that was cut from its take is."""
+    """The steps outside which a clip is replaced, as an example is cut from its take."""
     spans: Tensor
     """(clip, stretch, 2) steps, the true stretch first."""
     overlap: Tensor
@@ -160,7 +160,7 @@ def _cuts(events: NDArray, step_s: NDArray, steps: int, rng: Generator) -> tuple
     spans = np.sort(spans, axis=2).clip(0, steps - 4)
     spans[..., 1] = np.maximum(spans[..., 1], spans[..., 0] + 3)
     kept = spans[:, 0] + outwards * rng.uniform(0, 0.3, (count, 2)) / step_s[:, None]
-    is_cut = rng.random(count) < 0.4
+    is_cut = rng.random(count) < 0.7
     # What lies beyond the cut cannot be part of a stretch.
     spans[is_cut, 1:] = spans[is_cut, 1:].clip(spans[is_cut, :1, :1], spans[is_cut, :1, 1:])
     spans[..., 0] = np.minimum(spans[..., 0], spans[..., 1] - 3)

@@ -60,6 +60,14 @@ def catalogue(events: np.ndarray, rate_hz: float, source_odds: tuple[float, ...]
     return Catalogue(events, rate_hz, odds * shares / totals)
 
 
+def _cut(values: Tensor, drawn: Episodes) -> Tensor:
+    """Around a cut lies silence or another clip, so that what came before is no clue."""
+    is_kept = drawn.is_kept().view(*values.shape[:2], *[1] * (values.ndim - 2))
+    others = values.unflatten(0, (drawn.shape[0], -1)).roll(drawn.shape[2] + 1, 1).flatten(0, 1)
+    is_silent = (drawn.event % 3 == 0).view(-1, *[1] * (values.ndim - 1))
+    return torch.where(is_kept, values, others * ~is_silent)
+
+
 class Studio:
     """Draws and renders batches."""
 
@@ -91,9 +99,8 @@ class Studio:
             if recorded:
                 made.append(self._recorded(recorded, steps, rng))
         levels, activity, *parts = zip(*made, strict=True)
-        is_kept = torch.cat([each.is_kept() for each in parts[0]])
-        silenced = torch.cat(levels) * is_kept.view(*is_kept.shape, *[1] * (levels[0].ndim - 2))
-        return silenced, torch.cat(activity) * is_kept, list(zip(*parts, strict=True))
+        cut = (torch.cat([*map(_cut, own, parts[0])]) for own in (levels, activity))
+        return *cut, list(zip(*parts, strict=True))
 
     def _recorded(self, count: int, steps: int, rng: Generator) -> tuple:
         steps_s, variants = np.full(count, 0.11), [0.3, 0.3, 0.25, 0.25]

@@ -66,7 +66,7 @@ def test_following_frames_equals_causal_recognition_and_is_prompt(recognizer, pe
     session, events = recognizer.follow(SMALL), []
     for block in take.blocks(1):
         for event in session.push(block).events:
-            assert (block.first_frame + 1) * SMALL.frame_period_s - event.end_s <= 1
+            assert (block.first_frame + 1) * SMALL.frame_period_s - event.end_s <= 1.5
             events.append(event)
     expected = recognizer.recognize(take, causal=True)
     assert labels(events) == SCRIPT

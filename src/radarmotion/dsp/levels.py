@@ -23,6 +23,9 @@ MAX_OPENING_DIP_S = 0.7
 """Noise that leaps by `RISE_RATIO` this soon shows that the take began in a dip. Later, until
 the memory is full, it takes a leap that lifts the weakest bins as much as the others."""
 BACKGROUND_MEMORY_S = 3.0
+QUICK_MEMORY_S = 1.0
+STILL_MEMORY_S = 0.18
+"""At a range whose strongest echo keeps still."""
 BACKGROUND_MARGIN = 2.0
 """A static echo flickers, so this many times its usual magnitude is taken away."""
 
@@ -181,11 +184,14 @@ class Background:
     """What each range-Doppler cell usually holds: a running mean of its logarithm.
 
     Passing motion hardly moves that mean. The first step is its own background, and so is blank.
+    If it `is_quick`, it soon takes in whatever comes to rest, such as a raised hand. A sum over
+    range needs that, or the sidelobes of one still echo cover all other motion.
     """
 
-    def __init__(self, step_s: float | None) -> None:
-        self._floor = NoiseFloor(step_s)
-        self._least_rate = min((step_s or _DEFAULT_STEP_S) / BACKGROUND_MEMORY_S, 0.1)
+    def __init__(self, step_s: float | None, is_quick: bool = False) -> None:
+        self._floor, step_s = NoiseFloor(step_s), step_s or _DEFAULT_STEP_S
+        self._least_rate = min(step_s / (QUICK_MEMORY_S if is_quick else BACKGROUND_MEMORY_S), 0.1)
+        self._still_rate = min(step_s / STILL_MEMORY_S, 0.3) * is_quick
         self._mean: Floats | float = 0.0
         self._steps = 0
 
@@ -197,7 +203,11 @@ class Background:
                 step[...] = self._mean
             elif not np.isnan(step.flat[0]):
                 self._steps = 1 if number in self._floor.restarts else self._steps + 1
-                rate = max(1 / self._steps, self._least_rate)
+                rate: Floats | float = max(1 / self._steps, self._least_rate)
+                if self._still_rate and np.ndim(self._mean):
+                    # Clutter lies at zero velocity, so the mean tells where that is.
+                    is_still = step.argmax(0) == np.sum(self._mean, axis=1).argmax()
+                    rate = np.maximum(rate, self._still_rate * is_still, dtype=np.float32)
                 step[...] = self._mean = self._mean + (step - self._mean) * rate
         return np.maximum(magnitude - BACKGROUND_MARGIN * np.exp(means), floor), floor
 

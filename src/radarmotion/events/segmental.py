@@ -8,7 +8,7 @@ from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.partition import Partition, Reading
 
-CAUSAL_LAG_S = 0.7
+CAUSAL_LAG_S = 0.85
 SURE_SCORE = 0.35
 """A stretch with less may be the start of something else, so it waits longer to be final.
 Thresholds have no say in that, so the events at one threshold are among those at a lower one."""
@@ -57,7 +57,7 @@ class SegmentalDecoder:
         self._timing, self._idle, self._grammar = timing, idle, grammar
         self._thresholds, self._report_unknown = thresholds, report_unknown
         self._longest = round(timing.longest_s / timing.step_s)
-        self._lag = round(CAUSAL_LAG_S / timing.step_s) if causal else self._longest
+        self._lag = max(int(CAUSAL_LAG_S / timing.step_s), 1) if causal else self._longest
         self._patience = self._lag + round(timing.longest_lull_s / timing.step_s)
         self._search = Partition(self._cost if grammar else None)
         self._previous: str | None = None

@@ -143,7 +143,7 @@ def _with_heat_maps(take: PointFile, axes: dict[Kind, Axes], scene: Scene) -> It
     assert take.read_heat_maps and take.heat_axes
     others = [kind for kind in axes if kind is not Kind.RANGE_DOPPLER]
     stream = PointStream(take.frame_period_s, others if take.points else (), scene)
-    background = None if scene.keep_static else Background(take.frame_period_s)
+    background = None if scene.keep_static else Background(take.frame_period_s, is_quick=True)
     for points, power_db in take.read_heat_maps():
         _level_outside(power_db, take.heat_axes, scene)
         found = {Kind.RANGE_DOPPLER: power_db}

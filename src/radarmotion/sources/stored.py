@@ -82,7 +82,8 @@ def stored_source(
     def read(kinds: Sequence[Kind]) -> Iterator[Maps]:
         decibels, padding = converter(), Padding(stored_blocks, converter())
         # Clutter would drown the sums, but it cannot be told from a single frame.
-        background = None if scene.keep_static or steps == 1 else Background(own.time_step_s)
+        is_kept = scene.keep_static or steps == 1
+        background = None if is_kept else Background(own.time_step_s, is_quick=True)
         first_step, has_data = 0, False
         units = _UnitCheck(name) if may_be_other_units else None
         for values in stored_blocks():

@@ -23,6 +23,7 @@ from radarmotion.preprocess.activity import step_energy
 ANCHORS = np.array([0.03, 0.5, 0.97], np.float32)
 """The shares of a stretch's motion that are over at its start, its middle and its end."""
 ACTIVITY_LAG_ROWS = 1.5
+LEAD_IN_STEPS = 24
 ENERGY_STEPS = 8
 MIN_ENERGY = 0.05
 FAINT_SHARE = 0.4
@@ -150,10 +151,12 @@ class FeatureExtractor:
         anchors = _quantiles(weights * loudness**2) + np.float32(first - ACTIVITY_LAG_ROWS)
         return Described(features, np.mean(wholeness, axis=0), anchors)
 
-    def encode(self, clip: Clip) -> Rows:
-        """The rows of a clip that lies in silence."""
-        stream = RowStream(self)
-        return stream.push(Clip.join([clip, stream.closing(clip)]))
+    def encode(self, clip: Clip, before: Clip | None = None) -> Rows:
+        """The rows of a clip as they would be in a stream: amid rest, or after `before`."""
+        rest = _at_rest(clip, LEAD_IN_STEPS)
+        lead_in = Clip.join([rest, before])[-LEAD_IN_STEPS:] if before else rest
+        joined = Clip.join([lead_in, clip, rest[: len(RowStream.closing(clip))]])
+        return RowStream(self).push(joined)[LEAD_IN_STEPS // STRIDE :]
 
     @one_blas_thread()
     def extract(self, clips: Sequence[Clip]) -> Described:
@@ -197,6 +200,15 @@ class RowStream:
         )
         flat = [stage for own in stages for stage in own]
         return Rows(expit(np.mean(odds, axis=0)), energy + np.float32(MIN_ENERGY), coarse, flat)
+
+
+def _at_rest(clip: Clip, steps: int) -> Clip:
+    """What the clip's room shows when nobody moves: the low level of each bin, and no points."""
+    rest = silence(clip, steps)
+    for kind, levels in clip.levels.items():
+        if kind is not Kind.POINTS:
+            rest.levels[kind][:] = np.partition(levels, len(clip) // 4, axis=0)[len(clip) // 4]
+    return rest
 
 
 @cache

@@ -29,9 +29,9 @@ ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0
 """The others have 0.5."""
 TURNED_SHARES = (0.3, 0.6)
 """Between these shares of the fit, the answer passes to the classifier for any aspect."""
-INVERSE_TEMPERATURE = 8.2
-KNOWN_WEIGHTS = np.array([-2.5, -2.5, 1.6, 0, 1.9, 0, -1, -12, 1.2, 1.3, 0], np.float32)
-KNOWN_BIAS = -4.2
+INVERSE_TEMPERATURE = 9.0
+KNOWN_WEIGHTS = np.array([-2.85, -2.2, 2.2, 0.25, 3.85, -1.2, -12, 2.4, 1.1], np.float32)
+KNOWN_BIAS = 5.2
 
 
 class Verdicts(NamedTuple):
@@ -102,8 +102,7 @@ class Head:
         one_hot = np.eye(count, dtype=np.float32)[best]
         has_rivals = count > 1 or len(self.verifier.rest) > 0
         is_one_class = (0.5 - np.linalg.norm(fits.clip(0, 1) - one_hot, axis=1)) * has_rivals
-        oddness = self.shapes.oddness(stretches.anchors, best).clip(1, 6) - 1
-        own = is_one_class, np.full_like(oddness, np.log(count)), oddness
+        own = is_one_class, np.full_like(is_one_class, np.log(count))
         return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])
 
 

@@ -20,13 +20,13 @@ from radarmotion.methods.default.support_set import PART_SHARE
 
 Indices = NDArray[np.intp]
 
-LENGTH_RATIO = 1.22
+LENGTH_RATIO = 1.55
 """Between one length of stretch and the next."""
 LONGEST_S = (5.0, 15.0)
 """The longest stretch follows the examples, within these bounds."""
-CUTS_IN_AN_EVENT = 9
+CUTS_IN_AN_EVENT = 5
 MAX_HOP_S = 0.3
-MIN_ACTIVITY = 0.45
+MIN_ACTIVITY = 0.55
 """For a stretch to begin or end at a row, as a share of the faintest class's activity."""
 ROW_BATCH_SIZE = 48
 MIN_UNBROKEN_ENERGY = 0.85

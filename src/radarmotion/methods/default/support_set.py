@@ -160,7 +160,8 @@ def _extract_motion(
     copies = [*own.features]
     varied = [augment(motion, rng) for _ in range(COPIES - len(copies))]
     for each in [*varied, *(replace(motion, clip=clip) for clip in _turned(motion.clip, rng))]:
-        copies += [*extractor.describe(extractor.encode(each.clip), [_span(each)]).features]
+        before = _backwards(each.clip) if len(copies) == COPIES - 1 else None
+        copies += [*extractor.describe(extractor.encode(each.clip, before), [_span(each)]).features]
     row_s = STRIDE * motion.clip.nominal_step_s
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
@@ -175,6 +176,11 @@ def _turned(clip: Clip, rng: np.random.Generator) -> list[Clip]:
         return [turn(clip, angle_deg, rng) for angle_deg in TURNS_DEG]
     flips = {kind: -1 if "velocity" in kind.dims else 1 for kind in clip.levels}
     return [Clip({k: v[:, :: flips[k]] for k, v in clip.levels.items()}, clip.step_s)]
+
+
+def _backwards(clip: Clip) -> Clip:
+    """Some other motion, to come just before the clip."""
+    return Clip({kind: levels[::-1] for kind, levels in clip.levels.items()}, clip.step_s)
 
 
 def _span(motion: Example) -> tuple[int, int]:

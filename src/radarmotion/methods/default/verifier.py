@@ -18,8 +18,12 @@ MAX_EXEMPLARS = 40
 MAX_REST = 2000
 BACKGROUND_SHARE = 0.005
 """Of the shipped background: the nearest stretches, which tell how ordinary a motion is."""
-USUAL_DISTANCES = np.array([0.16, 0.03], np.float32)
-"""From an example to the nearest other one of its class, in each space, where nothing is known."""
+USUAL_DISTANCES = np.array([0.22, 0.022], np.float32)
+"""Between two examples of a class, in each space, where nothing else is known."""
+MIN_USUAL = np.array([-1.9, -4.0], np.float32)
+"""However alike one person's examples are, someone else may perform the class."""
+CROWDING = 0.3
+"""The distance to the nearest of some examples falls with this power of their number."""
 MIN_DISTANCES = np.array([0.01, 0.002], np.float32)
 MIN_FACING_EXAMPLES = 6
 ANY_WAY_SHARE = 0.22
@@ -107,7 +111,7 @@ class Verifier:
     """Class after class."""
     classes: NDArray[np.intp]
     usual: Floats
-    """(3, class): the log distances of its examples to each other, and to the background."""
+    """(space, class): the log distance at which a new take of it may be expected."""
     rest: NDArray[np.float16]
     """What the user's own takes show of no class, ending with the corrections."""
     corrections: NDArray[np.intp]
@@ -125,24 +129,25 @@ class Verifier:
         """`views` are (example, view, feature), the example as it is first."""
         members = [np.flatnonzero(classes == index) for index in range(classes.max() + 1)]
         members = [own[:: -(-len(own) // MAX_EXEMPLARS)] for own in members]
-        spreads, ordinary = [], []
+        spreads = []
         for own in members:
             placed, others = spaces(views[own, 0]), spaces(np.vstack(views[own]))
             itself = np.eye(len(own), dtype=np.float32).repeat(views.shape[1], axis=1)
             apart = _distances(placed, others) + 9 * itself
-            spreads.append(_logs(apart.min(2))[:, : len(own) * (len(own) > 1)])
-            ordinary.append(spaces.to_background(placed[0]).mean())
+            to_one = _logs(apart.min(2)) + CROWDING * np.log(max(len(own) - 1, 1))
+            spreads.append(to_one[:, : len(own) * (len(own) > 1)])
         # The fewer a class's examples, the more the other classes count, and what is usual.
         prior = _logs(USUAL_DISTANCES[:, None])
         common = np.hstack([*(own.mean(1, keepdims=True) for own in spreads if own.size), prior])
         common = np.repeat(common.mean(1, keepdims=True), 3, axis=1)
         usual = np.stack([np.hstack([own, common]).mean(1) for own in spreads], axis=1)
+        usual -= CROWDING * np.log([len(own) for own in members])
         kept = np.concatenate(members)
         parts = (
             spaces,
             np.vstack(views[kept]),
             np.repeat(classes[kept], views.shape[1]),
-            np.vstack([usual, ordinary], dtype=np.float32),
+            usual.astype(np.float32),
         )
         rest = rest[:: -(-len(rest) // MAX_REST) or 1]
         to_classes = cls(*parts, rest[:0], np.array(0)).to_classes(spaces(rest))
@@ -168,5 +173,11 @@ class Verifier:
             for own in (to_rest, to_rest[..., len(self.rest) - self.corrections :])
         ]
         return np.stack(
-            [*near, self.spaces.to_background(placed[0]), *self.usual[:, best], *leads], 1
+            [
+                *near,
+                self.spaces.to_background(placed[0]),
+                *np.maximum(self.usual[:, best], MIN_USUAL[:, None]),
+                *leads,
+            ],
+            1,
         )
