@@ -29,7 +29,7 @@ SOURCE_ODDS = (0.5, 0.3, 0.2)
 RECORDED_ODDS = (0.55, 0.1, 0.35)
 """Of gestures, exercises and everyday movement."""
 RECORDED_FAMILIES = 24
-BACKGROUND_SIZE = 2048
+BACKGROUND_SIZE = 1024
 
 Batch = tuple[Tensor, Tensor, list[tuple[Episodes, Tensor]]]
 
@@ -118,7 +118,7 @@ class Studio:
 def background(encoder: MotionEncoder, studio: Studio, rng: Generator) -> np.ndarray:
     """The embeddings of what people do, cut well and badly."""
     found = []
-    while sum(map(len, found)) < 4 * BACKGROUND_SIZE:
+    while sum(map(len, found)) < BACKGROUND_SIZE:
         levels, _, parts = studio.batch(rng)
         embeddings, _ = encoder.embed(*encoder(levels), torch.cat([d.spans for d, _ in parts]))
         is_gesture = [

@@ -30,7 +30,21 @@ ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0
 TURNED_SHARES = (0.3, 0.6)
 """Between these shares of the fit, the answer passes to the classifier for any aspect."""
 INVERSE_TEMPERATURE = 9.0
-KNOWN_WEIGHTS = np.array([-2.85, -2.2, 2.2, 0.25, 3.85, -1.2, -12, 2.4, 1.1], np.float32)
+KNOWN_WEIGHTS = np.array(
+    [
+        -2.85,  # The log distance to the class's examples, by embedding.
+        -2.2,  # The same by plain features.
+        2.2,  # To the shipped background.
+        0.25,  # Among the class's examples, by embedding.
+        3.85,  # The same by plain features.
+        -1.2,  # How much nearer the user's background is than the class.
+        -12.0,  # The same for a correction, which is to be obeyed.
+        2.4,  # How clearly one class fits.
+        1.1,  # The log of the number of classes.
+    ],
+    np.float32,
+)
+"""Of the cues, in the log-odds of being enrolled: a logistic fit to clips and events together."""
 KNOWN_BIAS = 5.2
 
 

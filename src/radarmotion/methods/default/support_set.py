@@ -27,6 +27,8 @@ from radarmotion.preprocess.segments import single_motions
 
 COPIES = 4
 """Of each motion: as it is marked, as its whole take, and augmented."""
+STRENGTH = 2.0
+"""Of augmentation. A tall, vigorous person may move twice as fast as a calm one."""
 TURNS_DEG = (70, 150, 210, 290)
 MARGIN_S = 0.05
 PART_SHARE = 1 / 3
@@ -158,7 +160,7 @@ def _extract_motion(
     pieces = (start + (end - start) * shares).round().astype(int).clip(0, len(rows) - LAG_ROWS)
     # The rest of the take may hold other movement, which `classify` will see too.
     copies = [*own.features]
-    varied = [augment(motion, rng) for _ in range(COPIES - len(copies))]
+    varied = [augment(motion, rng, STRENGTH) for _ in range(COPIES - len(copies))]
     for each in [*varied, *(replace(motion, clip=clip) for clip in _turned(motion.clip, rng))]:
         before = _backwards(each.clip) if len(copies) == COPIES - 1 else None
         copies += [*extractor.describe(extractor.encode(each.clip, before), [_span(each)]).features]
