@@ -29,23 +29,25 @@ ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0
 """The others have 0.5."""
 TURNED_SHARES = (0.3, 0.6)
 """Between these shares of the fit, the answer passes to the classifier for any aspect."""
-INVERSE_TEMPERATURE = 9.0
+INVERSE_TEMPERATURE = 8.9
 KNOWN_WEIGHTS = np.array(
     [
-        -2.85,  # The log distance to the class's examples, by embedding.
-        -2.2,  # The same by plain features.
-        2.2,  # To the shipped background.
-        0.25,  # Among the class's examples, by embedding.
-        3.85,  # The same by plain features.
-        -1.2,  # How much nearer the user's background is than the class.
+        -0.7,  # The log distance to the class's examples, by embedding.
+        -0.87,  # The same by plain features.
+        -2.57,  # To the class's mean, by embedding.
+        -1.38,  # The same by plain features.
+        0.54,  # To the shipped background.
+        0.56,  # Among the class's examples, by embedding.
+        2.88,  # The same by plain features.
+        -0.89,  # How much nearer the user's background is than the class.
         -12.0,  # The same for a correction, which is to be obeyed.
-        2.4,  # How clearly one class fits.
-        1.1,  # The log of the number of classes.
+        2.17,  # How clearly one class fits.
+        0.75,  # The log of the number of classes.
     ],
     np.float32,
 )
 """Of the cues, in the log-odds of being enrolled: a logistic fit to clips and events together."""
-KNOWN_BIAS = 5.2
+KNOWN_BIAS = 0.77
 
 
 class Verdicts(NamedTuple):
@@ -92,7 +94,9 @@ class Head:
         if not has_points and faces_any_way(spaces, copies[:, 0], turned[:, 0], classes):
             views = np.hstack([views, turned])
             copies = np.hstack([copies, turned, turned])
-        verifier = Verifier.fit(spaces, views, classes, support.rest, np.vstack(corrections))
+        means = [copies[classes == c].mean((0, 1), np.float32) for c in range(classes.max() + 1)]
+        negatives = support.rest, np.vstack(corrections)
+        verifier = Verifier.fit(spaces, views, np.array(means), classes, *negatives)
         classifier = Classifier.fit(copies, classes, groups, weights, verifier.rest)
         steps = any_aspect = None
         if for_streams:

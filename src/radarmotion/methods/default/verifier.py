@@ -110,6 +110,8 @@ class Verifier:
     exemplars: NDArray[np.float16]
     """Class after class."""
     classes: NDArray[np.intp]
+    prototypes: Floats
+    """The mean of each class's copies."""
     usual: Floats
     """(space, class): the log distance at which a new take of it may be expected."""
     rest: NDArray[np.float16]
@@ -122,6 +124,7 @@ class Verifier:
         cls,
         spaces: Spaces,
         views: NDArray[np.float16],
+        prototypes: Floats,
         classes: NDArray[np.intp],
         rest: NDArray[np.float16],
         corrections: NDArray[np.float16],
@@ -147,6 +150,7 @@ class Verifier:
             spaces,
             np.vstack(views[kept]),
             np.repeat(classes[kept], views.shape[1]),
+            prototypes,
             usual.astype(np.float32),
         )
         rest = rest[:: -(-len(rest) // MAX_REST) or 1]
@@ -155,8 +159,8 @@ class Verifier:
         return cls(*parts, np.vstack([rest[~is_alike], corrections]), np.array(len(corrections)))
 
     @cached_property
-    def _placed(self) -> tuple[list[Floats], list[Floats]]:
-        return self.spaces(self.exemplars), self.spaces(self.rest)
+    def _placed(self) -> list[list[Floats]]:
+        return [*map(self.spaces, (self.exemplars, self.rest, self.prototypes))]
 
     def to_classes(self, placed: Sequence[Floats]) -> Floats:
         """(space, stretch, class): the log of the distance to its nearest example."""
@@ -167,6 +171,7 @@ class Verifier:
         """(stretch, cue), for the class `best` of each."""
         placed = self.spaces(features)
         near = self.to_classes(placed)[:, np.arange(len(best)), best]
+        central = _logs(_distances(placed, self._placed[2])[:, np.arange(len(best)), best])
         to_rest = _distances(placed, self._placed[1])
         leads = [
             np.logaddexp(0, 6 * (near - _logs(own.min(2, initial=2))).mean(0)) / 6
@@ -175,6 +180,7 @@ class Verifier:
         return np.stack(
             [
                 *near,
+                *central,
                 self.spaces.to_background(placed[0]),
                 *np.maximum(self.usual[:, best], MIN_USUAL[:, None]),
                 *leads,
