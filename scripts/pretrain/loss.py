@@ -68,7 +68,9 @@ class Learner(nn.Module):
         is_named = is_plain[:, None] & (drawn.overlap > 0.65)
         logits = INVERSE_TEMPERATURE * activity @ functional.normalize(self.families).T
         families = torch.where(is_named, drawn.family[:, None], -100)
-        named = functional.cross_entropy(logits.transpose(1, 2), families, label_smoothing=0.05)
+        named = functional.cross_entropy(
+            logits.transpose(1, 2), families, reduction="sum", label_smoothing=0.05
+        ) / is_named.sum().clamp(min=1)
         whole = functional.binary_cross_entropy_with_logits(wholeness, drawn.wholeness.clamp(0, 1))
         return torch.stack([at_aspect, 0.7 * at_any, 0.6 * named, whole])
 

@@ -9,7 +9,7 @@ from radarmotion.events.grammar import Grammar
 from radarmotion.events.partition import Partition, Reading
 
 CAUSAL_LAG_S = 0.85
-SURE_SCORE = 0.35
+SURE_SCORE = 0.4
 """A stretch with less may be the start of something else, so it waits longer to be final.
 Thresholds have no say in that, so the events at one threshold are among those at a lower one."""
 ILLEGAL_COST = 0.1

@@ -29,25 +29,25 @@ ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0
 """The others have 0.5."""
 TURNED_SHARES = (0.3, 0.6)
 """Between these shares of the fit, the answer passes to the classifier for any aspect."""
-INVERSE_TEMPERATURE = 8.9
+INVERSE_TEMPERATURE = 9.2
 KNOWN_WEIGHTS = np.array(
     [
-        -0.7,  # The log distance to the class's examples, by embedding.
-        -0.87,  # The same by plain features.
-        -2.57,  # To the class's mean, by embedding.
-        -1.38,  # The same by plain features.
-        0.54,  # To the shipped background.
-        0.56,  # Among the class's examples, by embedding.
-        2.88,  # The same by plain features.
-        -0.89,  # How much nearer the user's background is than the class.
+        -0.79,  # The log distance to the class's examples, by embedding.
+        -0.63,  # The same by plain features.
+        -2.07,  # To the class's mean, by embedding.
+        -1.08,  # The same by plain features.
+        0.88,  # To the shipped background.
+        0.24,  # Among the class's examples, by embedding.
+        2.63,  # The same by plain features.
+        -0.59,  # How much nearer the user's background is than the class.
         -12.0,  # The same for a correction, which is to be obeyed.
-        2.17,  # How clearly one class fits.
+        2.29,  # How clearly one class fits.
         0.75,  # The log of the number of classes.
     ],
     np.float32,
 )
 """Of the cues, in the log-odds of being enrolled: a logistic fit to clips and events together."""
-KNOWN_BIAS = 0.77
+KNOWN_BIAS = 1.77
 
 
 class Verdicts(NamedTuple):

@@ -12,6 +12,7 @@ from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import require_extra
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.events.segmental import SURE_SCORE
 from radarmotion.methods.default import stored
 from radarmotion.methods.default.classifier import Classifier, class_indices
 from radarmotion.methods.default.encoders import Encoder, Trunk, unit
@@ -47,7 +48,7 @@ class DefaultMethod(Method):
     tells_unknown = True
     learns_sequences = True
     learns_background = True
-    min_event_score = 0.35
+    min_event_score = SURE_SCORE
 
     head: Head | None = None
     _misfits: Mapping[int, str] = {}

@@ -35,18 +35,17 @@ MIN_UNBROKEN_ENERGY = 0.85
 # What each row of activity gains in a stretch, for a probability of 1 of:
 STEP_GAIN = 0.86
 """its moments being of the class. The whole being of the class gains 1."""
-WHOLE_GAIN = 0.4
+WHOLE_GAIN = 0.27
 """the stretch being one whole motion."""
-UNKNOWN_GAIN = 0.35
+UNKNOWN_GAIN = 0.7
 """its being of no class."""
-IDLE_GAIN = 0.3
+IDLE_GAIN = 0.54
 """its being of an idle class."""
-ROW_COST = 0.22
-LULL_COST = 0.24
+LULL_COST = 0.29
 """Of a row in which nothing moves."""
-EVENT_COST = 0.02
+EVENT_COST = 0.04
 """As a share of the activity in a usual event."""
-ODD_COST = 0.055
+ODD_COST = 0.09
 """Of a row, for each squared spread by which the duration is off."""
 SUSTAINED_WHOLENESS = 0.7
 
@@ -202,7 +201,7 @@ class StretchStream:
         rate = UNKNOWN_GAIN * score + WHOLE_GAIN * whole
         readings.append(([UNKNOWN] * len(each), rate, score, anchors[:, ::2], found.is_unbroken))
         for labels, rate, score, bounds, goes_on in readings:
-            gains = found.mass * (rate - ROW_COST) - LULL_COST * idle_rows
+            gains = found.mass * rate - LULL_COST * idle_rows
             gains -= EVENT_COST * self._usual_mass
             steps = np.rint(STRIDE * (bounds.astype(float) + self._first * self._hop))
             times_s = (steps * self._input_step_s).round(6)
