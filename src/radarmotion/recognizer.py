@@ -128,7 +128,8 @@ class Recognizer(EditableModel):
         for label in _names(remove):
             recognizer._forget(label, is_replaced=label in dataset.classes)
         examples = recognizer.load_examples(dataset)
-        support.require_motion(examples, recognizer.classes, recognizer.idle)
+        max_m_s = recognizer.preprocessing.max_velocity_m_s
+        support.require_motion(examples, recognizer.classes, recognizer.idle, max_m_s)
         recognizer.add_examples(examples)
         recognizer._require_classes()
         if background is not None:
@@ -286,7 +287,9 @@ class Recognizer(EditableModel):
             else:
                 example = Example(self._clip(take, config, track=track), label)
             examples.append(replace(example, name=name or own))
-        support.require_motion(examples, self.classes, self.idle)
+        support.require_motion(
+            examples, self.classes, self.idle, self.preprocessing.max_velocity_m_s
+        )
         self.add_examples(examples)
 
     def add_background(self, sources: Any, config: Any = None) -> None:

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from radarmotion import Clip, Event, Example, Grammar, Recognizer
+from radarmotion import Clip, Event, Example, Grammar, Recognizer, simulate_take
 from radarmotion.capture.take import write_take
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.maps import Kind
@@ -164,6 +164,17 @@ def test_a_still_stretch_is_no_first_example(quick, perform, distance_m):
         quick.add("wave", standing)
     quick.add("idle", standing)
     quick.add("wave", perform("wave_right_hand", distance_m=distance_m, aspect_deg=60))
+
+
+def test_sway_is_no_motion_on_a_narrower_grid_of_speeds(tmp_path):
+    (tmp_path / "wave").mkdir()
+    for script in "idle", "oscillate_right_hand":
+        take = simulate_take([(script, 3.0)], "room-60ghz", distance_m=1)
+        write_take(tmp_path / "wave" / f"{script}.bin", take)
+        if script == "idle":
+            with pytest.raises(DataError, match="first example of 'wave'"):
+                Recognizer.enroll(tmp_path)
+    assert Recognizer.enroll(tmp_path).classes == ["wave"]
 
 
 def test_a_few_fast_points_are_faint_but_not_still(quick):

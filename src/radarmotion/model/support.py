@@ -18,6 +18,7 @@ import numpy as np
 from radarmotion.core.annotations import is_motion, is_unknown
 from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.examples import Clip, Example
+from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import UNKNOWN
 from radarmotion.preprocess.activity import motion_energy, quiet_and_peak, with_events
 
@@ -26,6 +27,8 @@ STILL_SHARE = 0.2
 """Of the usual motion of its class. The faintest real takes that we know have twice this."""
 SWAY_ENERGY, SWAY_SPEED_SHARE = 0.06, 0.06
 """What someone who stands a metre away stays under. The speed is a share of the grid's largest."""
+SWAY_GRID_M_S, MAX_WIDENING = 5.0, 1.5
+"""Those hold on a grid up to this speed. A much narrower one is meant for slow motions."""
 ECHO_LEVEL = 0.2
 MIN_MOVING_STEPS = 3
 
@@ -89,11 +92,13 @@ def _spelling(name: str) -> str:
     return " ".join(spaced.casefold().split()) if len(name) > 1 else name
 
 
-def require_motion(new: Sequence[Example], known: Collection[str], idle: Collection[str]) -> None:
+def require_motion(
+    new: Sequence[Example], known: Collection[str], idle: Collection[str], max_m_s: float | None
+) -> None:
     """Refuse a new class that shows only rest. `drop_static` has no take to compare it with."""
     fresh = {label for example in new for label in example.motions(idle)}.difference(known)
     for label in sorted(fresh):
-        if all(_is_still(example.clip) for example in new if label in example.labels):
+        if all(_is_still(example.clip, max_m_s) for example in new if label in example.labels):
             raise DataError(
                 f"Expected a motion in the first example of {label!r}, but found none, so rest "
                 "would be reported as that class. Record or mark it again. A kind of rest is "
@@ -101,9 +106,13 @@ def require_motion(new: Sequence[Example], known: Collection[str], idle: Collect
             )
 
 
-def _is_still(clip: Clip) -> bool:
+def _is_still(clip: Clip, max_m_s: float | None) -> bool:
     """Faint and slow. Someone far away, or seen as a few points, is faint but fast."""
     kind, levels = clip.overview
+    if max_m_s and "velocity" in kind.dims:
+        widening = np.clip(SWAY_GRID_M_S / max_m_s, 1, MAX_WIDENING)
+        levels = np.pad(levels, [(0, 0), (round(levels.shape[1] * (widening - 1) / 2),) * 2])
+        clip = Clip({Kind.MICRO_DOPPLER: levels}, clip.step_s)
     echoes = levels > ECHO_LEVEL
     if "velocity" in kind.dims:
         echoes &= np.abs(np.linspace(-1, 1, levels.shape[1])) > SWAY_SPEED_SHARE
