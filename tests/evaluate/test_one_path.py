@@ -201,6 +201,12 @@ def test_a_model_keeps_the_threshold_for_a_rate(run, folder, enrolled, tmp_path)
     assert sum(len(rows_of(tmp_path / f"B{n}-found.csv")) for n in range(2)) == 1
 
 
+def test_a_rate_is_not_set_on_a_take_that_the_model_has_learnt(run, folder, enrolled, tmp_path):
+    rate = "--false-per-hour", 5000, "--out", tmp_path / "m.safetensors"
+    refused = run("calibrate", enrolled, folder / "B0.npy", folder / "Ajump1.npy", *rate)
+    assert refused.status == 1 and "has learnt from" in refused.err and "Ajump1" in refused.err
+
+
 def test_recognize_goes_past_a_bad_file_and_draws_the_truth(run, folder, enrolled, tmp_path):
     takes = folder / "gone.npy", folder / "B0.npy"
     assert run("recognize", enrolled, *takes, "--picture", tmp_path / "one.svg").status == 2

@@ -6,10 +6,10 @@ from typing import Any
 from radarmotion._runtime.progress import track
 from radarmotion.core.errors import DataError
 from radarmotion.core.timeline import Event
-from radarmotion.data.dataset import Entry
+from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.streams import Streams, open_streams
 from radarmotion.events.curve import Detections, OperatingPoint
-from radarmotion.model.support import require_good_names
+from radarmotion.model.support import content_hash, require_good_names
 from radarmotion.recognizer import Recognizer
 
 
@@ -45,6 +45,7 @@ def set_thresholds(
 
     def judged(take: Entry) -> Detections:
         found = model.recognize(take.path, config=take.config, causal=causal, thresholds=everything)
+        _require_new(model, take, found.duration_s)
         is_timed = take.events is not None
         truth = take.events or [Event(0, 0, label) for label in take.motions()]
         watched_s = found.duration_s - sum(gap.end_s - gap.start_s for gap in found.gaps)
@@ -56,3 +57,13 @@ def set_thresholds(
     point = detections.for_rate(false_per_hour, model.method.min_event_score)
     model.thresholds = dict.fromkeys(everything, point.threshold)
     return point
+
+
+def _require_new(model: Recognizer, take: Entry, duration_s: float) -> None:
+    """Only a take as long as an example is loaded, since others may have any length."""
+    alike = {content_hash(e) for e in model.examples if abs(e.clip.duration_s - duration_s) < 1}
+    if alike and content_hash(model.load_examples(Dataset([take]))[0]) in alike:
+        raise DataError(
+            f"Expected takes that are new to the model, but it has learnt from {take.path}, so "
+            "that would show too few false events. Leave it out, or record another."
+        )
