@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion.capture.config import RadarConfig
+from radarmotion._runtime.files import PathLike
+from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.notebook import html_table
@@ -86,7 +87,7 @@ class SimulatedTake(Recording):
 
 def simulate_take(
     script: Script,
-    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    waveform: Waveform | RadarConfig | PathLike = PAPER2_WAVEFORM,
     *,
     person: Person | None = None,
     aspect_deg: float = 0.0,
@@ -110,7 +111,7 @@ def simulate_take(
 
     Args:
         script: Names of motions or BVH files, each alone or paired with its seconds.
-        waveform: The radar, as a `Waveform` or a config.
+        waveform: The radar, as a `Waveform`, a config, or a config's path or shipped name.
         person: Who performs: an average adult unless given.
         aspect_deg: At 0 the performer faces the radar or travels to it, and at 90 has turned left.
         distance_m: The nearest that the pelvis comes, along the floor.
@@ -150,7 +151,7 @@ def simulate_take(
 
 def simulate_people(
     participants: Sequence[Participant],
-    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    waveform: Waveform | RadarConfig | PathLike = PAPER2_WAVEFORM,
     *,
     room: Room | None = None,
     pause_s: Span = (0.2, 0.8),
@@ -167,7 +168,7 @@ def simulate_people(
 
     Args:
         participants: The place of each in this list is the `track` of their events.
-        waveform: The radar, as a `Waveform` or a config.
+        waveform: The radar, as a `Waveform`, a config, or a config's path or shipped name.
         room: The surroundings: `Room()` unless given.
         pause_s: The rest between motions: seconds, or the bounds of a uniform draw.
         duration_s: The length of the take: that of the longest script unless given. Shorter
@@ -212,7 +213,7 @@ def _located(event: Event, track: int, joints: Array) -> Event:
 
 def simulate_room(
     room: Room,
-    waveform: Waveform | RadarConfig = PAPER2_WAVEFORM,
+    waveform: Waveform | RadarConfig | PathLike = PAPER2_WAVEFORM,
     *,
     duration_s: float = 10.0,
     seed: Seed = 0,
@@ -224,8 +225,10 @@ def simulate_room(
     return SimulatedTake(_config_for(waveform), [nobody], room, duration_s, rng, "simulated room")
 
 
-def _config_for(radar: Waveform | RadarConfig) -> RadarConfig:
-    config = RadarConfig.for_waveform(radar) if isinstance(radar, Waveform) else radar
+def _config_for(radar: Waveform | RadarConfig | PathLike) -> RadarConfig:
+    if isinstance(radar, Waveform):
+        radar = RadarConfig.for_waveform(radar)
+    config = radar if isinstance(radar, RadarConfig) else read_config(radar)
     active_s = config.waveform.loops * config.waveform.loop_period_s
     require_within("the seconds of chirping in a frame", active_s, 0, 2)
     return config
