@@ -2,14 +2,21 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 
 import radarmotion as rm
 from radarmotion.capture.take import write_take
+from radarmotion.cli.inspection import Findings, say_findings
+from radarmotion.cli.output import reporting
+from radarmotion.core.errors import Problem
+from radarmotion.simulate.performer import emulator_for
 from tests.cli.test_features import record
 from tests.dsp.echoes import ROOM
+from tests.live.rig import free_address
 
 
 @pytest.fixture
@@ -106,3 +113,19 @@ def test_a_config_with_other_frames_than_the_take_was_saved_with(run, tmp_path):
     assert result.status == 1
     assert "disagree on rx (1 and 4)" in result.err
     assert not (tmp_path / "map.npy").exists()
+
+
+def test_inspect_names_flags_and_not_python_arguments(capsys):
+    problem = Problem("no-config", "It needs `height_m=`.", "Name it with `config=`.")
+    say_findings(Findings("point cloud", Path("a.bin"), {}, [problem]))
+    assert "It needs --height.\n  Fix: Name it with --config." in capsys.readouterr().out
+
+
+def test_the_emulator_announces_a_motion_that_is_repeated(capsys):
+    with (
+        reporting(),
+        emulator_for(Path("usb-60ghz"), None, free_address(), default_rng(0)) as board,
+    ):
+        for _ in range(2):
+            board._simulate("jump")
+    assert capsys.readouterr().err.count("does jump") == 2

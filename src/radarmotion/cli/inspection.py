@@ -16,7 +16,7 @@ from radarmotion.capture.shipped import or_shipped
 from radarmotion.checks.config import check_config, check_recorded_config
 from radarmotion.checks.description import describe_config, describe_recording
 from radarmotion.checks.recording import check_recording
-from radarmotion.cli.output import say, say_table
+from radarmotion.cli.output import say, say_table, with_flags
 from radarmotion.core.errors import Problem, RadarMotionError
 from radarmotion.sources import point_files
 from radarmotion.sources.readers import open_source, reader_for
@@ -162,8 +162,8 @@ def say_findings(findings: Findings) -> None:
     count = len(findings.problems)
     say(f"\n{count} problem{'s' * (count > 1)}:" if count else "\nNo problems found.")
     for problem in findings.problems:
-        say(f"- {'Results would be wrong. ' * problem.spoils_results}{problem.message}")
-        say(f"  Fix: {problem.fix}")
+        say(f"- {'Results would be wrong. ' * problem.spoils_results}{with_flags(problem.message)}")
+        say(f"  Fix: {with_flags(problem.fix)}")
 
 
 def _plain_rows(facts: Mapping[str, Any], missing: str) -> Iterator[Row]:

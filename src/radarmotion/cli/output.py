@@ -116,7 +116,8 @@ class _Notes(logging.Handler):
     _last = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno < logging.WARNING and record.getMessage() == self._last:
+        is_news = record.levelno >= logging.WARNING or getattr(record, "may_repeat", False)
+        if not is_news and record.getMessage() == self._last:
             return
         self._last = record.getMessage()
         prefix = "warning: " if record.levelno >= logging.WARNING else ""

@@ -75,7 +75,7 @@ class Performing(Emulation):
 
     def _simulate(self, motion: str, seconds: float | None = None) -> SimulatedTake:
         if motion != IDLE:
-            logger.info("The simulated person does %s.", motion)
+            logger.info("The simulated person does %s.", motion, extra={"may_repeat": True})
         return simulate_take(
             [motion],
             self._config,

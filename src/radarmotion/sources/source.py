@@ -59,7 +59,8 @@ class Source:
                 raise DataError(
                     f"Expected points, but {self.name} offers only {', '.join(self.kinds)}. Raw "
                     "samples give points only where their config says where the antennas are, "
-                    "as with a comment such as `% Board: IWR6843ISK` in a .cfg."
+                    "as with a comment such as `% Board: IWR6843ISK` in a .cfg. A model that is "
+                    "enrolled with `inputs=micro-doppler` needs no points."
                 )
             if kind not in self.all_axes:
                 raise DataError(
