@@ -60,7 +60,7 @@ def main(args: list[str]) -> None:
         call("mypy", cwd=ROOT)
         call("lint-imports", cwd=ROOT)
         call("python", "scripts/manual.py", cwd=ROOT)
-        call("pytest", *args[1:], cwd=ROOT)
+        call("pytest", "--numprocesses=2", "--dist=loadfile", *args[1:], cwd=ROOT)
     else:
         install(project_for(args))
         # Signals must reach the command itself, so that it can stop a radar cleanly.

@@ -308,11 +308,18 @@ class Recognizer(EditableModel):
         for take in _several(sources, "take of the background"):
             source, own = (take.path, take.config) if isinstance(take, Entry) else (take, None)
             name = Path(source).name if isinstance(source, str | Path) else "background"
-            clip = self._clip(source, own or config, limit=lengths.LONG_TAKE)
-            takes.append(support.as_stored(Example(clip, events=(), name=name)))
+            for clip in self._everyone(source, own or config):
+                takes.append(support.as_stored(Example(clip, events=(), name=name)))
         # A take that is an example already keeps its labels.
         new = [take for take in support.distinct(takes) if support.content_hash(take) not in known]
         self._change(examples=[*self.examples, *new])
+
+    def _everyone(self, source: Any, config: Any) -> list[Clip]:
+        if isinstance(source, Clip):
+            return [source]
+        take = self.open(source, config)
+        lengths.LONG_TAKE.require(take, self.method.inputs)
+        return [seen.clip for seen in self.preprocessing.tracks(take).values()]
 
     def _stretch(
         self, label: str, source: Any, config: Any, start_s: float, end_s: float, track: int | None
@@ -479,12 +486,11 @@ class Recognizer(EditableModel):
         config: Any,
         scene: Scene | None = None,
         track: int | None = None,
-        limit: lengths.LengthLimit = lengths.ONE_MOTION,
     ) -> Clip:
         if isinstance(source, Clip):
             return source
         take = self.open(source, config, scene)
-        limit.require(take, self.method.inputs)
+        lengths.ONE_MOTION.require(take, self.method.inputs)
         return performer(take.name, self.preprocessing.tracks(take), track=track)[0].clip
 
     @one_blas_thread()
