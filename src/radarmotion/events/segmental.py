@@ -147,5 +147,7 @@ class SegmentalDecoder:
             event = Event(max(each.start_s, self._reported_until_s), each.end_s, each.label)
             self._reported_until_s = max(self._reported_until_s, each.end_s)
             if (label := self._label(each)) and event.duration_s > 0:
-                events.append(replace(event, label=label, score=round(each.score, 6)))
+                # A class that fell short leaves the rest of the probability to `unknown`.
+                score = each.score if label == each.label else 1 - each.score
+                events.append(replace(event, label=label, score=round(score, 6)))
         return events

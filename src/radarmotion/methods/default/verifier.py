@@ -148,7 +148,7 @@ class Verifier:
         kept = np.concatenate(members)
         parts = (
             spaces,
-            np.vstack(views[kept]),
+            views[kept].reshape(-1, views.shape[2]),
             np.repeat(classes[kept], views.shape[1]),
             prototypes,
             usual.astype(np.float32),
@@ -160,7 +160,7 @@ class Verifier:
 
     @cached_property
     def _placed(self) -> list[list[Floats]]:
-        return [*map(self.spaces, (self.exemplars, self.rest, self.prototypes))]
+        return [self.spaces(self.exemplars), self.spaces(self.rest), self.spaces(self.prototypes)]
 
     def to_classes(self, placed: Sequence[Floats]) -> Floats:
         """(space, stretch, class): the log of the distance to its nearest example."""
