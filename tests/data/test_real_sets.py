@@ -60,7 +60,7 @@ def test_colour_pictures_match_their_grey_twins(real_data, picture, twin, record
     with Image.open(real_data / twin) as grey:
         resized = Image.fromarray(found).resize(grey.size, Image.BOX)
         correlation = np.corrcoef(np.ravel(resized), np.ravel(grey))[0, 1]
-    record_property("correlation", correlation)
+    record_property("correlation", str(correlation))
     assert correlation > 0.98
 
 
@@ -85,6 +85,6 @@ def test_static_clutter_does_not_give_kaiku_away(real_data, record_property):
     clips = [preprocessing.clip(open_source(start)) for start in starts]
     before = accuracy([start.power_db.mean(axis=0) for start in starts])
     after = {str(kind): accuracy([clip.levels[kind] for clip in clips]) for kind in POWER_KINDS}
-    record_property("accuracy", (before, after))
+    record_property("accuracy", str((before, after)))
     assert before > 0.55
     assert max(after.values()) < 0.35

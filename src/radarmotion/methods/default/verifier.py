@@ -134,7 +134,7 @@ class Verifier:
         members = [own[:: -(-len(own) // MAX_EXEMPLARS)] for own in members]
         spreads = []
         for own in members:
-            placed, others = spaces(views[own, 0]), spaces(np.vstack(views[own]))
+            placed, others = spaces(views[own, 0]), spaces(np.concatenate(views[own]))
             itself = np.eye(len(own), dtype=np.float32).repeat(views.shape[1], axis=1)
             apart = _distances(placed, others) + 9 * itself
             to_one = _logs(apart.min(2)) + CROWDING * np.log(max(len(own) - 1, 1))
