@@ -11,13 +11,13 @@ import pytest
 
 import radarmotion
 from radarmotion._runtime.source_digest import source_digest
-from radarmotion.dsp._simd.range_doppler import _fill_power
+from radarmotion.dsp._simd.range_doppler import _fill
 from tests.dsp.echoes import ROOM, echoes, map_of, steady
 
 MAP = """
 from radarmotion.dsp._simd.rows import LANES
 assert LANES == 8
-from radarmotion.dsp._simd.range_doppler import _fill_power as kernel
+from radarmotion.dsp._simd.range_doppler import _fill as kernel
 from tests.dsp.echoes import ROOM, map_of
 np.save("map.npy", map_of(ROOM, np.load("cube.npy"), "range-doppler").power_db)
 """
@@ -66,4 +66,4 @@ def test_a_kernel_is_compiled_again_only_after_a_change_that_it_could_see(packag
 
 
 def test_the_fft_is_filed_under_a_digest_of_the_whole_vector_package():
-    assert source_digest("dsp/_simd/*.py")[:8] in _fill_power.py_func.__qualname__
+    assert source_digest("dsp/_simd/*.py")[:8] in _fill.py_func.__qualname__

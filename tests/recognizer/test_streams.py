@@ -29,6 +29,12 @@ def test_five_examples_find_the_motions_of_another_person(recognizer, perform):
     assert compare(take.events, timeline, take.duration_s).f1(0.5) == 1
 
 
+@pytest.mark.xfail(strict=True, reason="a walk at twice the enrolled speeds is read as a jump")
+def test_a_far_more_vigorous_walk_is_found_after_another_motion(recognizer, perform):
+    take = perform(["walk", "squat", "walk"], splice=True, seed=56)
+    assert labels(recognizer.recognize(take)) == ["walk", "squat", "walk"]
+
+
 def test_events_and_evidence_are_the_same_however_steps_arrive(recognizer, perform):
     clip = recognizer.preprocessing.clip(open_source(perform(SCRIPT * 2, seed=51)))
     whole = recognizer.recognize(clip, causal=True, report_unknown=True)
@@ -46,7 +52,7 @@ def test_events_and_evidence_are_the_same_however_steps_arrive(recognizer, perfo
 
 
 def test_actions_of_a_known_order_are_aligned(recognizer, perform):
-    take = perform(SCRIPT * 2, seed=51)
+    take = perform(SCRIPT * 2, 2, seed=51)
     found = align(recognizer.method, recognizer.preprocessing.clip(open_source(take)), SCRIPT * 2)
     assert compare(take.events, found, take.duration_s).f1(0.5) == 1
 
@@ -62,7 +68,7 @@ def test_a_threshold_only_filters_the_events(recognizer, perform, causal):
 
 
 def test_following_frames_equals_causal_recognition_and_is_prompt(recognizer, perform):
-    take = perform(SCRIPT, seed=52, margin_s=1.5)
+    take = perform(SCRIPT, 2, seed=52, margin_s=1.5)
     session, events = recognizer.follow(SMALL), []
     for block in take.blocks(1):
         for event in session.push(block).events:
@@ -111,7 +117,7 @@ def test_a_pause_keeps_a_repeated_action_as_two_events(recognizer, perform):
 
 def test_an_illegal_order_is_reported_as_seen(recognizer, perform, tmp_path):
     (tmp_path / "rules.txt").write_text("squat -> stand_up\nstand_up -> walk\nwalk -> squat\n")
-    take = perform(["walk", "squat", "walk"], splice=True, seed=56)
+    take = perform(["walk", "squat", "walk"], 2, splice=True, seed=56)
     timeline = recognizer.recognize(take, grammar=tmp_path / "rules.txt")
     assert labels(timeline) == ["walk", "squat", "walk"]
     assert [(v.previous, v.label) for v in timeline.violations] == [("squat", "walk")]

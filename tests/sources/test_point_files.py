@@ -275,7 +275,8 @@ def test_what_features_writes_opens_as_the_same_take(tmp_path):
     for kind, name in [(Kind.POINTS, "a.csv"), (Kind.MICRO_DOPPLER, "a.nc")]:
         grid = Preprocessing(inputs=(kind,)).fit([source])
         saved = open_source(features(path, kind, tmp_path / name, **scene))
-        assert grid.clip(saved).levels[kind] == approx(grid.clip(source).levels[kind], abs=1e-6)
+        found, expected = (rm.Clip.join([*grid.blocks(each)]) for each in (saved, source))
+        assert found.levels[kind] == approx(expected.levels[kind], abs=1e-6)
     assert open_source(tmp_path / "a.csv").fingerprint() == source.fingerprint()
     assert features(path, Kind.POINTS, tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert features(path, Kind.POINTS, tmp_path / "folder").name == "a.points.csv"

@@ -8,7 +8,7 @@ from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.partition import Partition, Reading
 
-CAUSAL_LAG_S = 0.85
+CAUSAL_LAG_S = 0.75
 SURE_SCORE = 0.4
 """A stretch with less may be the start of something else, so it waits longer to be final.
 Thresholds have no say in that, so the events at one threshold are among those at a lower one."""
@@ -133,7 +133,11 @@ class SegmentalDecoder:
     def _goes_on(self, first: Reading, second: Reading) -> bool:
         is_near = (second.start - first.stop) * self._timing.step_s <= MAX_JOINED_GAP_S
         was_idle = first.end_s == first.start_s
-        return is_near and first.label == second.label and second.goes_on and not was_idle
+        # A doubtful stretch may be the start of the next motion, and must not hold this one back.
+        is_sure = second.score >= min(SURE_SCORE, first.score)
+        return (
+            is_near and is_sure and first.label == second.label and second.goes_on and not was_idle
+        )
 
     def _label(self, stretch: Reading) -> str | None:
         if stretch.label != UNKNOWN and stretch.score >= self._thresholds.get(stretch.label, 0.0):

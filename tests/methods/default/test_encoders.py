@@ -9,7 +9,7 @@ from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.methods.default import layers, planes
 from radarmotion.methods.default.encoders import Encoder
-from radarmotion.methods.default.extractor import FeatureExtractor
+from radarmotion.methods.default.extractor import FeatureExtractor, RowStream
 from radarmotion.methods.default.method import DefaultMethod
 from radarmotion.methods.default.network import MotionEncoder
 from radarmotion.methods.default.onnx_export import export_graph
@@ -44,7 +44,8 @@ def test_numpy_gives_the_rows_and_embeddings_of_the_network_that_is_trained(kind
             rows, odds = network(torch.from_numpy(levels[None]))
             span = torch.tensor([[[silent, silent + steps + steps % 2]]])
             embeddings, wholeness = network.embed(rows, odds, span)
-        ours, described = extractor.encode(clip), extractor.extract([clip])
+        ours = RowStream(extractor).push(Clip.join([clip, RowStream.closing(clip)]))
+        described = extractor.describe(ours, [[0, len(ours) - layers.LAG_ROWS]])
         pairs = [
             (ours.stages[2], rows[0, silent // 2 :]),
             (ours.activity, odds[0, silent // 2 :].sigmoid()),

@@ -11,7 +11,7 @@ from radarmotion.core.numerics import expit, softmax
 from radarmotion.methods.default.classifier import Classifier
 from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
 from radarmotion.methods.default.shapes import Shapes
-from radarmotion.methods.default.support_set import COPIES, TakeFeatures
+from radarmotion.methods.default.support_set import COPIES, PARTS, TakeFeatures
 from radarmotion.methods.default.verifier import Spaces, Verifier, faces_any_way
 
 GROUP_WEIGHTS = {
@@ -88,7 +88,7 @@ class Head:
         measures = support.measures[is_known]
         classes, weights = classes[is_known], group_weights(groups, base_share)
         copies, turned = np.split(copies, [COPIES], axis=1)
-        shapes = Shapes.fit(measures, classes, _variation(parts, groups))
+        shapes = Shapes.fit(measures, classes, _variation(parts[:, : len(PARTS)], groups))
         spaces, has_points = Spaces(extractor), turned.shape[1] > 1
         views = copies[:, :1]
         if not has_points and faces_any_way(spaces, copies[:, 0], turned[:, 0], classes):

@@ -29,8 +29,8 @@ MAX_HOP_S = 0.3
 MIN_ACTIVITY = 0.55
 """For a stretch to begin or end at a row, as a share of the faintest class's activity."""
 ROW_BATCH_SIZE = 48
-MIN_UNBROKEN_ENERGY = 0.85
-"""At the start of a stretch that goes on from the last, as a share of its mean."""
+UNBROKEN_OPENING, SUSTAINED_OPENING = 0.85, 0.5
+"""The least `opening` of a stretch that goes on from the last: of any class, and if sustained."""
 
 # What each row of activity gains in a stretch, for a probability of 1 of:
 STEP_GAIN = 0.86
@@ -63,8 +63,8 @@ class Candidates(NamedTuple):
     verdicts: Verdicts
     evidence: Floats
     """For each class, the mean of its moments' evidence."""
-    is_unbroken: NDArray[np.bool_]
-    """Whether it begins in the midst of a motion."""
+    opening: Floats
+    """Its energy where it begins, as a share of its mean."""
 
 
 class StretchStream:
@@ -96,7 +96,7 @@ class StretchStream:
         self._moment = np.clip(moment, 1, self._lengths[-1])
         self._evidence = np.empty((0, len(classes)), np.float32)
         self._least_activity = MIN_ACTIVITY * min((shapes.mass[reported] / np.exp(mean)).min(), 1)
-        self._usual_mass = float(np.median(shapes.mass[reported]))
+        self._usual_mass = float(min(np.median(shapes.mass[reported]), longest))
         self.timing = Timing(
             step_s=self._hop * row_s,
             longest_s=self._lengths[-1] * self._hop * row_s,
@@ -180,7 +180,7 @@ class StretchStream:
             described.wholeness,
             self._head(described),
             totals(self._evidence, later) / totals(mass, later)[:, None],
-            before * (stops - starts) > MIN_UNBROKEN_ENERGY * totals(energy, starts),
+            before * (stops - starts) / totals(energy, starts),
         )
 
     def _read(self, found: Candidates) -> Iterator[Reading]:
@@ -195,11 +195,13 @@ class StretchStream:
             rate -= ODD_COST * shapes.oddness(anchors, column).clip(0, 4) ** 2
             rate = np.where(self._is_idle[column], IDLE_GAIN * score, rate)
             rate += WHOLE_GAIN * np.maximum(whole, SUSTAINED_WHOLENESS * is_sustained)
-            labels, goes_on = [self._classes[i] for i in column], found.is_unbroken | is_sustained
+            labels = [self._classes[index] for index in column]
+            goes_on = found.opening > np.where(is_sustained, SUSTAINED_OPENING, UNBROKEN_OPENING)
             readings.append((labels, rate, score, shapes.bounds(anchors, column), goes_on))
         score = 1 - found.verdicts.known
         rate = UNKNOWN_GAIN * score + WHOLE_GAIN * whole
-        readings.append(([UNKNOWN] * len(each), rate, score, anchors[:, ::2], found.is_unbroken))
+        goes_on = found.opening > UNBROKEN_OPENING
+        readings.append(([UNKNOWN] * len(each), rate, score, anchors[:, ::2], goes_on))
         for labels, rate, score, bounds, goes_on in readings:
             gains = found.mass * rate - LULL_COST * idle_rows
             gains -= EVENT_COST * self._usual_mass

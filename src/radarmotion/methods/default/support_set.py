@@ -53,7 +53,7 @@ class TakeFeatures(NamedTuple):
     copies: NDArray[np.float16]
     """(motion, copy, feature). The turned copies follow the first `COPIES`."""
     parts: NDArray[np.float16]
-    """(motion, part, feature)"""
+    """(motion, part, feature): of the motion itself, then of its augmented copies."""
     measures: Floats
     """(motion, measure)"""
     rest: NDArray[np.float16]
@@ -143,7 +143,7 @@ def _extract(extractor: FeatureExtractor, take: Example) -> TakeFeatures:
     copies, parts, measures = zip(*found, strict=True) if found else ((), (), ())
     return TakeFeatures(
         np.array(copies, np.float16).reshape(-1, COPIES + turns, width),
-        np.array(parts, np.float16).reshape(-1, len(PARTS), width),
+        np.array(parts, np.float16).reshape(-1, 2 * len(PARTS), width),
         np.array(measures, np.float32).reshape(-1, WHOLENESS + 1),
         np.vstack([np.empty((0, width)), *_rest(extractor, take)], dtype=np.float16),
     )
@@ -153,23 +153,31 @@ def _extract_motion(
     extractor: FeatureExtractor, motion: Example, rng: np.random.Generator
 ) -> tuple[Floats, Floats, list[float]]:
     """A marked motion is seen amid the rest of its take, as it will be in a stream."""
-    rows, span = extractor.encode(motion.clip), _span(motion)
-    own = extractor.describe(rows, [span, _span(replace(motion, events=None))])
+    rows = extractor.encode(motion.clip)
+    # The rest of the take may hold other movement, which `classify` will see too.
+    own = extractor.describe(rows, [_span(motion), _span(replace(motion, events=None))])
     start, _, end = own.anchors[0]
     shares = OTHER_CUTS if is_unknown(motion.labels[0]) else PARTS
-    pieces = (start + (end - start) * shares).round().astype(int).clip(0, len(rows) - LAG_ROWS)
-    # The rest of the take may hold other movement, which `classify` will see too.
-    copies = [*own.features]
+
+    def parts_of(rows: Rows, anchors: Floats, shares: NDArray) -> Floats:
+        spans = (anchors[0] + (anchors[2] - anchors[0]) * shares).round().astype(int)
+        return extractor.describe(rows, spans.clip(0, len(rows) - LAG_ROWS)).features
+
+    copies, parts = [*own.features], [parts_of(rows, own.anchors[0], shares)]
     varied = [augment(motion, rng, STRENGTH) for _ in range(COPIES - len(copies))]
     for each in [*varied, *(replace(motion, clip=clip) for clip in _turned(motion.clip, rng))]:
         before = _backwards(each.clip) if len(copies) == COPIES - 1 else None
-        copies += [*extractor.describe(extractor.encode(each.clip, before), [_span(each)]).features]
+        its_rows = extractor.encode(each.clip, before)
+        copy = extractor.describe(its_rows, [_span(each)])
+        if len(copies) < COPIES:
+            parts.append(parts_of(its_rows, copy.anchors[0], shares[len(copies) % 2 :: 2]))
+        copies += [*copy.features]
     row_s = STRIDE * motion.clip.nominal_step_s
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
     sizes = activity.sum(), _longest_lull(activity), own.wholeness[0]
     measures = [*own.anchors[0], *(marks or [np.nan] * 2), *sizes]
-    return np.array(copies), extractor.describe(rows, pieces).features, measures
+    return np.array(copies), np.vstack(parts), measures
 
 
 def _turned(clip: Clip, rng: np.random.Generator) -> list[Clip]:

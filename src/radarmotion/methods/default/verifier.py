@@ -172,6 +172,8 @@ class Verifier:
         placed = self.spaces(features)
         near = self.to_classes(placed)[:, np.arange(len(best)), best]
         central = _logs(_distances(placed, self._placed[2])[:, np.arange(len(best)), best])
+        # The mean of very few examples is itself some way off.
+        central -= np.log((1 + 1 / np.bincount(self.classes)[best]) / 1.2).clip(0)
         to_rest = _distances(placed, self._placed[1])
         leads = [
             np.logaddexp(0, 6 * (near - _logs(own.min(2, initial=2))).mean(0)) / 6
