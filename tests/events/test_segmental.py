@@ -12,7 +12,7 @@ from radarmotion.events.partition import Partition, Reading
 from radarmotion.events.segmental import CAUSAL_LAG_S, Proposals, SegmentalDecoder, Timing
 
 TIMING = Timing(step_s=0.1, longest_s=3, longest_lull_s=0.4, usual_gain=10)
-LAG = round(CAUSAL_LAG_S / TIMING.step_s)
+LAG = int(CAUSAL_LAG_S / TIMING.step_s)
 
 
 def reading(start, stop, label="a", gain=10.0, score=0.9, goes_on=False):

@@ -12,6 +12,8 @@ function showCurrent(text) {
   letters.style.fontSize = `${Math.min(1, Math.floor((49 * size * box.clientWidth) / letters.offsetWidth) / 50)}em`;
 }
 
+new ResizeObserver(([{ target }]) => target.clientWidth && showCurrent(target.textContent)).observe(byId("current"));
+
 export function showStatus({ source, fault, warning, hasSignal, losses }) {
   const receiving = losses.length ? ["poor", `Receiving; ${losses.join(", ")}`] : ["good", "Receiving"];
   const calm = hasSignal ? receiving : ["", source ? "Waiting for the radar" : "No radar connected"];
