@@ -23,6 +23,7 @@ from radarmotion.data import lengths
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
 from radarmotion.dsp.scene import Scene
+from radarmotion.events.decoding import Decoding
 from radarmotion.events.grammar import Grammar
 from radarmotion.model import adapting, classifying, registry, support
 from radarmotion.model.classifying import Answer
@@ -585,16 +586,14 @@ class Recognizer(EditableModel):
             )
         if grammar:
             grammar.require_classes(self.classes)
-        return Detector(
-            self.method,
-            self.examples,
-            self.preprocessing.time_step_s,
+        decoding = Decoding(
             idle=self.idle,
             causal=causal,
             grammar=grammar,
             thresholds=self.thresholds_in_force(thresholds),
             report_unknown=report_unknown,
         )
+        return Detector(self.method, self.examples, self.preprocessing.time_step_s, decoding)
 
     def _require_classes(self) -> None:
         if not self.classes:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from radarmotion.events.decoding import Decoding
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.partition import Partition, Reading
 from radarmotion.events.segmental import CAUSAL_LAG_S, Proposals, SegmentalDecoder, Timing
@@ -53,7 +54,9 @@ def test_the_partition_gains_as_much_as_any_choice(candidates, cost, settled):
 
 def decoder(causal=True, idle=(), grammar=None, thresholds=None, report_unknown=False):
     options = {"idle": idle, "grammar": grammar, "thresholds": thresholds or {}}
-    return SegmentalDecoder(TIMING, causal=causal, report_unknown=report_unknown, **options)
+    return SegmentalDecoder(
+        TIMING, Decoding(causal=causal, report_unknown=report_unknown, **options)
+    )
 
 
 def decode(*candidates, steps=120, moving_until=0, **options):

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from radarmotion.core.errors import ModelError
 from radarmotion.core.timeline import UNKNOWN, Event
+from radarmotion.events.decoding import check_thresholds
 from radarmotion.events.event_graph import Costs, event_graph
 from radarmotion.events.grammar import Grammar
-from radarmotion.events.thresholds import check_thresholds
 from radarmotion.events.viterbi import Stretch, Viterbi
 
 CAUSAL_LAG_S = 0.4

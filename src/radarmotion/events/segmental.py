@@ -1,11 +1,11 @@
 """Events from scored stretches: when a choice is final, and what is reported of it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from radarmotion.core.annotations import is_idle
 from radarmotion.core.timeline import UNKNOWN, Event
-from radarmotion.events.grammar import Grammar
+from radarmotion.events.decoding import Decoding
 from radarmotion.events.partition import Partition, Reading
 
 CAUSAL_LAG_S = 0.75
@@ -44,22 +44,12 @@ class SegmentalDecoder:
     stretch can reach back to it. An event whose score is under its threshold counts as unknown.
     """
 
-    def __init__(
-        self,
-        timing: Timing,
-        *,
-        idle: Collection[str],
-        grammar: Grammar | None,
-        thresholds: Mapping[str, float],
-        causal: bool,
-        report_unknown: bool,
-    ) -> None:
-        self._timing, self._idle, self._grammar = timing, idle, grammar
-        self._thresholds, self._report_unknown = thresholds, report_unknown
+    def __init__(self, timing: Timing, decoding: Decoding) -> None:
+        self._timing, self._decoding = timing, decoding
         self._longest = round(timing.longest_s / timing.step_s)
-        self._lag = max(int(CAUSAL_LAG_S / timing.step_s), 1) if causal else self._longest
+        self._lag = max(int(CAUSAL_LAG_S / timing.step_s), 1) if decoding.causal else self._longest
         self._patience = self._lag + round(timing.longest_lull_s / timing.step_s)
-        self._search = Partition(self._cost if grammar else None)
+        self._search = Partition(self._cost if decoding.grammar else None)
         self._previous: str | None = None
         self._moved_until, self._reported_until_s = 0, 0.0
         self._held: Reading | None = None
@@ -87,13 +77,13 @@ class SegmentalDecoder:
         return None, 0.0
 
     def _cost(self, previous: str | None, label: str) -> float:
-        assert self._grammar
-        is_legal = previous is None or self._grammar.allows(previous, label)
+        assert self._decoding.grammar
+        is_legal = previous is None or self._decoding.grammar.allows(previous, label)
         return 0.0 if is_legal else ILLEGAL_COST * self._timing.usual_gain
 
     def _as_allowed(self, stretch: Reading) -> Reading:
         """Idle classes leave the grammar's state as it is, as unknown motion does."""
-        if is_idle(stretch.label, self._idle):
+        if is_idle(stretch.label, self._decoding.idle):
             return stretch._replace(label=UNKNOWN, end_s=stretch.start_s, goes_on=False)
         return stretch
 
@@ -140,10 +130,11 @@ class SegmentalDecoder:
         )
 
     def _label(self, stretch: Reading) -> str | None:
-        if stretch.label != UNKNOWN and stretch.score >= self._thresholds.get(stretch.label, 0.0):
+        threshold = self._decoding.thresholds.get(stretch.label, 0.0)
+        if stretch.label != UNKNOWN and stretch.score >= threshold:
             return stretch.label
         is_a_blip = stretch.end_s - stretch.start_s < MIN_UNKNOWN_S
-        return UNKNOWN if self._report_unknown and not is_a_blip else None
+        return UNKNOWN if self._decoding.report_unknown and not is_a_blip else None
 
     def _events(self, stretches: list[Reading]) -> list[Event]:
         events = []

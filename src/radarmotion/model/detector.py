@@ -1,16 +1,18 @@
 """From consecutive clips of one recording to its events."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from radarmotion.core.annotations import is_idle
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import Event
-from radarmotion.events.grammar import Grammar
+from radarmotion.events.decoding import Decoding, check_thresholds
 from radarmotion.events.segmental import SegmentalDecoder
-from radarmotion.events.thresholds import check_thresholds
 from radarmotion.model.method import Method, ProposalStream
+
+if TYPE_CHECKING:
+    from radarmotion.model.stepwise import StepwiseSearch
 
 STEP_BATCH_SIZE = 1024
 
@@ -30,29 +32,24 @@ class _SegmentalSearch:
 class Detector:
     """Chooses among the events that a method proposes, or decodes its evidence for each step."""
 
+    _search: "_SegmentalSearch | StepwiseSearch"
+
     def __init__(
         self,
         method: Method,
         examples: Sequence[Example],
         step_s: float,
-        *,
-        idle: Collection[str],
-        causal: bool,
-        grammar: Grammar | None,
-        thresholds: Mapping[str, float] | None,
-        report_unknown: bool,
+        decoding: Decoding,
     ) -> None:
-        check_thresholds(thresholds or {}, [c for c in method.classes if not is_idle(c, idle)])
-        options: dict[str, Any] = {"idle": idle, "causal": causal, "grammar": grammar}
-        options |= {"thresholds": thresholds or {}, "report_unknown": report_unknown}
+        reported = [label for label in method.classes if not is_idle(label, decoding.idle)]
+        check_thresholds(decoding.thresholds, reported)
         self._step_s, self._steps = step_s, 0
-        self._search: Any
-        if stream := method.propose(step_s, idle):
-            self._search = _SegmentalSearch(stream, SegmentalDecoder(stream.timing, **options))
+        if stream := method.propose(step_s, decoding.idle):
+            self._search = _SegmentalSearch(stream, SegmentalDecoder(stream.timing, decoding))
         else:
             from radarmotion.model.stepwise import StepwiseSearch
 
-            self._search = StepwiseSearch(method, examples, step_s, **options)
+            self._search = StepwiseSearch(method, examples, step_s, decoding)
 
     @property
     def duration_s(self) -> float:
@@ -61,8 +58,7 @@ class Detector:
     @property
     def current(self) -> tuple[str | None, float]:
         """What seems to be going on now (None for nothing), and its score. It is not final."""
-        label, score = self._search.decoder.current
-        return label, score
+        return self._search.decoder.current
 
     def push(self, block: Clip) -> list[Event]:
         """The events that this block makes final."""

@@ -1,7 +1,7 @@
 """Events from evidence for each step: the decoder, then rescoring of each event as a whole."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -12,7 +12,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.events.decoder import CAUSAL_LAG_S, Decoder
-from radarmotion.events.grammar import Grammar
+from radarmotion.events.decoding import Decoding
 from radarmotion.model import support
 from radarmotion.model.method import Method
 from radarmotion.model.sliding import sliding_evidence
@@ -34,18 +34,13 @@ class StepwiseSearch:
         method: Method,
         examples: Sequence[Example],
         step_s: float,
-        *,
-        idle: Collection[str],
-        causal: bool,
-        grammar: Grammar | None,
-        thresholds: Mapping[str, float] | None,
-        report_unknown: bool,
+        decoding: Decoding,
     ) -> None:
-        self._method, self._step_s, self._report_unknown = method, step_s, report_unknown
+        self._method, self._step_s, self._report_unknown = method, step_s, decoding.report_unknown
         self._evidence = method.watch(step_s) or sliding_evidence(
             method, step_s, [trim_idle(motion).clip for motion in single_motions(examples)]
         )
-        resting = [is_idle(label, idle) for label in method.classes]
+        resting = [is_idle(label, decoding.idle) for label in method.classes]
         self._idle = np.flatnonzero([*resting, True])
         self._reported = np.flatnonzero(np.logical_not(resting))
         reported = [method.classes[column] for column in self._reported]
@@ -53,11 +48,11 @@ class StepwiseSearch:
         self.decoder = Decoder(
             reported,
             self._evidence.step_s,
-            grammar=grammar,
+            grammar=decoding.grammar,
             durations_s={label: durations_s[label] for label in reported if label in durations_s},
-            thresholds=thresholds,
-            lag_s=CAUSAL_LAG_S if causal else None,
-            report_unknown=report_unknown,
+            thresholds=decoding.thresholds,
+            lag_s=CAUSAL_LAG_S if decoding.causal else None,
+            report_unknown=decoding.report_unknown,
         )
         self._recent: deque[Clip] = deque()
         self._steps = self._forgotten = 0
