@@ -26,20 +26,25 @@ def max_beside(count: int) -> int:
     return count + count**2 // 4
 
 
-def tiers_of(classes: Indices, slack: int = 1) -> Indices:
-    """For each class, its place in size: 0 within `slack` times the balance with the smallest."""
+def thinned(rows: NDArray, most: int) -> NDArray:
+    """Evenly spaced rows, `most` at most."""
+    return rows[:: max(-(-len(rows) // most), 1)]
+
+
+def tiers_of(classes: Indices) -> Indices:
+    """For each class, its place in size: 0 if it is in balance with the smallest."""
     counts = np.bincount(classes[classes >= 0])
     tiers = np.zeros_like(counts)
-    while (larger := counts > slack * max_beside(counts[tiers == tiers.max()].min())).any():
+    while (larger := counts > max_beside(counts[tiers == tiers.max()].min())).any():
         tiers += larger
     return tiers
 
 
-def bags(classes: Indices, among: Among = ALL, most: int = MAX_BAGS) -> Iterator[Indices]:
+def bags(classes: Indices, among: Among = ALL) -> Iterator[Indices]:
     """Choices of examples that are balanced with the smallest class `among` some. -1 is unknown."""
     members = [np.flatnonzero(classes == index) for index in np.unique(classes)]
     size = max_beside(np.bincount(classes[classes >= 0])[among].min())
-    count = min(-(-max(map(len, members)) // size), most)
+    count = min(-(-max(map(len, members)) // size), MAX_BAGS)
     for bag in range(count):
         # Neighbours are often of one sitting, so a bag takes its share from all along a class.
         places = (np.arange(size) * count + bag) / (size * count)

@@ -53,7 +53,7 @@ class Classifier:
 
         `copies` are (example, copy, feature), and the rows of `rest` are to match no class.
         """
-        rest = copies[:0, 0] if rest is None else rest[:: -(-len(rest) // MAX_REST) or 1]
+        rest = copies[:0, 0] if rest is None else balance.thinned(rest, MAX_REST)
         widths = [group.width for group in groups]
         tiers, columns = balance.tiers_of(classes), np.repeat(weights, widths) > 0
         used = [(width, weight) for width, weight in zip(widths, weights, strict=True) if weight]

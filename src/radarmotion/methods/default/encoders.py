@@ -202,8 +202,8 @@ class Encoder(Trunk):
         self._embeddings = DenseNetwork(layers.STRETCH_LAYERS[-1:], weights, kind)
         self._wholeness = DenseNetwork(layers.WHOLENESS_LAYERS, weights, kind)
         shape = len(weights.get(f"{kind}.background", ())) or 1, sum(layers.EMBEDDINGS[:2])
-        self.background = _checked(weights, f"{kind}.background", *shape)
-        """The first two embeddings of stretches of what people do."""
+        self.background = unit(_checked(weights, f"{kind}.background", *shape))
+        """The first two embeddings of stretches of what people do, as unit vectors."""
 
     @classmethod
     @cache

@@ -83,7 +83,6 @@ class Group(NamedTuple):
     name: str
     kind: Kind
     width: int
-    is_tuned: bool = False
 
 
 class BaseClassifier(NamedTuple):
@@ -123,10 +122,10 @@ class FeatureExtractor:
         for trunk in self.trunks:
             widths = *trunk.widths, 2 * sum(trunk.widths[1:])
             named = zip(("stage1", "stage2", "stage3", "halves"), widths, strict=True)
-            groups += [Group(name, trunk.kind, width, trunk in self.tuned) for name, width in named]
+            groups += [Group(name, trunk.kind, width) for name, width in named]
         groups.append(Group("levels", self.encoders[0].kind, 3 * COARSE_BINS))
         if self.base:
-            groups.append(Group("base", self.encoders[0].kind, len(self.base.classes), True))
+            groups.append(Group("base", self.encoders[0].kind, len(self.base.classes)))
         return groups
 
     def describe(self, rows: Rows, spans: ArrayLike) -> Described:

@@ -107,7 +107,8 @@ class Head:
         return cls(classifier, steps, any_aspect, verifier, shapes)
 
     def __call__(self, stretches: Described) -> Verdicts:
-        return verdicts(*self.cues(stretches))
+        fits, cues = self.cues(stretches)
+        return Verdicts(INVERSE_TEMPERATURE * fits, expit(cues @ KNOWN_WEIGHTS + KNOWN_BIAS))
 
     def cues(self, stretches: Described) -> tuple[Floats, Floats]:
         """The fit to each class, and what says whether the best of them is right."""
@@ -122,10 +123,6 @@ class Head:
         is_one_class = (0.5 - np.linalg.norm(fits.clip(0, 1) - one_hot, axis=1)) * has_rivals
         own = is_one_class, np.full_like(is_one_class, np.log(count))
         return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])
-
-
-def verdicts(fits: Floats, cues: Floats) -> Verdicts:
-    return Verdicts(INVERSE_TEMPERATURE * fits, expit(cues @ KNOWN_WEIGHTS + KNOWN_BIAS))
 
 
 def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:

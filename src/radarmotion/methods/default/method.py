@@ -107,7 +107,9 @@ class DefaultMethod(Method):
         self._fit_head(examples, takes, for_streams=bool(examples[0].clip.step_s))
         labels = [motion.labels[0] for motion in _motions(examples)]
         owners = [index for index, take in enumerate(takes) for _ in take.copies]
-        found = find_misfits(self.extractor, np.vstack([t.copies[:, 0] for t in takes]), labels)
+        assert self.head
+        features = np.vstack([take.copies[:, 0] for take in takes])
+        found = find_misfits(self.head.verifier.spaces, features, labels)
         self._misfits = {owners[index]: label for index, label in found.items()}
         self.is_outdated = False
 

@@ -13,6 +13,7 @@ from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.annotations import is_motion, is_unknown
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
+from radarmotion.methods.default.balance import thinned
 from radarmotion.methods.default.extractor import (
     ACTIVITY_LAG_ROWS,
     BaseClassifier,
@@ -206,16 +207,18 @@ def _longest_lull(activity: Floats) -> int:
 
 def _rest(extractor: FeatureExtractor, take: Example) -> list[Floats]:
     """Stretches of all lengths in which something moves, and none of the classes is marked."""
+    if take.events is None:
+        return []
     found, steps = [], STRIDE * WINDOW_ROWS
     most = -(-MAX_REST_STRETCHES * steps // max(len(take.clip), steps))
-    for first in range(0, len(take.clip) * (take.events is not None), steps):
+    for first in range(0, len(take.clip), steps):
         rows, step_s = extractor.encode(take.clip[first : first + steps]), take.clip.nominal_step_s
         times_s = (first + STRIDE * (np.arange(len(rows)) + 0.5 - ACTIVITY_LAG_ROWS)) * step_s
         is_marked = np.zeros(len(rows), bool)
-        for event in filter(lambda event: is_motion(event.label), take.events or ()):
+        for event in filter(lambda event: is_motion(event.label), take.events):
             is_marked |= (times_s >= event.start_s) & (times_s < event.end_s)
         if len(spans := _unmarked_spans(rows, is_marked)):
-            found.append(extractor.describe(rows, spans[:: -(-len(spans) // most)]).features)
+            found.append(extractor.describe(rows, thinned(spans, most)).features)
     return found
 
 

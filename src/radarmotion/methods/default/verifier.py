@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.maps import Floats
+from radarmotion.methods.default.balance import thinned
 from radarmotion.methods.default.encoders import unit
 from radarmotion.methods.default.extractor import FeatureExtractor
 
@@ -43,7 +44,7 @@ class Spaces:
         is_embedding = np.repeat(np.isin(names, ["facing", "turned"]), widths)
         is_plain = np.repeat(np.isin(names, ["stage1", "stage2", "stage3", "halves"]), widths)
         self._columns = np.flatnonzero(is_embedding), np.flatnonzero(is_plain)
-        self._backgrounds = [unit(encoder.background) for encoder in extractor.encoders]
+        self._backgrounds = [encoder.background for encoder in extractor.encoders]
 
     def __call__(self, features: NDArray) -> list[Floats]:
         return [
@@ -83,13 +84,15 @@ def faces_any_way(
 
 
 def find_misfits(
-    extractor: FeatureExtractor, examples: NDArray[np.float16], labels: Sequence[str]
+    spaces: Spaces, examples: NDArray[np.float16], labels: Sequence[str]
 ) -> dict[int, str]:
     """By index, the examples that lie far nearer to two of another class than to their own."""
+    if len(labels) <= 3:
+        return {}
     names, classes = np.unique(labels, return_inverse=True)
-    placed, found = Spaces(extractor)(examples), {}
+    placed, found = spaces(examples), {}
     counts = np.bincount(classes) * [not is_unknown(name) for name in names]
-    for first in range(0, len(classes) * (len(classes) > 3), MISFIT_BATCH_SIZE):
+    for first in range(0, len(classes), MISFIT_BATCH_SIZE):
         batch = [space[first : first + MISFIT_BATCH_SIZE] for space in placed]
         for index, apart in enumerate(_logs(_distances(batch, placed)).mean(0), first):
             apart[index], own = np.inf, classes[index]
@@ -131,7 +134,7 @@ class Verifier:
     ) -> Self:
         """`views` are (example, view, feature), the example as it is first."""
         members = [np.flatnonzero(classes == index) for index in range(classes.max() + 1)]
-        members = [own[:: -(-len(own) // MAX_EXEMPLARS)] for own in members]
+        members = [thinned(own, MAX_EXEMPLARS) for own in members]
         spreads = []
         for own in members:
             placed, others = spaces(views[own, 0]), spaces(np.concatenate(views[own]))
@@ -153,7 +156,7 @@ class Verifier:
             prototypes,
             usual.astype(np.float32),
         )
-        rest = rest[:: -(-len(rest) // MAX_REST) or 1]
+        rest = thinned(rest, MAX_REST)
         to_classes = cls(*parts, rest[:0], np.array(0)).to_classes(spaces(rest))
         is_alike = ((to_classes - usual[:, None]).mean(0) < LOOK_ALIKE).any(1)
         return cls(*parts, np.vstack([rest[~is_alike], corrections]), np.array(len(corrections)))
