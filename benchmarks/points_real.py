@@ -20,20 +20,12 @@ from radarmotion.capture.boards import BOARDS
 from radarmotion.capture.opening import open_recording
 from radarmotion.dsp.detection import PointFinder
 
-OPENRADAR = Waveform(
-    start_frequency_hz=77.4201e9,
-    slope_hz_per_s=60e12,
-    sample_rate_hz=2.5e6,
-    samples=128,
-    loops=128,
-    loop_period_s=184e-6,
-    frame_period_s=0.1,
-    rx=4,
-    tx_masks=(1, 2),
-)
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.dsp.test_real_recordings import OPENRADAR
+
 CAPTURES = {
     "udp-tdm-awr1642/frame.bin": None,
-    "openradar-movers/doppler_example_1.repacked.bin": OPENRADAR,
+    "openradar-movers/doppler_example_1.repacked.bin": replace(OPENRADAR, tx_masks=(1, 2)),
 }
 BEAMS = 512
 
