@@ -8,17 +8,30 @@ crash-*, timeout-* or oom-* in the current folder; `python -m fuzz.run TARGET FI
 """
 
 import logging
+import operator
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import atheris
+import numpy as np
 
 # Numba cannot compile instrumented code.
 COMPILED = ["radarmotion.capture.rdif", "radarmotion.dsp", "radarmotion.events.viterbi_kernel"]
-# Under atheris a process can grow by a kilobyte a run, so the tight limit is on one allocation.
-LIMITS = ["-timeout=20", "-malloc_limit_mb=2048", "-rss_limit_mb=6144", "-max_len=8192"]
+LIMITS = ["-timeout=20", "-malloc_limit_mb=2048", "-rss_limit_mb=4096", "-max_len=8192"]
+COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge)
+_trace_cmp = atheris._trace_cmp
 
+
+def compare(left: Any, right: Any, comparison: int, place: int, is_constant: bool) -> Any:
+    """Atheris 3.0 never frees a comparison's result, and for an array that is another array."""
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return COMPARISONS[comparison](left, right)
+    return _trace_cmp(left, right, comparison, place, is_constant)
+
+
+atheris._trace_cmp = compare
 with atheris.instrument_imports(include=["radarmotion"], exclude=COMPILED):
     from fuzz.targets import TARGETS
 
