@@ -98,9 +98,10 @@ def main() -> None:
     parser.add_argument("--mars", type=Path, required=True, help="synced_data/woutlier")
     parser.add_argument("--radhar", type=Path, required=True, help="Data/Train")
     parser.add_argument("--everyday", type=Path, nargs="+", required=True, help="of mHomeGes")
+    parser.add_argument("--every", type=int, default=1, help="use every Nth take of mTransSee")
     args = parser.parse_args()
     paths = [path for name in GESTURES for path in sorted(args.mtranssee.rglob(f"*_{name}.csv"))]
-    takes = [(table(path), path.stem[-2:], GESTURE) for path in paths]
+    takes = [(table(path), path.stem[-2:], GESTURE) for path in paths[:: args.every]]
     takes += exercises(args.mars, args.radhar)
     takes += [(table(path), "everyday", EVERYDAY) for path in args.everyday] * EVERYDAY_CUTS
     packed = pack([take for take in takes if len(take[0])], np.random.default_rng(0))

@@ -7,6 +7,7 @@ from episodes import Episodes
 from torch import Tensor
 
 from radarmotion.core.maps import Kind
+from radarmotion.core.points import SNR, VELOCITY
 from radarmotion.dsp.levels import FULL_SCALE_DB, KNEE_DB
 from radarmotion.methods.default.planes import RANGE_BINS, VELOCITY_BINS
 
@@ -40,10 +41,23 @@ def render(drawn: Episodes, echoes: Echoes, kind: Kind) -> Tensor:
     levels = (nepers * contrast * drawn.draws(3, 0.85, 1.15) / NEPERS).view(shape)
     noise = torch.randn_like(levels) * drawn.draws(1, 0, 0.02, 0.6)[..., None]
     levels = _with_line(drawn, (levels + noise).clamp(min=0), offsets)
+    return _bent(levels[:, :, 0] if is_flat else levels.transpose(2, 3))
+
+
+def of_points(drawn: Episodes, points: Tensor) -> Tensor:
+    """The spectrogram that a board's points give."""
+    power = torch.exp(NEPERS * points[..., SNR]) * (points[..., VELOCITY] != 0)
+    bins = torch.linspace(-4, 4, VELOCITY_BINS, device=points.device)
+    nearest = ((points[..., VELOCITY] + 4) / (bins[1] - bins[0])).round().clamp(0, len(bins) - 1)
+    lines = power.new_zeros(*power.shape[:2], len(bins)).scatter_add_(2, nearest.long(), power)
+    spread = torch.cos(np.pi / 2 * ((bins[:, None] - bins) / 0.3).clamp(-1, 1)).square()
+    return _bent((lines @ spread).log1p() / NEPERS * drawn.draws(3, 0.9, 1.1))
+
+
+def _bent(levels: Tensor) -> Tensor:
     knee, room = KNEE_DB / FULL_SCALE_DB, 1 - KNEE_DB / FULL_SCALE_DB
     excess = (levels - knee).clamp(min=0)
-    levels = levels.clamp(max=knee) + room * excess / (excess + room)
-    return levels[:, :, 0] if is_flat else levels.transpose(2, 3)
+    return levels.clamp(max=knee) + room * excess / (excess + room)
 
 
 def _splat(drawn: Episodes, echoes: Echoes, ranges: int) -> Tensor:

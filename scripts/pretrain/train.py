@@ -28,6 +28,8 @@ SOURCE_ODDS = (0.5, 0.3, 0.2)
 """Of made-up classes, daily life and motion capture. Any further source is left out."""
 RECORDED_ODDS = (0.55, 0.1, 0.35)
 """Of gestures, exercises and everyday movement."""
+RECORDED_SHARES = {Kind.POINTS: 0.5, Kind.MICRO_DOPPLER: 0.25}
+"""Of the episodes at a board's frame rate."""
 RECORDED_FAMILIES = 24
 BACKGROUND_SIZE = 1024
 
@@ -86,7 +88,9 @@ class Studio:
         episodes, classes = self.shape
         is_fine = rng.random() < 0.5
         steps, step_s = (104, (0.045, 0.07)) if is_fine else (64, (0.08, 0.14))
-        recorded = episodes // 2 if self.clouds and not is_fine else 0
+        recorded = (
+            round(episodes * RECORDED_SHARES[self.kind]) if self.clouds and not is_fine else 0
+        )
         steps_s = rng.uniform(*step_s, episodes - recorded)
         drawn = draw_episodes(self.simulated, steps_s, classes, steps, [0.1, 0.5], rng, self.device)
         with torch.autocast(self.device.type, enabled=False):
@@ -111,7 +115,9 @@ class Studio:
             drawn.event
         ]
         drawn = replace(drawn, wholeness=drawn.wholeness * (0.3 + 0.7 * is_gesture[:, None]))
-        return *self.clouds.render(drawn), drawn, torch.zeros_like(drawn.step_s)
+        points, activity = self.clouds.render(drawn)
+        levels = points if self.kind is Kind.POINTS else spectrograms.of_points(drawn, points)
+        return levels, activity, drawn, torch.zeros_like(drawn.step_s)
 
 
 @torch.no_grad()
@@ -147,7 +153,6 @@ def take_up(learner: Learner, path: Path) -> None:
 def main() -> None:
     args = parse_arguments()
     torch.backends.cudnn.benchmark = True
-    torch.backends.cuda.matmul.allow_tf32 = True
     studio, terms = Studio(args), []
     with seeded(args.seed):
         learner = Learner(MotionEncoder(args.kind))
