@@ -16,17 +16,20 @@ from radarmotion.nn.weights import load_arrays, seeded, to_arrays
 class CausalBlock(nn.Module):
     def __init__(self, layer: layers.Layer) -> None:
         super().__init__()
-        # Padding both ends and cutting the future off saves a copy of the input.
-        geometry = layer.size, layer.stride, (layer.past, layer.margin), (layer.dilation, 1)
-        self.convolution = nn.Conv2d(layer.inputs, layer.outputs, *geometry, bias=False)
+        self.convolution = nn.Conv2d(layer.inputs, layer.outputs, layer.size, bias=False)
         self.norm, self.layer = nn.BatchNorm2d(layer.outputs), layer
 
     def forward(self, maps: Tensor) -> Tensor:
-        """Maps are (clip, row, velocity, channel), which is also how they lie in memory."""
-        maps = maps.reshape(*maps.shape[:2], -1, self.layer.inputs)
-        output = self.norm(self.convolution(maps.permute(0, 3, 1, 2))).relu_()
-        output = output.permute(0, 2, 3, 1)[:, : maps.shape[1] // self.layer.stride[0]]
-        return maps + output if self.layer.is_residual else output
+        """Maps are (clip, row, velocity, channel)."""
+        layer, maps = self.layer, maps.reshape(*maps.shape[:2], -1, self.layer.inputs)
+        # A CPU convolves three times as fast along a long last axis that it need not pad itself.
+        padded = functional.pad(maps.transpose(1, 2), (0, 0, layer.past, layer.past)).contiguous()
+        geometry = layer.stride[::-1], (layer.margin, 0), (1, layer.dilation)
+        kernel = self.convolution.weight.mT
+        output = functional.conv2d(padded.permute(0, 3, 1, 2), kernel, None, *geometry)
+        output = self.norm(output).relu_().permute(0, 2, 3, 1)
+        output = output[:, :, : maps.shape[1] // layer.stride[0]].transpose(1, 2)
+        return maps + output if layer.is_residual else output
 
 
 class DenseBlock(nn.Module):
