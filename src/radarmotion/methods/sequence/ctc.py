@@ -14,6 +14,7 @@ from radarmotion.methods.sequence.networks import SelfAttention
 from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 from radarmotion.methods.sequence.slots import order_of
 from radarmotion.model.method import Training
+from radarmotion.nn.devices import send
 from radarmotion.preprocess.activity import motion_energy
 
 RESTING_BELOW, MOVING_ABOVE = 0.12, 0.25
@@ -77,9 +78,10 @@ class OrderLoss:
         slots = len(windows[0].clip) // method.slot_steps
         log_probabilities = self._network(method.pictures([w.clip for w in windows]), slots)
         orders = [self._order(window) for window in windows]
+        actions = torch.tensor([action for order in orders for action in order], dtype=torch.long)
         ctc = nn.functional.ctc_loss(
             log_probabilities.transpose(0, 1),
-            log_probabilities.new_tensor([a for order in orders for a in order], dtype=torch.long),
+            send(actions, method.device),
             torch.full((len(windows),), slots),
             torch.tensor([len(order) for order in orders]),
             blank,
@@ -89,8 +91,10 @@ class OrderLoss:
         energy = np.stack([motion_energy(w.clip).reshape(slots, -1).mean(1) for w in windows])
         # What moves in a take with no action is background.
         is_moving = (energy > self._limits[1]) & np.array([[bool(order)] for order in orders])
-        resting = log_probabilities[..., blank][torch.from_numpy(energy < self._limits[0])]
-        moving = log_probabilities[..., :blank].logsumexp(dim=2)[torch.from_numpy(is_moving)]
+        masks = torch.from_numpy(np.stack([energy < self._limits[0], is_moving]))
+        rests, moves = send(masks, method.device)
+        resting = log_probabilities[..., blank].where(rests, 0)
+        moving = log_probabilities[..., :blank].logsumexp(dim=2).where(moves, 0)
         return (ctc - (resting.sum() + moving.sum())) / energy.size
 
     def _order(self, window: Example) -> list[int]:

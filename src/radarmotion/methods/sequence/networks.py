@@ -127,7 +127,7 @@ class Seq2Seq(nn.Module):
 def kl_loss(log_probabilities: Tensor, targets: Tensor, smoothing: float) -> Tensor:
     """The mean KL divergence from smoothed targets. Negative targets are left out."""
     is_given, symbols = targets >= 0, log_probabilities.shape[-1]
-    wanted = nn.functional.one_hot(targets[is_given], symbols) * (1 - smoothing)
-    return nn.functional.kl_div(
-        log_probabilities[is_given], wanted + smoothing / symbols, reduction="batchmean"
-    )
+    wanted = nn.functional.one_hot(targets.clamp(min=0), symbols) * (1 - smoothing)
+    each = nn.functional.kl_div(log_probabilities, wanted + smoothing / symbols, reduction="none")
+    # Indexing by the mask would wait for a GPU, to learn the size of the result.
+    return each.sum(-1).where(is_given, 0).sum() / is_given.sum()

@@ -18,6 +18,7 @@ from radarmotion.methods.sequence.settings import SLOTS, SequenceSettings
 from radarmotion.methods.sequence.slots import MAX_ERROR_SLOTS, merge_strategies, order_of
 from radarmotion.model.method import Training
 from radarmotion.model.support import durations_s
+from radarmotion.nn.devices import send
 from radarmotion.nn.weights import seeded
 
 logger = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ class Transformer(SequenceMethod):
 
     def _loss(self, network: Seq2Seq, windows: list[Example], targets: Tensor) -> Tensor:
         pictures = self.pictures([window.clip for window in windows])
-        targets = targets.to(pictures.device)
+        targets = send(targets, pictures.device)
         log_probabilities = network(pictures, targets.clamp(min=0))
         return kl_loss(log_probabilities, targets, LABEL_SMOOTHING)
 
