@@ -508,6 +508,8 @@ class Recognizer(EditableModel):
     ) -> Timeline:
         """The motions in a recording of any length, and the grammar's verdict on them.
 
+        Times count from the source's first step, also in a slice of a longer array.
+
         Args:
             source: A path, a `Recording` or a map.
             config: The radar's config, for a raw recording that has none beside it.

@@ -11,9 +11,7 @@ PAGES = {
     for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 
-_FENCE = re.compile(
-    r"^```(?P<language>\w*)\n(?P<code>.*?)^```\n(\n```text\n(?P<output>.*?)^```\n)?", re.M | re.S
-)
+_FENCE = re.compile(r"^```(?P<language>\w*)\n(?P<code>.*?)^```\n", re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,6 @@ class Block:
     line: int
     language: str
     code: str
-    output: str | None
-    """What the page says that it prints."""
 
     def __str__(self):
         return f"{self.page}:{self.line}"

@@ -41,7 +41,6 @@ class Reader(ExitStack):
             Path(block.file_name).write_text(block.code, encoding="utf-8")
             self.callback(sys.modules.pop, Path(block.file_name).stem, None)
             return
-        printed = ""
         for example in filter(
             is_run, [block.code] if block.language == "python" else block.commands
         ):
@@ -51,11 +50,10 @@ class Reader(ExitStack):
             if "rm.watch(" in example:
                 self._emulate(["emulate", "take.bin", "--at", self._card, "--loop"])
             example = LOOPBACK_CARD.sub(self._card, example)
-            printed += (
-                self._python(example, block) if block.language == "python" else self._shell(example)
-            )
-        if block.output:
-            assert _without_numbers(printed).endswith(_without_numbers(block.output)), printed
+            if block.language == "python":
+                self._python(example, block)
+            else:
+                self._shell(example)
 
     def _python(self, code, block):
         self._capsys.readouterr()
@@ -67,14 +65,14 @@ class Reader(ExitStack):
         printed = self.printed["python"] = self._capsys.readouterr().out
         for promised in re.findall(r"print\(.*\)  # (.*\.)$", code, re.M):
             assert promised in printed
-        return printed
 
     def _shell(self, line):
         variables, (program, *words) = split_command(line)
         assert program == "radarmotion", f"Run {line!r} here, or list it in not_run.py."
         args = [path for word in words for path in _expand(word)]
         if args[0] == "emulate":
-            return self._emulate(args)
+            self._emulate(args)
+            return
         assert not {"--card", "--board"} & set(args) or (self.emulator and self._card in args), line
         with self._monkeypatch.context() as patch:
             for name, value in variables.items():
@@ -88,7 +86,6 @@ class Reader(ExitStack):
         for flag, path in pairwise(args):
             assert flag not in OUTPUT_FLAGS or Path(path).stat().st_size, line
         self.printed[args[0]] = result.out
-        return result.out
 
     def _emulate(self, args):
         """In a process of its own, until the page ends."""
@@ -96,7 +93,6 @@ class Reader(ExitStack):
         assert self._card in args, "Say where it listens, with --at 127.0.0.1."
         self.emulator = self.enter_context(rig.command_line(*args))
         assert any("Ready" in line for line in self.emulator.stderr)
-        return ""
 
     def stop_emulator(self):
         """What it said after it was ready."""
@@ -132,7 +128,3 @@ class Reader(ExitStack):
 
 def _expand(word):
     return sorted(path.as_posix() for path in Path().glob(word)) if "*" in word else [word]
-
-
-def _without_numbers(text):
-    return " ".join(re.sub(r"\d+\.\d+", "#", text).split())

@@ -65,6 +65,12 @@ def labels_in(table):
     return re.findall(r"^[\d. ]+ ([a-z_]+) +[\d.]+$", table, re.M)
 
 
+def check_three_are_named_as_their_files(table):
+    answers = [line.split() for line in table.splitlines()[1:]]
+    assert len(answers) == 3
+    assert all(f"_{label}_" in path for path, label, *_ in answers)
+
+
 def has_examples(page):
     blocks = blocks_of(page)
     python = [block.code for block in blocks if block.language == "python"]
@@ -96,11 +102,13 @@ def test_from_pictures_to_a_model(reader):
     )
     assert len(scores) == 3
     assert min(map(float, scores)) > 80
+    check_three_are_named_as_their_files(reader.printed["classify"])
 
 
 def test_from_a_capture_to_a_timeline(reader):
     walk_through(reader, "job-capture.md")
     assert "No problems" in reader.printed["inspect"]
+    assert "The sequence is legal" in reader.printed["recognize"]
     [take] = rm.Dataset.open("capture")
     for found, true in zip(read_labels("events.csv").events, take.events, strict=True):
         assert found.label == true.label
@@ -121,6 +129,4 @@ def test_record_enrol_and_watch(reader, page):
 def test_the_contributors_guide(reader):
     walk_through(reader, "CONTRIBUTING.md")
     assert reader.variables["peak"].range_m == pytest.approx(3, abs=0.1)
-    answers = [line.split() for line in reader.printed["classify"].splitlines()[1:]]
-    assert len(answers) == 3
-    assert all(f"_{label}_" in path for path, label, *_ in answers)
+    check_three_are_named_as_their_files(reader.printed["classify"])
