@@ -7,12 +7,11 @@ from radarmotion.core import numerics
 EXTREMES = np.float32([[-1e4, -90, -1, 0], [1e-3, 30, 1e4, -np.inf]])
 
 
-@pytest.mark.parametrize("name", ["expit", "log_expit", "logit", "softmax", "log_softmax"])
+@pytest.mark.parametrize("name", ["expit", "log_expit", "softmax", "log_softmax"])
 @pytest.mark.filterwarnings("error")
 def test_each_function_equals_that_of_scipy(name):
-    given = np.float32([0, 1e-7, 0.3, 1]) if name == "logit" else EXTREMES
     axis = [1] * ("softmax" in name)
-    ours, theirs = (getattr(module, name)(given, *axis) for module in (numerics, special))
+    ours, theirs = (getattr(module, name)(EXTREMES, *axis) for module in (numerics, special))
     np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-30, strict=True)
 
 

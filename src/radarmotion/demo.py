@@ -6,7 +6,7 @@ import numpy as np
 
 from radarmotion._runtime.progress import track
 from radarmotion.core.examples import Example
-from radarmotion.core.timeline import Event
+from radarmotion.core.timeline import Event, overlap_s
 from radarmotion.events.grammar import Grammar
 from radarmotion.recognizer import Recognizer
 from radarmotion.simulate.motions import CONTINUOUS_MOTIONS
@@ -46,7 +46,7 @@ def side_by_side(
     rows: list[tuple[Event | None, Event | None]] = []
     left = list(found)
     for true in truth:
-        overlaps = [min(e.end_s, true.end_s) - max(e.start_s, true.start_s) for e in left]
+        overlaps = [overlap_s(event, true) for event in left]
         is_found = max(overlaps, default=0) > 0
         rows.append((left.pop(int(np.argmax(overlaps))) if is_found else None, true))
     rows += [(event, None) for event in left]

@@ -4,67 +4,52 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
 
-from radarmotion._runtime.file_kinds import MODEL
-from radarmotion._runtime.files import PathLike, check_output
+from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.thread_pools import one_blas_thread
-from radarmotion.core.annotations import is_unknown, resting_classes
+from radarmotion.core.annotations import resting_classes
 from radarmotion.core.errors import DataError, ModelError
-from radarmotion.core.examples import Clip, Example, require_time_scale
+from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.notebook import html_table
-from radarmotion.core.timeline import UNKNOWN, Event, Interval, Timeline
+from radarmotion.core.timeline import Timeline
 from radarmotion.data import lengths
-from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.loading import fit_preprocessing, load_examples, require_raw
+from radarmotion.data.dataset import Dataset
+from radarmotion.data.loading import fit_preprocessing
 from radarmotion.dsp.scene import Scene
 from radarmotion.events.decoding import Decoding
 from radarmotion.events.grammar import Grammar
-from radarmotion.model import adapting, classifying, registry, support
+from radarmotion.model import adapting, classifying, example_checks, registry, support
 from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
-from radarmotion.model.device import on_device, require_pytorch
-from radarmotion.model.editing import EditableModel
-from radarmotion.model.file import HASH_DIGITS, Header, ModelFile, read_model, write_model
-from radarmotion.model.method import Episode, Method, Scores, State, Training
-from radarmotion.model.onnx_file import is_onnx
+from radarmotion.model.device import on_device
+from radarmotion.model.file import HASH_DIGITS
+from radarmotion.model.loader import ClipLoader, as_list
+from radarmotion.model.method import Episode, Method, Scores, Training
+from radarmotion.model.saving import SavableModel
 from radarmotion.model.session import MapSession, Session
 from radarmotion.model.swapping import SwappingDetector
-from radarmotion.preprocess.performer import performer
-from radarmotion.preprocess.preprocessing import Preprocessing
-from radarmotion.preprocess.stretches import cut, cut_with_context
 from radarmotion.sources.readers import open_source
 from radarmotion.sources.source import Source
 from radarmotion.waveform import Waveform
 
 KEPT_TRAINING_TAKES = 40
 """For each class. They stand as its examples until the user enrols others."""
+KEPT_WITHOUT_ENROLLING = 5
+"""By a method that cannot enrol, which needs only their lengths and strengths."""
 
 
-class Recognizer(EditableModel):
+class Recognizer(SavableModel):
     """Names the motion in a clip, and finds motions in a recording.
 
     >>> recognizer = Recognizer.enroll("examples/")
     >>> for event in recognizer.recognize("take.bin"):
     ...     print(event.start_s, event.end_s, event.label)
     """
-
-    def __init__(
-        self,
-        method: Method,
-        preprocessing: Preprocessing,
-        grammar: Grammar | None = None,
-        idle: Iterable[str] = (),
-        scene: Scene | None = None,
-    ) -> None:
-        super().__init__(method, grammar, idle)
-        self.preprocessing, self.scene = preprocessing, scene or Scene()
-        self.trained_on: set[str] = set()
 
     def __repr__(self) -> str:
         inputs = ", ".join(self.method.inputs)
@@ -76,6 +61,10 @@ class Recognizer(EditableModel):
         caption = f"Recognizer: {self.method.name} on {', '.join(self.method.inputs)}"
         return html_table(caption, ("class", "examples"), rows)
 
+    @property
+    def loader(self) -> ClipLoader:
+        return ClipLoader(self.preprocessing, self.scene)
+
     # Making one
 
     @classmethod
@@ -85,7 +74,7 @@ class Recognizer(EditableModel):
         Args:
             samples: A source, or a list of them, like those that it will be given.
         """
-        opened = [open_source(sample) for sample in _several(samples, "source")]
+        opened = [open_source(sample) for sample in as_list(samples, "source")]
         method = registry.create_method("default", opened[0].kinds)
         return cls(method, method.grid.fit(opened))
 
@@ -129,8 +118,7 @@ class Recognizer(EditableModel):
         for label in _names(remove):
             recognizer._forget(label, is_replaced=label in dataset.classes)
         examples = recognizer.load_examples(dataset)
-        max_m_s = recognizer.preprocessing.max_velocity_m_s
-        support.require_motion(examples, recognizer.classes, recognizer.idle, max_m_s)
+        recognizer._require_motion(examples)
         recognizer.add_examples(examples)
         recognizer._require_classes()
         if background is not None:
@@ -191,10 +179,10 @@ class Recognizer(EditableModel):
         )
         with on_device(device):
             recognizer = cls.start(dataset, method, base, preset, inputs, grammar, idle, scene)
-            if steps != 0 and recognizer.method.name == "default":
-                require_pytorch("Training")
+            if steps != 0:
+                registry.require_trainable(type(recognizer.method), "Training")
             examples = recognizer.load_examples(dataset)
-            support.require_enough_to_train(examples)
+            example_checks.require_enough_to_train(examples)
             recognizer.fit(examples, training)
             recognizer.adopt(examples, seed)
         recognizer.trained_on |= {whole[:HASH_DIGITS] for whole in dataset.fingerprints()}
@@ -224,13 +212,11 @@ class Recognizer(EditableModel):
             recognizer = cast(Self, loaded)
             registry.require_unchanged(recognizer.method, name, preset, kinds)
         recognizer.grammar = _as_grammar(grammar) or recognizer.grammar
-        if scene and scene != Scene():
-            require_raw(dataset, scene)
-            recognizer.scene = scene.over(recognizer.scene)
+        recognizer.scene = recognizer.loader.in_scene(scene, dataset).scene
         resting = sorted(resting_classes([*recognizer.examples, *dataset]))
         recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle), *resting]))
         known = [*recognizer.classes, *dataset.classes]
-        support.require_idle_among(recognizer.idle, known)
+        example_checks.require_idle_among(recognizer.idle, known)
         if recognizer.grammar:
             recognizer.grammar.require_classes(known)
         return recognizer
@@ -239,7 +225,7 @@ class Recognizer(EditableModel):
 
     def load_examples(self, dataset: Dataset) -> list[Example]:
         """The takes of a data set, as this model sees them."""
-        return load_examples(dataset.in_scene(self.scene), self.preprocessing)
+        return self.loader.examples(dataset)
 
     def fit(self, examples: Sequence[Example], training: Training) -> None:
         """Train the method. `adopt` or `add_examples` then gives the model its support set."""
@@ -249,7 +235,7 @@ class Recognizer(EditableModel):
 
     def adopt(self, examples: Sequence[Example], seed: int = 0) -> None:
         """Take the classes of the training takes, and keep some of each as its examples."""
-        most = KEPT_TRAINING_TAKES if self.method.can_enroll else 5
+        most = KEPT_TRAINING_TAKES if self.method.can_enroll else KEPT_WITHOUT_ENROLLING
         moving = support.drop_static(examples, self.idle)
         kept = support.sample_per_class(moving, most, np.random.default_rng(seed))
         self.examples = support.named_apart([*map(support.as_stored, kept)])
@@ -278,19 +264,11 @@ class Recognizer(EditableModel):
             name: What `example_names` calls it, in place of the take's name.
             track: Who performs, if several people are in view. By default, the likeliest.
         """
-        support.require_good_names([label], self.classes)
-        examples = []
-        for take in _several(sources, f"take of {label!r}"):
-            own = Path(take).name if isinstance(take, str | Path) else f"{label} from memory"
-            if between_s:
-                example = self._stretch(label, take, config, *between_s, track)
-                own += f" {between_s[0]:g}-{between_s[1]:g} s"
-            else:
-                example = Example(self._clip(take, config, track=track), label)
-            examples.append(replace(example, name=name or own))
-        support.require_motion(
-            examples, self.classes, self.idle, self.preprocessing.max_velocity_m_s
-        )
+        example_checks.require_good_names([label], self.classes)
+        takes = as_list(sources, f"take of {label!r}")
+        examples = [self.loader.example(label, take, config, between_s, track) for take in takes]
+        examples = [replace(example, name=name or example.name) for example in examples]
+        self._require_motion(examples)
         self.add_examples(examples)
 
     def add_background(self, sources: Any, config: Any = None) -> None:
@@ -304,41 +282,14 @@ class Recognizer(EditableModel):
         self._require_classes()
         if not self.method.learns_background:
             raise ModelError(f"{self.method.name} learns no background. Use the default method.")
-        require_time_scale(self.preprocessing.time_step_s, "A background needs")
-        takes, known = [], set(map(support.content_hash, self.examples))
-        for take in _several(sources, "take of the background"):
-            source, own = (take.path, take.config) if isinstance(take, Entry) else (take, None)
-            name = Path(source).name if isinstance(source, str | Path) else "background"
-            for clip in self._everyone(source, own or config):
-                takes.append(support.as_stored(Example(clip, events=(), name=name)))
+        takes = support.distinct([*map(support.as_stored, self.loader.background(sources, config))])
         # A take that is an example already keeps its labels.
-        new = [take for take in support.distinct(takes) if support.content_hash(take) not in known]
+        new = support.new_among(takes, self.examples).values()
         self._change(examples=[*self.examples, *new])
 
-    def _everyone(self, source: Any, config: Any) -> list[Clip]:
-        if isinstance(source, Clip):
-            return [source]
-        take = self.open(source, config)
-        lengths.LONG_TAKE.require(take, self.method.inputs)
-        return [seen.clip for seen in self.preprocessing.tracks(take).values()]
-
-    def _stretch(
-        self, label: str, source: Any, config: Any, start_s: float, end_s: float, track: int | None
-    ) -> Example:
-        require_time_scale(self.preprocessing.time_step_s, "A stretch of a take needs")
-        if isinstance(source, Clip):
-            timed = [(0.0, source)]
-        else:
-            take, marked = self.open(source, config), Event(start_s, end_s, UNKNOWN)
-            tracks = self.preprocessing.tracks(take, Interval(start_s - 2, end_s + 2))
-            seen = [performer(take.name, tracks, [marked], track)[0]] if tracks else []
-            timed = [(each.start_s, each.clip) for each in seen]
-        own = cut(timed, start_s, end_s)
-        if not is_unknown(label):
-            return Example(own, label)
-        # Cut out alone, a false event would look unlike itself in the stream, and so return.
-        clip, lead_s = cut_with_context(timed, start_s, end_s)
-        return Example(clip, label, (Event(lead_s, lead_s + own.duration_s, label),))
+    def _require_motion(self, examples: Sequence[Example]) -> None:
+        max_m_s = self.preprocessing.max_velocity_m_s
+        example_checks.require_motion(examples, self.classes, self.idle, max_m_s)
 
     # Answering
 
@@ -360,7 +311,7 @@ class Recognizer(EditableModel):
             track: Who performs, if several people are in view. By default, the likeliest.
         """
         self._require_classes()
-        clips = [self._clip(view, config, scene, track) for view in _several(views, "source")]
+        clips = [self.loader.clip(view, config, scene, track) for view in as_list(views, "source")]
         return classifying.answer(self.predict(clips), closed_set)
 
     @one_blas_thread()
@@ -376,7 +327,7 @@ class Recognizer(EditableModel):
             sources: A take of one motion, or a list of takes, or a `Dataset`.
             config: The radar's config, for raw recordings that have none beside them.
         """
-        clips = (take.clip for take in self._unlabelled(sources, config))
+        clips = (take.clip for take in self.loader.unlabelled(sources, config))
         return self.method.embeddings([*map(classifying.trimmed, clips)])
 
     def adapt(self, sources: Any, even_classes: bool = False, config: Any = None) -> dict[str, str]:
@@ -393,32 +344,19 @@ class Recognizer(EditableModel):
         Returns:
             The name of each new example, with the class that was guessed.
         """
-        takes, _ = self._new_takes(sources, config)
-        scores = self.predict([take.clip for take in takes])
-        if even_classes and len(takes) < len(self.classes):
-            raise DataError(
-                f"{len(takes)} takes cannot show {len(self.classes)} classes equally often. Give "
-                "more, or leave out `even_classes=`."
-            )
-        if not even_classes and scores.open_set_score is not None:
-            is_known = scores.open_set_score >= classifying.MIN_OPEN_SET_SCORE
-            takes = [*compress(takes, is_known)]
-            scores = replace(scores, logits=scores.logits[is_known])
-        if not takes:
-            raise DataError("No take is like any of the classes. Label a few, and enrol them.")
+        takes = list(self._new_takes(sources, config).values())
+        takes, scores = adapting.eligible(
+            takes, self.predict([t.clip for t in takes]), even_classes
+        )
         clips, trial = [take.clip for take in takes], copy.deepcopy(self)
-        alike = adapting.similarities(self.embed(clips))
-        for number, most in enumerate(adapting.GUESSES_A_CLASS, 1):
-            guesses = [
-                replace(takes[i], label=scores.classes[column], name=f"{takes[i].name} (guessed)")
-                for i, column in adapting.guess(scores.logits, alike, most, even_classes).items()
-            ]
-            examples = support.extended(self.examples, guesses, self.idle)
-            if number < len(adapting.GUESSES_A_CLASS):
-                trial._enroll(examples)
-                scores = trial.predict(clips)
+
+        def rescore(guesses: list[Example]) -> Scores:
+            trial._enroll(support.extended(self.examples, guesses, self.idle))
+            return trial.predict(clips)
+
+        guesses = adapting.self_train(takes, scores, self.embed(clips), rescore, even_classes)
         before = set(self.examples)
-        self._change(examples=examples)
+        self._change(examples=support.extended(self.examples, guesses, self.idle))
         return {e.name: e.labels[0] for e in self.examples if e not in before}
 
     def worth_labelling(self, sources: Any, count: int, config: Any = None) -> list[int]:
@@ -431,45 +369,23 @@ class Recognizer(EditableModel):
         """
         if count < 1:
             raise DataError(f"Expected a count of at least 1, but found {count}.")
-        takes, places = self._new_takes(sources, config)
-        clips = [take.clip for take in takes]
+        takes = self._new_takes(sources, config)
+        clips, places = [take.clip for take in takes.values()], list(takes)
         alike = adapting.similarities(self.embed(clips))
-        return [
-            places[i] for i in adapting.most_informative(self.predict(clips).logits, alike, count)
-        ]
+        chosen = adapting.most_informative(self.predict(clips).logits, alike, count)
+        return [places[i] for i in chosen]
 
-    def _new_takes(self, sources: Any, config: Any) -> tuple[list[Example], list[int]]:
-        """With their places. An example is left out, so that no guess replaces a known label."""
+    def _new_takes(self, sources: Any, config: Any) -> dict[int, Example]:
+        """By their places. An example is left out, so that no guess replaces a known label."""
         self._require_classes()
-        sources = sources if isinstance(sources, Dataset) else _several(sources, "take")
+        sources = sources if isinstance(sources, Dataset) else as_list(sources, "take")
         if len(sources) > adapting.MAX_TAKES:
             raise DataError(
                 f"Expected at most {adapting.MAX_TAKES:,} takes, but found {len(sources):,}."
             )
-        takes = self._unlabelled(sources, config)
-        known = set(map(support.content_hash, self.examples))
-        places = {
-            key: i
-            for i, take in enumerate(takes)
-            if (key := support.content_hash(take)) not in known
-        }
-        if not places:
+        if not (new := support.new_among(self.loader.unlabelled(sources, config), self.examples)):
             raise DataError("Expected new takes, but each is an example of the model already.")
-        return [takes[i] for i in places.values()], [*places.values()]
-
-    def _unlabelled(self, sources: Any, config: Any) -> list[Example]:
-        if isinstance(sources, Dataset):
-            for entry in sources:
-                lengths.ONE_MOTION.require(entry.source, self.method.inputs)
-            pairs = zip(sources, self.load_examples(sources), strict=True)
-            return [Example(example.clip, name=entry.path.name) for entry, example in pairs]
-        return [
-            Example(
-                self._clip(take, config),
-                name=Path(take).name if isinstance(take, str | Path) else f"take {number}",
-            )
-            for number, take in enumerate(_several(sources, "source"), 1)
-        ]
+        return new
 
     def predict_episodes(
         self, examples: Sequence[Example], episodes: Sequence[Episode]
@@ -477,22 +393,13 @@ class Recognizer(EditableModel):
         """What `predict` gives for each episode's queries, with only its support set enrolled."""
         return classifying.predict_episodes(self.method, examples, episodes, self.idle)
 
+    def scene_with(self, scene: Scene | None) -> Scene:
+        """`scene`, with whatever it leaves open as the model keeps it."""
+        return scene.over(self.scene) if scene else self.scene
+
     def open(self, source: Any, config: Any = None, scene: Scene | None = None) -> Source:
         """A take, seen through `scene` and whatever else the model knows of its room."""
-        return open_source(source, config, scene, self.scene)
-
-    def _clip(
-        self,
-        source: Any,
-        config: Any,
-        scene: Scene | None = None,
-        track: int | None = None,
-    ) -> Clip:
-        if isinstance(source, Clip):
-            return source
-        take = self.open(source, config, scene)
-        lengths.ONE_MOTION.require(take, self.method.inputs)
-        return performer(take.name, self.preprocessing.tracks(take), track=track)[0].clip
+        return self.loader.open(source, config, scene)
 
     @one_blas_thread()
     def recognize(
@@ -525,10 +432,7 @@ class Recognizer(EditableModel):
             detector = new_detector()
             found = Timeline((*detector.push(source), *detector.finish()), detector.duration_s)
         else:
-            take, zones = (
-                self.open(source, config, scene),
-                (scene or Scene()).over(self.scene).zones,
-            )
+            take, zones = self.open(source, config, scene), self.scene_with(scene).zones
             session = MapSession(partial(self.preprocessing.stream_for, take), new_detector, zones)
             found = session.timeline(take.tracks(self.method.inputs))
         return replace(found, violations=rules.check(found, found.gaps) if rules else ())
@@ -600,89 +504,6 @@ class Recognizer(EditableModel):
     def _require_classes(self) -> None:
         if not self.classes:
             raise ModelError("This model has no classes yet. Enrol some examples first.")
-
-    # Files
-
-    def save(self, path: PathLike, force: bool = False) -> None:
-        """Write the one file that holds everything.
-
-        Args:
-            path: A name that ends in .safetensors, or in .onnx to export the model.
-            force: Whether to overwrite a model that is there.
-        """
-        check_output(path, force, MODEL)
-        method, name = self.method, registry.method_name(type(self.method))
-        if method.defines("train") and not (method.defines("state") and method.defines("restore")):
-            raise ModelError(
-                f"What {name} has learnt cannot be saved. Give that class the functions `state` "
-                "and `restore`."
-            )
-        state = method.exported() if is_onnx(path) else method.state()
-        scene, room = self.scene.to_state()
-        header = Header(
-            method=name,
-            preset=method.preset,
-            inputs=method.inputs,
-            classes=tuple(method.classes),
-            idle=self.idle,
-            from_training=tuple(sorted(self._from_training)),
-            trained_on=tuple(sorted(self.trained_on)),
-            preprocessing=self.preprocessing,
-            grammar=self.grammar and self.grammar.to_json(),
-            settings=dict(state.settings),
-            scene=scene,
-            trims_idle=self._trims_idle,
-            thresholds=self.thresholds,
-        )
-        write_model(path, ModelFile(header, state.arrays, self.examples, state.graph, room), force)
-
-    def export(self, path: PathLike, force: bool = False) -> None:
-        """Write a model of the default method as ONNX, which other tools can open too.
-
-        Args:
-            path: A name that ends in .onnx.
-            force: Whether to overwrite a model that is there.
-        """
-        if not is_onnx(path):
-            raise ModelError(f"Expected a name that ends in .onnx, not {path}.")
-        self.save(path, force)
-
-    @classmethod
-    def load(cls, path: PathLike, method: str | None = None, device: str = "auto") -> Self:
-        """Read a model.
-
-        Args:
-            path: A file from `save` or `export`.
-            method: `MODULE:CLASS`, to trust the method of your own that the model was made with.
-            device: Where a PyTorch method runs: `auto`, `cpu`, `cuda`, `cuda:N`, `mps` or `xpu`.
-        """
-        stored = read_model(path)
-        header = stored.header
-        method_class = registry.stored_method_class(header.method, method)
-        with on_device(device):
-            restored = method_class(header.preset, header.inputs)
-            restored.classes = list(header.classes)
-            restored.restore(State(header.settings, stored.arrays, stored.graph))
-        grammar = header.grammar and Grammar.from_json(header.grammar)
-        scene = Scene.from_state(header.scene, stored.room)
-        model = cls(restored, header.preprocessing, grammar, header.idle, scene)
-        model.examples = support.named_apart(stored.examples)
-        model._from_training = set(header.from_training)
-        model.trained_on, model._trims_idle = set(header.trained_on), header.trims_idle
-        model.thresholds = dict(header.thresholds)
-        is_unfitted = restored.is_outdated or not restored.defines("restore")
-        if model.examples and restored.can_enroll and is_unfitted:
-            model._enroll(model.examples)
-        return model
-
-
-def _several(sources: Any, what: str) -> list[Any]:
-    """One source, or any collection of them. Arrays and paths can be iterated, but are one."""
-    is_one = isinstance(sources, str) or hasattr(sources, "shape")
-    several = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
-    if not several:
-        raise DataError(f"Expected at least one {what}, but found none.")
-    return several
 
 
 def _names(names: Iterable[str]) -> Iterable[str]:

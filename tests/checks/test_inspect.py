@@ -145,3 +145,11 @@ def test_no_library_talks_to_the_user(tmp_path):
     command = [sys.executable, "-m", "radarmotion", "inspect", path]
     (line,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     assert line.startswith("error: ")
+
+
+def test_a_data_set_names_each_problem_of_its_points_once(run, tmp_path):
+    (take := tmp_path / "walk" / "a.csv").parent.mkdir()
+    rows = "".join(f"{n},{n / 10},0,{y},0,1,9\n" for n, y in enumerate([2, 2, 2, 2000, 2]))
+    take.write_text(f"frame,time_s,x,y,z,v,snr\n{rows}")
+    result = run("inspect", tmp_path)
+    assert "garbled" in result.out and "garbled" not in result.err

@@ -18,18 +18,18 @@ FOUND = [
 
 
 def quiet_hours(scores, hours):
-    return Detections.judge(
+    return Detections.match(
         [], [Event(n, n + 1, "a", s) for n, s in enumerate(scores)], 3600 * hours
     )
 
 
 def test_a_curve_worked_by_hand():
-    curve = Detections.judge(TRUTH, FOUND, 1800).curve()
+    curve = Detections.match(TRUTH, FOUND, 1800).curve()
     assert curve == [(0.700001, 0.5, 0), (0.200001, 1, 2), (0, 1, 4)]
 
 
 def test_without_times_only_other_classes_are_false():
-    assert Detections.judge(TRUTH, FOUND, 3600, is_timed=False).curve() == [
+    assert Detections.match(TRUTH, FOUND, 3600, is_timed=False).curve() == [
         (0.200001, 1, 0),
         (0, 1, 1),
     ]

@@ -140,14 +140,6 @@ def test_nothing_in_gives_nothing_out():
     assert decode(np.log([[0.9, 0.1]] * 40), classes=[]) == []
 
 
-@pytest.mark.parametrize(
-    ("thresholds", "message"), [({"wlak": 0.5}, "Did you mean 'walk'"), ({"walk": 80}, "0 to 1")]
-)
-def test_bad_thresholds_are_refused(thresholds, message):
-    with pytest.raises(ModelError, match=message):
-        Decoder(CLASSES, 0.05, thresholds=thresholds)
-
-
 def test_evidence_of_the_wrong_width_is_refused():
     with pytest.raises(ModelError, match="6 classes"):
         decode(np.zeros((5, 6)))

@@ -11,7 +11,7 @@ from radarmotion.capture.take import write_take
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.maps import Kind
 from radarmotion.events.labels import write_labels
-from radarmotion.model import support
+from radarmotion.model import example_checks, support
 from radarmotion.model.method import Method
 from tests.recognizer.conftest import CLASSES
 from tests.recognizer.test_classes import OWN, NearestMean
@@ -82,10 +82,20 @@ def test_the_grammar_passes_over_a_class_that_is_forgotten(quick):
     assert quick.grammar.actions == ("jump",)
 
 
+@pytest.mark.parametrize(
+    ("thresholds", "message"), [({"jmup": 0.5}, "Did you mean 'jump'"), ({"jump": 80}, "0 to 1")]
+)
+def test_bad_thresholds_are_refused(quick, thresholds, message):
+    with pytest.raises(ModelError, match=message):
+        quick.recognize(quick.examples[0].clip, thresholds=thresholds)
+
+
 def test_a_class_that_is_replaced_keeps_its_settings(quick, examples, tmp_path):
     shutil.copytree(examples / "squat", tmp_path / "squat")
     replaced = Recognizer.enroll(tmp_path, quick, remove=["squat"])
-    assert settings(replaced)[:4] == settings(quick)[:4] and not replaced.can_undo
+    assert settings(replaced)[:4] == settings(quick)[:4]
+    with pytest.raises(ModelError, match="Nothing has changed"):
+        replaced.undo()
 
 
 def test_every_change_is_undone_in_turn_also_in_a_copy(quick, perform):
@@ -153,8 +163,8 @@ def test_a_second_spelling_is_refused(quick, twin):
         with pytest.raises(DataError, match="There is a class 'stand_up'"):
             change(twin, quick.examples[0].clip)
     with pytest.raises(DataError, match="differs only"):
-        support.require_good_names([twin, "stand_up"], [])
-    support.require_good_names(["a", "A", "30", "-30", "turn_30", "turn_-30"], [])
+        example_checks.require_good_names([twin, "stand_up"], [])
+    example_checks.require_good_names(["a", "A", "30", "-30", "turn_30", "turn_-30"], [])
 
 
 @pytest.mark.parametrize("distance_m", [1, 4])

@@ -12,9 +12,9 @@ LIMB_SPEED_M_S = 3.0
 ROOM_RANGE_M = 1.0
 MIN_LOOPS = 16
 MAX_FRAME_PERIOD_S = 0.125
-CARD_RATE_BIT_S = 325e6
-"""What a DCA1000 sends with its default packet delay of 25 us."""
-CARD_TOP_RATE_BIT_S = 706e6
+CARD_RATES_BIT_S = {25: 325e6, 10: 545e6, 5: 706e6}
+"""What a DCA1000 can send with each packet delay in microseconds. The longest is its default."""
+CARD_RATE_BIT_S, CARD_TOP_RATE_BIT_S = CARD_RATES_BIT_S[25], CARD_RATES_BIT_S[5]
 
 
 def check_config(config: RadarConfig) -> list[Problem]:

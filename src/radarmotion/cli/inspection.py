@@ -1,6 +1,7 @@
 """Telling what a path holds, and its facts and problems as `inspect` prints them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,7 +59,8 @@ def inspect_path(path: Path, config: Path | None, options: DatasetOptions, force
     suffix = path.suffix.lower()
     reader = reader_for(path, config)
     if not reader and (suffix in _INDEX_SUFFIXES or path.is_dir()):
-        return _dataset(path, config, options, force)
+        with _without_point_warnings():
+            return _dataset(path, config, options, force)
     if any(options):
         raise RadarMotionError(
             f"--where, --pattern, --idle and --sheet are for a data set, but {path} is a single "
@@ -80,6 +82,16 @@ def inspect_path(path: Path, config: Path | None, options: DatasetOptions, force
         return _config(path)  # Configs and streams are also saved under other names.
     except NotAConfigError:
         return _recording(path, config)
+
+
+@contextmanager
+def _without_point_warnings() -> Iterator[None]:
+    """Opening a take of points warns of its problems, which the findings list too."""
+    point_files.log.disabled = True
+    try:
+        yield
+    finally:
+        point_files.log.disabled = False
 
 
 def _begins_as_model(path: Path) -> bool:

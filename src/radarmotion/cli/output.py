@@ -6,9 +6,8 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from radarmotion._runtime import progress
@@ -84,30 +83,6 @@ def note(message: str) -> None:
 
 def fail(message: str) -> None:
     note(f"error: {message}")
-
-
-@contextmanager
-def going_on(
-    outcomes: Generator[dict[str, Any], None, None], total: int, complaint: str
-) -> Iterator[tuple[list[dict[str, Any]], ...]]:
-    """Report each outcome that has an `error` as it comes, so that one bad file loses no other.
-
-    Yields the good outcomes and the bad ones. If any is bad, the command fails after the block.
-    """
-    good, bad = [], []
-    with closing(outcomes):
-        for outcome in outcomes:
-            if not (error := outcome.get("error")):
-                good.append(outcome)
-            elif total == 1:
-                raise RadarMotionError(error)
-            else:
-                bad.append(outcome)
-                path = Path(outcome["path"])
-                fail(error if path.name in error else f"{path}: {error}")
-    yield good, bad
-    if bad:
-        raise RadarMotionError(f"{len(bad)} of {total} {complaint}.")
 
 
 class _Notes(logging.Handler):

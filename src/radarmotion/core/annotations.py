@@ -4,6 +4,9 @@ from collections.abc import Collection
 
 from radarmotion.core.timeline import IDLE, UNKNOWN, Event
 
+SITTING_COLUMNS = ("person", "aspect_deg", "distance_m", "room", "session")
+"""The columns of an index that the takes of one sitting share."""
+
 
 def is_idle(label: str, idle: Collection[str] = ()) -> bool:
     """Whether a label names rest: `idle` in any letter case, or one of the classes in `idle`."""

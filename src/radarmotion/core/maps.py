@@ -1,5 +1,6 @@
 """Maps of power over time, velocity and range, with the axes that they travel with."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NoReturn
@@ -48,6 +49,11 @@ class Kind(StrEnum):
 
 POWER_KINDS: tuple[Kind, ...] = (Kind.RANGE_TIME, Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER)
 """Those whose values are decibels."""
+
+
+def overview_kind(offered: Container[Kind]) -> Kind:
+    """The map that shows a take best as one picture over time."""
+    return Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in offered else Kind.RANGE_TIME
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,11 +12,6 @@ def expit(x: ArrayLike) -> NDArray:
     return np.exp(log_expit(x))
 
 
-def logit(p: ArrayLike) -> NDArray:
-    with np.errstate(divide="ignore"):
-        return np.log(p) - np.log1p(np.negative(p))
-
-
 def log_softmax(x: ArrayLike, axis: int | None = None) -> NDArray:
     shifted = x - np.max(x, axis, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))

@@ -35,6 +35,11 @@ class Event:
         return self.end_s - self.start_s
 
 
+def overlap_s(one: "Event | Interval", other: "Event | Interval") -> float:
+    """The time that two stretches share; below 0, the gap between them."""
+    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+
+
 def by_track(events: Iterable[Event]) -> dict[int, list[Event]]:
     """The events of each track, the lowest track first."""
     tracks: dict[int, list[Event]] = {}

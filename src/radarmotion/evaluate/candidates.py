@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from radarmotion._runtime.disk_cache import digest_file
 from radarmotion.core.errors import DataError, ModelError, suggest
@@ -14,8 +15,8 @@ from radarmotion.evaluate.outcomes import Row
 from radarmotion.evaluate.plan import Plan, Skip
 from radarmotion.evaluate.request import Protocol, Request
 from radarmotion.evaluate.store import digest_code
-from radarmotion.model.device import on_device
 from radarmotion.model.file import read_model
+from radarmotion.model.loader import ClipLoader
 from radarmotion.model.method import Method
 from radarmotion.model.registry import METHODS, method_class, method_name, stored_method_class
 from radarmotion.nn.digests import digest_examples
@@ -28,37 +29,38 @@ class Candidate:
 
     plan: Plan
     method: str | type[Method]
-    base: Path | None = None
+    base: Path | None
+    trains: bool
+    loader: ClipLoader
+    description: Row
+
+    @classmethod
+    def checked(cls, plan: Plan, method: str | type[Method], base: Path | None = None) -> Self:
+        """Raises an error if the method cannot do what the plan asks."""
+        model, name = _start(plan, method, base), _name(method)
+        may_train = plan.request.trains and name not in plan.request.enroll_only
+        if not (may_train or model.method.can_enroll or base):
+            raise ModelError(
+                f"{name} takes its classes from training: set `steps=` above 0, and do not "
+                "name it in `enroll_only=`."
+            )
+        _require_suitable(name, model, plan)
+        can_train = model.method.defines("train")
+        untrained = can_train and model.method.needs_training and not (may_train or base)
+        description = describe(name, model.method, base, untrained)
+        return cls(plan, method, base, can_train and may_train, model.loader, description)
 
     @property
     def name(self) -> str:
-        method = self.method
-        return method if isinstance(method, str) else vars(method).get("name", method.__name__)
-
-    @property
-    def trains(self) -> bool:
-        return self.may_train and method_class(self.method).defines("train")
-
-    @property
-    def may_train(self) -> bool:
-        return self.plan.request.trains and self.name not in self.plan.request.enroll_only
+        return _name(self.method)
 
     def start(self) -> Recognizer:
-        """A model with no examples. It is fitted to the axes of the data, never to its values."""
-        request, cls = self.plan.request, method_class(self.method)
-        preset = request.preset if request.preset in cls.presets else None
-        inputs = () if cls is NoMotionControl else request.inputs
-        started = Recognizer.start(
-            self.plan.dataset, self.method, self.base, preset, inputs, scene=request.scene
-        )
-        return Recognizer(
-            started.method, started.preprocessing, self.plan.grammar, request.idle, started.scene
-        )
+        """A new model with no examples, for one job to train."""
+        return _start(self.plan, self.method, self.base)
 
     @cached_property
     def takes(self) -> list[Example]:
-        with on_device("cpu"):
-            return self.start().load_examples(self.plan.dataset)
+        return self.loader.examples(self.plan.dataset)
 
     @cached_property
     def takes_digest(self) -> str | None:
@@ -79,39 +81,42 @@ class Candidate:
         cells = [cell for cell in self.plan.cells if cls.defines("enroll") or not cell.shots]
         return [cell for cell in cells if not (cell.is_sequence and cls is NoMotionControl)]
 
-    def check(self) -> Row:
-        """Refuse what cannot be done, and describe the method."""
-        plan, request, model = self.plan, self.plan.request, self.start()
-        method = model.method
-        if not (self.may_train or method.can_enroll or self.base):
-            raise ModelError(
-                f"{self.name} takes its classes from training: set `steps=` above 0, and do not "
-                "name it in `enroll_only=`."
-            )
-        if plan.scores_sequences or request.piece_s is not None:
-            require_time_scale(model.preprocessing.time_step_s, "Sequences and `piece_s=` need")
-        unmarked = [take.path for take in plan.takes if take.label is None and not take.timed]
-        if unmarked and not method.learns_sequences:
-            raise DataError(
-                f"{self.name} learns from single motions, but {unmarked[0]} gives only the order "
-                "of its actions. Give start_s and end_s, or use a method such as transformer-ctc."
-            )
-        if not method.can_enroll and Protocol.SUPERVISED not in request.protocols:
-            raise ModelError(
-                f"{self.name} cannot enrol examples, so {' and '.join(request.protocols)} cannot "
-                "test it. Use `protocols=supervised`."
-            )
-        if Protocol.UNLABELLED in request.protocols and not method.defines("embeddings"):
-            raise ModelError(
-                f"{self.name} has no `embeddings`, so it cannot adapt to unlabelled takes."
-            )
-        learns = method.needs_training and method.defines("train")
-        return describe(self.name, method, self.base, learns and not (self.trains or self.base))
-
     def skips(self) -> Iterator[Skip]:
         for protocol in self.plan.request.protocols:
             if protocol != Protocol.SUPERVISED and not method_class(self.method).defines("enroll"):
                 yield Skip("it cannot enrol examples", protocol=protocol, method=self.name)
+
+
+def _name(method: str | type[Method]) -> str:
+    return method if isinstance(method, str) else vars(method).get("name", method.__name__)
+
+
+def _start(plan: Plan, method: str | type[Method], base: Path | None) -> Recognizer:
+    """It is fitted to the axes of the data, never to its values."""
+    request, cls = plan.request, method_class(method)
+    preset = request.preset if request.preset in cls.presets else None
+    inputs = () if cls is NoMotionControl else request.inputs
+    model = Recognizer.start(plan.dataset, method, base, preset, inputs, scene=request.scene)
+    return Recognizer(model.method, model.preprocessing, plan.grammar, request.idle, model.scene)
+
+
+def _require_suitable(name: str, model: Recognizer, plan: Plan) -> None:
+    request, method = plan.request, model.method
+    if plan.scores_sequences or request.piece_s is not None:
+        require_time_scale(model.preprocessing.time_step_s, "Sequences and `piece_s=` need")
+    unmarked = [take.path for take in plan.takes if take.label is None and not take.timed]
+    if unmarked and not method.learns_sequences:
+        raise DataError(
+            f"{name} learns from single motions, but {unmarked[0]} gives only the order "
+            "of its actions. Give start_s and end_s, or use a method such as transformer-ctc."
+        )
+    if not method.can_enroll and Protocol.SUPERVISED not in request.protocols:
+        raise ModelError(
+            f"{name} cannot enrol examples, so {' and '.join(request.protocols)} cannot "
+            "test it. Use `protocols=supervised`."
+        )
+    if Protocol.UNLABELLED in request.protocols and not method.defines("embeddings"):
+        raise ModelError(f"{name} has no `embeddings`, so it cannot adapt to unlabelled takes.")
 
 
 def describe(name: str, method: Method, base: Path | None, untrained: bool = False) -> Row:
@@ -145,10 +150,10 @@ def make_candidates(plan: Plan) -> list[Candidate]:
         own = (method for method in methods if method_name(method_class(method)) == held)
         if not (bases := dict.fromkeys(own, Path(request.base).absolute())):
             raise ModelError(f"{request.base} holds the method {held!r}. Add that to `methods=`.")
-    candidates = [Candidate(plan, method, bases.get(method)) for method in methods]
-    names = {candidate.name for candidate in candidates}
+    names = set(map(_name, methods))
     for name in set(request.enroll_only) - names:
         raise ModelError(f"`enroll_only=` names {name!r}, which is not among the `methods=`.")
-    if len(names) < len(candidates):
+    if len(names) < len(methods):
         raise ModelError("Two of the methods have the same name. Give each class its own `name`.")
-    return candidates + [Candidate(plan, NoMotionControl)] * request.control
+    methods += [NoMotionControl] * request.control
+    return [Candidate.checked(plan, method, bases.get(method)) for method in methods]

@@ -187,7 +187,7 @@ class CellMaker:
         if pool is None:
             return "takes in the source group"
         have = [
-            pool.most_shots(label) if pool.query else len(pool.support.get(label, ()))
+            pool.max_shots(label) if pool.query else len(pool.support.get(label, ()))
             for label in classes
         ]
         counts = f"{min(have)}" if min(have) == max(have) else f"{min(have)} to {max(have)}"

@@ -17,7 +17,7 @@ BINS = 10
 
 
 def detections(takes: Iterable[TakeAnswer], below_threshold: bool = False) -> Detections:
-    return Detections.join([take.judged(below_threshold) for take in takes])
+    return Detections.join([take.matched(below_threshold) for take in takes])
 
 
 def calibration(scores: ArrayLike, is_right: ArrayLike) -> Row:

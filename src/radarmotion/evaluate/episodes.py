@@ -31,7 +31,7 @@ class Pool:
     def of(cls, support: pd.DataFrame, query: pd.DataFrame, groups: Indices) -> "Pool":
         return cls(_by_class(support), _by_class(query), groups)
 
-    def most_shots(self, label: str) -> int:
+    def max_shots(self, label: str) -> int:
         """The most examples of a class that still leave it a query."""
         if label not in self.support or label not in self.query:
             return 0
@@ -41,7 +41,7 @@ class Pool:
         return len(support) - int(tied.min())
 
     def classes(self, shots: int) -> list[str]:
-        return [label for label in self.query if self.most_shots(label) >= shots]
+        return [label for label in self.query if self.max_shots(label) >= shots]
 
     def draw(
         self,

@@ -163,7 +163,6 @@ class Evaluation:
 
     def settings(self) -> Row:
         values = vars(self.plan.request) | {"methods": [row["method"] for row in self.described]}
-        values["scene"] = None if values["scene"] in (None, Scene()) else values["scene"]
         return {name: str(v) if isinstance(v, Path | Scene) else v for name, v in values.items()}
 
     def remarks(self) -> list[str]:

@@ -75,7 +75,7 @@ def sequence_figures(takes: Sequence[TakeAnswer]) -> Row:
         counts = [(name, 2 * t.hits(0.5), t.true_events + t.found_events) for name, t in timed]
     else:
         figures = dict.fromkeys(Tally().to_json())
-        counts = [(name, t.most_edits - t.edits, t.most_edits) for name, t in tallies]
+        counts = [(name, t.max_edits - t.edits, t.max_edits) for name, t in tallies]
     score, units = "f1_50" if timed else "edit", ratio_units(*zip(*counts, strict=True))
     reported, quiet = detections(takes), [take for take in takes if not take.truth]
     _, found_share, false_per_hour = reported.at(0.0)

@@ -117,10 +117,8 @@ class Job:
         return model
 
     def _adapted(self, model: Recognizer, cell: Cell, episode: Episode) -> Scores:
-        model, clips = (
-            self._enrolled(model, episode),
-            [e.clip for e in self._examples(episode.query)],
-        )
+        model = self._enrolled(model, episode)
+        clips = [query.clip for query in self._examples(episode.query)]
         model.adapt(clips, even_classes=cell.protocol is Protocol.TOLD_EVEN)
         return model.predict(clips)
 

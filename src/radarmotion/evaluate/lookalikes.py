@@ -1,6 +1,6 @@
 """Finding maps that were made from one recording, though their values are not all equal.
 
-Noise never repeats. So a picture that was resized or saved as JPEG keeps the fine grain of its
+Noise never repeats. So a picture that was resized or saved as JPEG keeps the fine noise of its
 original, and overlapping cuts of one recording share whole steps, or their speckle if each was
 rescaled by itself, while other takes do none of that.
 """
@@ -8,6 +8,7 @@ rescaled by itself, while other takes do none of that.
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,8 @@ from radarmotion.sources.source import Source
 
 SIDE = 48
 COPY_SIMILARITY = 0.55
-"""Of two grains. Separate real takes reach about 0.3, and most copies 0.6 to 0.9."""
-MIN_GRAINS = 400
+"""The cosine of two thumbnails' signs. Separate real takes reach 0.3, most copies 0.6 to 0.9."""
+MIN_SIGNS = 400
 """Of `SIDE` squared. A map that is flat elsewhere has too little noise to tell."""
 MIN_VALUES = 12
 """The different values in a step that is not taken for a blank, a frame or a rule."""
@@ -44,8 +45,10 @@ Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Look:
-    grain: NDArray[np.int8]
+class PerceptualHash:
+    """What stays of a map when it is cut, resized or saved with loss."""
+
+    signs: NDArray[np.int8]
     """The signs of a thumbnail's checkerboard pattern, which no change of scale alters."""
     steps: NDArray[np.uint64]
     """A hash of each step that has detail."""
@@ -54,7 +57,7 @@ class Look:
     is_picture: bool
 
     @classmethod
-    def of(cls, source: Source) -> "Look":
+    def of(cls, source: Source) -> Self:
         kind, strips, fine_strips, steps = source.kinds[0], [], [], []
         for block in source.maps(kind):
             if len(power_db := block.power_db):
@@ -65,15 +68,18 @@ class Look:
                     width = min(SPECKLE_BITS + 2, rows.shape[1])
                     fine_strips.append(_resized(rows, len(rows), width))
         pattern = np.diff(np.diff(_resized(np.concatenate(strips), SIDE + 1), axis=0), axis=1)
-        grain = (pattern > 1e-3).astype(np.int8) - (pattern < -1e-3)
+        signs = (pattern > 1e-3).astype(np.int8) - (pattern < -1e-3)
         is_picture = any(file.suffix.lower() in pictures.SUFFIXES for file in source.files)
-        hashes = np.unique(np.concatenate(steps))
-        return cls(grain.ravel(), hashes, _speckle(fine_strips), is_picture)
+        return cls(
+            signs.ravel(), np.unique(np.concatenate(steps)), _speckle(fine_strips), is_picture
+        )
 
 
-def find_lookalikes(looks: Sequence[Look | None], labels: Sequence[Hashable]) -> list[Pair]:
+def find_lookalikes(
+    hashes: Sequence[PerceptualHash | None], labels: Sequence[Hashable]
+) -> list[Pair]:
     """The places of takes that overlap, and of copies that have the same labels."""
-    known = {place: look for place, look in enumerate(looks) if look}
+    known = {place: each for place, each in enumerate(hashes) if each}
     by_label = defaultdict(list)
     for place in known:
         by_label[labels[place]].append(place)
@@ -81,17 +87,17 @@ def find_lookalikes(looks: Sequence[Look | None], labels: Sequence[Hashable]) ->
     for places in by_label.values():
         windows = _rescaled_overlaps([known[place] for place in places])
         pairs += [(places[one], places[other]) for one, other in windows]
-        if grainy := [p for p in places if np.count_nonzero(known[p].grain) >= MIN_GRAINS]:
-            copies = _copies([known[place].grain for place in grainy])
-            pairs += [(grainy[one], grainy[other]) for one, other in copies]
+        if noisy := [p for p in places if np.count_nonzero(known[p].signs) >= MIN_SIGNS]:
+            copies = _copies([known[place].signs for place in noisy])
+            pairs += [(noisy[one], noisy[other]) for one, other in copies]
     places = list(known)
-    overlaps = _overlaps([look.steps for look in known.values()]) if known else ()
+    overlaps = _overlaps([each.steps for each in known.values()]) if known else ()
     return pairs + [(places[one], places[other]) for one, other in overlaps]
 
 
-def _copies(grains: Sequence[NDArray[np.int8]]) -> Iterator[Pair]:
-    """Each grain with the first that is like it."""
-    units = np.array(grains, np.float32)
+def _copies(thumbnails: Sequence[NDArray[np.int8]]) -> Iterator[Pair]:
+    """Each thumbnail with the first that is like it."""
+    units = np.array(thumbnails, np.float32)
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     for start in range(0, len(units), ROW_BATCH_SIZE):
         stop = start + ROW_BATCH_SIZE
@@ -113,9 +119,9 @@ def _overlaps(steps: Sequence[NDArray[np.uint64]]) -> Iterator[Pair]:
     return zip(shared.row[is_overlap].tolist(), shared.col[is_overlap].tolist(), strict=True)
 
 
-def _rescaled_overlaps(looks: Sequence[Look]) -> Iterator[Pair]:
+def _rescaled_overlaps(hashes: Sequence[PerceptualHash]) -> Iterator[Pair]:
     """Each take with those in which its opening steps, and all that follow them, are found."""
-    speckles = [look.speckle for look in looks]
+    speckles = [each.speckle for each in hashes]
     starts = np.cumsum([0, *(speckle.shape[1] for speckle in speckles)])
     joined = np.concatenate(speckles, axis=1)
     for one, own in enumerate(speckles):
@@ -135,7 +141,7 @@ def _rescaled_overlaps(looks: Sequence[Look]) -> Iterator[Pair]:
             np.zeros(places, np.int16),
         )
         scores[starts[one] - first : starts[one + 1] - first] = 0
-        least = SHARED_PICTURE_SPECKLE if looks[one].is_picture else SHARED_SPECKLE
+        least = SHARED_PICTURE_SPECKLE if hashes[one].is_picture else SHARED_SPECKLE
         for _ in range(3):
             best = int(scores.argmax()) + first
             other = int(np.searchsorted(starts, best, "right")) - 1

@@ -58,9 +58,9 @@ class TakeAnswer(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes
             tally.true_events + tally.found_events - 2 * tally.hits() if is_timed else tally.edits
         )
 
-    def judged(self, below_threshold: bool = False) -> Detections:
+    def matched(self, below_threshold: bool = False) -> Detections:
         events = self.found + self.below_threshold * below_threshold
-        return Detections.judge(self.truth, events, self.duration_s, self.known == "times")
+        return Detections.match(self.truth, events, self.duration_s, self.known == "times")
 
 
 class Outcome(BaseModel, frozen=True):

@@ -15,8 +15,8 @@ from radarmotion.evaluate.request import CLASS_MIXES, DEFAULT_SHOTS, Protocol, R
 from radarmotion.evaluate.samples import list_samples
 from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
 from radarmotion.events.grammar import Grammar
+from radarmotion.model.example_checks import require_idle_among
 from radarmotion.model.file import read_model
-from radarmotion.model.support import require_idle_among
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,8 @@ class Request:
             value = getattr(self, name)
             values = [value] if isinstance(value, str | int | type) else value
             object.__setattr__(self, name, tuple(dict.fromkeys(values)))
+        if self.scene == Scene():
+            object.__setattr__(self, "scene", None)
         protocols = tuple(dict.fromkeys(map(Protocol.parse, self.protocols)))
         object.__setattr__(self, "protocols", protocols)
         for shots in self.shots:

@@ -21,8 +21,8 @@ from radarmotion.evaluate.jobs import Job
 from radarmotion.evaluate.outcomes import Outcome
 from radarmotion.evaluate.plan import make_plan
 from radarmotion.evaluate.request import Protocol, Request
-from radarmotion.model.device import on_device, require_pytorch
-from radarmotion.model.registry import method_class
+from radarmotion.model.device import on_device
+from radarmotion.model.registry import method_class, require_trainable
 
 MapJobs = Callable[[Callable[[Job], list[Outcome]], Iterable[Job]], Iterable[list[Outcome]]]
 
@@ -55,17 +55,17 @@ def evaluate_methods(
         )
     dataset, request = Dataset.of(data), Request(**options)
     classes = [*map(method_class, choose_methods(request))]
-    if request.trains and "default" in {cls.name for cls in classes} - {*request.enroll_only}:
-        require_pytorch("Evaluating with training, that is without `steps=0`,")
+    for cls in classes:
+        if request.trains and cls.name not in request.enroll_only:
+            require_trainable(cls, "Evaluating with training, that is without `steps=0`,")
     if not request.protocols and not all(cls.defines("enroll") for cls in classes):
         request = replace(request, protocols=[Protocol.SUPERVISED])
     with caching(request.cache is not False):
         plan = make_plan(dataset, request)
     if scheduler or map_jobs:  # Another process may have another working directory.
         plan = replace(plan, dataset=Dataset(map(_absolute, plan.dataset), plan.dataset.name))
-    candidates = make_candidates(plan)
     with on_device("cpu" if scheduler else request.device):  # Only workers need the device.
-        methods = [candidate.check() for candidate in candidates]
+        candidates = make_candidates(plan)
     shares = defaultdict(list)
     for candidate in candidates:
         plan.skipped.extend(candidate.skips())
@@ -84,7 +84,8 @@ def evaluate_methods(
         for ((candidate, _), cells), own in zip(shares.items(), finished, strict=True)
         for cell, outcome in zip(cells, own, strict=True)
     }
-    return Evaluation(plan, methods, outcomes, partial(_takes_for, candidates))
+    described = [candidate.description for candidate in candidates]
+    return Evaluation(plan, described, outcomes, partial(_takes_for, candidates))
 
 
 def _takes_for(candidates: Iterable[Candidate], method: str) -> list[Example]:

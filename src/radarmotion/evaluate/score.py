@@ -11,7 +11,6 @@ from radarmotion.core.examples import Example
 from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset
 from radarmotion.data.lengths import ONE_MOTION
-from radarmotion.data.loading import load_examples, require_raw
 from radarmotion.data.streams import Streams, open_streams
 from radarmotion.dsp.scene import Scene
 from radarmotion.evaluate.candidates import describe
@@ -25,7 +24,7 @@ from radarmotion.evaluate.samples import WHOLE, cut_samples, list_samples
 from radarmotion.evaluate.sequences import recognize_takes
 from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
 from radarmotion.events.grammar import Grammar
-from radarmotion.model import support
+from radarmotion.model import example_checks, support
 from radarmotion.model.method import Episode
 from radarmotion.model.registry import method_name
 from radarmotion.recognizer import Recognizer
@@ -70,15 +69,13 @@ def score_model(
         raise DataError(
             "`cut_events=` scores clips, but `streams=` and `background=` streams. Choose one."
         )
-    support.require_good_names(dataset.classes, recognizer.classes)
+    example_checks.require_good_names(dataset.classes, recognizer.classes)
     idle = (*recognizer.idle, *resting_classes(dataset))
     takes, examples = describe_takes(dataset, idle), recognizer.load_examples(dataset)
     rows = _unseen(recognizer, takes, examples)
-    if scene and scene != Scene():  # Only now: its own examples are known in its own scene.
-        require_raw(dataset, scene)
-        examples = load_examples(
-            dataset.in_scene(scene.over(recognizer.scene)), recognizer.preprocessing
-        )
+    # Only now: its own examples are known in its own scene.
+    if (loader := recognizer.loader.in_scene(scene, dataset)) != recognizer.loader:
+        examples = loader.examples(dataset)
     if len(rows) < len(takes):
         skipped.append(Skip(f"{len(takes) - len(rows)} takes that the model has learnt from"))
     request = Request(steps=0, idle=idle, grammar=grammar, cut_events=cut_events)

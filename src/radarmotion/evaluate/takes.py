@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from radarmotion._runtime.progress import track
 from radarmotion.core.timeline import IDLE
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.evaluate.lookalikes import Look, Pair, find_lookalikes
+from radarmotion.evaluate.lookalikes import Pair, PerceptualHash, find_lookalikes
 from radarmotion.model.file import HASH_DIGITS
 
 
@@ -33,9 +33,9 @@ class Take:
 
 
 def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
-    fingerprints, looks = zip(*map(identify, track(dataset, "Comparing takes")), strict=True)
+    fingerprints, hashes = zip(*map(identify, track(dataset, "Comparing takes")), strict=True)
     recordings = [entry.columns.get("recording") for entry in dataset]
-    lookalikes = find_lookalikes(looks, [entry.labels for entry in dataset])
+    lookalikes = find_lookalikes(hashes, [entry.labels for entry in dataset])
     performances = _link(len(dataset), [*_equal(fingerprints), *_equal(recordings), *lookalikes])
     return [
         Take(
@@ -50,10 +50,10 @@ def describe_takes(dataset: Dataset, idle: Collection[str] = ()) -> list[Take]:
     ]
 
 
-def identify(entry: Entry) -> tuple[str, Look | None]:
-    """A raw recording has no look: it is never saved with loss, and its maps are dear."""
+def identify(entry: Entry) -> tuple[str, PerceptualHash | None]:
+    """A raw recording needs no perceptual hash, since it is never saved with loss."""
     sample = entry.open()
-    return sample.fingerprint(), None if sample.recording else Look.of(sample)
+    return sample.fingerprint(), None if sample.recording else PerceptualHash.of(sample)
 
 
 def trained_performances(takes: Sequence[Take], trained_on: Collection[str]) -> set[int]:

@@ -9,7 +9,8 @@ from radarmotion.core.timeline import Event
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.streams import Streams, open_streams
 from radarmotion.events.curve import Detections, OperatingPoint
-from radarmotion.model.support import content_hash, require_good_names
+from radarmotion.model.example_checks import require_good_names
+from radarmotion.model.support import content_hash
 from radarmotion.recognizer import Recognizer
 
 
@@ -43,17 +44,17 @@ def set_thresholds(
     require_good_names({label for take in takes for label in take.labels}, model.classes)
     everything = dict.fromkeys(model.thresholds_in_force(), 0.0)
 
-    def judged(take: Entry) -> Detections:
+    def matched(take: Entry) -> Detections:
         found = model.recognize(take.path, config=take.config, causal=causal, thresholds=everything)
         _require_new(model, take, found.duration_s)
         is_timed = take.events is not None
         truth = take.events or [Event(0, 0, label) for label in take.motions()]
         watched_s = found.duration_s - sum(gap.end_s - gap.start_s for gap in found.gaps)
-        return Detections.judge(
+        return Detections.match(
             [e for e in truth if e.label in everything], found, watched_s, is_timed
         )
 
-    detections = Detections.join([*map(judged, track(takes, "Recognising takes"))])
+    detections = Detections.join([*map(matched, track(takes, "Recognising takes"))])
     point = detections.for_rate(false_per_hour, model.method.min_event_score)
     model.thresholds = dict.fromkeys(everything, point.threshold)
     return point

@@ -29,7 +29,7 @@ class OperatingPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Detections:
-    """Scored events, each judged against the truth.
+    """Scored events, each matched against the truth.
 
     One that repeats a hit, or overlaps a true event too little, is neither a hit nor false.
     """
@@ -41,7 +41,7 @@ class Detections:
     hours: float
 
     @classmethod
-    def judge(
+    def match(
         cls,
         truth: Iterable[Event],
         found: Iterable[Event],

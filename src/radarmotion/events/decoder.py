@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from radarmotion.core.errors import ModelError
 from radarmotion.core.timeline import UNKNOWN, Event
-from radarmotion.events.decoding import check_thresholds
 from radarmotion.events.event_graph import Costs, event_graph
 from radarmotion.events.grammar import Grammar
 from radarmotion.events.viterbi import Stretch, Viterbi
@@ -47,7 +46,6 @@ class Decoder:
         self._thresholds = dict(thresholds or {})
         self._report_unknown = report_unknown
         self._costs = costs = costs or Costs()
-        check_thresholds(self._thresholds, self.classes)
         shortest_steps = [
             max(1, round(_shortest_s(label, grammar, durations_s or {}) / step_s))
             for label in self.classes

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from radarmotion.core.annotations import is_motion
-from radarmotion.core.timeline import Event
+from radarmotion.core.timeline import Event, overlap_s
 
 OVERLAPS = (0.1, 0.25, 0.5)
 
@@ -25,7 +25,7 @@ class Tally:
     false_events: int = 0
     """Found events that touch no true event of their label."""
     edits: int = 0
-    most_edits: int = 0
+    max_edits: int = 0
     overlaps: tuple[float, ...] = ()
     """Intersection over union of each matched pair of a true and a found event."""
     boundary_errors_s: tuple[float, ...] = ()
@@ -50,7 +50,7 @@ class Tally:
     @property
     def edit(self) -> float:
         """One less the edits that turn found orders into true ones, over the longer's length."""
-        return 1 - self.edits / self.most_edits if self.most_edits else 1.0
+        return 1 - self.edits / self.max_edits if self.max_edits else 1.0
 
     @property
     def boundary_error_s(self) -> float | None:
@@ -83,7 +83,7 @@ def compare(truth: Iterable[Event], found: Iterable[Event], duration_s: float) -
         found_events=len(found),
         false_events=len(found) - len({j for _, _, j in pairs}),
         edits=edit_distance([e.label for e in truth], [e.label for e in found]),
-        most_edits=max(len(truth), len(found)),
+        max_edits=max(len(truth), len(found)),
         overlaps=tuple(overlap for overlap, _, _ in matches),
         boundary_errors_s=tuple(
             (abs(truth[i].start_s - found[j].start_s) + abs(truth[i].end_s - found[j].end_s)) / 2
@@ -122,7 +122,7 @@ def touching_pairs(truth: list[Event], found: list[Event]) -> list[tuple[float, 
     for i, true in enumerate(truth):
         for j in range(reached_s.searchsorted(true.start_s), starts_s.searchsorted(true.end_s)):
             other = found[j]
-            shared_s = min(true.end_s, other.end_s) - max(true.start_s, other.start_s)
+            shared_s = overlap_s(true, other)
             if other.label == true.label and shared_s > 1e-9:
                 pairs.append((shared_s / (true.duration_s + other.duration_s - shared_s), i, j))
     return pairs

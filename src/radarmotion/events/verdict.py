@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 LABEL_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 
-def judge_words(grammar: Grammar, words: Sequence[str]) -> tuple[list[str], tuple[Violation, ...]]:
+def check_words(grammar: Grammar, words: Sequence[str]) -> tuple[list[str], tuple[Violation, ...]]:
     """The actions that `words` name, or that the one label file among them holds, and faults."""
     files = [word for word in words if Path(word).suffix.lower() in LABEL_SUFFIXES]
     if files and len(words) > 1:

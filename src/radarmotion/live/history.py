@@ -16,7 +16,7 @@ from radarmotion.capture.recording import Recording
 from radarmotion.capture.take import write_take
 from radarmotion.core.errors import DataError
 from radarmotion.core.frames import Frames
-from radarmotion.core.timeline import Event
+from radarmotion.core.timeline import Event, Interval, overlap_s
 from radarmotion.devices.device import Delivery, Device
 from radarmotion.events.labels import write_labels
 from radarmotion.preprocess.segments import CONTEXT_S
@@ -30,6 +30,9 @@ class FrameRun(NamedTuple):
     start_s: float
     end_s: float
     deliveries: list[Delivery]
+
+    def overlap_s(self, event: Event) -> float:
+        return overlap_s(Interval(self.start_s, self.end_s), event)
 
 
 class RecentFrames:
@@ -64,8 +67,8 @@ class RecentFrames:
                 runs[-1] = runs[-1]._replace(end_s=part.end_s)
             else:
                 runs.append(part._replace(deliveries=[*part.deliveries]))
-        best = max(runs, key=lambda run: _overlap_s(run, event), default=None)
-        if best is None or _overlap_s(best, event) <= 0:
+        best = max(runs, key=lambda run: run.overlap_s(event), default=None)
+        if best is None or best.overlap_s(event) <= 0:
             raise DataError("That stretch is a gap, or is no longer kept. Mark a later one.")
         return best
 
@@ -93,7 +96,7 @@ class RecentFrames:
     def save(self, event: Event, folder: Path, time: datetime) -> Path:
         """Save a stretch that a user marked, whole or not at all."""
         stretch = self.around(event, CONTEXT_S, CONTEXT_S)
-        if (covered_s := _overlap_s(stretch, event)) < event.duration_s - 4 * self._period_s:
+        if (covered_s := stretch.overlap_s(event)) < event.duration_s - 4 * self._period_s:
             raise DataError(
                 f"Only {covered_s:.1f} s of the marked {event.duration_s:.1f} s is there: the "
                 "rest is a gap, or is no longer kept. Mark a later or a shorter stretch."
@@ -102,10 +105,6 @@ class RecentFrames:
         with drafting(folder, folder / name) as scratch:
             files = self.draft(stretch, event, scratch / name, details)
             return [file.replace(folder / file.name) for file in files][-1]
-
-
-def _overlap_s(stretch: FrameRun, event: Event) -> float:
-    return min(stretch.end_s, event.end_s) - max(stretch.start_s, event.start_s)
 
 
 def free_name(folder: Path, time: datetime, label: str) -> str:

@@ -16,6 +16,7 @@ from radarmotion._runtime.scratch import claim
 from radarmotion._runtime.tables import parse_number
 from radarmotion.capture.opening import open_recording
 from radarmotion.checks.recording import check_recording
+from radarmotion.core.annotations import SITTING_COLUMNS
 from radarmotion.core.errors import DataError, DeviceError, Problem, suggest
 from radarmotion.core.points import VELOCITY
 from radarmotion.data.columns import usual_spellings
@@ -30,7 +31,6 @@ logger = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 MAX_LOST_SHARE = 0.05
-SITTING_COLUMNS = ("person", "aspect_deg", "distance_m", "room", "session")
 
 Row = dict[str, str]
 

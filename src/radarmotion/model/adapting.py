@@ -5,12 +5,19 @@ smoothed among them (label spreading, Zhou et al., NeurIPS 2003), and the surest
 """
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion.core.errors import DataError
+from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.numerics import softmax
+from radarmotion.model.classifying import MIN_OPEN_SET_SCORE
+from radarmotion.model.method import Scores
 
 MAX_TAKES = 2000
 GUESSES_A_CLASS = (2, 6)
@@ -21,6 +28,38 @@ NEIGHBOURS = 4
 SMOOTHING = 0.5
 EVEN_INVERSE_TEMPERATURE = 3.0
 SINKHORN_STEPS = 50
+
+
+def eligible(takes: list[Example], scores: Scores, even: bool) -> tuple[list[Example], Scores]:
+    """The takes that may become examples, with their scores. Unless `even`, no unknown one may."""
+    if even and len(takes) < len(scores.classes):
+        raise DataError(
+            f"{len(takes)} takes cannot show {len(scores.classes)} classes equally often. Give "
+            "more, or leave out `even_classes=`."
+        )
+    if even or scores.open_set_score is None:
+        return takes, scores
+    if not (is_known := scores.open_set_score >= MIN_OPEN_SET_SCORE).any():
+        raise DataError("No take is like any of the classes. Label a few, and enrol them.")
+    return [*compress(takes, is_known)], replace(scores, logits=scores.logits[is_known])
+
+
+def self_train(
+    takes: Sequence[Example],
+    scores: Scores,
+    embeddings: Floats,
+    rescore: Callable[[list[Example]], Scores],
+    even: bool,
+) -> list[Example]:
+    """The surest takes, labelled. `rescore` scores all the takes with some guesses enrolled."""
+    alike, guesses = similarities(embeddings), list[Example]()
+    for most in GUESSES_A_CLASS:
+        scores = rescore(guesses) if guesses else scores
+        guesses = [
+            replace(takes[i], label=scores.classes[column], name=f"{takes[i].name} (guessed)")
+            for i, column in guess(scores.logits, alike, most, even).items()
+        ]
+    return guesses
 
 
 def similarities(embeddings: Floats) -> NDArray[np.float64]:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from radarmotion.core.annotations import is_idle
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import Event
-from radarmotion.events.decoding import Decoding, check_thresholds
+from radarmotion.events.decoding import Decoding
 from radarmotion.events.segmental import SegmentalDecoder
 from radarmotion.model.method import Method, ProposalStream
 
@@ -35,14 +34,8 @@ class Detector:
     _search: "_SegmentalSearch | StepwiseSearch"
 
     def __init__(
-        self,
-        method: Method,
-        examples: Sequence[Example],
-        step_s: float,
-        decoding: Decoding,
+        self, method: Method, examples: Sequence[Example], step_s: float, decoding: Decoding
     ) -> None:
-        reported = [label for label in method.classes if not is_idle(label, decoding.idle)]
-        check_thresholds(decoding.thresholds, reported)
         self._step_s, self._steps = step_s, 0
         if stream := method.propose(step_s, decoding.idle):
             self._search = _SegmentalSearch(stream, SegmentalDecoder(stream.timing, decoding))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -12,7 +12,7 @@ from radarmotion.core.errors import DataError, ModelError, suggest
 from radarmotion.core.examples import Example
 from radarmotion.core.timeline import IDLE, UNKNOWN
 from radarmotion.events.grammar import Grammar
-from radarmotion.model import classifying, support
+from radarmotion.model import classifying, example_checks, support
 from radarmotion.model.method import Method
 
 BACKGROUND = "(background)"
@@ -46,11 +46,10 @@ class EditableModel:
         """For each class that is reported: the one given, or the model's, or its method's."""
         motions = (label for label in self.classes if is_motion(label, self.idle))
         usual = dict.fromkeys(motions, self.method.min_event_score)
-        return {
-            **usual,
-            **{k: v for k, v in self.thresholds.items() if k in usual},
-            **(given or {}),
-        }
+        kept = {label: score for label, score in self.thresholds.items() if label in usual}
+        thresholds = {**usual, **kept, **(given or {})}
+        _check_thresholds(thresholds, usual)
+        return thresholds
 
     def example_names(self) -> dict[str, list[str]]:
         """For each class, `unknown` and `(background)`, its examples by their takes' names."""
@@ -88,7 +87,7 @@ class EditableModel:
                 "Expected labelled examples, but found none. Give each class a folder of takes, "
                 "or give the index a `label` or `events` column."
             )
-        support.require_good_names(labels, self.classes)
+        example_checks.require_good_names(labels, self.classes)
         replaced = labels & self._from_training
         kept = [e for e in self.examples if not replaced.issuperset(e.labels or [IDLE])]
         self._change(
@@ -136,7 +135,7 @@ class EditableModel:
         """
         self._require_class(old)
         others = [label for label in self.classes if label != old]
-        support.require_good_names([new], others)
+        example_checks.require_good_names([new], others)
         keeps_settings = new == old or (is_motion(new) and new not in others)
         if not (keeps_settings or self.method.can_enroll):
             raise ModelError(
@@ -151,11 +150,6 @@ class EditableModel:
             examples=support.relabelled(self.examples, old, new),
             **settings,
         )
-
-    @property
-    def can_undo(self) -> bool:
-        """Whether `undo` has a change to take back."""
-        return bool(self._history)
 
     def undo(self) -> None:
         """Take back the latest change to the examples or the classes, up to 50 of them."""
@@ -215,3 +209,13 @@ class EditableModel:
         else:
             self.method.enroll(classifying.for_method(self.method, examples, self.idle))
         self.examples, self._trims_idle = examples, True
+
+
+def _check_thresholds(thresholds: Mapping[str, float], classes: Collection[str]) -> None:
+    for label, threshold in thresholds.items():
+        if label not in classes:
+            raise ModelError(
+                f"There is a threshold for {label!r}, but no such class. {suggest(label, classes)}"
+            )
+        if not 0 <= threshold <= 1:
+            raise ModelError(f"Expected a threshold from 0 to 1 for {label!r}, not {threshold}.")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +19,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
 from radarmotion.model import onnx_file
+from radarmotion.model.support import count_examples
 from radarmotion.preprocess.preprocessing import Preprocessing
 
 FORMAT_VERSION = 2
@@ -146,7 +146,7 @@ def describe_model(path: PathLike) -> dict[str, Any]:
         mode="json", exclude={"settings", "trained_on", "trims_idle"}
     )
     described["exported"] = model.graph is not None
-    counts = Counter(label for example in model.examples for label in example.labels)
+    counts = count_examples(model.examples)
     described["examples"] = sum(bool(example.labels) for example in model.examples)
     described["examples_by_class"] = dict(sorted(counts.items()))
     described["background"] = [

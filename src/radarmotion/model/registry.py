@@ -57,6 +57,12 @@ def method_name(method: type[Method]) -> str:
     return next((name for name, home in METHODS.items() if f"radarmotion.{home}" == path), path)
 
 
+def require_trainable(method: type[Method], feature: str) -> None:
+    """Every built-in method trains with PyTorch. Say so before any take is loaded."""
+    if method_name(method) in METHODS:
+        require_pytorch(feature)
+
+
 def _require_same_method(held: str, named: str | None) -> None:
     if named not in (None, held):
         raise ModelError(f"The model holds the method {held!r}, not {named!r}.")

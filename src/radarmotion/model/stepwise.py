@@ -30,11 +30,7 @@ class StepwiseSearch:
     """Finds events for a method that proposes none."""
 
     def __init__(
-        self,
-        method: Method,
-        examples: Sequence[Example],
-        step_s: float,
-        decoding: Decoding,
+        self, method: Method, examples: Sequence[Example], step_s: float, decoding: Decoding
     ) -> None:
         self._method, self._step_s, self._report_unknown = method, step_s, decoding.report_unknown
         self._evidence = method.watch(step_s) or sliding_evidence(

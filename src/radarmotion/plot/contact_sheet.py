@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from radarmotion._runtime.progress import track
 from radarmotion.core.errors import RadarMotionError
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Kind
+from radarmotion.core.maps import overview_kind
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.overview import COLOUR_MAP
@@ -101,7 +101,7 @@ def _draw_take(panel: Panel, entry: Entry, label: str) -> None:
 
 
 def _opening_clip(source: Source) -> Clip:
-    kind = Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in source.kinds else Kind.RANGE_TIME
+    kind = overview_kind(source.kinds)
     blocks = []
     for block in Preprocessing(inputs=(kind,)).fit([source]).blocks(source):
         blocks.append(block)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from radarmotion.core.annotations import is_idle
+from radarmotion.core.annotations import SITTING_COLUMNS, is_idle
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.timeline import IDLE, Event
@@ -16,8 +16,8 @@ from radarmotion.preprocess.segments import single_motions
 
 PAUSE_SHARE = 0.5
 """Of the joints, where there are examples of idle time to put in them."""
+MIN_MOTIONS, MAX_MOTIONS = 2, 3
 MAX_ATTEMPTS = 500
-_SETTING = ("person", "aspect_deg", "distance_m", "room", "session")
 
 T = TypeVar("T")
 
@@ -51,9 +51,8 @@ def splice_takes(
     rng: np.random.Generator,
     grammar: Grammar | None = None,
     legal: bool = True,
-    actions: tuple[int, int] = (2, 3),
 ) -> list[Example]:
-    """Takes of `actions[0]` to `actions[1]` motions, each by one person where that is possible.
+    """Takes of a few motions, each by one person where that is possible.
 
     With a grammar, their order obeys it, or with `legal=False` breaks it exactly once.
     """
@@ -68,7 +67,7 @@ def splice_takes(
         raise DataError("An illegal take needs a grammar to break. Give one with `grammar=`.")
     takes = []
     for _ in range(count):
-        length = int(rng.integers(min(actions), max(actions) + 1))
+        length = int(rng.integers(MIN_MOTIONS, MAX_MOTIONS + 1))
         first, *rest = _draw_order(sorted(by_label), length, rng, grammar, legal)
         parts = [_pick(by_label[first], rng)]
         for label in rest:
@@ -92,7 +91,7 @@ def _draw_order(
     labels: list[str], length: int, rng: np.random.Generator, grammar: Grammar | None, legal: bool
 ) -> list[str]:
     for _ in range(MAX_ATTEMPTS):
-        broken_at = length if legal else int(rng.integers(1, max(length, 2)))
+        broken_at = length if legal else int(rng.integers(1, length))
         order: list[str] = []
         for position in range(length):
             faults = int(position >= broken_at)
@@ -110,7 +109,7 @@ def _draw_order(
 
 
 def _most_like(first: Example, candidates: list[Example]) -> list[Example]:
-    for name in _SETTING:
+    for name in SITTING_COLUMNS:
         if wanted := first.columns.get(name):
             candidates = [c for c in candidates if c.columns.get(name) == wanted] or candidates
     return candidates

@@ -5,11 +5,18 @@ from itertools import takewhile
 
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip
+from radarmotion.core.timeline import Interval
 
 MIN_SEGMENT_S = 0.2
 MAX_SEGMENT_S = 30.0
 BEFORE_S, AFTER_S = 1.5, 0.5
 """The context of a stretch."""
+PERFORMER_MARGIN_S = 2.0
+"""Who performs shows by how much more they move in the stretch than around it."""
+
+
+def surroundings(start_s: float, end_s: float) -> Interval:
+    return Interval(start_s - PERFORMER_MARGIN_S, end_s + PERFORMER_MARGIN_S)
 
 
 def cut(clips: Iterable[tuple[float, Clip]], start_s: float, end_s: float) -> Clip:

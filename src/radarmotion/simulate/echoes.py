@@ -132,8 +132,8 @@ class _AntennaArray:
 
     def slot_gains(self, leaving: Array) -> NDArray[np.complex64]:
         """(frame, slot, path)"""
-        turns = -np.pi * self.tx[:, :, None]
-        phases = (turns[:, 0] * leaving[:, :1] + turns[:, 1] * leaving[:, 1:]).astype(np.float32)
+        slopes = -np.pi * self.tx[:, :, None]
+        phases = (slopes[:, 0] * leaving[:, :1] + slopes[:, 1] * leaving[:, 1:]).astype(np.float32)
         return np.matmul(self.codes, np.cos(phases) + 1j * np.sin(phases), dtype=np.complex64)
 
 

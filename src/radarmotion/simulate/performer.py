@@ -125,15 +125,14 @@ def emulator_for(
     is_config = is_shipped or (
         source.is_file() and not (has_points or is_recording(source, config))
     )
-    if not (
-        board or has_points or (is_shipped and SHIPPED_CONFIGS[str(source)].match("usb-*.cfg"))
-    ):
-        kind, played = (
-            (Performer, choose_config(source))
+    is_usb_config = is_shipped and SHIPPED_CONFIGS[str(source)].match("usb-*.cfg")
+    if not (board or has_points or is_usb_config):
+        options["console_port"] = console_port
+        emulator = (
+            Performer(choose_config(source), at, rng, **options)
             if is_config
-            else (Emulator, open_recording(source, config))
+            else Emulator(open_recording(source, config), at, rng, **options)
         )
-        emulator = kind(played, at, rng, console_port=console_port, **options)  # type: ignore[arg-type]
         emulator.connection += f" --config {config or source}"
         return emulator
     if console_port is not None:

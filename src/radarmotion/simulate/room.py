@@ -13,6 +13,10 @@ from radarmotion.simulate.settings import require_within
 from radarmotion.simulate.skeleton import Array, Joint, X, Y, rotated_about_z
 from radarmotion.simulate.targets import PointTargets, Scatterers, Target
 
+REFERENCE_RANGE_M = 2.0
+NEAREST_RANGE_M = 0.3
+"""Echoes grow no stronger inside this range, where the antennas' far field ends."""
+
 
 def _require_place(what: str, mover: "Fan | Participant | Bystander") -> None:
     require_within(f"the {what}'s distance_m", mover.distance_m, 0.3, 100)
@@ -157,11 +161,6 @@ class Room:
         leakage_m2 = self.leakage**2 * (NEAREST_RANGE_M / REFERENCE_RANGE_M) ** 4
         at_m = np.array([distances_m * np.cos(azimuths), distances_m * np.sin(azimuths), heights_m])
         return PointTargets(at_m, np.append(rng.lognormal(-0.5, 1, self.furniture), leakage_m2))
-
-
-REFERENCE_RANGE_M = 2.0
-NEAREST_RANGE_M = 0.3
-"""Echoes grow no stronger inside this range, where the antennas' far field ends."""
 
 
 def place(joints: Array, distance_m: float, aspect_deg: float, azimuth_deg: float = 0.0) -> Array:

@@ -1,6 +1,5 @@
 """The one folder that the page may read and write, and the takes in it."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -8,6 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from radarmotion._runtime.disk_cache import digest_file
 from radarmotion._runtime.files import PathLike
 from radarmotion.core.errors import DataError
 from radarmotion.data import entries
@@ -19,10 +19,7 @@ _COMPANION_SUFFIXES = (*SUFFIXES, ".cfg", ".csv", ".json", ".txt", ".xml")
 
 
 def version_of(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_file(path) if path.is_file() else None
 
 
 class Folder:

@@ -9,6 +9,7 @@ from typing import Any
 from radarmotion.capture.recording import Recording
 from radarmotion.checks.recording import check_recording
 from radarmotion.core.errors import DataError, ModelError, RadarMotionError
+from radarmotion.core.maps import overview_kind
 from radarmotion.core.timeline import Event, Interval, Timeline, by_track
 from radarmotion.dsp.scene import Scene
 from radarmotion.preprocess.activity import active_steps
@@ -173,11 +174,11 @@ def _standing(take: LabelledTake) -> Json:
 
 
 def has_seconds(source: Source) -> bool:
-    return source.axes(strips.shown_kind(source)).time_step_s is not None
+    return source.axes(overview_kind(source.kinds)).time_step_s is not None
 
 
 def _duration_s(source: Source) -> float:
-    kind = strips.shown_kind(source)
+    kind = overview_kind(source.kinds)
     by_steps = source.steps(kind) * source.axes(kind).nominal_step_s
     return round(source.recording.duration_s if source.recording else by_steps, 6)
 
@@ -186,7 +187,7 @@ def _paths(source: Source) -> dict[int, list[list[float]]]:
     """For each track, times with its place on the floor."""
     every_s = max(WAYPOINT_EVERY_S, _duration_s(source) / MAX_WAYPOINTS)
     paths: dict[int, list[list[float]]] = {}
-    blocks = source.tracks([strips.shown_kind(source)]) if source.read_tracks else ()
+    blocks = source.tracks([overview_kind(source.kinds)]) if source.read_tracks else ()
     for block in (block for tracked in blocks for block in tracked.tracks):
         for time_s, position_m, is_person, _ in block.sightings:
             if is_person and position_m:

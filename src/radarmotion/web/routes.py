@@ -106,7 +106,7 @@ def add_live_routes(
     @app.get("/api/state")
     def state() -> Json:
         source = broadcast and broadcast.device.title
-        zones = (scene.over(editor.recognizer.scene) if editor.recognizer else scene).zones
+        zones = (editor.recognizer.scene_with(scene) if editor.recognizer else scene).zones
         server = {"source": source, "folder": folder_id, "zones": [*map(asdict, zones)]}
         return {"type": "state", "model": editor.description} | server
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radarmotion.core.examples import Clip
-from radarmotion.core.maps import Axes, Floats, Kind
+from radarmotion.core.maps import Axes, Floats, Kind, overview_kind
 from radarmotion.dsp.levels import FULL_SCALE_DB
 from radarmotion.sources.source import Source
 
@@ -57,13 +57,9 @@ class Quantiser:
         return floor_db
 
 
-def shown_kind(source: Source) -> Kind:
-    return Kind.MICRO_DOPPLER if Kind.MICRO_DOPPLER in source.kinds else Kind.RANGE_TIME
-
-
 def overview(source: Source) -> tuple[Shades, Json, list[list[float]]]:
     """A whole take in a bounded number of columns, their strip, and its stretches with no data."""
-    kind = shown_kind(source)
+    kind = overview_kind(source.kinds)
     quantiser, steps = Quantiser(source.axes(kind)), max(1, source.steps(kind))
     merged = -(-steps // MAX_COLUMNS)
     columns = np.zeros((-(-steps // merged), quantiser.bins), np.uint8)

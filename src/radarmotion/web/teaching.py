@@ -2,10 +2,10 @@
 
 from radarmotion.core.annotations import is_unknown
 from radarmotion.core.errors import DataError
-from radarmotion.core.timeline import Event, Interval
+from radarmotion.core.timeline import Event
 from radarmotion.live.messages import now
 from radarmotion.preprocess.performer import likeliest
-from radarmotion.preprocess.stretches import cut
+from radarmotion.preprocess.stretches import cut, surroundings
 from radarmotion.recognizer import Recognizer
 from radarmotion.web.editor import Change, ModelEditor
 from radarmotion.web.kept_stream import KeptStream
@@ -13,16 +13,13 @@ from radarmotion.web.requests import Enrolment
 from radarmotion.web.review import Review, has_seconds
 from radarmotion.web.strips import Json
 
-MARGIN_S = 2.0
-"""Who performs shows by how much more they move in the stretch than around it."""
-
 
 def teach(sent: Enrolment, editor: ModelEditor, origin: Review | KeptStream) -> Json:
     """The new model's description, with the `track` that it learnt from if there are several."""
     if is_unknown(sent.label):
         raise DataError(f"{sent.label!r} stands for untaught motion. Choose another name.")
     path, start_s, end_s = sent.path or "", sent.start_s, sent.end_s
-    around, chosen = Interval(start_s - MARGIN_S, end_s + MARGIN_S), None
+    around, chosen = surroundings(start_s, end_s), None
     source = origin.source(path) if isinstance(origin, Review) else None
 
     def add(recognizer: Recognizer) -> None:

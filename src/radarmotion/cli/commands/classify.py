@@ -1,15 +1,14 @@
-from collections.abc import Generator
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
 import radarmotion as rm
 from radarmotion._runtime import progress
 from radarmotion.cli import options
-from radarmotion.cli.output import going_on, say_json, say_table
+from radarmotion.cli.batch import Result, reporting_failures, try_each
+from radarmotion.cli.output import say_json, say_table
 from radarmotion.cli.values import option
-from radarmotion.core.errors import RadarMotionError
 
 
 def command(
@@ -28,22 +27,22 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Name the one motion in each file."""
-
     recognizer = rm.Recognizer.load(model, method, device)
     scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg)
-    groups = [paths] if views else [[path] for path in paths]
+    firsts = paths[:1] if views else paths
 
-    def outcomes() -> Generator[dict[str, Any], None, None]:
-        for group in progress.track(groups, "Classifying"):
-            try:
-                answer = recognizer.classify(
-                    *group, config=config, closed_set=closed_set, scene=scene, track=track
-                )
-                yield from ({"path": path, **asdict(answer)} for path in group)
-            except (RadarMotionError, OSError) as error:
-                yield {"path": group[0], "error": str(error)}
+    def classify(path: str) -> Result:
+        seen_from = paths if views else [path]
+        answer = recognizer.classify(
+            *seen_from, config=config, closed_set=closed_set, scene=scene, track=track
+        )
+        return asdict(answer)
 
-    with going_on(outcomes(), len(groups), "files could not be classified") as (results, failed):
+    answers = try_each(progress.track(firsts, "Classifying"), classify)
+    complaint = "files could not be classified"
+    with reporting_failures(answers, len(firsts), complaint) as (results, failed):
+        if views:
+            results = [results[0] | {"path": path} for path in paths]
         if as_json:
             say_json({"results": results, "failed": failed})
         elif results:

@@ -16,7 +16,6 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Write a model as one ONNX file, whose network other tools can run."""
-
     check_output(out, force, file_kinds.MODEL)
     recognizer = rm.Recognizer.load(model)
     recognizer.export(out, force)

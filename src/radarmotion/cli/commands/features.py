@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument
 
 from radarmotion.cli import options
+from radarmotion.cli.batch import reporting_failures
 from radarmotion.cli.options import KIND_NAMES, KINDS, Text
-from radarmotion.cli.output import going_on, say, say_json
+from radarmotion.cli.output import say, say_json
 from radarmotion.cli.values import check_format, offering, option
 
 _OUT = "A .nc, .npy, .csv, .png, .pdf or .svg file, or a folder for several maps."
@@ -50,6 +51,9 @@ def command(
             yield {"path": str(job.source), "kind": job.kind, **result}
 
     complaint = "maps could not be written"
-    with closing(results), going_on(outcomes(), len(jobs), complaint) as (written, failed):
+    with (
+        closing(results),
+        reporting_failures(outcomes(), len(jobs), complaint) as (written, failed),
+    ):
         if as_json:
             say_json({"written": written, "failed": failed})

@@ -22,10 +22,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Show or draw a grammar, or check a sequence of actions against it."""
-    from radarmotion.events.verdict import judge_words
+    from radarmotion.events.verdict import check_words
 
     grammar = rm.Grammar.load(source)
-    order, violations = judge_words(grammar, actions or [])
+    order, violations = check_words(grammar, actions or [])
     if picture:
         from radarmotion.plot.figures import save_picture
         from radarmotion.plot.grammar_diagram import grammar_figure

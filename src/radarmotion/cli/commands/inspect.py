@@ -22,8 +22,8 @@ def command(
     """Describe a file or a data set, and say what is wrong with it and how to mend it."""
     from radarmotion.cli.inspection import DatasetOptions, inspect_path, say_findings
 
-    wishes = DatasetOptions(where or (), pattern, idle or (), sheet)
-    findings = inspect_path(path, config, wishes, force)
+    dataset_options = DatasetOptions(where or (), pattern, idle or (), sheet)
+    findings = inspect_path(path, config, dataset_options, force)
     if as_json:
         say_json(findings.to_json())
     else:

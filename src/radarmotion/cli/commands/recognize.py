@@ -1,18 +1,19 @@
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, BadParameter
 
 import radarmotion as rm
 from radarmotion._runtime import file_kinds
-from radarmotion._runtime.files import DiskFullError, check_output
+from radarmotion._runtime.files import check_output
 from radarmotion.cli import options
+from radarmotion.cli.batch import Result, reporting_failures, try_each
 from radarmotion.cli.options import File
-from radarmotion.cli.output import going_on, note, say, say_json
+from radarmotion.cli.output import note, say, say_json
 from radarmotion.cli.results import say_timeline, timeline_json
 from radarmotion.cli.values import option
-from radarmotion.core.errors import DataError, ModelError, RadarMotionError
+from radarmotion.core.errors import DataError
 
 
 def command(
@@ -51,7 +52,7 @@ def command(
     scene = options.parse_scene(zone, empty_room, config, height_m, tilt_deg, zones)
     recognizer = rm.Recognizer.load(model, method, device)
 
-    def outcome(path: Path) -> dict[str, Any]:
+    def recognize(path: Path) -> Result:
         take = recognizer.open(path, config, scene)
         timeline = recognizer.recognize(
             take,
@@ -71,18 +72,10 @@ def command(
             if len(paths) > 1:
                 say(f"{path}:")
             say_timeline(timeline, has_grammar=bool(grammar or recognizer.grammar))
-        return {"path": str(path), **timeline_json(timeline)}
+        return timeline_json(timeline)
 
-    def outcomes() -> Generator[dict[str, Any], None, None]:
-        for path in paths:
-            try:
-                yield outcome(path)
-            except (DiskFullError, ModelError):  # The next file would fail too.
-                raise
-            except RadarMotionError as error:
-                yield {"path": str(path), "error": str(error)}
-
-    with going_on(outcomes(), len(paths), "files could not be recognised") as (results, failed):
+    found, complaint = try_each(paths, recognize), "files could not be recognised"
+    with reporting_failures(found, len(paths), complaint) as (results, failed):
         if as_json:
             every = {"results": results, "failed": failed}
             say_json(every if len(paths) > 1 else results[0])

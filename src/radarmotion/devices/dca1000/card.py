@@ -3,6 +3,7 @@
 import logging
 import select
 
+from radarmotion.checks.config import CARD_RATES_BIT_S
 from radarmotion.core.errors import ConfigError, DeviceError
 from radarmotion.devices.dca1000 import wire
 from radarmotion.devices.dca1000.address import CardAddress, bind_udp
@@ -41,7 +42,7 @@ _FAULTS = {
 
 def packet_delay_us(rate_bit_s: float) -> int:
     """The longest pause between packets that carries this rate: it is the easiest to receive."""
-    rates = wire.TOP_RATE_BIT_S_BY_DELAY_US
+    rates = CARD_RATES_BIT_S
     if rate_bit_s > max(rates.values()):
         raise ConfigError(
             f"The config makes {rate_bit_s / 1e6:,.0f} Mbit/s, but the card sends at most "

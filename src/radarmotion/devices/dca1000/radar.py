@@ -179,7 +179,7 @@ class Radar(Device):
             return describe_failure(self._console.complaints)
         if self._card.has_seen_the_end:
             return "The card saw it stop. Check the frame count in its config, and its power."
-        return "Check its power and cables."
+        return super().explain_stall()
 
     def cue(self, label: str, seconds: float = 0.0) -> None:
         if seconds:

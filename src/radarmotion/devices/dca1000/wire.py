@@ -14,9 +14,6 @@ TAKES_CUES_BIT = 1 << 15
 DATA_HEADER = struct.Struct("<IIH")
 """The sequence number, then the low 32 and high 16 bits of the count of bytes sent before."""
 
-TOP_RATE_BIT_S_BY_DELAY_US = {25: 325e6, 10: 545e6, 5: 706e6}
-"""What the card can send with each pause between packets."""
-
 LAST_PACKET_DELAY_S = 2.0
 """The card keeps bytes that do not fill a packet for this long, and then sends them short."""
 
