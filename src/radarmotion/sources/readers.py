@@ -59,7 +59,7 @@ READERS = (
     Reader("recording", (glasgow.SUFFIX, ".txt"), recordings.open_raw, _is_glasgow, _is_glasgow),
     Reader("map", (".nc",), map_files.open_map),
     Reader("pulsed radar's file", acconeer.SUFFIXES, acconeer.refuse, acconeer.is_acconeer),
-    Reader("recording", ARRAY_SUFFIXES, recordings.open_raw, recordings.holds_samples),
+    Reader("recording", ARRAY_SUFFIXES, recordings.open_raw, recordings.is_raw_file),
     Reader("map", ARRAY_SUFFIXES, map_files.open_map),
     Reader("map", pictures.SUFFIXES, pictures.open_picture),
     Reader("I/Q series", (".wav",), iq_series.open_wav, is_take=iq_series.is_described),
@@ -88,7 +88,7 @@ def is_take(path: Path, config: Any = None) -> bool:
 def reader_for(path: Path, config: Any = None) -> Reader | None:
     """The reader of a file, or of a folder that is one take. None for anything else."""
     if path.is_dir():
-        has_samples = recordings.holds_samples(path, config)
+        has_samples = recordings.is_raw_file(path, config)
         return _RAW if has_samples else _POINTS if _POINTS.accepts(path, config) else None
     suffix = path.suffix.lower()
     return next((r for r in READERS if suffix in r.suffixes and r.accepts(path, config)), None)

@@ -53,7 +53,7 @@ def open(path: PathLike, config: ConfigLike = None) -> Recording:
     return recording
 
 
-def holds_samples(path: Path, config: ConfigLike) -> bool:
+def is_raw_file(path: Path, config: ConfigLike) -> bool:
     """Whether a file or a folder holds raw samples. An array whose `dims` are named is a map."""
     is_array = path.suffix.lower() in ARRAY_SUFFIXES and path.is_file()
     is_described = config is None and is_array and find_description(path).dims
