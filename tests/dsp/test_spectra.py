@@ -65,6 +65,8 @@ def plain_power(cube, range_bins):
 @example(256, 128, 1, 4, True, "two lanes", False)
 @example(256, 2, 3, 4, True, "four lanes", False)
 @example(251, 127, 1, 1, True, "plain", False)
+@example(167, 7, 1, 1, True, "plain", False)
+@example(126, 49, 1, 1, True, "plain", False)
 @example(65, 32, 1, 3, False, "plain", False)
 @example(120, 60, 2, 1, True, "two lanes", True)
 @example(402, 255, 1, 2, False, "four lanes", False)

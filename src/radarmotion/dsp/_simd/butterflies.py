@@ -12,8 +12,8 @@ from numba.core import cgutils
 from radarmotion.dsp._simd.codegen import FUSABLE, Memory, floats, intrinsic, prefetch, repeated
 from radarmotion.dsp._simd.rows import ROW, write_times_minus_i
 
-_EARLY_RADICES = (3, 4, 5, 8)
-_LAST_RADICES = (2, 3, 4, 5, 8, 10)
+_EARLY_RADICES = (3, 4, 5, 7, 8)
+_LAST_RADICES = (2, 3, 4, 5, 6, 7, 8, 10)
 """The last stage needs no twiddle factors, which leaves registers for eight rows."""
 
 

@@ -11,52 +11,74 @@ from radarmotion.dsp._simd.butterflies import run_stage
 from radarmotion.dsp._simd.rows import load, store, times_minus_i, zero_row
 from radarmotion.dsp.jit import inlined_kernel, inner_kernel
 
+_CONVOLUTION_OVERHEAD = 25
+"""Of moving a row to and from a convolution, where a stage costs about as much as its radix."""
 
-class FftPlan(NamedTuple):
+
+class Stages(NamedTuple):
     radices: NDArray[np.intp]
     twiddles: Floats
     """(step, 2): the twiddle factors, as the cosine and sine of each step around the circle."""
-    chirp: Floats
-    """Empty, unless a large prime factor makes a longer convolution (Bluestein's) cheaper."""
+    rows: NDArray[np.intp]
+    """The row in which each frequency is left."""
+
+
+class FftPlan(NamedTuple):
+    """A large prime factor comes before the other stages, as a cyclic convolution (Rader's)."""
+
+    stages: Stages
+    powers: NDArray[np.intp]
+    """Those of a primitive root of that prime. Empty if there is no such factor."""
+    convolution: Stages
     response: Floats
     """The spectrum that the convolution multiplies by."""
-    order: NDArray[np.intp]
-    """The row in which the stages leave each frequency."""
 
     @property
     def rows(self) -> NDArray[np.intp]:
-        """The row in which `transform` leaves each frequency."""
-        return np.arange(len(self.chirp)) if len(self.chirp) else self.order
+        return self.stages.rows
 
     @property
     def spare_rows(self) -> int:
-        return 2 * len(self.twiddles)
+        return len(self.rows) + 2 * len(self.response)
 
 
 @lru_cache(maxsize=64)
 def plan_fft(length: int) -> FftPlan:
+    stages = _plan_stages(length)
+    prime = int(stages.radices[0]) if length > 1 else 1
+
+    def cost(convolution: Stages) -> float:
+        return 2 * sum(convolution.radices) * len(convolution.rows) / prime + _CONVOLUTION_OVERHEAD
+
+    convolution = min(map(_plan_stages, (max(prime - 1, 1), 2 << prime.bit_length())), key=cost)
+    if cost(convolution) >= prime:
+        return FftPlan(stages, stages.rows[:0], stages, stages.twiddles[:0])
+    cycles = ([pow(root, k, prime) for k in range(prime - 1)] for root in range(2, prime))
+    powers = np.array(next(cycle for cycle in cycles if len(set(cycle)) == prime - 1), np.intp)
+    size = len(convolution.rows)
+    lags = np.fft.fftfreq(size, 1 / size).round().astype(int)
+    response = np.fft.fft(np.exp(-2j * np.pi * powers[-lags % (prime - 1)] / prime)) / size
+    others = stages._replace(radices=stages.radices[1:])
+    return FftPlan(others, powers, convolution, as_twiddles(response))
+
+
+def _plan_stages(length: int) -> Stages:
+    """The largest odd factor comes first."""
     radices, rest = list[int](), length
     for radix in range(3, length + 1, 2):
         while rest % radix == 0:
             radices.insert(0, radix)
             rest //= radix
-    if rest == 2 and 5 in radices:
-        radices.remove(5)
-        radices.append(10)
+    if rest == 2 and radices and radices[-1] <= 5:
+        radices[-1] *= 2
     elif rest > 1:
         # As few stages as there can be, since each costs a pass through the cache.
         bits = rest.bit_length() - 1
         fours = -bits % 3 if bits > 1 else 0
         radices += [2] * (bits == 1) + [4] * fours + [8] * ((bits - 2 * fours) // 3)
-    padded = 1 << (2 * length - 1).bit_length()
-    if max(radices, default=1) > 48 * padded / length:
-        chirp = np.exp(-1j * np.pi * np.arange(length) ** 2 / length)
-        taps = np.concatenate([chirp, np.zeros(padded - 2 * length + 1), chirp[:0:-1]]).conj()
-        response = np.fft.fft(taps) / padded
-        return plan_fft(padded)._replace(chirp=as_twiddles(chirp), response=as_twiddles(response))
     twiddles = as_twiddles(np.exp(-2j * np.pi * np.arange(length) / length))
-    order = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
-    return FftPlan(np.array(radices, np.intp), twiddles, twiddles[:0], twiddles[:0], order)
+    rows = np.arange(length, dtype=np.intp).reshape(radices).T.ravel()
+    return Stages(np.array(radices, np.intp), twiddles, rows)
 
 
 def as_twiddles(factors: NDArray) -> Floats:
@@ -69,29 +91,41 @@ def transform(
     rows: Floats, first: int, plan: FftPlan, spare: Floats, address: int, lines: NDArray
 ) -> None:
     """Transform the rows from `first` on, while `run_stage` fetches `lines` from `address`."""
-    if len(plan.chirp):
-        _convolve(rows, first, plan, spare)
-    elif len(plan.twiddles) == 2:  # Less work than a call, and a usual number of loops.
+    size = len(plan.stages.rows)
+    if size == 2:  # Less work than a call, and a usual number of loops.
         a, b = load(rows, first), load(rows, first + 1)
         store(rows, first, a + b)
         store(rows, first + 1, a - b)
     else:
-        _run_stages(rows, first, plan.radices, plan.twiddles, spare, address, lines)
+        if len(plan.powers):
+            size //= len(plan.powers) + 1
+            _run_prime_stage(rows, first, size, plan, spare)
+        radices, twiddles, _ = plan.stages
+        _run_stages(rows, first, size, radices, twiddles, spare, address, lines)
 
 
 @inner_kernel
-def _convolve(rows: Floats, first: int, plan: FftPlan, spare: Floats) -> None:
-    radices, twiddles, chirp, response, order = plan
-    length, padded = len(chirp), len(twiddles)
-    for k in range(padded):
-        store(spare, k, twiddle(load(rows, first + k), chirp, k) if k < length else zero_row())
-    _run_stages(spare, np.intp(0), radices, twiddles, spare, np.intp(0), order)
-    for k in range(padded):
-        store(spare, padded + k, twiddle(load(spare, order[k]), response, k))
-    # A forward transform read backwards is the inverse.
-    _run_stages(spare, padded, radices, twiddles, spare, np.intp(0), order)
-    for k in range(length):
-        store(rows, first + k, twiddle(load(spare, padded + order[-k]), chirp, k))
+def _run_prime_stage(rows: Floats, first: int, gap: int, plan: FftPlan, spare: Floats) -> None:
+    stages, powers, (radices, twiddles, order), response = plan
+    # The stages of the convolution use the first spare rows themselves.
+    size, terms = len(order), len(stages.rows)
+    products = terms + size
+    for offset in range(gap):
+        at = first + offset
+        for k in range(size):
+            term = load(rows, at + powers[k] * gap) if k < len(powers) else zero_row()
+            store(spare, terms + k, term)
+        _run_stages(spare, terms, size, radices, twiddles, spare, np.intp(0), order)
+        for k in range(size):
+            store(spare, products + k, twiddle(load(spare, terms + order[k]), response, k))
+        head = load(rows, at)
+        store(rows, at, head + load(spare, terms))
+        store(spare, products, load(spare, products) + head)
+        # A forward transform read backwards is the inverse.
+        _run_stages(spare, products, size, radices, twiddles, spare, np.intp(0), order)
+        for k in range(len(powers)):
+            row, value = powers[-k], load(spare, products + order[-k])
+            store(rows, at + row * gap, twiddle(value, stages.twiddles, np.uintp(row * offset)))
 
 
 @inner_kernel
@@ -104,19 +138,19 @@ def twiddle(row: Any, twiddles: Floats, index: int) -> Any:
 def _run_stages(
     rows: Floats,
     first: int,
+    size: int,
     radices: NDArray,
     twiddles: Floats,
     spare: Floats,
     address: int,
     lines: NDArray,
 ) -> None:
-    """Mixed-radix decimation in frequency."""
-    length = size = len(twiddles)
-    line = 0
+    """Mixed-radix decimation in frequency, of each `size` rows in turn."""
+    length, line = len(twiddles), 0
     for stage in range(len(radices)):
         radix = radices[stage]
         gap, stride = size // radix, length // size
-        if radix > 5 and radix % 2:
+        if radix > 7 and radix % 2:
             for group in range(stride):
                 for offset in range(gap):
                     at = first + offset + group * size
