@@ -108,21 +108,31 @@ class Gate:
 def _survey(power: Floats, weights: Floats, band: Floats, profiles: Floats) -> None:
     steps, loops, ranges = power.shape
     for step in range(steps):
+        totals, noise = profiles[step, 0], profiles[step, 1]
+        totals[:], noise[:] = 0, np.inf
         for index in range(_BANDS):
+            start, stop = index * loops // _BANDS, (index + 1) * loops // _BANDS
             count = np.float32(1e-9)
-            for at in range(ranges):
-                band[at] = 0
-            for velocity in range(index * loops // _BANDS, (index + 1) * loops // _BANDS):
+            fours_stop = stop - (stop - start) % 4
+            band[:] = 0
+            # Four at a time, since storing the sums costs more than adding to them.
+            for velocity in range(start, fours_stop, 4):
+                w, cells = weights[velocity:], power[step, velocity:]
+                a, b, c, d = w[0], w[1], w[2], w[3]
+                count += a + b + c + d
+                for at in range(ranges):
+                    pair = a * cells[0, at] + b * cells[1, at]
+                    band[at] += pair + (c * cells[2, at] + d * cells[3, at])
+            for velocity in range(fours_stop, stop):
                 weight = weights[velocity]
                 count += weight
                 for at in range(ranges):
                     band[at] += weight * power[step, velocity, at]
             for at in range(ranges):
-                total, noise = band[at], band[at] / count
-                if index:
-                    total += profiles[step, 0, at]
-                    noise = noise if noise < profiles[step, 1, at] else profiles[step, 1, at]
-                profiles[step, 0, at], profiles[step, 1, at] = total, noise
+                totals[at] += band[at]
+            share = np.float32(1) / count
+            for at in range(ranges):
+                noise[at] = noise[at] if noise[at] < band[at] * share else band[at] * share
 
 
 @kernel

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from radarmotion.core.maps import Floats
 from radarmotion.dsp.gate import MIN_LOOPS_FOR_NOISE
+from radarmotion.dsp.jit import kernel
 from radarmotion.dsp.scene import suppress_up_to
 from radarmotion.waveform import Waveform
 
@@ -60,9 +61,7 @@ class SteadyMovers:
         self._speeds = abs(np.arange(loops) - loops // 2)
         self._is_fast = self._speeds > max(1, SWAY_M_S / bin_m_s)
         self._min_cells = max(MIN_BAND_BINS, round(MIN_BAND_M_S / bin_m_s))
-        reach = min(max(3, round(_MAX_EXTENT_M / 2 / waveform.range_resolution_m)), 64)
-        neighbours = np.add.outer(np.arange(-reach, reach + 1), np.arange(waveform.range_bins))
-        self._neighbours = neighbours.clip(0, waveform.range_bins - 1)
+        self._reach = min(max(3, round(_MAX_EXTENT_M / 2 / waveform.range_resolution_m)), 64)
         self._zone = zone
         self._segment_steps = max(2, round(SEGMENT_S / step_s))
         self._retry_steps = math.ceil(RETRY_S / step_s)
@@ -131,13 +130,10 @@ class SteadyMovers:
             self._conclude(mask, 0 if mask else self._retry_steps)
 
     def _begin(self, cells: Floats, totals: Floats) -> None:
-        self._noise = noise = self._baseline(totals / len(cells))
-        # One step is noisier than a segment.
-        threshold = np.maximum(2 * _ABOVE_NOISE * noise, _SIDELOBES * totals)
-        is_busy = totals > self._min_cells * threshold + 0.5 * len(cells) * noise
-        busy = self._zone.start + np.flatnonzero(is_busy[self._zone])
-        counts = (cells[:, busy] > threshold[busy])[self._is_fast].sum(axis=0)
-        self._suspects = busy[counts >= self._min_cells]
+        self._noise = self._baseline(totals / len(cells))
+        has_band = np.zeros(len(totals), bool)
+        _find_bands(cells, totals, self._noise, self._is_fast, self._min_cells, has_band)
+        self._suspects = self._zone.start + has_band[self._zone].nonzero()[0]
 
     def _end_segment(self) -> None:
         """Keep the ranges at which a band of speeds is still filled, and much as it was."""
@@ -182,7 +178,31 @@ class SteadyMovers:
         is_in_band = self._speeds <= 1.3 * self._speeds[is_raised].max() + 1
         return np.minimum(_HEADROOM * peak, limit) * is_in_band
 
-    def _baseline(self, profile: NDArray) -> Floats:
+    def _baseline(self, profile: Floats) -> Floats:
         """The profile without its narrow peaks: a morphological opening."""
-        eroded = profile[self._neighbours].min(axis=0)
-        return eroded[self._neighbours].max(axis=0)
+        eroded, opened = np.empty((2, len(profile)), np.float32)
+        _open(profile, self._reach, eroded, opened)
+        return opened
+
+
+@kernel
+def _open(profile: Floats, reach: int, eroded: Floats, opened: Floats) -> None:
+    for at in range(len(profile)):
+        eroded[at] = min(profile[max(at - reach, 0) : at + reach + 1])
+    for at in range(len(profile)):
+        opened[at] = max(eroded[max(at - reach, 0) : at + reach + 1])
+
+
+@kernel
+def _find_bands(
+    cells: Floats, totals: Floats, noise: Floats, is_fast: NDArray, min_cells: int, found: NDArray
+) -> None:
+    """Mark the ranges at which one step fills a band of speeds."""
+    for at in range(len(totals)):
+        # One step is noisier than a segment.
+        threshold = max(2 * _ABOVE_NOISE * noise[at], _SIDELOBES * totals[at])
+        if totals[at] > min_cells * threshold + 0.5 * len(cells) * noise[at]:
+            count = 0
+            for velocity in range(len(cells)):
+                count += is_fast[velocity] and cells[velocity, at] > threshold
+            found[at] = count >= min_cells

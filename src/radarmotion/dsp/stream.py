@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radarmotion._runtime.allocator import keep_freed_memory
 from radarmotion._runtime.parallel import map_ahead, run_split
 from radarmotion.capture.recording import Recording
 from radarmotion.core.frames import Frames
@@ -84,6 +85,7 @@ class MapStream:
 
     def observe_all(self, recording: Recording) -> Iterator[Observed]:
         """A whole recording, in blocks of bounded size that are begun ahead of their use."""
+        keep_freed_memory()
         waveform = self._waveform
         cells = waveform.loops * waveform.range_bins
         frames = max(1, min(_BLOCK_BYTES // recording.config.frame_bytes, _BLOCK_CELLS // cells))
