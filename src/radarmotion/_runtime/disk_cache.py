@@ -1,7 +1,7 @@
 """Bytes kept on disk under a key, for any number of processes at once, within one size limit.
 
-A file appears by renaming, and ends in a checksum, so a reader sees all of it or nothing. The cache
-only saves time: when it cannot be read or written, the work is done afresh.
+A file ends in a checksum, so one that is still being written counts as missing. The cache only
+saves time: when it cannot be read or written, the work is done afresh.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from io import BufferedWriter, FileIO
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -64,14 +65,18 @@ class DiskCache:
 
     def path(self, key: str) -> Path:
         """A key begins with a SHA-256 in hexadecimal, such as `key_of` gives."""
-        return self.folder / (key + _SUFFIX)
+        return Path(self._file(key))
+
+    def _file(self, key: str) -> str:
+        """Making a `Path` costs more than looking for its file."""
+        return f"{self.folder}{os.sep}{key}{_SUFFIX}"
 
     def read(self, key: str) -> bytes:
         """What was written under the key, or nothing if it is missing or damaged."""
         content = b""
         if self.is_on:
-            with suppress(OSError):
-                content = (path := self.path(key)).read_bytes()
+            with suppress(OSError), FileIO(path := self._file(key)) as file:
+                content = file.readall()
                 os.utime(path)
         content, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
         return content if checksum == _checksum(key, content) else b""
@@ -80,18 +85,16 @@ class DiskCache:
         blocks = _blocks(len(content) + _CHECKSUM_BYTES)
         if not self.is_on or blocks > KEPT_SHARE * self._max_blocks:
             return
-        scratch = self.path(os.urandom(32).hex())
         try:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True, exist_ok=True)
-            with scratch.open("wb") as file:
-                file.writelines([content, _checksum(key, content)])
-            scratch.replace(self.path(key))
+            with BufferedWriter(FileIO(self._file(key), "w")) as file:
+                file.write(content + _checksum(key, content))
             self._count(blocks)
         except OSError as failure:
             log.debug("Not cached in %s: %s", self.folder, failure)
             with suppress(OSError):
-                scratch.unlink()
+                self.path(key).unlink()
 
     def _count(self, blocks: int) -> None:
         with self._tally.open("ab", buffering=0) as tally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -20,6 +21,8 @@ from radarmotion.sources.source import Source
 LARGE_FILE_BYTES = 8 << 20
 """The digest of a file this large is remembered until the file changes."""
 
+_text_of = lru_cache(maxsize=1)(repr)
+
 
 class FeatureCache(DiskCache):
     def __init__(self) -> None:
@@ -29,7 +32,7 @@ class FeatureCache(DiskCache):
         """As `Preprocessing.tracks`. Only takes of one person are kept, without their place."""
         if not source.files or not self.is_on:
             return preprocessing.tracks(source)
-        key = self._key(source, repr(preprocessing))
+        key = self._key(source, _text_of(preprocessing))
         if content := self.read(key):
             with suppress(SafetensorError, KeyError):
                 stored = load(content)
