@@ -11,6 +11,7 @@ import logging
 import operator
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,28 @@ import atheris
 import numpy as np
 
 # Numba cannot compile instrumented code.
-COMPILED = ["radarmotion.capture.rdif", "radarmotion.dsp", "radarmotion.events.viterbi_kernel"]
+COMPILED = ["radarmotion.capture.rdif", "radarmotion.events.viterbi_kernel"]
 LIMITS = ["-timeout=20", "-malloc_limit_mb=2048", "-rss_limit_mb=4096", "-max_len=8192"]
 COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge)
-_trace_cmp = atheris._trace_cmp
 
-
-def compare(left: Any, right: Any, comparison: int, place: int, is_constant: bool) -> Any:
-    """Atheris 3.0 never frees a comparison's result, and for an array that is another array."""
-    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
-        return COMPARISONS[comparison](left, right)
-    return _trace_cmp(left, right, comparison, place, is_constant)
-
-
-atheris._trace_cmp = compare
 with atheris.instrument_imports(include=["radarmotion"], exclude=COMPILED):
     from fuzz.targets import TARGETS
+
+
+@cache
+def leave_arrays_untraced() -> None:
+    """Atheris 3.0 never frees a comparison's result, and for an array that is another array.
+
+    `atheris.Fuzz` installs its tracer anew, so this must be called from inside it.
+    """
+    trace = atheris._trace_cmp
+
+    def compare(left: Any, right: Any, comparison: int, place: int, is_constant: bool) -> Any:
+        if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+            return COMPARISONS[comparison](left, right)
+        return trace(left, right, comparison, place, is_constant)
+
+    atheris._trace_cmp = compare
 
 
 def main() -> None:
@@ -49,7 +56,12 @@ def main() -> None:
         (corpus / f"seed-{number}").write_bytes(seed)
     if all(argument.startswith("-") for argument in arguments):
         arguments.append(str(corpus))
-    atheris.Setup([sys.argv[0], *LIMITS, *arguments], lambda data: target.run(data, folder))
+
+    def run(data: bytes) -> None:
+        leave_arrays_untraced()
+        target.run(data, folder)
+
+    atheris.Setup([sys.argv[0], *LIMITS, *arguments], run)
     atheris.Fuzz()
 
 
