@@ -8,6 +8,8 @@ from radarmotion.dsp.tracking.movers import Mover
 
 MIN_MASS_PER_S = 40.0
 """About 20 points a second, at 12 dB. With fewer, rhythms cannot be compared."""
+CLOSE_M, CLOSEST_M = 1.8, 0.7
+"""Between these ranges, a body's mass grows as the inverse square: more points, each stronger."""
 CURTAIN_M_S = 0.06
 """A cluster's mean speed, beyond swaying."""
 FAN_M_S, FAN_SWAY_M, FAN_DEPTH_M, FAN_RADIUS_M = 0.6, 0.03, 0.14, 0.25
@@ -15,8 +17,10 @@ FAN_STEADINESS, FAN_DIRECTION = 0.3, 0.4
 """The deviation of its speed, and its net velocity, as shares of its mean speed."""
 
 
-def is_speck(mass: float, tick_s: float) -> bool:
-    return mass < MIN_MASS_PER_S * tick_s
+def is_speck(cluster: Cluster, tick_s: float) -> bool:
+    """Too few points for a body. Close to the radar, a hand at a keyboard gives many more."""
+    gain = max(CLOSE_M / max(cluster.range_m, CLOSEST_M), 1) ** 2
+    return cluster.mass < MIN_MASS_PER_S * tick_s * gain
 
 
 def is_curtain(mover: Mover) -> bool:

@@ -33,6 +33,10 @@ SAME_DOPPLER_M_S, OTHER_DOPPLER_M_S = 0.08, 0.6
 MIRRORED = 0.12
 """A wall behind someone reverses their Doppler, to within this share of the difference."""
 MIN_SHARED_TICKS = 4
+UNRESOLVED_DEG, UNRESOLVED_S = 25.0, 1.5
+"""A board scatters one body's points over this angle, in clusters that are briefer than this."""
+MIN_REST, MAX_IN_REST = 0.2, 0.1
+"""Shares: of the time, in which a source rests; and of its ghost's motion, which falls in that."""
 
 
 def outweighs(rival: Mover, mover: Mover) -> bool:
@@ -107,6 +111,8 @@ class _Pair:
             return apart_m_s < SAME_DOPPLER_M_S or (self._is_alike() and self._is_in_time())
         if beyond_m < -NEARER_M and size > SMALL:
             return apart_m_s < OTHER_DOPPLER_M_S and self._is_alike() and self._is_in_time()
+        if is_sparse and active_s < UNRESOLVED_S and _is_unresolved(mover, source):
+            return True
         if size > LARGE and ratio > COMPARABLE:
             if apart_m_s > OTHER_DOPPLER_M_S and not self._is_mirrored:
                 return size < FULL and self._is_in_time()
@@ -114,6 +120,8 @@ class _Pair:
         is_lasting = size * active_s > LASTING_S and size > SPECK and ratio > FAINT
         is_faster = size > SMALL and ratio > FASTER * size
         if source.is_walking or not (is_lasting or is_faster):
+            return True
+        if is_sparse and self._rests_with_source():
             return True
         return self._is_alike() or self._is_in_time() or self._is_in_time(len(mover.rhythm))
 
@@ -126,11 +134,23 @@ class _Pair:
         rhythms = ([*each.rhythm][-ticks:] for each in (self._mover, self._source))
         return _correlation(*rhythms) > SAME_RHYTHM
 
+    def _rests_with_source(self) -> bool:
+        """A ghost may flicker to its own rhythm, but is never there while its source rests."""
+        own, theirs = self._mover.rhythm, [0.0, *self._source.rhythm, 1.0]
+        in_rest = [each for tick, each in enumerate(own) if not any(theirs[tick : tick + 3])]
+        return len(in_rest) > MIN_REST * len(own) and sum(in_rest) <= MAX_IN_REST * sum(own)
+
     def _walk_apart(self) -> bool:
         """Whether their ways differ by 45 degrees or more."""
         velocity, walker = self._mover.velocity, self._source
         both_go = abs(velocity) > WALKING_M_S and walker.is_walking
         return both_go and abs(cmath.phase(velocity / walker.velocity)) > math.pi / 4
+
+
+def _is_unresolved(mover: Mover, source: Mover) -> bool:
+    turn = mover.place * source.place.conjugate()
+    is_at_range = abs(mover.latest.range_m - source.latest.range_m) < SAME_RANGE_M
+    return is_at_range and abs(cmath.phase(turn)) < math.radians(UNRESOLVED_DEG)
 
 
 def _lies(mover: Mover) -> bool:

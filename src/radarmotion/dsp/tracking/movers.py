@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from statistics import fmean
+from typing import NamedTuple
 
 from radarmotion.dsp.tracking.clusters import Cluster
 
@@ -18,6 +19,13 @@ WALKING_M_S, WALKING_M = 0.5, 0.7
 """A walker has this speed, and has come so far in the last second and a half."""
 
 
+class Stay(NamedTuple):
+    """Where a track was, and for how long it moved there."""
+
+    place: complex
+    active_s: float
+
+
 class Mover:
     """An alpha-beta filter, with the clusters of the last few seconds."""
 
@@ -26,7 +34,9 @@ class Mover:
         self.origin = cluster.place
         self.may_be_half = False
         """Whether it and another track began as near as the two ends of one body."""
-        self.former_places: list[complex] = []
+        self.active_s = 0.0
+        """For how long it has moved, in all."""
+        self.former_stays: list[Stay] = []
         """Of the tracks that it took over from, when they had fallen silent."""
         self.born, self.seen, self.latest, self.tick_s = tick, tick, cluster, tick_s
         self.usual_size = cluster.size
@@ -106,4 +116,5 @@ class Mover:
         self.efforts.append(cluster.size * cluster.speed_m_s if cluster and is_active else 0.0)
         if cluster and is_active:
             self.latest_active.append(cluster)
+            self.active_s += self.tick_s
         self.rhythm.append(self.efforts[-1] ** 0.5)

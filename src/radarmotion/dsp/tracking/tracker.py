@@ -16,15 +16,15 @@ from radarmotion.dsp.tracking.association import (
     follow_tracks,
 )
 from radarmotion.dsp.tracking.clusters import Cluster
-from radarmotion.dsp.tracking.movers import Mover
+from radarmotion.dsp.tracking.movers import Mover, Stay
 
 LEFT_S, STILL_S = 3.0, 300.0
 """A track ends when unseen for this long: if it vanished while walking, and otherwise."""
-AFAR_M, STEP_M, STAY_S = 2.0, 0.4, 1.5
-"""Someone walks in who starts so far off and takes a step. A place counts after such a stay."""
+AFAR_M, STEP_M = 2.0, 0.4
+"""Someone walks in who starts so far off and takes a step."""
 CLAIM_SHARE = 0.7
 """A candidate under this share of the size of a nearer, busier track stays in that track's maps."""
-MAX_TRACKS = 10
+MAX_TRACKS, MAX_STAYS = 10, 4
 
 
 class Tick(NamedTuple):
@@ -67,9 +67,8 @@ class Tracker:
         moving = [candidate for candidate in self._candidates if candidate.has_moved]
         for person in filter(self._is_person, sorted(moving, key=_prominence, reverse=True)):
             if (number := self._predecessor(person)) is not None:
-                track = self._tracks[number]
-                person.former_places = [*track.former_places[-4:], track.place]
-            elif self._tracks and clutter.is_speck(person.typical.mass, self._tick_s):
+                _hand_over(self._tracks[number], person)
+            elif self._tracks and clutter.is_speck(person.typical, self._tick_s):
                 continue
             for track in self._tracks.values() if number is None else ():
                 if abs(track.place - person.place) < ghosts.LYING_M:
@@ -100,17 +99,18 @@ class Tracker:
         return None
 
     def _moved_unseen(self, candidate: Mover, track: Mover) -> bool:
-        """Unlikely of someone who walks in from afar, or who is back where the track was before."""
+        """Unlikely of someone who walks in from afar, and of two places that take turns.
+
+        Of those, the busier keeps the track: a passer-by or a ghost only borrows it for a while.
+        """
         if not self._is_sparse or len(self._tracks) > 1:
             return False
         is_afar = abs(candidate.origin - track.place) > AFAR_M
         if is_afar and abs(candidate.place - candidate.origin) > STEP_M:
             return False
-        has_stayed = (candidate.born - track.born) * self._tick_s > STAY_S
-        is_back = any(abs(each - candidate.place) < BODY_M for each in track.former_places)
-        return not (is_back and has_stayed) or clutter.is_speck(
-            candidate.typical.mass, self._tick_s
-        )
+        before_s = sum(stay.active_s for stay in track.former_stays if _is_at(stay, candidate))
+        takes_turns = 0 < before_s < track.active_s
+        return not takes_turns and not clutter.is_speck(candidate.typical, self._tick_s)
 
     def _free_number(self) -> int:
         """A number rests for a while, so that a new track's past never overlaps an old one."""
@@ -137,7 +137,7 @@ class Tracker:
                 return False
         if len(tracks) > 1:
             return True
-        return not clutter.is_speck(own.mass, self._tick_s) and self._predecessor(candidate) is None
+        return not clutter.is_speck(own, self._tick_s) and self._predecessor(candidate) is None
 
     def _snapshot(self) -> Tick:
         tracks = list(self._tracks.values())
@@ -159,6 +159,17 @@ class Tracker:
         return Tick(
             dict(self._tracks), places, claimants, mixed, busiest.place if busiest else None
         )
+
+
+def _hand_over(track: Mover, person: Mover) -> None:
+    """The person goes on with the track, and with the time that it has spent at their place."""
+    stays = [*track.former_stays[-MAX_STAYS:], Stay(track.place, track.active_s)]
+    person.active_s += sum(stay.active_s for stay in stays if _is_at(stay, person))
+    person.former_stays = [stay for stay in stays if not _is_at(stay, person)]
+
+
+def _is_at(stay: Stay, mover: Mover) -> bool:
+    return abs(stay.place - mover.place) < BODY_M
 
 
 def _prominence(mover: Mover) -> tuple[float, float]:
