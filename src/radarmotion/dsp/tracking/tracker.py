@@ -105,12 +105,12 @@ class Tracker:
         """
         if not self._is_sparse or len(self._tracks) > 1:
             return False
-        is_afar = abs(candidate.origin - track.place) > AFAR_M
-        if is_afar and abs(candidate.place - candidate.origin) > STEP_M:
+        if clutter.is_speck(candidate.typical, self._tick_s):
             return False
-        before_s = sum(stay.active_s for stay in track.former_stays if _is_at(stay, candidate))
-        takes_turns = 0 < before_s < track.active_s
-        return not takes_turns and not clutter.is_speck(candidate.typical, self._tick_s)
+        if before_s := sum(stay.active_s for stay in track.former_stays if _is_at(stay, candidate)):
+            return before_s >= track.active_s
+        is_afar = abs(candidate.origin - track.place) > AFAR_M
+        return not (is_afar and abs(candidate.place - candidate.origin) > STEP_M)
 
     def _free_number(self) -> int:
         """A number rests for a while, so that a new track's past never overlaps an old one."""
