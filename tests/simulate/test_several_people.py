@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from pytest import approx
 
 import radarmotion as rm
@@ -49,3 +50,24 @@ def test_a_wall_gives_ghosts_at_the_mirror_image_and_halfway_there():
     assert once_db - person_db == approx(-13, abs=5)
     assert twice_db - person_db == approx(-31, abs=6)
     assert twice_db > nothing_db + 3
+
+
+def test_a_saved_take_opens_with_its_samples_and_everyones_labels(tmp_path):
+    people = [rm.Participant(script="jump"), rm.Participant(script="fall", distance_m=4)]
+    take = rm.simulate_people(people, WAVEFORM)
+    take.save(path := tmp_path / "both.bin")
+    np.testing.assert_array_equal(rm.range_time(rm.open(path)), rm.range_time(take))
+    (entry,) = rm.Dataset.open(tmp_path)
+    assert [(e.track, e.label, e.position_m) for e in entry.events] == [
+        (e.track, e.label, e.position_m) for e in take.events
+    ]
+    rm.simulate_take("squat", WAVEFORM).save(path, force=True)
+    assert [event.label for event in next(iter(rm.Dataset.open(tmp_path))).events] == ["squat"]
+
+
+@pytest.mark.parametrize(("name", "message"), [("take.bin", "exists"), ("take.nc", r"\.bin")])
+def test_a_take_that_cannot_be_saved_leaves_nothing(tmp_path, name, message):
+    (labels := tmp_path / "take.labels.csv").write_text("start_s,end_s,label\n0,1,mine\n")
+    with pytest.raises(rm.RadarMotionError, match=message):
+        rm.simulate_take("jump", WAVEFORM).save(tmp_path / name)
+    assert list(tmp_path.iterdir()) == [labels] and "mine" in labels.read_text()

@@ -3,17 +3,22 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radarmotion._runtime.files import PathLike
+from radarmotion._runtime import file_kinds
+from radarmotion._runtime.files import PathLike, check_output
 from radarmotion.capture.config import RadarConfig, read_config
 from radarmotion.capture.recording import Recording
+from radarmotion.capture.take import write_take
 from radarmotion.core.frames import Frames, WordMap
 from radarmotion.core.notebook import html_table
 from radarmotion.core.timeline import Event
+from radarmotion.data.entries import take_name
+from radarmotion.events.labels import write_labels
 from radarmotion.simulate.acting import Movement, retimed
 from radarmotion.simulate.body import Body
 from radarmotion.simulate.curves import POSE_RATE_HZ
@@ -71,6 +76,19 @@ class SimulatedTake(Recording):
             low, high = max(start, first), min(stop, first + size)
             words[low - start : high - start] = self._batch(first)[low - first : high - first]
         return Frames(words, self._word_map, start)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write it as a raw take, which every command reads, with its true events as labels.
+
+        Args:
+            path: Such as `take.bin`. Beside it go `take.json` and `take.labels.csv`.
+            force: Replace these files if they exist.
+        """
+        check_output(path, force, file_kinds.RECORDING, [".bin"])
+        labels = Path(path).with_name(f"{take_name(Path(path))}.labels.csv")
+        check_output(labels, force, file_kinds.LABELS)
+        write_take(path, self, {"simulated": "true"}, force)
+        write_labels(labels, self.events, force, scores=False)
 
     def _batch(self, first: int) -> NDArray[np.int16]:
         latest = self._latest  # Read once: another thread may replace it.
@@ -160,6 +178,8 @@ def simulate_people(
     only: int | None = None,
 ) -> SimulatedTake:
     """Several people perform at once. They may cross, and shadow each other.
+
+    The take's `save("take.bin")` writes it to a file, with its labels beside it.
 
     >>> far = Participant(script="fall", distance_m=4)
     >>> take = simulate_people([Participant(script="jump"), far])
