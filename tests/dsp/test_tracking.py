@@ -130,6 +130,59 @@ def test_a_ghost_and_a_curtain_are_no_person():
     assert not of_points(cloud(15, curtain, spread_m_s=0.02))[0][2]
 
 
+def in_bursts(place, period_s, start_s=0.0, length_s=2.0, hz=0.9):
+    mover = exercising(place, start_s, hz=hz)
+    return lambda t: mover(t) if (t - start_s) % period_s < length_s else None
+
+
+def together(*clouds):
+    values = np.concatenate([each.values for each in clouds])
+    order = np.concatenate([each.frame_of_point for each in clouds]).argsort(kind="stable")
+    return Points(values[order], sum(each.counts for each in clouds))
+
+
+def test_someone_whose_track_a_passer_by_borrowed_gets_it_back():
+    person = exercising(2.5j, 0, 5), exercising(2.5j, 13, 16)
+    points = cloud(16, *person, exercising(-1.8 + 2j, 8, 9.5))
+    ((_, steps, seen),) = of_points(points).values()
+    assert (steps[..., SNR] > 0).sum() == len(points.values)
+    assert seen[-1].position_m == approx((0, 2.5), abs=0.2)
+
+
+def test_two_who_only_take_turns_get_two_tracks_and_the_first_keeps_theirs():
+    first, second = in_bursts(-0.8 + 2.5j, 10, length_s=3), in_bursts(0.8 + 2.5j, 10, 6)
+    tracks = of_points(cloud(24, first, second))
+    assert [tracks[n][2][-1].position_m[0] for n in sorted(tracks)] == approx([-0.8, 0.8], abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("place", "points", "tracks"),
+    [(0.6 + 0.4j, 3, 1), (0.6 + 0.4j, 16, 2), (-1.5 + 1.3j, 3, 2)],
+    ids=["a hand beside the radar", "a body there", "as few points farther off"],
+)
+def test_a_body_close_to_a_board_gives_many_points(place, points, tracks):
+    other = cloud(10, exercising(place, 3, hz=0.55), points=points, width_m=0.08)
+    assert len(of_points(together(cloud(10, exercising(3j), points=3), other))) == tracks
+
+
+@pytest.mark.parametrize(("end_s", "tracks"), [(5.2, 1), (9, 2)])
+def test_a_brief_cluster_within_a_boards_beam_of_someone_is_theirs(end_s, tracks):
+    beside = exercising(3.6j * np.exp(0.38j), 4, end_s, hz=0.55)
+    assert len(of_points(cloud(9, exercising(3.6j), beside))) == tracks
+
+
+@pytest.mark.parametrize(("late_s", "tracks"), [(0, 1), (2, 2)], ids=["a ghost", "a person"])
+def test_a_faint_mover_must_move_while_the_other_rests(late_s, tracks):
+    """It is brief and fast, so that neither its rhythm nor its Doppler is the other's."""
+
+    def faint(t):
+        is_there = t > 5 and 0.6 <= (t - late_s) % 4 < 2.4 and t % 0.6 < 0.3
+        return (2 + 2.2j, 2.5 * np.sign(np.sin(11 * t))) if is_there else None
+
+    points = together(cloud(30, in_bursts(1.8j, 4, length_s=2.6)), cloud(30, faint, points=3))
+    assert len(of_points(points)) == tracks
+
+
 def test_a_fan_among_a_boards_points_is_no_person_and_is_kept_out():
     fan = cloud(10, lambda t: (1 + 2j, 0), points=30, width_m=0.06, spread_m_s=1.5)
     ((_, steps, seen),) = of_points(fan).values()
@@ -211,6 +264,8 @@ def test_a_track_waits_for_no_more_than_a_fifth_of_a_second():
         assert (frame + 1 - steps) * STEP_S < 0.2
 
 
-@pytest.mark.parametrize("name", ["everyday/p806", "p806/z-1.5m", "p805/knock-2.4m"])
+@pytest.mark.parametrize(
+    "name", ["everyday/p804", "everyday/p806", "p806/z-1.5m", "p805/knock-2.4m"]
+)
 def test_real_clouds_of_one_person_are_one_track(real_data, name):
     assert len(of_take(real_data / "mhomeges" / f"{name}.csv", Kind.POINTS)) == 1
