@@ -17,9 +17,8 @@ from radarmotion.core.annotations import is_motion, is_unknown
 from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.timeline import UNKNOWN
-from radarmotion.preprocess.activity import motion_energy, quiet_and_peak, with_events
+from radarmotion.preprocess.activity import STILL_ENERGY, motion_energy, quiet_and_peak, with_events
 
-STILL_ENERGY = 0.04
 STILL_SHARE = 0.2
 """Of the usual motion of its class. The faintest real takes that we know have twice this."""
 

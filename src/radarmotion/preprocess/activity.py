@@ -11,6 +11,7 @@ from radarmotion.core.numerics import moving_mean
 from radarmotion.core.timeline import Event
 
 NOISE_LEVEL = 0.15
+STILL_ENERGY = 0.04
 SMOOTHING_S = 0.25
 ACTIVE_SHARE = 0.28
 """A step is active when its energy is this share of the way from rest to the take's busiest."""

@@ -3,19 +3,24 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radarmotion.core.examples import Clip
+from radarmotion.core.maps import Floats
 from radarmotion.core.timeline import Event, Interval, by_track, position_text
 from radarmotion.core.tracks import MAX_PAST_S
-from radarmotion.preprocess.activity import motion_energy, quiet_and_peak
+from radarmotion.preprocess.activity import STILL_ENERGY, motion_energy, quiet_and_peak
 from radarmotion.preprocess.tracks import TrackClip
 from radarmotion.sources.source import no_track
 
 EDGE_S = 0.4
 """At the start and the end of an example, its performer is mostly at rest."""
+MIN_CONTRAST = 2.0
+"""Someone who follows the labels moves so many times more during them than between them."""
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +74,7 @@ def performer(
     pairs = [(number, own) for number in tracks for own in people if track in (number, None)]
     chosen, own = max(
         pairs or [(0, own) for own in people],
-        key=lambda pair: _performance(tracks[pair[0]].clip, pair[1], tracks[pair[0]].start_s),
+        key=lambda pair: _performance(tracks[pair[0]], pair[1]),
     )
     if track is None and len(tracks) > 1:
         places = (
@@ -80,12 +85,13 @@ def performer(
             "with `track=`.",
             *(name, ", ".join(places), chosen),
         )
+        return _across_tracks(name, tracks, chosen, own), tuple(own)
     return tracks[chosen], tuple(own)
 
 
 def likeliest(tracks: Mapping[int, Seen], marked: Event) -> int:
     """The track of the person who performs in a marked stretch."""
-    scores = {n: _performance(seen.clip, [marked], seen.start_s) for n, seen in tracks.items()}
+    scores = {n: _performance(seen, [marked]) for n, seen in tracks.items()}
     return max(scores, key=scores.__getitem__)
 
 
@@ -99,18 +105,66 @@ def _placed(blocks: Sequence[TrackClip], like: Clip, start_s: float) -> Clip:
     return Clip(levels, like.step_s)
 
 
-def _performance(clip: Clip, events: Sequence[Event] = (), start_s: float = 0.0) -> float:
-    """How much more moves during the events, or at the peak, than around them.
+def _across_tracks(
+    name: str, tracks: Mapping[int, Seen], chosen: int, events: Sequence[Event]
+) -> Seen:
+    """The chosen track, with the labels in which it is still taken from one that follows them.
 
-    Someone who merely keeps moving scores little, however near they are.
+    A performer's number can change within a take, as when a ghost had the first track.
     """
-    if not len(clip):
-        return -np.inf
-    energy, is_inside = motion_energy(clip), np.zeros(len(clip), bool)
-    for event in events:
-        is_inside[clip.steps_between(event.start_s - start_s, event.end_s - start_s)] = True
-    if is_inside.any():
-        around = energy if is_inside.all() else energy[~is_inside]
-        return float(energy[is_inside].mean() - 0.9 * around.mean())
-    edge = max(round(EDGE_S / clip.nominal_step_s), 1)
-    return float(quiet_and_peak(energy)[1] - 0.9 * max(energy[:edge].mean(), energy[-edge:].mean()))
+    seen, events = tracks[chosen], sorted(events)
+    if not (events and len(seen.clip)):
+        return seen
+    spans, is_inside = _labelled_steps(seen, events)
+    energies = {number: motion_energy(each.clip) for number, each in tracks.items()}
+    rests = {n: _around(energy, is_inside) for n, energy in energies.items()}
+    cuts = [0, *((a.stop + b.start) // 2 for a, b in pairwise(spans)), len(seen.clip)]
+    levels = {kind: values.copy() for kind, values in seen.clip.levels.items()}
+    for event, span, (start, stop) in zip(events, spans, pairwise(cuts), strict=True):
+        excess = {
+            n: energy[span].mean() - MIN_CONTRAST * rests[n]
+            for n, energy in energies.items()
+            if _moves(energy[span])
+        }
+        other = max(excess, key=excess.__getitem__, default=chosen)
+        if chosen not in excess and excess.get(other, 0) > 0:
+            log.info("In %s, the label at %g s is taken from track %d.", name, event.start_s, other)
+            for kind, values in levels.items():
+                values[start:stop] = tracks[other].clip.levels[kind][start:stop]
+    return seen._replace(clip=Clip(levels, seen.clip.step_s))
+
+
+def _performance(seen: Seen, events: Sequence[Event]) -> tuple[bool, float]:
+    """Whether it moves in half the events or more, and how much more than around them.
+
+    With no events, its peak counts against the take's ends. Someone who merely keeps moving
+    scores little, however near they are, but still ranks above someone who keeps still.
+    """
+    if not len(seen.clip):
+        return False, -np.inf
+    energy = motion_energy(seen.clip)
+    if events:
+        spans, is_inside = _labelled_steps(seen, events)
+        moves = 2 * sum(_moves(energy[span]) for span in spans) >= len(spans)
+        return moves, float(energy[is_inside].mean() - 0.9 * _around(energy, is_inside))
+    edge = max(round(EDGE_S / seen.clip.nominal_step_s), 1)
+    at_ends = max(energy[:edge].mean(), energy[-edge:].mean())
+    return _moves(energy), float(quiet_and_peak(energy)[1] - 0.9 * at_ends)
+
+
+def _labelled_steps(seen: Seen, events: Sequence[Event]) -> tuple[list[slice], NDArray[np.bool_]]:
+    """The steps of each event, and a mask of them all."""
+    clip, start_s = seen.clip, seen.start_s
+    spans = [clip.steps_between(e.start_s - start_s, e.end_s - start_s) for e in events]
+    is_inside = np.zeros(len(clip), bool)
+    for span in spans:
+        is_inside[span] = True
+    return spans, is_inside
+
+
+def _around(energy: Floats, is_inside: NDArray[np.bool_]) -> float:
+    return float((energy if is_inside.all() else energy[~is_inside]).mean())
+
+
+def _moves(energy: Floats) -> bool:
+    return bool(quiet_and_peak(energy)[1] >= STILL_ENERGY)
