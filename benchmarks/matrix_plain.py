@@ -40,8 +40,9 @@ def maps_of(blocks: Iterable, waveform: Waveform, kind=Kind.MICRO_DOPPLER) -> It
 
 def levels_of(power_db: np.ndarray, first: int = 0, floor_db: float | None = None) -> np.ndarray:
     """From 0 at the noise to 1, at the nearest cells of the network's grid."""
-    on_grid = (first + np.arange(len(power_db) + 1)) * STEP_S // GRID_STEP_S
-    nearest = np.linspace(1, power_db.shape[1] - 1, VELOCITY_BINS).round().astype(int)
+    on_grid = ((first + np.arange(len(power_db) + 1)) * STEP_S / GRID_STEP_S).round()
+    centres = (np.arange(VELOCITY_BINS) + 0.5) * power_db.shape[1] / VELOCITY_BINS
+    nearest = centres.round().astype(int) % power_db.shape[1]
     power_db = power_db[np.diff(on_grid) > 0][:, nearest]
     return np.clip((power_db - (floor_db or noise_db(power_db))) / 50, 0, 1)
 
