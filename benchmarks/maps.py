@@ -1,7 +1,7 @@
 """Raw file to maps, against xwr, OpenRadar and plain NumPy with SciPy.
 
     pip install xwr jax openradar
-    python benchmarks/maps.py [SHAPE ...]
+    python benchmarks/maps.py [range-doppler] [micro-doppler] [SHAPE ...]
 
 Each peer gets the same cores, and the batch size and number of threads that suit it best.
 """
@@ -133,12 +133,15 @@ def compare(path: Path, shape: str, kind: Kind, peers: dict) -> None:
 
 def main() -> None:
     print(f"{thread_count()} threads")
-    for shape in sys.argv[1:] or SHAPES:
+    both = Kind.RANGE_DOPPLER, Kind.MICRO_DOPPLER
+    kinds = [kind for kind in both if kind in sys.argv] or both
+    for shape in [name for name in sys.argv[1:] if name not in both] or SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             path, waveform = Path(folder, "take.bin"), SHAPES[shape]
             gate = write_take(path, waveform)
-            compare(path, shape, Kind.RANGE_DOPPLER, range_doppler_peers(waveform))
-            compare(path, shape, Kind.MICRO_DOPPLER, micro_doppler_peers(waveform, gate))
+            peers = range_doppler_peers(waveform), micro_doppler_peers(waveform, gate)
+            for kind in kinds:
+                compare(path, shape, kind, peers[both.index(kind)])
 
 
 if __name__ == "__main__":

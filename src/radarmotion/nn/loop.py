@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from radarmotion._runtime import progress
+from radarmotion._runtime.allocator import keep_freed_memory
 from radarmotion._runtime.thread_pools import one_blas_thread
 from radarmotion.core.errors import ModelError
 from radarmotion.core.examples import Example
@@ -70,6 +71,7 @@ def fit(
         plateau: Ends the run before its limits, and takes the place of the cosine. It is left
             with its checks.
     """
+    keep_freed_memory()
     limits = _Limits.of(training, usual_steps)
     processes = ProcessGroup(training.device)
     batches = math.ceil(training.batches / processes.count) * processes.count
