@@ -130,7 +130,7 @@ class SteadyMovers:
             self._conclude(mask, 0 if mask else self._retry_steps)
 
     def _begin(self, cells: Floats, totals: Floats) -> None:
-        self._noise = self._baseline(totals / len(cells))
+        self._noise = self._baseline(totals / np.float32(len(cells)))
         has_band = np.zeros(len(totals), bool)
         _find_bands(cells, totals, self._noise, self._is_fast, self._min_cells, has_band)
         self._suspects = self._zone.start + has_band[self._zone].nonzero()[0]
