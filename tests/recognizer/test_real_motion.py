@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radarmotion import Dataset, Event, Recognizer
+from radarmotion import Dataset, Event, Example, Recognizer, Scene
 from radarmotion.events.metrics import compare
 
 
@@ -56,3 +56,18 @@ def test_one_example_of_each_gives_only_true_events(transitions):
 @pytest.mark.xfail(strict=True, reason="two motions are too unlike their one example to count")
 def test_real_transitions(transitions):
     assert transitions.f1(0.5) == 1
+
+
+@pytest.mark.parametrize("tilt_deg", [0, -30])
+def test_everyday_movement_is_no_gesture_however_the_board_is_mounted(real_data, tilt_deg):
+    """Nothing shipped has learnt from this person."""
+    dataset = Dataset.open(real_data / "mhomeges/index.csv", "person=p819")
+    model = Recognizer.start(dataset, scene=Scene(tilt_deg=tilt_deg))
+    takes, examples, later = model.load_examples(dataset), [], []
+    for take in takes:
+        events = [event for event in take.events if event.label != "unknown"]
+        cuts = [Example(take.clip.crop(e.start_s - 0.3, e.end_s + 0.3), e.label) for e in events]
+        examples, later = examples + cuts[:5], later + cuts[5:8]
+    model.add_examples(examples)
+    assert np.mean([model.classify(each.clip).label == each.label for each in later]) > 0.8
+    assert len(model.recognize(real_data / "mhomeges/everyday/p819.csv")) <= 4

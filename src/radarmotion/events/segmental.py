@@ -9,7 +9,7 @@ from radarmotion.events.decoding import Decoding
 from radarmotion.events.partition import Partition, Reading
 
 CAUSAL_LAG_S = 0.75
-SURE_SCORE = 0.4
+SURE_SCORE = 0.35
 """A stretch with less may be the start of something else, so it waits longer to be final.
 Thresholds have no say in that, so the events at one threshold are among those at a lower one."""
 ILLEGAL_COST = 0.1
@@ -73,7 +73,7 @@ class SegmentalDecoder:
         """What seems to be going on now (None for nothing), and its score. It is not final."""
         for latest in self._search.best()[-1:]:
             if self._search.steps - max(latest.stop, self._moved_until) <= 1:
-                return self._label(latest), latest.score
+                return self._verdict(latest)
         return None, 0.0
 
     def _cost(self, previous: str | None, label: str) -> float:
@@ -129,20 +129,21 @@ class SegmentalDecoder:
             is_near and is_sure and first.label == second.label and second.goes_on and not was_idle
         )
 
-    def _label(self, stretch: Reading) -> str | None:
+    def _verdict(self, stretch: Reading) -> tuple[str | None, float]:
         threshold = self._decoding.thresholds.get(stretch.label, 0.0)
         if stretch.label != UNKNOWN and stretch.score >= threshold:
-            return stretch.label
-        is_a_blip = stretch.end_s - stretch.start_s < MIN_UNKNOWN_S
-        return UNKNOWN if self._decoding.report_unknown and not is_a_blip else None
+            return stretch.label, stretch.score
+        if not self._decoding.report_unknown or stretch.end_s - stretch.start_s < MIN_UNKNOWN_S:
+            return None, 0.0
+        # A class that fell short leaves the rest of the probability to `unknown`.
+        return UNKNOWN, stretch.score if stretch.label == UNKNOWN else 1 - stretch.score
 
     def _events(self, stretches: list[Reading]) -> list[Event]:
         events = []
         for each in stretches:
             event = Event(max(each.start_s, self._reported_until_s), each.end_s, each.label)
             self._reported_until_s = max(self._reported_until_s, each.end_s)
-            if (label := self._label(each)) and event.duration_s > 0:
-                # A class that fell short leaves the rest of the probability to `unknown`.
-                score = each.score if label == each.label else 1 - each.score
+            label, score = self._verdict(each)
+            if label and event.duration_s > 0:
                 events.append(replace(event, label=label, score=round(score, 6)))
         return events

@@ -11,7 +11,7 @@ from radarmotion.core.maps import Kind
 from radarmotion.methods.default.encoders import Encoder, shipped
 from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.model.method import Training
-from scripts.pretrain import bank, train
+from scripts.pretrain import bank, everyday, train
 from tests.methods.default.test_encoders import noise
 
 
@@ -32,9 +32,13 @@ def test_two_steps_give_an_encoder_like_the_shipped_one(kind, tiny_bank, tmp_pat
     monkeypatch.setattr(train, "Training", partial(Training, steps=2))
     monkeypatch.setattr(train, "BACKGROUND_SIZE", 4)
     train.main()
+    monkeypatch.setattr(sys, "argv", ["everyday.py", str(tiny_bank), str(out), "--kind", kind])
+    monkeypatch.setattr(everyday, "SIMULATED_BATCHES", 1)
+    monkeypatch.setitem(everyday.CLUSTERS, "simulated", 5)
+    everyday.main()
     weights = load_file(out)
     assert weights.keys() >= shipped(kind).keys()
     encoder = Encoder(kind, {f"{kind}.{name}": data for name, data in weights.items()})
-    assert len(encoder.background) == 4
+    assert (len(encoder.background), len(encoder.everyday)) == (4, 5)
     features = FeatureExtractor((encoder,)).extract([noise(40, kind), noise(50, kind)]).features
     assert np.isfinite(features).all() and not np.allclose(*features[:, :128], atol=1e-4)

@@ -154,10 +154,11 @@ class Trunk:
         return sum(data.size for data in learnt)
 
     @cached_property
-    def widths(self) -> list[int]:
-        """Of the three stages."""
+    def pooled_widths(self) -> list[int]:
+        """Of the three stages over a stretch, and of the last two over each of its halves."""
         row = np.zeros((layers.STRIDE, *planes.step_shape(self.kind)), np.float32)
-        return [stage.shape[1] for stage in self(row, {})]
+        widths = [stage.shape[1] for stage in self(row, {})]
+        return [*widths, 2 * sum(widths[1:])]
 
     def start(self) -> Past:
         """The past of a stream, before which lies silence."""
@@ -201,9 +202,17 @@ class Encoder(Trunk):
         self._hidden = DenseNetwork(layers.STRETCH_LAYERS[:-1], weights, kind)
         self._embeddings = DenseNetwork(layers.STRETCH_LAYERS[-1:], weights, kind)
         self._wholeness = DenseNetwork(layers.WHOLENESS_LAYERS, weights, kind)
-        shape = len(weights.get(f"{kind}.background", ())) or 1, sum(layers.EMBEDDINGS[:2])
-        self.background = unit(_checked(weights, f"{kind}.background", *shape))
+        self.background = unit(self._rows("background", sum(layers.EMBEDDINGS[:2])))
         """The first two embeddings of stretches of what people do, as unit vectors."""
+
+    @cached_property
+    def everyday(self) -> Floats:
+        """The centres of clusters of such stretches, with all the features that it gives them."""
+        return self._rows("everyday", sum(layers.EMBEDDINGS) + sum(self.pooled_widths))
+
+    def _rows(self, name: str, width: int) -> Floats:
+        name = f"{self.kind}.{name}"
+        return _checked(self.weights, name, len(self.weights.get(name, ())) or 1, width)
 
     @classmethod
     @cache

@@ -83,6 +83,8 @@ class Group(NamedTuple):
     name: str
     kind: Kind
     width: int
+    trunk: Trunk | None = None
+    """Whose features they are."""
 
 
 class BaseClassifier(NamedTuple):
@@ -115,18 +117,21 @@ class FeatureExtractor:
     @cached_property
     def groups(self) -> list[Group]:
         groups = [
-            Group(name, encoder.kind, width)
+            Group(name, encoder.kind, width, encoder)
             for encoder in self.encoders
             for name, width in zip(("facing", "turned", "family"), EMBEDDINGS, strict=True)
         ]
         for trunk in self.trunks:
-            widths = *trunk.widths, 2 * sum(trunk.widths[1:])
-            named = zip(("stage1", "stage2", "stage3", "halves"), widths, strict=True)
-            groups += [Group(name, trunk.kind, width) for name, width in named]
+            named = zip(("stage1", "stage2", "stage3", "halves"), trunk.pooled_widths, strict=True)
+            groups += [Group(name, trunk.kind, width, trunk) for name, width in named]
         groups.append(Group("levels", self.encoders[0].kind, 3 * COARSE_BINS))
         if self.base:
             groups.append(Group("base", self.encoders[0].kind, len(self.base.classes)))
         return groups
+
+    def columns_of(self, trunk: Trunk) -> NDArray[np.bool_]:
+        groups = self.groups
+        return np.repeat([g.trunk is trunk for g in groups], [g.width for g in groups])
 
     def describe(self, rows: Rows, spans: ArrayLike) -> Described:
         """The features of (stretch, 2) `spans` of rows. `rows` go on for `LAG_ROWS` after each."""

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.numerics import expit, softmax
+from radarmotion.methods.default.balance import thinned
 from radarmotion.methods.default.classifier import Classifier
+from radarmotion.methods.default.encoders import unit
 from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
 from radarmotion.methods.default.shapes import Shapes
 from radarmotion.methods.default.support_set import COPIES, PARTS, TakeFeatures
@@ -29,25 +31,32 @@ ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0
 """The others have 0.5."""
 TURNED_SHARES = (0.3, 0.6)
 """Between these shares of the fit, the answer passes to the classifier for any aspect."""
-INVERSE_TEMPERATURE = 9.2
+MAX_FOREGROUND, MAX_EVERYDAY = 100, 160
+DELIBERATE_FIT = 0.68
+"""To the foreground, in points. Everyday movement stays under it."""
+FEW_EXAMPLES_SHORTFALL = 0.25
+"""How far a new take falls short of a single example anyway."""
+INVERSE_TEMPERATURE = 8.9
 KNOWN_WEIGHTS = np.array(
     [
-        -0.79,  # The log distance to the class's examples, by embedding.
-        -0.63,  # The same by plain features.
-        -2.07,  # To the class's mean, by embedding.
-        -1.08,  # The same by plain features.
-        0.88,  # To the shipped background.
-        0.24,  # Among the class's examples, by embedding.
-        2.63,  # The same by plain features.
+        -0.77,  # The log distance to the class's examples, by embedding.
+        -1.16,  # The same by plain features.
+        -0.87,  # To the class's mean, by embedding.
+        -0.64,  # The same by plain features.
+        1.62,  # To the shipped background.
+        -0.8,  # Among the class's examples, by embedding.
+        1.81,  # The same by plain features.
         -0.59,  # How much nearer the user's background is than the class.
-        -12.0,  # The same for a correction, which is to be obeyed.
-        2.29,  # How clearly one class fits.
-        0.75,  # The log of the number of classes.
+        -12.0,  # The same for a correction.
+        1.82,  # How clearly one class fits.
+        1.1,  # The log of the number of classes.
+        -3.6,  # How far a map falls short of the foreground.
+        -17.4,  # How far points do.
     ],
     np.float32,
 )
-"""Of the cues, in the log-odds of being enrolled: a logistic fit to clips and events together."""
-KNOWN_BIAS = 1.77
+"""Of the cues, in the log-odds of being enrolled. `scripts/fit_score.py` fits them."""
+KNOWN_BIAS = -1.25
 
 
 class Verdicts(NamedTuple):
@@ -68,6 +77,8 @@ class Head:
     """Of a moment in a motion."""
     any_aspect: Classifier | None
     """With points: each class as its examples face, and then each class turned."""
+    foreground: Classifier
+    """Of all the examples as one class, against the everyday movement that an encoder knows."""
     verifier: Verifier
     shapes: Shapes
 
@@ -104,7 +115,8 @@ class Head:
         if has_points:
             both = np.vstack([copies, turned]), np.append(classes, classes + classes.max() + 1)
             any_aspect = Classifier.fit(*both, groups, [*map(_weight_at_any_aspect, groups)])
-        return cls(classifier, steps, any_aspect, verifier, shapes)
+        foreground = _fit_foreground(extractor, copies[:, 1:], turned[:, : 2 * has_points])
+        return cls(classifier, steps, any_aspect, foreground, verifier, shapes)
 
     def __call__(self, stretches: Described) -> Verdicts:
         fits, cues = self.cues(stretches)
@@ -121,7 +133,10 @@ class Head:
         one_hot = np.eye(count, dtype=np.float32)[best]
         has_rivals = count > 1 or len(self.verifier.rest) > 0
         is_one_class = (0.5 - np.linalg.norm(fits.clip(0, 1) - one_hot, axis=1)) * has_rivals
-        own = is_one_class, np.full_like(is_one_class, np.log(count))
+        foreground, has_points = self.foreground(stretches.features)[:, 0], bool(self.any_aspect)
+        foreground += FEW_EXAMPLES_SHORTFALL * (1 / self.shapes.counts[best] - 1 / 5).clip(0)
+        shortfalls = (1 - foreground) * (not has_points), (DELIBERATE_FIT - foreground) * has_points
+        own = is_one_class, np.full_like(is_one_class, np.log(count)), *np.clip(shortfalls, 0, 1)
         return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])
 
 
@@ -136,6 +151,21 @@ def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
         # The base classes say little of classes that are not among them.
         weights[-1] = sum(weights[:-1]) * base_share
     return weights
+
+
+def _fit_foreground(extractor: FeatureExtractor, *copies: NDArray) -> Classifier:
+    """Points, where there are any, tell a deliberate motion from an everyday one best."""
+    encoder = max(extractor.encoders, key=lambda each: each.kind is Kind.POINTS)
+    columns, examples = extractor.columns_of(encoder), thinned(np.hstack(copies), MAX_FOREGROUND)
+    # The nearest are those of a radar that is mounted like the user's.
+    cosines = unit(encoder.everyday) @ unit(examples[:, 0, columns].astype(np.float32)).T
+    nearest = np.argsort(-np.sort(cosines)[:, -4:].mean(1))[:MAX_EVERYDAY]
+    everyday = np.zeros((len(nearest), len(columns)), np.float32)
+    everyday[:, columns] = encoder.everyday[nearest]
+    weights = [GROUP_WEIGHTS.get(g.name, 1) * (g.trunk is encoder) for g in extractor.groups]
+    return Classifier.fit(
+        examples, np.zeros(len(examples), np.intp), extractor.groups, weights, everyday
+    )
 
 
 def _weight_at_any_aspect(group: Group) -> float:

@@ -29,25 +29,24 @@ MAX_HOP_S = 0.3
 MIN_ACTIVITY = 0.55
 """For a stretch to begin or end at a row, as a share of the faintest class's activity."""
 ROW_BATCH_SIZE = 48
-UNBROKEN_OPENING, SUSTAINED_OPENING = 0.85, 0.5
+UNBROKEN_OPENING, SUSTAINED_OPENING = 0.85, 0.3
 """The least `opening` of a stretch that goes on from the last: of any class, and if sustained."""
 
 # What each row of activity gains in a stretch, for a probability of 1 of:
-STEP_GAIN = 0.86
+STEP_GAIN = 0.78
 """its moments being of the class. The whole being of the class gains 1."""
-WHOLE_GAIN = 0.27
+WHOLE_GAIN = 0.5
 """the stretch being one whole motion."""
-UNKNOWN_GAIN = 0.7
+UNKNOWN_GAIN = 0.93
 """its being of no class."""
 IDLE_GAIN = 0.54
 """its being of an idle class."""
-LULL_COST = 0.29
+LULL_COST = 0.79
 """Of a row in which nothing moves."""
-EVENT_COST = 0.04
+EVENT_COST = 0.09
 """As a share of the activity in a usual event."""
-ODD_COST = 0.09
+ODD_COST = 0.14
 """Of a row, for each squared spread by which the duration is off."""
-SUSTAINED_WHOLENESS = 0.7
 
 
 class Candidates(NamedTuple):
@@ -185,16 +184,16 @@ class StretchStream:
 
     def _read(self, found: Candidates) -> Iterator[Reading]:
         """Each stretch as its best class, as the next best for a grammar's sake, and as unknown."""
-        shapes, anchors = self._head.shapes, found.anchors
+        shapes, anchors, longest = self._head.shapes, found.anchors, self._lengths[-1] * self._hop
         probabilities, whole = found.verdicts.probabilities, expit(found.wholeness)
         idle_rows = np.diff(found.spans)[:, 0] * self._hop - found.mass
         each, readings = np.arange(len(anchors)), []
         for column in np.argsort(-probabilities, axis=1).T[:2]:
             score, is_sustained = probabilities[each, column], shapes.is_sustained[column]
             rate = score + STEP_GAIN * found.evidence[each, column]
-            rate -= ODD_COST * shapes.oddness(anchors, column).clip(0, 4) ** 2
+            rate -= ODD_COST * shapes.oddness(anchors, column, longest).clip(0, 4) ** 2
             rate = np.where(self._is_idle[column], IDLE_GAIN * score, rate)
-            rate += WHOLE_GAIN * np.maximum(whole, SUSTAINED_WHOLENESS * is_sustained)
+            rate += WHOLE_GAIN * whole
             labels = [self._classes[index] for index in column]
             goes_on = found.opening > np.where(is_sustained, SUSTAINED_OPENING, UNBROKEN_OPENING)
             readings.append((labels, rate, score, shapes.bounds(anchors, column), goes_on))

@@ -21,12 +21,13 @@ MAX_SUSTAINED_VARIATION = 0.03
 class Shapes:
     """Arrays with an entry for each class. Times are in rows."""
 
+    counts: Floats
+    """Of its examples."""
     log_rows: Floats
     """(class, 2): the mean and the spread of the log of its duration."""
     mass: Floats
     """The sum of its activity."""
     lull: Floats
-    wholeness: Floats
     is_sustained: NDArray[np.bool_]
     marks: Floats
     """(class, start or end, 4): weights for the three anchors of a stretch, and an offset."""
@@ -42,19 +43,18 @@ class Shapes:
         is_long = usual[:, measure.MASS] > MIN_SUSTAINED_ROWS
         is_sustained = is_long & (np.array(steady) < MAX_SUSTAINED_VARIATION)
         return cls(
+            np.bincount(classes).astype(np.float32),
             np.array([[own.mean() for own in logs], spreads], np.float32).T,
             usual[:, measure.MASS],
             usual[:, measure.LULL],
-            usual[:, measure.WHOLENESS],
             is_sustained,
             np.array([*map(_marks, by_class, is_sustained)], np.float32),
         )
 
-    def oddness(self, anchors: Floats, best: NDArray[np.intp]) -> Floats:
-        """By how many spreads each duration is off. A sustained motion is never too long."""
+    def oddness(self, anchors: Floats, best: NDArray[np.intp], longest: int) -> Floats:
+        """By how many spreads each duration is off. A motion of over `longest` comes in pieces."""
         mean, spread = self.log_rows[best].T
-        off = (log_duration(anchors) - mean) / spread
-        return np.where(self.is_sustained[best] & (off > 0), 0, np.abs(off))
+        return np.abs(log_duration(anchors) - mean.clip(max=np.log(longest))) / spread
 
     def bounds(self, anchors: Floats, best: NDArray[np.intp]) -> Floats:
         """(stretch, 2): where the user would mark its start and its end."""

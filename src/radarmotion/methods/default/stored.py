@@ -52,6 +52,7 @@ def read(state: State, inputs: Sequence[Kind], has_head: bool) -> tuple[SupportC
             Classifier(**_group(state, "classifier")),
             Classifier(**steps) if steps else None,
             Classifier(**any_aspect) if any_aspect else None,
+            Classifier(**_group(state, "foreground")),
             Verifier(Spaces(support.extractor), **_group(state, "verifier")),
             Shapes(**_group(state, "shapes")),
         )

@@ -44,7 +44,7 @@ MAX_MARKED_SHARE = 0.35
 """Of a stretch of rest."""
 WINDOW_ROWS = 512
 TAKES_WORTH_A_THREAD = 4
-START, MIDDLE, END, MARKED_START, MARKED_END, MASS, LULL, WHOLENESS = range(8)
+START, MIDDLE, END, MARKED_START, MARKED_END, MASS, LULL = range(7)
 """The measures of a motion. Times are in rows, and NaN where nobody marked them."""
 
 
@@ -145,7 +145,7 @@ def _extract(extractor: FeatureExtractor, take: Example) -> TakeFeatures:
     return TakeFeatures(
         np.array(copies, np.float16).reshape(-1, COPIES + turns, width),
         np.array(parts, np.float16).reshape(-1, 2 * len(PARTS), width),
-        np.array(measures, np.float32).reshape(-1, WHOLENESS + 1),
+        np.array(measures, np.float32).reshape(-1, LULL + 1),
         np.vstack([np.empty((0, width)), *_rest(extractor, take)], dtype=np.float16),
     )
 
@@ -176,7 +176,7 @@ def _extract_motion(
     row_s = STRIDE * motion.clip.nominal_step_s
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
-    sizes = activity.sum(), _longest_lull(activity), own.wholeness[0]
+    sizes = activity.sum(), _longest_lull(activity)
     measures = [*own.anchors[0], *(marks or [np.nan] * 2), *sizes]
     return np.array(copies), np.vstack(parts), measures
 
