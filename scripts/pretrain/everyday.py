@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from sklearn.cluster import KMeans
-from train import SOURCE_ODDS, Studio
 
 from radarmotion import Clip, Example, Recognizer
 from radarmotion.core.maps import Kind
@@ -15,7 +14,6 @@ from radarmotion.core.points import SNR, Y, Z
 from radarmotion.methods.default.encoders import Encoder
 from radarmotion.methods.default.extractor import FeatureExtractor
 from radarmotion.methods.default.support_set import SupportCache
-from radarmotion.nn.weights import seeded
 
 SIMULATED_BATCHES = 24
 CLUSTERS = {"simulated": 96, "recorded": 384}
@@ -26,6 +24,11 @@ WEAKEST_LEVEL = 0.13
 
 def simulated(encoder: Encoder, bank: Path) -> NDArray:
     """The features of motions of every kind, for radars of every kind."""
+    # These bring PyTorch, which `fit_score.py` does not need for the rest of this file.
+    from train import SOURCE_ODDS, Studio
+
+    from radarmotion.nn.weights import seeded
+
     options = {"episodes": 6, "classes": 8, "sources": SOURCE_ODDS, "clouds": None}
     studio, rng = (
         Studio(argparse.Namespace(kind=encoder.kind, bank=bank, **options)),
@@ -60,16 +63,24 @@ def recorded(encoder: Encoder, path: Path, rng: np.random.Generator) -> NDArray:
 
 
 def remounted(clip: Clip, rng: np.random.Generator) -> Clip:
-    """For a board at another tilt, height and distance. Else its place alone would tell it apart."""
+    """For a board at another tilt, height and distance. Else its place would tell it apart."""
+    clip = weakened(clip, rng.uniform(0, 0.12) * (rng.random() < 0.7), rng)
+    return moved(clip, rng.uniform(-35, 35), rng.uniform(0, 1.2), rng.uniform(-0.5, 0.5))
+
+
+def weakened(clip: Clip, loss: float, rng: np.random.Generator) -> Clip:
     points = clip.levels[Kind.POINTS].copy()
-    loss = rng.uniform(0, 0.12) * (rng.random() < 0.7)
     is_kept = points[..., SNR] + rng.normal(0, 0.03, points.shape[:2]) > WEAKEST_LEVEL + loss
     is_kept = (is_kept | (loss == 0)) & (points[..., SNR] > 0)
-    side = (points[..., Y] + 1j * points[..., Z]) * np.exp(1j * np.radians(rng.uniform(-35, 35)))
-    points[..., Y] = side.real + rng.uniform(0, 1.2)
-    points[..., Z] = side.imag + rng.uniform(-0.5, 0.5)
     points[..., SNR] -= 0.7 * loss
     return Clip({**clip.levels, Kind.POINTS: points * is_kept[..., None]}, clip.step_s)
+
+
+def moved(clip: Clip, tilt_deg: float, ahead_m: float = 0, up_m: float = 0) -> Clip:
+    points = clip.levels[Kind.POINTS].copy()
+    side = (points[..., Y] + 1j * points[..., Z]) * np.exp(1j * np.radians(tilt_deg))
+    points[..., Y], points[..., Z] = side.real + ahead_m, side.imag + up_m
+    return Clip({**clip.levels, Kind.POINTS: points * (points[..., [SNR]] != 0)}, clip.step_s)
 
 
 def centres(**features: NDArray) -> NDArray:

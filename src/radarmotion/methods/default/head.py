@@ -65,6 +65,17 @@ class Verdicts(NamedTuple):
     known: Floats
     """The probability of being any enrolled class."""
 
+    @classmethod
+    def of(
+        cls,
+        fits: Floats,
+        cues: Floats,
+        weights: Floats = KNOWN_WEIGHTS,
+        bias: float = KNOWN_BIAS,
+        inverse_temperature: float = INVERSE_TEMPERATURE,
+    ) -> Self:
+        return cls(inverse_temperature * fits, expit(cues @ weights + bias))
+
     @property
     def probabilities(self) -> Floats:
         return softmax(self.logits, axis=1) * self.known[:, None]
@@ -119,8 +130,7 @@ class Head:
         return cls(classifier, steps, any_aspect, foreground, verifier, shapes)
 
     def __call__(self, stretches: Described) -> Verdicts:
-        fits, cues = self.cues(stretches)
-        return Verdicts(INVERSE_TEMPERATURE * fits, expit(cues @ KNOWN_WEIGHTS + KNOWN_BIAS))
+        return Verdicts.of(*self.cues(stretches))
 
     def cues(self, stretches: Described) -> tuple[Floats, Floats]:
         """The fit to each class, and what says whether the best of them is right."""

@@ -32,21 +32,30 @@ ROW_BATCH_SIZE = 48
 UNBROKEN_OPENING, SUSTAINED_OPENING = 0.85, 0.3
 """The least `opening` of a stretch that goes on from the last: of any class, and if sustained."""
 
-# What each row of activity gains in a stretch, for a probability of 1 of:
-STEP_GAIN = 0.78
-"""its moments being of the class. The whole being of the class gains 1."""
-WHOLE_GAIN = 0.5
-"""the stretch being one whole motion."""
-UNKNOWN_GAIN = 0.93
-"""its being of no class."""
-IDLE_GAIN = 0.54
-"""its being of an idle class."""
-LULL_COST = 0.79
-"""Of a row in which nothing moves."""
-EVENT_COST = 0.09
-"""As a share of the activity in a usual event."""
-ODD_COST = 0.14
-"""Of a row, for each squared spread by which the duration is off."""
+
+class Gains(NamedTuple):
+    """What each row of activity gains in a stretch, or costs. Being of the class gains 1."""
+
+    step: float
+    """For its moments being of the class."""
+    whole: float
+    """For the stretch being one whole motion."""
+    unknown: float
+    """For its being of no class."""
+    idle: float
+    """For its being of an idle class."""
+    lull_cost: float
+    """Of a row in which nothing moves."""
+    event_cost: float
+    """As a share of the activity in a usual event."""
+    odd_cost: float
+    """Of a row, for each squared spread by which the duration is off."""
+
+
+GAINS = Gains(
+    step=0.78, whole=0.5, unknown=0.93, idle=0.54, lull_cost=0.79, event_cost=0.09, odd_cost=0.14
+)
+"""`scripts/fit_score.py` fits them."""
 
 
 class Candidates(NamedTuple):
@@ -56,10 +65,12 @@ class Candidates(NamedTuple):
     """In hops."""
     mass: Floats
     """The sum of its activity."""
+    first_row: Indices
     anchors: Floats
-    """From the first row that is kept, so that they stay exact after months."""
+    """From `first_row`, so that they stay exact after months."""
     wholeness: Floats
-    verdicts: Verdicts
+    fits: Floats
+    cues: Floats
     evidence: Floats
     """For each class, the mean of its moments' evidence."""
     opening: Floats
@@ -77,7 +88,8 @@ class StretchStream:
         input_step_s: float,
         idle: Collection[str],
     ) -> None:
-        self._extractor, self._head, self._classes = extractor, head, classes
+        self._extractor, self._head = extractor, head
+        self._labels = np.array([*classes, UNKNOWN], object)
         self._stream, self._input_step_s = RowStream(extractor), input_step_s
         shapes, row_s = head.shapes, STRIDE * input_step_s
         self._is_idle = np.array([is_idle(label, idle) for label in classes])
@@ -175,36 +187,44 @@ class StretchStream:
         return Candidates(
             spans + self._first,
             totals(mass, starts),
+            np.full(len(spans), self._first * self._hop),
             described.anchors,
             described.wholeness,
-            self._head(described),
+            *self._head.cues(described),
             totals(self._evidence, later) / totals(mass, later)[:, None],
             before * (stops - starts) / totals(energy, starts),
         )
 
     def _read(self, found: Candidates) -> Iterator[Reading]:
-        """Each stretch as its best class, as the next best for a grammar's sake, and as unknown."""
+        for gains, columns in self.readings(found, Verdicts.of(found.fits, found.cues), GAINS):
+            yield from map(Reading, *(column[gains > 0].tolist() for column in columns))
+
+    def readings(
+        self, found: Candidates, verdicts: Verdicts, gain: Gains
+    ) -> Iterator[tuple[Floats, Sequence[NDArray]]]:
+        """Each stretch as its best class, as the next best for a grammar's sake, and as unknown.
+
+        For each of these: what the stretches gain, and an array for each field of a `Reading`.
+        """
         shapes, anchors, longest = self._head.shapes, found.anchors, self._lengths[-1] * self._hop
-        probabilities, whole = found.verdicts.probabilities, expit(found.wholeness)
+        probabilities, whole = verdicts.probabilities, expit(found.wholeness)
         idle_rows = np.diff(found.spans)[:, 0] * self._hop - found.mass
         each, readings = np.arange(len(anchors)), []
         for column in np.argsort(-probabilities, axis=1).T[:2]:
             score, is_sustained = probabilities[each, column], shapes.is_sustained[column]
-            rate = score + STEP_GAIN * found.evidence[each, column]
-            rate -= ODD_COST * shapes.oddness(anchors, column, longest).clip(0, 4) ** 2
-            rate = np.where(self._is_idle[column], IDLE_GAIN * score, rate)
-            rate += WHOLE_GAIN * whole
-            labels = [self._classes[index] for index in column]
+            rate = score + gain.step * found.evidence[each, column]
+            rate -= gain.odd_cost * shapes.oddness(anchors, column, longest).clip(0, 4) ** 2
+            rate = np.where(self._is_idle[column], gain.idle * score, rate)
+            rate += gain.whole * whole
             goes_on = found.opening > np.where(is_sustained, SUSTAINED_OPENING, UNBROKEN_OPENING)
-            readings.append((labels, rate, score, shapes.bounds(anchors, column), goes_on))
-        score = 1 - found.verdicts.known
-        rate = UNKNOWN_GAIN * score + WHOLE_GAIN * whole
+            readings.append((column, rate, score, shapes.bounds(anchors, column), goes_on))
+        score = 1 - verdicts.known
+        rate = gain.unknown * score + gain.whole * whole
         goes_on = found.opening > UNBROKEN_OPENING
-        readings.append(([UNKNOWN] * len(each), rate, score, anchors[:, ::2], goes_on))
-        for labels, rate, score, bounds, goes_on in readings:
-            gains = found.mass * rate - LULL_COST * idle_rows
-            gains -= EVENT_COST * self._usual_mass
-            steps = np.rint(STRIDE * (bounds.astype(float) + self._first * self._hop))
+        readings.append((np.full(len(each), -1), rate, score, anchors[:, ::2], goes_on))
+        for column, rate, score, bounds, goes_on in readings:
+            gains = found.mass * rate - gain.lull_cost * idle_rows
+            gains -= gain.event_cost * self._usual_mass
+            steps = np.rint(STRIDE * (bounds.astype(float) + found.first_row[:, None]))
             times_s = (steps * self._input_step_s).round(6)
-            columns = *found.spans.T, np.array(labels), gains, score, *times_s.T, goes_on
-            yield from map(Reading, *(column[gains > 0].tolist() for column in columns))
+            yield gains, (*found.spans.T, self._labels[column], gains, score, *times_s.T, goes_on)
