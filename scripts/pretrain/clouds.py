@@ -110,7 +110,7 @@ class Recorded:
         size = drawn.draws(3, 0.85, 1.15)
         points[..., X] = size * (x * roll.cos() - z * roll.sin()) + middle[0]
         points[..., Z] = size * (x * roll.sin() + z * roll.cos()) + middle[1]
-        points[..., Z] += drawn.draws(1, -0.3, 0.3) + drawn.draws(3, -0.1, 0.1)
+        points[..., Z] += drawn.draws(1, -0.6, 0.8) + drawn.draws(3, -0.4, 0.4)
         points[..., :VELOCITY] += 0.02 * torch.randn_like(points[..., :VELOCITY])
         points[..., VELOCITY] *= drawn.rate.sign().float()[:, None, None] * drawn.draws(
             1, 0.8, 1.25

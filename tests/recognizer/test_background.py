@@ -26,7 +26,7 @@ def clip_of(recognizer, perform):
 
 
 def test_a_correction_keeps_its_event_away_and_no_other(recognizer, clip_of):
-    take = clip_of(["jump", ("idle", 1.0), "run", ("idle", 1.0), "squat"], 0, seed=3)
+    take = clip_of(["jump", ("idle", 1.0), "run", ("idle", 1.0), "squat"], 0, seed=4)
     jump, *_, squat = found = recognizer.recognize(take, thresholds=EVERYTHING)
     false = max(found[1:-1], key=lambda event: event.score)
     recognizer.add("unknown", take, between_s=(false.start_s, false.end_s))

@@ -29,7 +29,6 @@ def test_five_examples_find_the_motions_of_another_person(recognizer, perform):
     assert compare(take.events, timeline, take.duration_s).f1(0.5) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="a walk at twice the enrolled speeds is read as a jump")
 def test_a_far_more_vigorous_walk_is_found_after_another_motion(recognizer, perform):
     take = perform(["walk", "squat", "walk"], splice=True, seed=56)
     assert labels(recognizer.recognize(take)) == ["walk", "squat", "walk"]

@@ -36,27 +36,27 @@ DELIBERATE_FIT = 0.68
 """To the foreground, in points. Everyday movement stays under it."""
 FEW_EXAMPLES_SHORTFALL = 0.25
 """How far a new take falls short of a single example anyway."""
-INVERSE_TEMPERATURE = 8.9
+INVERSE_TEMPERATURE = 8.3
 KNOWN_WEIGHTS = np.array(
     [
-        -0.77,  # The log distance to the class's examples, by embedding.
-        -1.16,  # The same by plain features.
-        -0.87,  # To the class's mean, by embedding.
-        -0.64,  # The same by plain features.
-        1.62,  # To the shipped background.
-        -0.8,  # Among the class's examples, by embedding.
-        1.81,  # The same by plain features.
+        -0.83,  # The log distance to the class's examples, by embedding.
+        -1.2,  # The same by plain features.
+        -0.82,  # To the class's mean, by embedding.
+        -0.65,  # The same by plain features.
+        2.33,  # To the shipped background.
+        -0.87,  # Among the class's examples, by embedding.
+        1.56,  # The same by plain features.
         -0.59,  # How much nearer the user's background is than the class.
         -12.0,  # The same for a correction.
-        1.82,  # How clearly one class fits.
-        1.1,  # The log of the number of classes.
-        -3.6,  # How far a map falls short of the foreground.
-        -17.4,  # How far points do.
+        1.98,  # How clearly one class fits.
+        1.0,  # The log of the number of classes.
+        -4.45,  # How far a map falls short of the foreground.
+        -17.0,  # How far points do.
     ],
     np.float32,
 )
 """Of the cues, in the log-odds of being enrolled. `scripts/fit_score.py` fits them."""
-KNOWN_BIAS = -1.25
+KNOWN_BIAS = -1.71
 
 
 class Verdicts(NamedTuple):

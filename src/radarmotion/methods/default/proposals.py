@@ -53,7 +53,7 @@ class Gains(NamedTuple):
 
 
 GAINS = Gains(
-    step=0.78, whole=0.5, unknown=0.93, idle=0.54, lull_cost=0.79, event_cost=0.09, odd_cost=0.14
+    step=0.63, whole=0.58, unknown=0.95, idle=0.54, lull_cost=0.78, event_cost=0.04, odd_cost=0.14
 )
 """`scripts/fit_score.py` fits them."""
 

@@ -54,7 +54,7 @@ class Shapes:
     def oddness(self, anchors: Floats, best: NDArray[np.intp], longest: int) -> Floats:
         """By how many spreads each duration is off. A motion of over `longest` comes in pieces."""
         mean, spread = self.log_rows[best].T
-        return np.abs(log_duration(anchors) - mean.clip(max=np.log(longest))) / spread
+        return np.abs(log_duration(anchors) - mean) / spread * (mean < np.log(longest))
 
     def bounds(self, anchors: Floats, best: NDArray[np.intp]) -> Floats:
         """(stretch, 2): where the user would mark its start and its end."""

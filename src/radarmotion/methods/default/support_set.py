@@ -22,7 +22,7 @@ from radarmotion.methods.default.extractor import (
 )
 from radarmotion.methods.default.layers import LAG_ROWS, STRIDE
 from radarmotion.model.support import content_hash, once_per_example
-from radarmotion.preprocess.activity import trim_idle
+from radarmotion.preprocess.activity import active_steps, trim_idle
 from radarmotion.preprocess.augment import augment, turn
 from radarmotion.preprocess.segments import single_motions
 
@@ -31,7 +31,7 @@ COPIES = 4
 STRENGTH = 2.0
 """Of augmentation. A tall, vigorous person may move twice as fast as a calm one."""
 TURNS_DEG = (70, 150, 210, 290)
-MARGIN_S = 0.05
+MARGIN_S, ACTIVE_MARGIN_S = 0.05, 0.6
 PART_SHARE = 1 / 3
 PARTS = np.linspace([0, PART_SHARE], [1 - PART_SHARE, 1], 4)
 """Of a motion's time. They give the evidence for each step of a stream."""
@@ -157,6 +157,10 @@ def _extract_motion(
     rows = extractor.encode(motion.clip)
     # The rest of the take may hold other movement, which `classify` will see too.
     own = extractor.describe(rows, [_span(motion), _span(replace(motion, events=None))])
+    if not motion.events:
+        # Someone who sways on the spot before and after would draw the motion out.
+        active = extractor.describe(rows, [_active_span(motion.clip)])
+        own = own._replace(anchors=active.anchors)
     start, _, end = own.anchors[0]
     shares = OTHER_CUTS if is_unknown(motion.labels[0]) else PARTS
 
@@ -199,6 +203,13 @@ def _span(motion: Example) -> tuple[int, int]:
     for event in motion.events or ():
         steps = motion.clip.steps_between(event.start_s - MARGIN_S, event.end_s + MARGIN_S)
     return steps.start // STRIDE, -(-steps.stop // STRIDE)
+
+
+def _active_span(clip: Clip) -> tuple[int, int]:
+    active, margin = active_steps(clip), round(ACTIVE_MARGIN_S / clip.nominal_step_s)
+    return max(active.start - margin, 0) // STRIDE, -(
+        -min(active.stop + margin, len(clip)) // STRIDE
+    )
 
 
 def _longest_lull(activity: Floats) -> int:
