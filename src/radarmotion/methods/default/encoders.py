@@ -128,7 +128,7 @@ class DenseNetwork:
         return values
 
 
-class Stages(NamedTuple):
+class StageFeatures(NamedTuple):
     """(row, feature) arrays from shallow to deep, with a row for every second step."""
 
     stage1: Floats
@@ -170,7 +170,7 @@ class Trunk:
         self(np.zeros((layers.RECEPTIVE_FIELD, *planes.step_shape(self.kind)), np.float32), past)
         return past
 
-    def __call__(self, levels: Floats, past: Past) -> Stages:
+    def __call__(self, levels: Floats, past: Past) -> StageFeatures:
         """Blocks of a stream share one `past`, and hold whole rows."""
         if self.kind is Kind.POINTS:
             maps = self._pool_points(levels, past)
@@ -180,7 +180,7 @@ class Trunk:
         for convolution in self.convolutions:
             maps = convolution(maps, past)
             stages[convolution.layer.stage] = maps.reshape(len(maps), -1)
-        return Stages(*stages.values())
+        return StageFeatures(*stages.values())
 
     def _pool_points(self, points: Floats, past: Past) -> Floats:
         nothing = np.zeros((planes.CENTRE_STEPS - 1, *points.shape[1:]), np.float32)

@@ -29,8 +29,8 @@ SPECTROGRAM_OF_POINTS = 0.7
 """Beside points, the weight of the spectrogram's groups."""
 ANY_ASPECT_WEIGHTS = {"facing": 0.3, "turned": 2.0, "family": 0.3, "halves": 1.0, "base": 0}
 """The others have 0.5."""
-TURNED_SHARES = (0.3, 0.6)
-"""Between these shares of the fit, the answer passes to the classifier for any aspect."""
+ANY_ASPECT_SHARE = 0.7
+"""Of the fit, where there are points."""
 MAX_FOREGROUND, MAX_EVERYDAY = 100, 160
 DELIBERATE_FIT = 0.68
 """To the foreground, in points. Everyday movement stays under it."""
@@ -125,7 +125,8 @@ class Head:
             steps = Classifier.fit(parts, classes, groups, weights, verifier.rest)
         if has_points:
             both = np.vstack([copies, turned]), np.append(classes, classes + classes.max() + 1)
-            any_aspect = Classifier.fit(*both, groups, [*map(_weight_at_any_aspect, groups)])
+            any_weights = [*map(_weight_at_any_aspect, groups)]
+            any_aspect = Classifier.fit(*both, groups, any_weights, verifier.rest)
         foreground = _fit_foreground(extractor, copies[:, 1:], turned[:, : 2 * has_points])
         return cls(classifier, steps, any_aspect, foreground, verifier, shapes)
 
@@ -137,14 +138,15 @@ class Head:
         fits = self.classifier(stretches.features)
         if self.any_aspect:
             facing, turned = np.split(self.any_aspect(stretches.features), 2, axis=1)
-            share = np.interp(turned.sum(1, keepdims=True), TURNED_SHARES, (0, 1))
-            fits += share.astype(np.float32) * (facing + turned - fits)
+            fits += ANY_ASPECT_SHARE * (facing + turned - fits)
         best, count = fits.argmax(1), fits.shape[1]
+        foreground, has_points = self.foreground(stretches.features), bool(self.any_aspect)
+        # A lone class fits everything, unless it is fitted against something else.
+        contested = fits if count > 1 or len(self.verifier.rest) else foreground
         one_hot = np.eye(count, dtype=np.float32)[best]
-        has_rivals = count > 1 or len(self.verifier.rest) > 0
-        is_one_class = (0.5 - np.linalg.norm(fits.clip(0, 1) - one_hot, axis=1)) * has_rivals
-        foreground, has_points = self.foreground(stretches.features)[:, 0], bool(self.any_aspect)
-        foreground += FEW_EXAMPLES_SHORTFALL * (1 / self.shapes.counts[best] - 1 / 5).clip(0)
+        is_one_class = 0.5 - np.linalg.norm(contested.clip(0, 1) - one_hot, axis=1)
+        scarcity = (1 / self.shapes.counts[best] - 1 / 5).clip(0)
+        foreground = foreground[:, 0] + FEW_EXAMPLES_SHORTFALL * scarcity
         shortfalls = (1 - foreground) * (not has_points), (DELIBERATE_FIT - foreground) * has_points
         own = is_one_class, np.full_like(is_one_class, np.log(count)), *np.clip(shortfalls, 0, 1)
         return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from radarmotion.core.maps import Floats, Kind
-from radarmotion.core.points import FIELDS, SNR, VELOCITY, X, Y, Z
+from radarmotion.core.points import FIELDS, MAX_POINTS, SNR, VELOCITY, X, Y, Z
 
 VELOCITY_BINS = 96
 RANGE_BINS = 16
@@ -26,7 +26,12 @@ PLANES = dict.fromkeys(Kind, 2) | {Kind.RANGE_DOPPLER: len(BAND_OFFSETS) + 2, Ki
 
 def step_shape(kind: Kind) -> list[int]:
     """The shape of one step of levels."""
-    bins = {"velocity": VELOCITY_BINS, "range": RANGE_BINS, "point": 64, "field": len(FIELDS)}
+    bins = {
+        "velocity": VELOCITY_BINS,
+        "range": RANGE_BINS,
+        "point": MAX_POINTS,
+        "field": len(FIELDS),
+    }
     return [bins[dim] for dim in kind.dims[1:]]
 
 
