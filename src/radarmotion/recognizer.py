@@ -11,7 +11,7 @@ import numpy as np
 
 from radarmotion._runtime.files import PathLike
 from radarmotion._runtime.thread_pools import one_blas_thread
-from radarmotion.core.annotations import resting_classes
+from radarmotion.core.annotations import require_idle_among, resting_classes
 from radarmotion.core.errors import DataError, ModelError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
@@ -216,7 +216,7 @@ class Recognizer(SavableModel):
         resting = sorted(resting_classes([*recognizer.examples, *dataset]))
         recognizer.idle = tuple(dict.fromkeys([*recognizer.idle, *_names(idle), *resting]))
         known = [*recognizer.classes, *dataset.classes]
-        example_checks.require_idle_among(recognizer.idle, known)
+        require_idle_among(recognizer.idle, known)
         if recognizer.grammar:
             recognizer.grammar.require_classes(known)
         return recognizer

@@ -159,6 +159,31 @@ def test_a_sound_data_set_has_no_problems(tmp_path):
     assert check_dataset(Dataset.open(tmp_path)) == []
 
 
+@pytest.mark.parametrize(("last_start_s", "overlaps"), [(1.0, 0), (0.75, 1)])
+def test_events_overlap_only_within_one_track(tmp_path, last_start_s, overlaps):
+    events = [Event(0, 1, "walk"), Event(0.5, 2, "sit", track=1), Event(last_start_s, 2, "run")]
+    write_labels(save_takes(tmp_path, "walk/a.npy") / "walk/a.csv", events, scores=False)
+    found = [p for p in check_dataset(Dataset.open(tmp_path)) if p.code == "overlapping-events"]
+    assert len(found) == overlaps
+    assert all("before 'walk' ends" in p.message and "'sit'" not in p.message for p in found)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_slip"),
+    [
+        ("walk", "wlak", True),
+        ("walk", "wallk", True),
+        ("squat", "squot", True),
+        ("kick", "pick", False),
+        ("run", "ruin", False),
+        ("swipe", "wipes", False),
+    ],
+)
+def test_names_one_slip_apart_are_similar(tmp_path, one, other, is_slip):
+    problems = check_dataset(Dataset.open(save_takes(tmp_path, f"{one}/1.npy", f"{other}/1.npy")))
+    assert any(problem.code == "similar-classes" for problem in problems) == is_slip
+
+
 def test_each_fault_is_reported_and_none_hides_another(tmp_path):
     save_takes(tmp_path, "stand up/1.npy", "stand_up/1.npy", "squat/1.npy", "sqaut/1.npy")
     np.savez(tmp_path / "squat/copy.npz", np.load(tmp_path / "stand up/1.npy"))

@@ -1,4 +1,10 @@
-"""The antenna layouts of common boards. docs/signal-chain.md gives the source of each."""
+"""The antenna layouts of common boards.
+
+The xWR1642, xWR1843 and IWR6843 follow `antenna_geometry.c` of TI's SDK 3.5 and TI's tracking
+configs, and the xWR1443 is taken to share their standard layout. The xWRL6432 follows the
+`antGeometryCfg` of TI's configs, and one public test on hardware for left and up. The BGT60TR13C
+follows public code, and its left and up are unconfirmed.
+"""
 
 import re
 from dataclasses import replace

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from radarmotion.core.errors import DataError, suggest
 from radarmotion.core.timeline import IDLE, UNKNOWN, Event
 
 SITTING_COLUMNS = ("person", "aspect_deg", "distance_m", "room", "session")
@@ -21,6 +22,12 @@ def is_unknown(label: str) -> bool:
 def is_motion(label: str, idle: Collection[str] = ()) -> bool:
     """Whether a label names a class that is reported in streams."""
     return not (is_idle(label, idle) or is_unknown(label))
+
+
+def require_idle_among(idle: Collection[str], classes: Collection[str]) -> None:
+    for label in idle:
+        if label not in classes:
+            raise DataError(f"There is no class {label!r} to be idle. {suggest(label, classes)}")
 
 
 class Annotations:

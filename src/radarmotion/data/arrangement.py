@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
+from radarmotion.core.annotations import SITTING_COLUMNS
 from radarmotion.core.errors import DataError, Problem
 from radarmotion.data import entries
 from radarmotion.data.entries import Columns
 
-_SETTING_COLUMNS = ("person", "room", "session", "aspect_deg", "distance_m")
 _SPLIT_NAME = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev", re.IGNORECASE)
 _MAX_TABLES_TRIED = 20
 
@@ -67,7 +67,7 @@ def unused_indexes(root: Path, rows: Sequence[Columns]) -> Iterator[Problem]:
 
 def merged_cells(index: Path, rows: Sequence[Columns]) -> Iterator[Problem]:
     """A spreadsheet saves a merged cell as its value, and then blanks."""
-    for name in _SETTING_COLUMNS:
+    for name in SITTING_COLUMNS:
         cells = [row.get(name, "") for row in rows]
         is_repeated = any(cell and cell == following for cell, following in pairwise(cells))
         if cells[0] and not is_repeated and cells.count("") > max(len(cells) / 2, 2):

@@ -4,17 +4,19 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from itertools import combinations
 from statistics import median
 from typing import Any
 
 from radarmotion._runtime.progress import track
 from radarmotion._runtime.tables import parse_number
-from radarmotion.core.errors import DataError, Problem, RadarMotionError, suggest
+from radarmotion.core.annotations import require_idle_among
+from radarmotion.core.errors import Problem, RadarMotionError
+from radarmotion.core.timeline import Event
 from radarmotion.data.arrangement import unlisted_takes
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import events_within
+from radarmotion.events.grammar_text import one_slip_apart
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.sources.source import Source, shared_kinds
 
@@ -26,10 +28,7 @@ MAX_NAMED = 5
 
 def describe_dataset(dataset: Dataset, idle: Collection[str] = ()) -> dict[str, Any]:
     """Counts, as JSON values. Classes count motions; people and aspects count takes."""
-    for label in idle:
-        if label not in dataset.classes:
-            hint = suggest(label, dataset.classes)
-            raise DataError(f"There is no class {label!r} to be idle. {hint}")
+    require_idle_among(idle, dataset.classes)
     by_person: dict[str, list[str]] = defaultdict(list)
     for entry in dataset:
         by_person[entry.columns.get("person", "")] += entry.labels
@@ -109,14 +108,17 @@ def _duplicates(group: Sequence[Entry]) -> Problem:
 
 
 def _overlaps(entry: Entry) -> Iterator[Problem]:
-    found, latest = [], None
+    """Within one track: two people may move at once."""
+    found, latest_of = [], dict[int, Event]()
     for event in sorted(entry.events or ()):
+        latest = latest_of.get(event.track)
         if latest and latest.end_s - event.start_s > OVERLAP_TOLERANCE_S:
             found.append(
                 f"{event.label!r} starts at {event.start_s:g} s, before {latest.label!r} ends "
                 f"at {latest.end_s:g} s"
             )
-        latest = event if latest is None or event.end_s > latest.end_s else latest
+        if latest is None or event.end_s > latest.end_s:
+            latest_of[event.track] = event
     if found:
         fix = "End each event where the next begins, or earlier."
         yield Problem("overlapping-events", f"In {entry.path}, {_some(found)}.", fix)
@@ -158,13 +160,9 @@ def _is_slip(one: str, other: str) -> bool:
         return False
     if long.startswith(short) and long[len(short) :] in {"", "s", "ing", f"{short[-1]}ing", "ed"}:
         return True
-    if len(short) < 4 or len(long) - len(short) > 1:
-        return False
-    matcher = SequenceMatcher(None, one, other)
-    if matcher.quick_ratio() < 0.8:
-        return False
-    matched = sum(block.size for block in matcher.get_matching_blocks())
-    return matched >= len(long) - 1
+    # In a short name, one other letter makes another word, as in `kick` and `pick`.
+    may_be_slip = len(long) > 4 or (len(short) == 4 and sorted(one) == sorted(other))
+    return may_be_slip and one_slip_apart(one, other)
 
 
 def _small_classes(dataset: Dataset, idle: Collection[str]) -> Iterator[Problem]:

@@ -27,7 +27,7 @@ def fit_preprocessing(dataset: Dataset, grid: Preprocessing) -> Preprocessing:
     return grid.fit(entry.source for entry in dataset)
 
 
-def require_raw(dataset: Dataset, scene: Scene) -> None:
+def require_scene_applies(dataset: Dataset, scene: Scene) -> None:
     """Refuse a zone or an empty room that was asked for, if it cannot apply to every take."""
     for entry in dataset:
         if not is_raw(entry.path, entry.config):

@@ -12,7 +12,7 @@ from radarmotion.dsp.framing import windowed
 from radarmotion.waveform import Waveform
 
 
-class Series:
+class SeriesWindower:
     """Joins frames into overlapping windows, each of which is a frame of `windowed(waveform)`.
 
     A window is centred on its step, but at the two ends it stays inside the recording.
@@ -77,7 +77,7 @@ def in_windows(waveform: Waveform, blocks: Iterable[Frames]) -> Iterator[Frames]
     if not waveform.is_one_series:
         yield from blocks
         return
-    series = Series(waveform)
+    series = SeriesWindower(waveform)
     yield from map(series.push, blocks)
     yield from filter(None, [series.flush()])
 

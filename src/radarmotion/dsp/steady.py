@@ -24,7 +24,7 @@ SEGMENT_S = 0.12
 SEGMENTS, MIN_SEGMENTS = 8, 5
 """In a trial, and in one that the end of the recording cuts short."""
 RETRY_S = 3.0
-SWAY_M_S = 0.4
+TRUNK_M_S = 0.4
 """A trunk can keep slower cells filled, so they are no evidence."""
 MIN_BAND_M_S, MIN_BAND_BINS = 0.5, 8
 MAX_STEP_S, MAX_WINDOW_S = 0.25, 0.1
@@ -59,7 +59,7 @@ class SteadyMovers:
     def __init__(self, waveform: Waveform, loops: int, step_s: float, zone: slice) -> None:
         bin_m_s = 2 * waveform.max_velocity_m_s / loops
         self._speeds = abs(np.arange(loops) - loops // 2)
-        self._is_fast = self._speeds > max(1, SWAY_M_S / bin_m_s)
+        self._is_fast = self._speeds > max(1, TRUNK_M_S / bin_m_s)
         self._min_cells = max(MIN_BAND_BINS, round(MIN_BAND_M_S / bin_m_s))
         self._reach = min(max(3, round(_MAX_EXTENT_M / 2 / waveform.range_resolution_m)), 64)
         self._zone = zone

@@ -21,7 +21,7 @@ from radarmotion.dsp.gate import Gate
 from radarmotion.dsp.kinds import FROM_CELLS, FROM_GATE
 from radarmotion.dsp.point_maps import PointStream
 from radarmotion.dsp.scene import Scene
-from radarmotion.dsp.series import Series, in_windows
+from radarmotion.dsp.series import SeriesWindower, in_windows
 from radarmotion.dsp.spectra import Spectra
 from radarmotion.dsp.steady import SteadyMovers
 from radarmotion.waveform import Waveform
@@ -65,7 +65,7 @@ class MapStream:
             shared.setdefault(choose_framing(waveform, kind), {})[kind] = axes
         self._chains = {each: _Chain(waveform, each, shared[each], scene) for each in shared}
         self._waveform = waveform
-        self._series = Series(waveform) if waveform.is_one_series else None
+        self._series = SeriesWindower(waveform) if waveform.is_one_series else None
 
     def push(self, frames: Frames) -> Maps:
         """The steps that these frames complete, which may be none."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from radarmotion.core.annotations import resting_classes
+from radarmotion.core.annotations import require_idle_among, resting_classes
 from radarmotion.core.errors import DataError
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.cells import Cell, CellMaker
@@ -15,7 +15,6 @@ from radarmotion.evaluate.request import CLASS_MIXES, DEFAULT_SHOTS, Protocol, R
 from radarmotion.evaluate.samples import list_samples
 from radarmotion.evaluate.takes import Take, describe_takes, trained_performances
 from radarmotion.events.grammar import Grammar
-from radarmotion.model.example_checks import require_idle_among
 from radarmotion.model.file import read_model
 
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from radarmotion.core.annotations import is_unknown
-from radarmotion.core.errors import DataError, suggest
+from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Kind
 from radarmotion.model.support import count_examples
@@ -84,9 +84,3 @@ def _is_still(clip: Clip, max_m_s: float | None) -> bool:
         echoes &= np.abs(np.linspace(-1, 1, levels.shape[1])) > SWAY_SPEED_SHARE
     is_slow = echoes.any(axis=1).sum() < min(MIN_MOVING_STEPS, len(clip))
     return bool(is_slow and quiet_and_peak(motion_energy(clip))[1] < SWAY_ENERGY)
-
-
-def require_idle_among(idle: Collection[str], classes: Collection[str]) -> None:
-    for label in idle:
-        if label not in classes:
-            raise DataError(f"There is no class {label!r} to be idle. {suggest(label, classes)}")

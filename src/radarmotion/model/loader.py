@@ -11,7 +11,7 @@ from radarmotion.core.examples import Clip, Example, require_time_scale
 from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.data import lengths
 from radarmotion.data.dataset import Dataset, Entry
-from radarmotion.data.loading import load_examples, require_raw
+from radarmotion.data.loading import load_examples, require_scene_applies
 from radarmotion.dsp.scene import Scene
 from radarmotion.preprocess.performer import performer
 from radarmotion.preprocess.preprocessing import Preprocessing
@@ -31,7 +31,7 @@ class ClipLoader:
         """With `scene` over its own. What that asks for must apply to every take."""
         if scene is None or scene == Scene():
             return self
-        require_raw(dataset, scene)
+        require_scene_applies(dataset, scene)
         return replace(self, scene=scene.over(self.scene))
 
     def open(self, source: Any, config: Any = None, scene: Scene | None = None) -> Source:

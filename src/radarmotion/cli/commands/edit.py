@@ -22,7 +22,10 @@ HEADINGS = {"Changes": "--remove-example --remove --rename --wrong --background 
 
 _RENAME = "Rename a class, or merge it into another. Repeatable."
 _EXAMPLE = "Forget one example, named as in the list. Repeatable."
-_WRONG = "This take, or these seconds of it, shows no enrolled motion. Repeatable."
+_WRONG = (
+    "These seconds show no enrolled motion. With no times: the one event in the take's label "
+    "file, or else the whole take. Repeatable."
+)
 _UNDO = "Go back to MODEL.bak, which an edit in place leaves. Again, to redo."
 _SECONDS = r"\s*(\d+(?:[.,]\d*)?)\s*"
 
