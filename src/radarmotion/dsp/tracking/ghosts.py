@@ -106,12 +106,13 @@ class _Pair:
             return True
         beyond_m = mover.latest.range_m - source.latest.range_m
         # No wall makes a ghost at its source's range. A board's false angles do, in plenty.
-        is_beside = not is_sparse and abs(beyond_m) < SAME_RANGE_M
-        if is_beside and (size > SMALL or active_s > LONG_ACTIVE_S / 2):
+        is_beside = abs(beyond_m) < SAME_RANGE_M
+        if is_beside and not is_sparse and (size > SMALL or active_s > LONG_ACTIVE_S / 2):
             return apart_m_s < SAME_DOPPLER_M_S or (self._is_alike() and self._is_in_time())
         if beyond_m < -NEARER_M and size > SMALL:
             return apart_m_s < OTHER_DOPPLER_M_S and self._is_alike() and self._is_in_time()
-        if is_sparse and active_s < UNRESOLVED_S and _is_unresolved(mover, source):
+        is_brief_beside = is_sparse and is_beside and active_s < UNRESOLVED_S
+        if is_brief_beside and _angle_deg(mover.place, source.place) < UNRESOLVED_DEG:
             return True
         if size > LARGE and ratio > COMPARABLE:
             if apart_m_s > OTHER_DOPPLER_M_S and not self._is_mirrored:
@@ -144,13 +145,11 @@ class _Pair:
         """Whether their ways differ by 45 degrees or more."""
         velocity, walker = self._mover.velocity, self._source
         both_go = abs(velocity) > WALKING_M_S and walker.is_walking
-        return both_go and abs(cmath.phase(velocity / walker.velocity)) > math.pi / 4
+        return both_go and _angle_deg(velocity, walker.velocity) > 45
 
 
-def _is_unresolved(mover: Mover, source: Mover) -> bool:
-    turn = mover.place * source.place.conjugate()
-    is_at_range = abs(mover.latest.range_m - source.latest.range_m) < SAME_RANGE_M
-    return is_at_range and abs(cmath.phase(turn)) < math.radians(UNRESOLVED_DEG)
+def _angle_deg(one: complex, other: complex) -> float:
+    return math.degrees(abs(cmath.phase(one * other.conjugate())))
 
 
 def _lies(mover: Mover) -> bool:

@@ -107,7 +107,7 @@ class Tracker:
             return False
         if clutter.is_speck(candidate.typical, self._tick_s):
             return False
-        if before_s := sum(stay.active_s for stay in track.former_stays if _is_at(stay, candidate)):
+        if before_s := _active_s_at(track.former_stays, candidate):
             return before_s >= track.active_s
         is_afar = abs(candidate.origin - track.place) > AFAR_M
         return not (is_afar and abs(candidate.place - candidate.origin) > STEP_M)
@@ -164,8 +164,12 @@ class Tracker:
 def _hand_over(track: Mover, person: Mover) -> None:
     """The person goes on with the track, and with the time that it has spent at their place."""
     stays = [*track.former_stays[-MAX_STAYS:], Stay(track.place, track.active_s)]
-    person.active_s += sum(stay.active_s for stay in stays if _is_at(stay, person))
+    person.active_s += _active_s_at(stays, person)
     person.former_stays = [stay for stay in stays if not _is_at(stay, person)]
+
+
+def _active_s_at(stays: list[Stay], mover: Mover) -> float:
+    return sum(stay.active_s for stay in stays if _is_at(stay, mover))
 
 
 def _is_at(stay: Stay, mover: Mover) -> bool:
