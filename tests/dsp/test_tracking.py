@@ -228,6 +228,20 @@ def test_a_persons_echoes_off_walls_are_no_track(script):
     assert len(of_take(take)) == 1
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_someone_who_has_fallen_stays_where_they_lie(side):
+    people = [
+        rm.Participant(script=[("idle", 1.5), "fall"], distance_m=3.5, azimuth_deg=18 * side),
+        rm.Participant(script=[("walk", 3.0), "jump"], distance_m=1.6, azimuth_deg=-35 * side),
+    ]
+    take = rm.simulate_people(people, read_config("room-60ghz"), duration_s=9, seed=1)
+    (fall,) = (event for event in take.events if event.label == "fall")
+    *_, seen = max(of_take(take).values(), key=lambda track: track[2][-1].position_m[1])
+    lying = np.array([complex(*each.position_m) for each in seen if each.time_s > fall.end_s])
+    assert len(lying) > 10 and abs(lying - lying[0]).max() < 0.1
+    assert abs(lying - complex(*fall.position_m)).max() < 1
+
+
 def test_the_ends_of_someone_who_lies_are_one_track_and_of_two_who_stand_are_two():
     points = cloud(8, exercising(3j), exercising(1.1 + 3j, 2, hz=0.55))
 

@@ -13,6 +13,8 @@ MAX_SPEED_M_S = 3.0
 PRESENT_S = 1.0
 """For so long after it was last seen, a mover is taken to be where it should be."""
 ACTIVE_M_S, MIN_ACTIVE_S = 0.015, 0.6
+RESTING_SHARE = 0.5
+"""Of a mover's size in motion. A still cluster under this is a scrap of a body at rest."""
 VANISHING_M_S = 0.3
 """Someone who was slower than this when last seen has come to rest, and has not left."""
 WALKING_M_S, WALKING_M = 0.5, 0.7
@@ -88,14 +90,13 @@ class Mover:
         self.place += self.velocity * self.tick_s
 
     def update(self, cluster: Cluster, tick: int) -> None:
-        # A stray point must not move a track as far as a body does.
-        trust = cluster.size / (cluster.size + 0.35 * self.usual_size)
-        error = trust * (cluster.place - self.place)
-        self.place += POSITION_GAIN * error
-        if self.is_present:
-            self.velocity += VELOCITY_GAIN * error / self.tick_s
-            self.velocity /= max(abs(self.velocity) / MAX_SPEED_M_S, 1)
-        self.usual_size += 0.1 * (cluster.size - self.usual_size)
+        """Follow `predict` with the cluster that was found."""
+        if self._is_at_rest(cluster):
+            # A hand or a foot is too faint to brake the filter, and is not where the body is.
+            self.place -= self.velocity * self.tick_s
+            self.velocity = 0j
+        else:
+            self._correct(cluster)
         self.seen, self.latest, self.unseen_s, self.merged_s = tick, cluster, 0.0, 0.0
         self._note(cluster)
 
@@ -109,6 +110,21 @@ class Mover:
             -self.tick_s / (3.0 if is_merged else 0.5 if self.was_walking else 0.15)
         )
         self._note(None)
+
+    def _is_at_rest(self, cluster: Cluster) -> bool:
+        if cluster.speed_m_s > ACTIVE_M_S or not self.latest_active:
+            return False
+        return cluster.size < RESTING_SHARE * fmean([each.size for each in self.latest_active])
+
+    def _correct(self, cluster: Cluster) -> None:
+        # A stray point must not move a track as far as a body does.
+        trust = cluster.size / (cluster.size + 0.35 * self.usual_size)
+        error = trust * (cluster.place - self.place)
+        self.place += POSITION_GAIN * error
+        if self.is_present:
+            self.velocity += VELOCITY_GAIN * error / self.tick_s
+            self.velocity /= max(abs(self.velocity) / MAX_SPEED_M_S, 1)
+        self.usual_size += 0.1 * (cluster.size - self.usual_size)
 
     def _note(self, cluster: Cluster | None) -> None:
         self.history.append(cluster)
