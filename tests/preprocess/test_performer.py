@@ -4,7 +4,9 @@ import pytest
 from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Kind
 from radarmotion.core.timeline import Event
-from radarmotion.preprocess.performer import Seen, likeliest, performer
+from radarmotion.core.tracks import Sighting
+from radarmotion.preprocess.performer import Seen, likeliest, performer, whole_tracks
+from radarmotion.preprocess.tracks import TrackClip
 
 LABELS = [Event(start_s, start_s + 2, "push") for start_s in (1, 5, 9, 13)]
 SPANS = [(event.start_s, event.end_s) for event in LABELS]
@@ -26,6 +28,15 @@ def test_someone_still_is_not_chosen_over_a_performer_who_moves_more_between_the
     tracks = {0: moving(), 1: moving(*SPANS, level=0.4, otherwise=0.9)}
     np.testing.assert_array_equal(levels_of(performer("", tracks, LABELS)[0]), levels_of(tracks[1]))
     assert likeliest(tracks, LABELS[0]) == 1
+
+
+def test_the_warning_says_where_each_track_moved_most(caplog):
+    def block(track, span):
+        path = tuple(Sighting(t + 0.5, (track, t // 4), True, False) for t in range(16))
+        return TrackClip(track, 0.0, 0.0, moving(span).clip, path, True)
+
+    performer("take", whole_tracks([block(0, (13, 15)), block(1, (5, 7))]))
+    assert "track 0 at (0.0, 3.0) m, track 1 at (1.0, 1.0) m" in caplog.text
 
 
 def test_a_twitch_is_not_chosen_over_a_performer_who_never_rests():

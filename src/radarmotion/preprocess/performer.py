@@ -32,6 +32,7 @@ class Seen(NamedTuple):
     """As long as those of the other tracks, and blank where this one was not."""
     start_s: float = 0.0
     position_m: tuple[float, float] | None = None
+    """Where it was while it moved most."""
 
 
 def whole_tracks(blocks: Iterable[TrackClip], around: Interval | None = None) -> dict[int, Seen]:
@@ -47,9 +48,8 @@ def whole_tracks(blocks: Iterable[TrackClip], around: Interval | None = None) ->
     whole, start_s = Clip.join([block.clip for block in kept[0]]), kept[0][0].start_s
     tracks = {}
     for track, own in sorted(kept.items()):
-        places = [s.position_m for block in own for s in block.sightings if s.position_m]
         clip = _placed(own, whole, start_s) if track else whole
-        tracks[track] = Seen(clip, start_s, places[len(places) // 2] if places else None)
+        tracks[track] = Seen(clip, start_s, _busiest_position(own, clip, start_s))
     return tracks
 
 
@@ -103,6 +103,16 @@ def _placed(blocks: Sequence[TrackClip], like: Clip, start_s: float) -> Clip:
             inside = levels[kind][max(first, 0) : max(first + len(values), 0)]
             inside[:] = values[max(-first, 0) :][: len(inside)]
     return Clip(levels, like.step_s)
+
+
+def _busiest_position(
+    blocks: Sequence[TrackClip], clip: Clip, start_s: float
+) -> tuple[float, float] | None:
+    sightings = [each for block in blocks for each in block.sightings if each.position_m]
+    if not (sightings and len(clip)):
+        return None
+    peak_s = start_s + (int(motion_energy(clip).argmax()) + 0.5) * clip.nominal_step_s
+    return min(sightings, key=lambda each: abs(each.time_s - peak_s)).position_m
 
 
 def _across_tracks(
