@@ -76,6 +76,7 @@ def test_zones_come_from_a_file_or_the_model_and_reach_every_output(
     panels = timeline_figure(recognizer.open(shared[0]), timeline).axes
     texts = {t.get_text().strip() for p in panels for t in (*p.texts, *p.get_yticklabels())}
     assert texts >= {"track 0", "track 1", "bed", "=door"}
+    assert any("not split by track" in panel.get_title("left") for panel in panels)
 
 
 def test_the_smallest_zone_wins_and_without_angles_only_distance_counts():

@@ -26,6 +26,7 @@ _DPI = 200
 _LETTERS_ACROSS = 110
 """About how many letters of a label fit along the time axis."""
 _MAX_LEGEND = _MAX_LANES = 20
+_SCENE_CAPTION = "Whole scene, not split by track: the strongest mover can hide the others"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Users' words are never read as formulae."""
 
@@ -63,6 +64,8 @@ def map_figure(
     if has_floor and isinstance(timeline, Timeline):
         _draw_floor(parts[1].subplots(), timeline)
     _draw_map(parts[0], panels[-1], shown)
+    if isinstance(timeline, Timeline) and len(timeline.paths) > 1:
+        panels[-1].set_title(_SCENE_CAPTION, loc="left", fontsize=8, pad=3)
     _draw_strips(figure, list(panels[:-1]), strips)
     if title:
         panels[0].set_title(shorten(title, 80), fontsize=10, **LITERAL)
