@@ -102,7 +102,10 @@ class SegmentalDecoder:
     def _is_final(self, stretch: Reading) -> bool:
         age = self._search.steps - stretch.stop
         if stretch.label != UNKNOWN and stretch.score >= SURE_SCORE:
-            return age >= self._lag
+            # A motion may end well before its stretch does.
+            over_for_s = self._search.steps * self._timing.step_s - stretch.end_s
+            is_over = self._decoding.causal and age > 0 and over_for_s >= CAUSAL_LAG_S
+            return age >= self._lag or is_over
         return age >= self._longest or self._search.steps - self._moved_until >= self._patience
 
     def _joined(self, final: list[Reading], following: Reading | None) -> list[Reading]:
