@@ -168,7 +168,8 @@ def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
 def _fit_foreground(extractor: FeatureExtractor, *copies: NDArray) -> Classifier:
     """Points, where there are any, tell a deliberate motion from an everyday one best."""
     encoder = max(extractor.encoders, key=lambda each: each.kind is Kind.POINTS)
-    columns, examples = extractor.columns_of(encoder), thinned(np.hstack(copies), MAX_FOREGROUND)
+    columns = extractor.columns_of(encoder)
+    examples = np.hstack([thinned(each, MAX_FOREGROUND) for each in copies])
     # The nearest are those of a radar that is mounted like the user's.
     cosines = unit(encoder.everyday) @ unit(examples[:, 0, columns].astype(np.float32)).T
     nearest = np.argsort(-np.sort(cosines)[:, -4:].mean(1))[:MAX_EVERYDAY]

@@ -156,19 +156,20 @@ def _extract_motion(
     """A marked motion is seen amid the rest of its take, as it will be in a stream."""
     rows = extractor.encode(motion.clip)
     # The rest of the take may hold other movement, which `classify` will see too.
-    own = extractor.describe(rows, [_span(motion), _span(replace(motion, events=None))])
+    spans = [_span(motion), _span(replace(motion, events=None))]
     if not motion.events:
         # Someone who sways on the spot before and after would draw the motion out.
-        active = extractor.describe(rows, [_active_span(motion.clip)])
-        own = own._replace(anchors=active.anchors)
-    start, _, end = own.anchors[0]
+        spans.append(_active_span(motion.clip))
+    own = extractor.describe(rows, spans)
+    anchors = own.anchors[0 if motion.events else -1]
+    start, _, end = anchors
     shares = OTHER_CUTS if is_unknown(motion.labels[0]) else PARTS
 
     def parts_of(rows: Rows, anchors: Floats, shares: NDArray) -> Floats:
         spans = (anchors[0] + (anchors[2] - anchors[0]) * shares).round().astype(int)
         return extractor.describe(rows, spans.clip(0, len(rows) - LAG_ROWS)).features
 
-    copies, parts = [*own.features], [parts_of(rows, own.anchors[0], shares)]
+    copies, parts = [*own.features[:2]], [parts_of(rows, anchors, shares)]
     varied = [augment(motion, rng, STRENGTH) for _ in range(COPIES - len(copies))]
     for each in [*varied, *(replace(motion, clip=clip) for clip in _turned(motion.clip, rng))]:
         before = _backwards(each.clip) if len(copies) == COPIES - 1 else None
@@ -181,7 +182,7 @@ def _extract_motion(
     marks = [time_s / row_s for e in motion.events or () for time_s in (e.start_s, e.end_s)]
     activity = rows.activity[max(int(start) + 1, 0) : int(end) + 2]
     sizes = activity.sum(), _longest_lull(activity)
-    measures = [*own.anchors[0], *(marks or [np.nan] * 2), *sizes]
+    measures = [*anchors, *(marks or [np.nan] * 2), *sizes]
     return np.array(copies), np.vstack(parts), measures
 
 
@@ -202,14 +203,16 @@ def _span(motion: Example) -> tuple[int, int]:
     steps = slice(0, len(motion.clip))
     for event in motion.events or ():
         steps = motion.clip.steps_between(event.start_s - MARGIN_S, event.end_s + MARGIN_S)
-    return steps.start // STRIDE, -(-steps.stop // STRIDE)
+    return _in_rows(steps)
 
 
 def _active_span(clip: Clip) -> tuple[int, int]:
     active, margin = active_steps(clip), round(ACTIVE_MARGIN_S / clip.nominal_step_s)
-    return max(active.start - margin, 0) // STRIDE, -(
-        -min(active.stop + margin, len(clip)) // STRIDE
-    )
+    return _in_rows(slice(max(active.start - margin, 0), min(active.stop + margin, len(clip))))
+
+
+def _in_rows(steps: slice) -> tuple[int, int]:
+    return steps.start // STRIDE, -(-steps.stop // STRIDE)
 
 
 def _longest_lull(activity: Floats) -> int:
