@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from episodes import VIEWS
-from train import SOURCE_ODDS, Studio
+from train import Studio
 
 from radarmotion import Dataset, Recognizer
 from radarmotion.core.examples import Clip, Example
@@ -27,10 +27,10 @@ def main() -> None:
     )
     parser.add_argument("--batches", type=int, default=250, help="of 36 classes each")
     parser.add_argument("--steps", type=int, default=4300)
-    parser.set_defaults(kind=KIND, clouds=None, sources=SOURCE_ODDS, episodes=1, classes=36)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    studio, examples, rng = Studio(args), [], np.random.default_rng(0)
+    studio = Studio(args.bank, KIND, episodes=1, classes=36)
+    examples, rng = [], np.random.default_rng(0)
     with seeded(0):
         for number in range(args.batches):
             levels, _, [(drawn, _)] = studio.batch(rng)

@@ -25,15 +25,11 @@ WEAKEST_LEVEL = 0.13
 def simulated(encoder: Encoder, bank: Path) -> NDArray:
     """The features of motions of every kind, for radars of every kind."""
     # These bring PyTorch, which `fit_score.py` does not need for the rest of this file.
-    from train import SOURCE_ODDS, Studio
+    from train import Studio
 
     from radarmotion.nn.weights import seeded
 
-    options = {"episodes": 6, "classes": 8, "sources": SOURCE_ODDS, "clouds": None}
-    studio, rng = (
-        Studio(argparse.Namespace(kind=encoder.kind, bank=bank, **options)),
-        np.random.default_rng(0),
-    )
+    studio, rng = Studio(bank, encoder.kind, episodes=6, classes=8), np.random.default_rng(0)
     extractor, found = FeatureExtractor((encoder,)), []
     for seed in range(SIMULATED_BATCHES):
         with seeded(seed):

@@ -9,6 +9,7 @@ from torch import Tensor
 from radarmotion.core.maps import Kind
 from radarmotion.core.points import SNR, VELOCITY
 from radarmotion.dsp.levels import FULL_SCALE_DB, KNEE_DB
+from radarmotion.dsp.point_maps import TOP_SPEED_M_S, VELOCITY_REACH_M_S
 from radarmotion.methods.default.planes import RANGE_BINS, VELOCITY_BINS
 
 NEPERS = FULL_SCALE_DB * np.log(10) / 10
@@ -47,10 +48,12 @@ def render(drawn: Episodes, echoes: Echoes, kind: Kind) -> Tensor:
 def of_points(drawn: Episodes, points: Tensor) -> Tensor:
     """The spectrogram that a board's points give."""
     power = torch.exp(NEPERS * points[..., SNR]) * (points[..., VELOCITY] != 0)
-    bins = torch.linspace(-4, 4, VELOCITY_BINS, device=points.device)
-    nearest = ((points[..., VELOCITY] + 4) / (bins[1] - bins[0])).round().clamp(0, len(bins) - 1)
+    bins = torch.linspace(-TOP_SPEED_M_S, TOP_SPEED_M_S, VELOCITY_BINS, device=points.device)
+    places = (points[..., VELOCITY] - bins[0]) / (bins[1] - bins[0])
+    nearest = places.round().clamp(0, len(bins) - 1)
     lines = power.new_zeros(*power.shape[:2], len(bins)).scatter_add_(2, nearest.long(), power)
-    spread = torch.cos(np.pi / 2 * ((bins[:, None] - bins) / 0.3).clamp(-1, 1)).square()
+    apart = (bins[:, None] - bins) / VELOCITY_REACH_M_S
+    spread = torch.cos(np.pi / 2 * apart.clamp(-1, 1)).square()
     return _bent((lines @ spread).log1p() / NEPERS * drawn.draws(3, 0.9, 1.1))
 
 

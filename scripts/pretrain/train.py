@@ -49,7 +49,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--classes", type=int, default=64, help="in an episode")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.clouds and args.kind not in RECORDED_SHARES:
+        parser.error(f"Points give no {args.kind} maps. Leave out --clouds.")
+    return args
 
 
 def catalogue(events: np.ndarray, rate_hz: float, source_odds: tuple[float, ...]) -> Catalogue:
@@ -73,12 +76,20 @@ def _cut(values: Tensor, drawn: Episodes) -> Tensor:
 class Studio:
     """Draws and renders batches."""
 
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.kind, self.shape, self.device = args.kind, (args.episodes, args.classes), pick_device()
-        events = np.load(args.bank / "events.npy")
-        self.simulated = catalogue(events, bodies.RATE_HZ, args.sources)
-        self.bodies = bodies.Bodies(args.bank, events, self.device)
-        self.clouds = args.clouds and clouds.Recorded(args.clouds, self.device)
+    def __init__(
+        self,
+        bank: Path,
+        kind: Kind,
+        episodes: int,
+        classes: int,
+        sources: tuple[float, ...] = SOURCE_ODDS,
+        recorded: Path | None = None,
+    ) -> None:
+        self.kind, self.shape, self.device = kind, (episodes, classes), pick_device()
+        events = np.load(bank / "events.npy")
+        self.simulated = catalogue(events, bodies.RATE_HZ, sources)
+        self.bodies = bodies.Bodies(bank, events, self.device)
+        self.clouds = recorded and clouds.Recorded(recorded, self.device)
         if self.clouds:
             self.clouds.events[:, FAMILY] += MAX_FAMILIES - RECORDED_FAMILIES
             self.recorded = catalogue(self.clouds.events, clouds.RATE_HZ, RECORDED_ODDS)
@@ -153,7 +164,8 @@ def take_up(learner: Learner, path: Path) -> None:
 def main() -> None:
     args = parse_arguments()
     torch.backends.cudnn.benchmark = True
-    studio, terms = Studio(args), []
+    studio = Studio(args.bank, args.kind, args.episodes, args.classes, args.sources, args.clouds)
+    terms = []
     with seeded(args.seed):
         learner = Learner(MotionEncoder(args.kind))
     if args.start:

@@ -33,9 +33,9 @@ MIN_SNR_DB, MAX_SNR_DB = 0.5, 100.0
 STATIC_M_S = 0.005
 
 # No axis follows the board or the file, so that any two takes of points share a grid.
-_TOP_SPEED_M_S, _VELOCITY_STEP_M_S = 4.0, 0.0625
+TOP_SPEED_M_S, _VELOCITY_STEP_M_S = 4.0, 0.0625
 _RANGE_BINS, _RANGE_STEP_M = 256, 0.05
-_VELOCITY_REACH_M_S, _RANGE_REACH_M = 0.3, 0.1
+VELOCITY_REACH_M_S, _RANGE_REACH_M = 0.3, 0.1
 """How far a point's power is spread, to close the gaps between a coarse board's bins."""
 
 _PLAIN = Scene()
@@ -48,7 +48,7 @@ def point_axes(kind: Kind, frame_period_s: float | None) -> Axes:
     axes = partial(Axes, kind=kind, time_step_s=frame_period_s, noise_db=0.0)
     if kind is Kind.RANGE_TIME:
         return axes(range_bins=_RANGE_BINS, range_step_m=_RANGE_STEP_M)
-    zero = round(_TOP_SPEED_M_S / _VELOCITY_STEP_M_S)
+    zero = round(TOP_SPEED_M_S / _VELOCITY_STEP_M_S)
     return axes(
         velocity_bins=2 * zero + 1, velocity_step_m_s=_VELOCITY_STEP_M_S, zero_velocity_index=zero
     )
@@ -85,7 +85,7 @@ class PointStream:
             else:
                 bins = values[:, VELOCITY] / _VELOCITY_STEP_M_S + axes.zero_velocity_index
                 shape = points.frames, axes.velocity_bins
-                reach = _VELOCITY_REACH_M_S / _VELOCITY_STEP_M_S
+                reach = VELOCITY_REACH_M_S / _VELOCITY_STEP_M_S
                 steps = _spread(power, frames, bins, shape, reach)
             steps[points.counts == LOST] = np.nan
             maps[kind] = Map(steps, axes, first)
