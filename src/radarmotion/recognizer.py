@@ -28,7 +28,7 @@ from radarmotion.model.classifying import Answer
 from radarmotion.model.detector import Detector
 from radarmotion.model.device import on_device
 from radarmotion.model.file import HASH_DIGITS
-from radarmotion.model.loader import ClipLoader, as_list
+from radarmotion.model.loader import ClipLoader, as_list, as_takes
 from radarmotion.model.method import Episode, Method, Scores, Training
 from radarmotion.model.saving import SavableModel
 from radarmotion.model.session import MapSession, Session
@@ -324,7 +324,7 @@ class Recognizer(SavableModel):
         """An array with a row of unit length for each source. Alike motions have a high cosine.
 
         Args:
-            sources: A take of one motion, or a list of takes, or a `Dataset`.
+            sources: A take of one motion, a list of takes, a folder or a `Dataset`.
             config: The radar's config, for raw recordings that have none beside them.
         """
         clips = (take.clip for take in self.loader.unlabelled(sources, config))
@@ -336,7 +336,7 @@ class Recognizer(SavableModel):
         The takes that it is surest of become examples, up to six a class. `undo` takes them back.
 
         Args:
-            sources: A list of that person's takes, of one motion each, or a `Dataset`.
+            sources: A list of that person's takes, of one motion each, a folder or a `Dataset`.
             even_classes: Whether every take shows one of the classes, and each about equally
                 often. That helps much where it is true, and harms where it is not.
             config: The radar's config, for raw recordings that have none beside them.
@@ -378,13 +378,14 @@ class Recognizer(SavableModel):
     def _new_takes(self, sources: Any, config: Any) -> dict[int, Example]:
         """By their places. An example is left out, so that no guess replaces a known label."""
         self._require_classes()
-        sources = sources if isinstance(sources, Dataset) else as_list(sources, "take")
+        sources = as_takes(sources, config)
         if len(sources) > adapting.MAX_TAKES:
             raise DataError(
                 f"Expected at most {adapting.MAX_TAKES:,} takes, but found {len(sources):,}."
             )
         if not (new := support.new_among(self.loader.unlabelled(sources, config), self.examples)):
             raise DataError("Expected new takes, but each is an example of the model already.")
+        adapting.require_single_motions(new.values(), self.examples)
         return new
 
     def predict_episodes(

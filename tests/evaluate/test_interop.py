@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -34,6 +35,17 @@ def test_scikit_learn_scores_marked_motions_on_held_out_people(tmp_path):
     assert dict(zip(splitter.held_out, scores, strict=True)) == {"person=A": 1, "person=B": 1}
     with pytest.raises(rm.RadarMotionError, match="24 clips, but found 12"):
         splitter.split(features[:12])
+
+
+def test_a_model_file_and_a_folder_or_series_of_takes_serve_too(study, tmp_path):
+    (model := rm.Recognizer.enroll(study)).save(file := tmp_path / "model.safetensors")
+    clips = rm.ClipDataset(study, file)
+    paths = pd.Series([str(take.path) for take in rm.Dataset.open(study)])
+    for takes in study, paths, paths.to_numpy(str):
+        np.testing.assert_allclose(model.embed(takes), model.embed(clips.clips), atol=2e-3)
+    write_study(tmp_path / "streams", takes=1, scripts=[CLASSES])
+    with pytest.raises(rm.RadarMotionError, match="one motion in each take"):
+        model.embed(tmp_path / "streams")
 
 
 def test_episodes_are_those_of_evaluate(study):

@@ -58,6 +58,10 @@ def test_adapting_sees_only_the_queries_that_cross_is_scored_on(study, monkeypat
     skewed = [(len(episode.query), False) for episode in cells["cross-skewed"]]
     assert calls == [(12, False)] * 4 + [(12, True)] * 4 + skewed and min(skewed)[0] < 12
     assert [*found.main.accuracy[:4]] == [1, 0.5, 0.5, 1]
+    paired = found.to_json()["differences"]
+    gains = {row["protocol"]: (row["against"], row["difference"]) for row in paired}
+    assert gains["unlabelled"] == gains["unlabelled-told-even"] == ("cross-even", -0.5)
+    assert gains["unlabelled-skewed"][0] == "cross-skewed"
 
 
 def test_no_steps_means_no_training(study):

@@ -69,6 +69,12 @@ def test_no_guess_is_made_of_a_strange_take_or_of_an_example(model):
         model.adapt(strange)
 
 
+def test_a_stream_is_not_enrolled_as_one_motion(model):
+    stream = rm.Clip.join(takes((1, 0), 400))
+    with pytest.raises(rm.RadarMotionError, match="take 2 moves for 40 s"):
+        model.adapt([*takes((1, 0), 1), stream])
+
+
 def test_what_is_worth_labelling_is_one_of_each_doubtful_group(model):
     sure = takes((0, 3), 20)
     doubtful = takes((-0.1, -1), 4, seed=1) + takes((0.5, 1.4), 4, seed=2)

@@ -38,6 +38,15 @@ def test_labels_stay_text(approaching, tmp_path):
     assert "<b>" not in (tmp_path / "map.svg").read_text()
 
 
+def test_a_class_keeps_its_colour_whatever_else_was_found(approaching):
+    def colour_of_last(*labels):
+        found = [Event(0.2 * n, 0.2 * n + 0.1, label) for n, label in enumerate(labels)]
+        figure = map_figure(approaching, found, classes=["fall", "sit", "walk"])
+        return tuple(figure.axes[0].collections[0].get_facecolor()[-1])
+
+    assert colour_of_last("walk") == colour_of_last("fall", "walk") != colour_of_last("fall")
+
+
 def test_seconds_are_not_made_up():
     relative = Map(np.full((9, 4), np.nan, np.float32), Axes(kind=Kind.MICRO_DOPPLER))
     assert map_figure(relative).axes[0].get_xlabel() == "Time (steps)"

@@ -12,7 +12,7 @@ from radarmotion.core.examples import Clip
 from radarmotion.core.maps import Floats
 from radarmotion.data.dataset import Dataset
 from radarmotion.evaluate.plan import make_plan
-from radarmotion.evaluate.request import Request
+from radarmotion.evaluate.request import Protocol, Request
 from radarmotion.evaluate.samples import cut_samples, list_samples
 from radarmotion.evaluate.takes import describe_takes
 from radarmotion.model.windows import silence
@@ -31,20 +31,25 @@ class ClipDataset:
 
     Args:
         data: A `Dataset`, an index, or a folder with one subfolder a class.
-        model: The `Recognizer` whose inputs to give. By default, the default method's.
+        model: The `Recognizer`, or its file, whose inputs to give. By default, the default
+            method's.
         steps: The steps of every item: the middle of a longer clip, or a shorter one between
             zeros. By default, those of the longest clip.
     """
 
     def __init__(
-        self, data: Dataset | PathLike, model: Recognizer | None = None, steps: int | None = None
+        self,
+        data: Dataset | PathLike,
+        model: Recognizer | PathLike | None = None,
+        steps: int | None = None,
     ) -> None:
         if steps is not None and steps < 1:
             raise DataError(f"Expected `steps=` to be at least 1, but found {steps}.")
         dataset = _all_labelled(data)
-        model, takes = model or Recognizer.start(dataset), describe_takes(dataset)
+        if not isinstance(model, Recognizer):
+            model = Recognizer.load(model) if model else Recognizer.start(dataset)
         request = Request(cut_events=_marks_several(dataset))
-        samples = list_samples(takes, request)
+        samples = list_samples(describe_takes(dataset), request)
         examples = cut_samples(samples, model.load_examples(dataset), request)
         self.clips: list[Clip] = [trim_idle(example).clip for example in examples]
         """Each at its own length."""
@@ -106,6 +111,8 @@ class Splitter:
             steps=0,
             seed=seed,
         )
+        if Protocol.UNLABELLED in request.protocols:
+            raise DataError("`unlabelled` adapts a model, which no splitter can. Use `cross`.")
         plan = make_plan(dataset, request)
         cells = [cell for cell in plan.cells if cell.protocol in request.protocols]
         self._items = len(plan.samples)

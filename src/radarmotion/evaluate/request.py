@@ -58,6 +58,7 @@ CLASS_MIXES = {
     Protocol.UNLABELLED_SKEWED: "skewed",
 }
 """What `unlabelled` is scored as. Those of one mix have the same episodes."""
+BEFORE_ADAPTING = {own: f"cross-{mix}" for own, mix in CLASS_MIXES.items() if own.adapts}
 
 
 @dataclass(frozen=True, kw_only=True)

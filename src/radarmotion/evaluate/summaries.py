@@ -9,6 +9,7 @@ from scipy import stats
 from radarmotion.evaluate.figures import mean_interval
 from radarmotion.evaluate.folds import natural_order
 from radarmotion.evaluate.outcomes import Row
+from radarmotion.evaluate.request import BEFORE_ADAPTING
 
 SETTING = ["method", "protocol", "shots"]
 AVERAGED = (
@@ -55,25 +56,36 @@ def means(results: pd.DataFrame) -> list[Row]:
 
 
 def differences(results: pd.DataFrame) -> list[Row]:
-    """Each method less the first, on the same episodes. A `held_out` of None is their mean."""
+    """Each method less the first, and each adapted one less itself before, on the same episodes.
+
+    A `held_out` of None is their mean.
+    """
     if not len(results):
         return []
-    cell = ["protocol", "shots", "held_out"]
-    is_later = results.duplicated(cell)
-    pairs = results[is_later].merge(results[~is_later], on=cell, suffixes=("", "_first"))
-    rows = []
-    for setting, own in by_setting(pairs):
-        paired = own.units - own.units_first
+    is_later = results.duplicated(["protocol", "shots", "held_out"])
+    rows = [*_paired(results[is_later], results[~is_later], ["protocol"], ["protocol"], "method")]
+    adapted = results.assign(before=results.protocol.map(BEFORE_ADAPTING.get))
+    rows += _paired(adapted, results, ["method", "before"], ["method", "protocol"], "protocol")
+    counts = dict.fromkeys(["groups", "groups_better"] if rows else [], "Int64")
+    return records(pd.DataFrame(rows).astype(counts))
+
+
+def _paired(
+    ours: pd.DataFrame, theirs: pd.DataFrame, our_keys: list[str], their_keys: list[str], by: str
+) -> Iterator[Row]:
+    """`ours` less those of `theirs` whose keys match. The column `by` tells the two apart."""
+    cell = ["shots", "held_out"]
+    keys = {"left_on": our_keys + cell, "right_on": their_keys + cell}
+    for setting, own in by_setting(ours.merge(theirs, **keys, suffixes=("", "_other"))):
+        paired = own.units - own.units_other
         table = own.assign(
-            against=own.method_first,
+            against=own[f"{by}_other"],
             difference=paired.map(np.mean),
             ci95=paired.map(mean_interval),
         )[[*setting, "against", "held_out", "score", "difference", "ci95"]]
         each, interval = records(table), _across_groups(table.difference, table.ci95)
         mean = {"held_out": None, "difference": table.difference.mean(), "ci95": interval}
-        rows += [*each, each[0] | mean | _paired_test(table.difference)]
-    counts = dict.fromkeys(["groups", "groups_better"] if rows else [], "Int64")
-    return records(pd.DataFrame(rows).astype(counts))
+        yield from (*each, each[0] | mean | _paired_test(table.difference))
 
 
 def _paired_test(differences: pd.Series) -> Row:

@@ -5,7 +5,7 @@ smoothed among them (label spreading, Zhou et al., NeurIPS 2003), and the surest
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -16,10 +16,13 @@ from radarmotion.core.errors import DataError
 from radarmotion.core.examples import Example
 from radarmotion.core.maps import Floats
 from radarmotion.core.numerics import softmax
-from radarmotion.model.classifying import MIN_OPEN_SET_SCORE
+from radarmotion.model.classifying import MIN_OPEN_SET_SCORE, trimmed
 from radarmotion.model.method import Scores
+from radarmotion.model.support import durations_s
 
 MAX_TAKES = 2000
+ANY_MOTION_S, MAX_LENGTH_RATIO = 30, 3
+"""Beyond that time, a take may last only so many times as long as the longest example."""
 GUESSES_A_CLASS = (2, 6)
 """In each round of self-training. A round guesses afresh, with the last one's guesses enrolled."""
 TRUSTED_SHARE = 0.6
@@ -28,6 +31,18 @@ NEIGHBOURS = 4
 SMOOTHING = 0.5
 EVEN_INVERSE_TEMPERATURE = 3.0
 SINKHORN_STEPS = 50
+
+
+def require_single_motions(takes: Iterable[Example], examples: Sequence[Example]) -> None:
+    """A stream of many motions would be enrolled whole, under one name."""
+    timed = {trimmed(take.clip).duration_s: take.name for take in takes if take.clip.step_s}
+    if (moves_s := max(timed, default=0)) > ANY_MOTION_S:
+        longest_s = max(map(max, durations_s(examples).values()))
+        if moves_s > MAX_LENGTH_RATIO * longest_s:
+            raise DataError(
+                f"Expected one motion in each take, but {timed[moves_s]} moves for {moves_s:.0f} "
+                f"s, and no example for over {longest_s:.0f} s. Cut it, or leave it out."
+            )
 
 
 def eligible(takes: list[Example], scores: Scores, even: bool) -> tuple[list[Example], Scores]:

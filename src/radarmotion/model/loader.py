@@ -12,7 +12,9 @@ from radarmotion.core.timeline import UNKNOWN, Event
 from radarmotion.data import lengths
 from radarmotion.data.dataset import Dataset, Entry
 from radarmotion.data.loading import load_examples, require_scene_applies
+from radarmotion.data.streams import open_streams
 from radarmotion.dsp.scene import Scene
+from radarmotion.model.support import name_of
 from radarmotion.preprocess.performer import performer
 from radarmotion.preprocess.preprocessing import Preprocessing
 from radarmotion.preprocess.stretches import cut, cut_with_context, surroundings
@@ -80,14 +82,20 @@ class ClipLoader:
 
     def unlabelled(self, sources: Any, config: Any) -> list[Example]:
         """Takes of one motion each, with their names alone."""
+        sources = as_takes(sources, config)
         if isinstance(sources, Dataset):
             for entry in sources:
                 lengths.ONE_MOTION.require(entry.source, self.preprocessing.inputs)
+                if (count := len(entry.motions())) > 1:
+                    raise DataError(
+                        f"Expected one motion in each take, but {entry.path} has {count}. Give "
+                        "takes that are cut, such as `ClipDataset(data).clips`."
+                    )
             pairs = zip(sources, self.examples(sources), strict=True)
-            return [Example(example.clip, name=entry.path.name) for entry, example in pairs]
+            return [Example(e.clip, name=name_of(e) or entry.path.name) for entry, e in pairs]
         return [
             Example(self.clip(take, config), name=_file_name(take, f"take {number}"))
-            for number, take in enumerate(as_list(sources, "source"), 1)
+            for number, take in enumerate(sources, 1)
         ]
 
     def background(self, sources: Any, config: Any) -> Iterator[Example]:
@@ -105,9 +113,17 @@ class ClipLoader:
             yield from (Example(clip, events=(), name=name) for clip in clips)
 
 
+def as_takes(sources: Any, config: Any) -> Dataset | list[Any]:
+    """A folder of takes is a data set."""
+    if isinstance(sources, str | Path) and Path(sources).is_dir():
+        return Dataset(open_streams(sources, config))
+    return sources if isinstance(sources, Dataset) else as_list(sources, "take")
+
+
 def as_list(sources: Any, what: str) -> list[Any]:
     """One source, or any collection of them. Arrays and paths can be iterated, but are one."""
-    is_one = isinstance(sources, str) or hasattr(sources, "shape")
+    holds_paths = getattr(getattr(sources, "dtype", None), "kind", None) in ("O", "U")
+    is_one = isinstance(sources, str) or (hasattr(sources, "shape") and not holds_paths)
     several = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
     if not several:
         raise DataError(f"Expected at least one {what}, but found none.")

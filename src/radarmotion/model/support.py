@@ -86,10 +86,14 @@ def _report_static(example: Example) -> None:
 def as_stored(example: Example) -> Example:
     """With the precision of a model file, so that a loaded model equals the saved one."""
     levels = {k: v.astype(np.float16).astype(np.float32) for k, v in example.clip.levels.items()}
-    # Folders above the data set say nothing of the take, and should not travel with a model.
+    clip = Clip(levels, example.clip.step_s)
+    return replace(example, clip=clip, columns={}, name=name_of(example))
+
+
+def name_of(example: Example) -> str:
+    """Folders above the data set say nothing of the take, and should not travel with a model."""
     path = PureWindowsPath(example.columns.get("path", ""))
-    name = example.name or "/".join(path.parts[-1:] if path.anchor else path.parts)
-    return replace(example, clip=Clip(levels, example.clip.step_s), columns={}, name=name)
+    return example.name or "/".join(path.parts[-1:] if path.anchor else path.parts)
 
 
 def named_apart(examples: Sequence[Example]) -> list[Example]:

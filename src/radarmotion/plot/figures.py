@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +44,13 @@ def map_figure(
     timeline: Iterable[Event] | None = None,
     truth: Iterable[Event] | None = None,
     title: str | None = None,
+    classes: Sequence[str] = (),
 ) -> Figure:
     """Draw a map, whole or in blocks, under the events that were found and the true ones.
 
     Approach is at the top. A range-Doppler map shows its peak over time or, under a timeline,
     its peak over range. Several tracks get a lane each, and with zones, a view from above.
+    Each of `classes` has the same colour in every figure.
     """
     strips = _lanes("found", timeline) | _lanes("truth", truth)
     shown = overview([map] if isinstance(map, Map) else map, over_time=bool(strips))
@@ -66,7 +69,7 @@ def map_figure(
     _draw_map(parts[0], panels[-1], shown)
     if isinstance(timeline, Timeline) and len(timeline.paths) > 1:
         panels[-1].set_title(_SCENE_CAPTION, loc="left", fontsize=8, pad=3)
-    _draw_strips(figure, list(panels[:-1]), strips)
+    _draw_strips(figure, list(panels[:-1]), strips, classes)
     if title:
         panels[0].set_title(shorten(title, 80), fontsize=10, **LITERAL)
     return figure
@@ -77,9 +80,10 @@ def timeline_figure(
     timeline: Iterable[Event] | None,
     truth: Iterable[Event] | None = None,
     title: str | None = None,
+    classes: Sequence[str] = (),
 ) -> Figure:
     """Events over the most telling map that a take of any length offers."""
-    return map_figure(source.maps(shared_kinds([source])[0]), timeline, truth, title)
+    return map_figure(source.maps(shared_kinds([source])[0]), timeline, truth, title, classes)
 
 
 def save_map_picture(blocks: Iterable[Map], path: PathLike, force: bool = False) -> None:
@@ -175,11 +179,13 @@ def _draw_floor(panel: Panel, timeline: Timeline) -> None:
     panel.legend(fontsize=7, frameon=False)
 
 
-def _draw_strips(figure: Figure, panels: Sequence[Panel], strips: dict[str, list[Event]]) -> None:
+def _draw_strips(
+    figure: Figure, panels: Sequence[Panel], strips: dict[str, list[Event]], classes: Sequence[str]
+) -> None:
     labels = sorted({event.label for events in strips.values() for event in events})
     palette = [mpl.colormaps["tab20"](i) for i in (*range(1, 20, 2), *range(0, 20, 2))]
     palette = [colour for colour in palette if len(set(to_rgb(colour))) > 1]
-    colours: dict[str, Any] = {label: palette[i % len(palette)] for i, label in enumerate(labels)}
+    colours: dict[str, Any] = dict(zip(dict.fromkeys([*classes, *labels]), cycle(palette)))
     colours[UNKNOWN] = "0.85"
     are_all_named = True
     for panel, (name, events) in zip(panels, strips.items(), strict=True):

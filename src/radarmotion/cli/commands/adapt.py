@@ -8,7 +8,7 @@ from radarmotion._runtime import file_kinds
 from radarmotion._runtime.files import check_output
 from radarmotion.cli import options
 from radarmotion.cli.options import Count, File
-from radarmotion.cli.output import say, say_json, say_table
+from radarmotion.cli.output import note, say, say_json, say_table
 from radarmotion.cli.values import option
 
 _PATHS = "Takes of one motion each, or folders or indexes of them. No label is read."
@@ -40,6 +40,12 @@ def command(
         return say_json({"worth_labelling": chosen}) if as_json else say("\n".join(chosen))
     guesses = recognizer.adapt(takes, even_classes)
     recognizer.save(out, force)
+    guessed = {*guesses.values(), *recognizer.idle}
+    if missed := [name for name in recognizer.classes if name not in guessed]:
+        note(
+            f"warning: No take was guessed to be {', '.join(missed)}. If some are, they are now "
+            "misnamed more surely: enrol a few first, such as those that --suggest names."
+        )
     if as_json:
         return say_json({"model": str(out), "guesses": guesses})
     say_table(("example", "class"), guesses.items())

@@ -20,7 +20,7 @@ def command(
     model: options.Model,
     paths: Annotated[list[Path], Argument(metavar="PATH", help="Takes of any length.")],
     out: Annotated[File, option("--out FILE", "The events: .csv, or .txt for Audacity.")] = None,
-    picture: Annotated[File, option("--picture FILE", "Draw the timeline: .png or .pdf.")] = None,
+    picture: Annotated[File, option("--picture FILE", "The timeline: .png, .pdf, .svg.")] = None,
     grammar: options.GrammarFile = None,
     causal: options.Causal = False,
     threshold: options.Threshold = None,
@@ -65,7 +65,8 @@ def command(
         if picture:
             from radarmotion.plot.figures import save_picture, timeline_figure
 
-            save_picture(timeline_figure(take, timeline, _truth(path)), pictures[path], force)
+            figure = timeline_figure(take, timeline, _truth(path), classes=recognizer.classes)
+            save_picture(figure, pictures[path], force)
         if out:
             write_labels(outs[path], timeline.events, force)
         if not as_json:

@@ -108,7 +108,7 @@ def _reliability(rows: Sequence[Row], what: str) -> Figure:
             scores, right, 3 + 100 * counts / counts.sum(), line.get_color(), clip_on=False
         )
     panel.set(xlim=(0, 1), ylim=(0, 1))
-    _legend(figure, [f"{_name(row)}: error {row['ece']:.3f}" for row in rows])
+    _legend(figure, [f"{_name(row)}: pooled error {row['ece']:.3f}" for row in rows])
     return figure
 
 
@@ -130,7 +130,7 @@ def _confusion(row: Row) -> Figure:
         share = shares[truth, named]
         colour = "white" if share > 55 else "black"
         panel.text(named, truth, f"{share:.0f}", ha="center", va="center", size=7, color=colour)
-    panel.set_title(f"{_name(row)} (%)", fontsize=9, **LITERAL)
+    figure.suptitle(f"{_name(row)} (%)", fontsize=9, wrap=True, **LITERAL)
     panel.set_xlabel("Predicted class", fontsize=9)
     panel.set_ylabel("True class", fontsize=9)
     return figure

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from radarmotion._runtime.files import PathLike, atomic_output
-from radarmotion.evaluate.report.tables import TextTable
+from radarmotion.evaluate.report.tables import INTERVAL_NOTE, TextTable
 
-LINE_LETTERS = 80
-"""About what the text of an article holds in small type."""
+LINE_LETTERS = {"footnotesize": 80, "scriptsize": 87}
+"""About what the text of an article holds in each size of type."""
+PAGE_ROWS, HEADER_ROWS = 42, 3
+"""What a page holds under a long caption, and what a header and its rules take of that."""
 _ESCAPES = str.maketrans(
     {
         **{character: rf"\{character}" for character in "&%$#_{}"},
@@ -45,24 +47,38 @@ def _table(table: TextTable, notes: Sequence[str], label: str) -> str:
     rows = [[cell.translate(_ESCAPES) for cell in row] for row in (table.header, *table.rows)]
     for row, column in _best(table):
         rows[row + 1][column] = rf"\textbf{{{rows[row + 1][column]}}}"
-    caption = " ".join([f"{table.title}.", *notes]).translate(_ESCAPES)
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
-    lines.append(r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}")
-    for part, columns in enumerate(_parts_that_fit(table)):
+    size = min(LINE_LETTERS, key=lambda size: len(_parts_that_fit(table, LINE_LETTERS[size])))
+    pages, room, most = list[list[str]](), 0, PAGE_ROWS - HEADER_ROWS
+    for columns in _parts_that_fit(table, LINE_LETTERS[size]):
         header, *body = (" & ".join(row[c] for c in columns) + r" \\" for row in rows)
         alignment = "l" * table.names + "r" * (len(columns) - table.names)
-        lines += [r"\par\medskip"] * bool(part) + [rf"\begin{{tabular}}{{{alignment}}}"]
-        lines += [r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join([*lines, r"\end{table}", ""])
+        for some in (body[first : first + most] for first in range(0, len(body), most)):
+            if room < len(some) + HEADER_ROWS:
+                pages, room = [*pages, []], PAGE_ROWS
+            room -= len(some) + HEADER_ROWS
+            pages[-1] += [r"\par\medskip", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+            pages[-1] += [header, r"\midrule", *some, r"\bottomrule", r"\end{tabular}"]
+    lines, heading = [], rf"\caption{{{_caption(table, notes)}}}\label{{{label}}}"
+    for page in pages:
+        lines += [r"\begin{table}[htp]", r"\centering", heading]
+        lines += [rf"\{size}\setlength{{\tabcolsep}}{{4pt}}", *page, r"\end{table}", ""]
+        heading = rf"\tablename~\ref{{{label}}}, continued"
+    return "\n".join(lines)
 
 
-def _parts_that_fit(table: TextTable) -> list[list[int]]:
+def _caption(table: TextTable, notes: Sequence[str]) -> str:
+    has_intervals = any("±" in cell for row in table.rows for cell in row)
+    text = " ".join([f"{table.title}.", *[INTERVAL_NOTE] * has_intervals, *notes])
+    return re.sub("`([^`]*)`", r"\\texttt{\1}", text.translate(_ESCAPES).replace("--", "-{}-"))
+
+
+def _parts_that_fit(table: TextTable, letters: int) -> list[list[int]]:
     """The columns of each part of a wide table. Every part repeats the names of the rows."""
     widths = [2 + max(map(len, cells)) for cells in zip(table.header, *table.rows, strict=True)]
     names = [*range(table.names)]
     parts = [[*names]]
     for column in range(table.names, len(widths)):
-        if parts[-1] != names and sum(widths[c] for c in [*parts[-1], column]) > LINE_LETTERS:
+        if parts[-1] != names and sum(widths[c] for c in [*parts[-1], column]) > letters:
             parts.append([*names])
         parts[-1].append(column)
     return parts

@@ -100,6 +100,11 @@ def _write_figures(path: PathLike, evaluation: Evaluation, force: bool) -> None:
         for stem, figure in chain(curve_figures(evaluation), matrices):
             for suffix in ("pdf", "svg"):
                 save_picture(figure, folder / f"{stem}.{suffix}")
+        fresh = {file.name for file in folder.iterdir()}
+    if old := sorted({file.name for file in Path(path).iterdir()} - fresh):
+        logger.warning(
+            "%s also holds %d files not of this run, such as %s.", path, len(old), old[0]
+        )
 
 
 def _write_csv(path: PathLike, table: pd.DataFrame, force: bool) -> None:

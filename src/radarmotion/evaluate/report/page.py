@@ -16,7 +16,13 @@ from radarmotion._runtime.files import PathLike, atomic_output
 from radarmotion.evaluate.evaluation import Evaluation
 from radarmotion.evaluate.outcomes import Row
 from radarmotion.evaluate.report.mistakes import worst_mistakes
-from radarmotion.evaluate.report.tables import SCORE_NAMES, percent, setting_name, skip_lines
+from radarmotion.evaluate.report.tables import (
+    INTERVAL_NOTE,
+    SCORE_NAMES,
+    percent,
+    setting_name,
+    skip_lines,
+)
 from radarmotion.evaluate.summaries import SETTING, confusions, means, records
 
 MAX_CLASSES_DRAWN = 30
@@ -52,6 +58,7 @@ def write_report(path: PathLike, evaluation: Evaluation, force: bool = False) ->
         skipped=skip_lines(plan.skipped),
         settings=evaluation.settings(),
         percent=percent,
+        interval_note=INTERVAL_NOTE,
     )
     with atomic_output(path, force) as scratch:
         scratch.write_text(page, encoding="utf-8")

@@ -14,6 +14,10 @@ from radarmotion.evaluate.plan import Skip
 from radarmotion.evaluate.summaries import differences, means, records
 
 MISSING = "-"
+INTERVAL_NOTE = (
+    "± is half of a 95% interval: over groups in a mean of three or more, and otherwise over "
+    "episodes or takes."
+)
 SCORE_NAMES = {"accuracy": "accuracy", "f1_50": "segment F1 at 50%", "edit": "edit score"}
 
 
