@@ -74,7 +74,7 @@ def without(*groups):
 ROWS = {
     "enrolment only": (enrolled_only, nullcontext()),
     "  random weights": (with_random_weights, nullcontext()),
-    "  no augmented copies": (enrolled_only, patch.object(support_set, "augment", lambda m, _: m)),
+    "  no augmented copies": (enrolled_only, patch.object(support_set, "STRENGTH", 0)),
     "  no embeddings": (enrolled_only, without(*EMBEDDINGS)),
     "  no plain features": (enrolled_only, without(*PLAIN, "levels")),
     "trained, encoder frozen": (with_base_classifier, nullcontext()),

@@ -1,6 +1,7 @@
 """The default against channel-DN4 on real people, each trained on the others for the same time.
 
-The eight cells are two data sets under `adapt` and `cross`, with 1 and 5 shots.
+The eight cells are two data sets under `adapt` and `cross`, with 1 and 5 shots. The default fits a
+classifier after its `--minutes`, so each later method gets as long as the first took in all.
 
     python scripts/trained_comparison.py DATA --out comparison --workers 2
 """
@@ -22,17 +23,21 @@ PEOPLE = {
 }
 
 
-def score(arguments, method, person, folder, training):
-    evaluation = evaluate_methods(
-        folder,
-        methods=[method],
-        hold_out=[f"person={person}"],
-        protocols=["adapt", "cross"],
-        episodes=arguments.episodes,
-        base=base_for(arguments, method),
-        **training | {"minutes": arguments.minutes, "until_plateau": False},
-    )
-    return evaluation.to_json()["results"]
+def score(arguments, person, folder, training):
+    rows = []
+    for method in arguments.method:
+        minutes = rows[0]["training_s"] / 60 if rows else arguments.minutes
+        evaluation = evaluate_methods(
+            folder,
+            methods=[method],
+            hold_out=[f"person={person}"],
+            protocols=["adapt", "cross"],
+            episodes=arguments.episodes,
+            base=base_for(arguments, method),
+            **training | {"minutes": minutes, "until_plateau": False},
+        )
+        rows += evaluation.to_json()["results"]
+    return rows
 
 
 def make_table(title, results, methods):
@@ -54,22 +59,21 @@ def make_table(title, results, methods):
 def main(arguments):
     arguments.minutes = arguments.usual_minutes if arguments.minutes is None else arguments.minutes
     cells = {
-        (data, group, person, method): Cell(
-            f"{data}-{person}-{method}",
+        (data, group, person): Cell(
+            f"{data}-{person}",
             partial(Path, arguments.data, data),
-            partial(score, arguments, method, person),
+            partial(score, arguments, person),
         )
         for group in arguments.people
         for data, people in PEOPLE.items()
         for person in people[group]
-        for method in arguments.method
     }
-    done = fill(arguments, [*cells.values()], [arguments.minutes, arguments.episodes])
+    settings = [arguments.method, arguments.minutes, arguments.episodes]
+    done = fill(arguments, [*cells.values()], settings)
     results = pd.DataFrame(
         row | {"data": data, "group": group}
-        for (data, group, person, _), cell in cells.items()
-        if all(cells[data, group, person, method].name in done for method in arguments.method)
-        for row in done[cell.name]
+        for (data, group, _), cell in cells.items()
+        for row in done.get(cell.name, ())
     )
     if len(results):
         groups = dict(list(results.groupby("group")))
