@@ -99,16 +99,16 @@ class Head:
         extractor: FeatureExtractor,
         support: TakeFeatures,
         classes: NDArray[np.intp],
-        base_share: float,
+        base_trust: float,
         for_streams: bool,
     ) -> Self:
-        """`base_share` of the classes are among those that the extractor was trained on."""
+        """`base_trust` weighs the scores of the training classes against all other features."""
         is_known, groups = classes >= 0, extractor.groups
         corrections = [support.rest[:0], *support.copies[~is_known], *support.parts[~is_known]]
         copies: NDArray
         copies, parts = support.copies[is_known], support.parts[is_known]
         measures = support.measures[is_known]
-        classes, weights = classes[is_known], group_weights(groups, base_share)
+        classes, weights = classes[is_known], group_weights(groups, base_trust)
         copies, turned = np.split(copies, [COPIES], axis=1)
         shapes = Shapes.fit(measures, classes, _variation(parts[:, : len(PARTS)], groups))
         spaces, has_points = Spaces(extractor), turned.shape[1] > 1
@@ -152,7 +152,7 @@ class Head:
         return fits, np.column_stack([self.verifier.cues(stretches.features, best), *own])
 
 
-def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
+def group_weights(groups: list[Group], base_trust: float = 0) -> list[float]:
     has_points = any(group.kind is Kind.POINTS for group in groups)
     weights = [
         GROUP_WEIGHTS.get(group.name, 1)
@@ -160,8 +160,7 @@ def group_weights(groups: list[Group], base_share: float = 0) -> list[float]:
         for group in groups
     ]
     if groups[-1].name == "base":
-        # The base classes say little of classes that are not among them.
-        weights[-1] = sum(weights[:-1]) * base_share
+        weights[-1] = sum(weights[:-1]) * base_trust
     return weights
 
 

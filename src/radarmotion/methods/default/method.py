@@ -14,10 +14,11 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.events.segmental import SURE_SCORE
 from radarmotion.methods.default import stored
-from radarmotion.methods.default.classifier import Classifier, class_indices
+from radarmotion.methods.default.base_scores import fit_base, trust_in
+from radarmotion.methods.default.classifier import class_indices
 from radarmotion.methods.default.encoders import Encoder, Trunk, unit
 from radarmotion.methods.default.evidence import step_evidence
-from radarmotion.methods.default.extractor import BaseClassifier, Described, FeatureExtractor
+from radarmotion.methods.default.extractor import Described, FeatureExtractor
 from radarmotion.methods.default.head import Head, group_weights
 from radarmotion.methods.default.planes import RANGE_BINS, VELOCITY_BINS
 from radarmotion.methods.default.proposals import StretchStream
@@ -96,9 +97,7 @@ class DefaultMethod(Method):
         motions = [motion for motion in motions if not is_unknown(motion.labels[0])]
         support, (classes, indices) = SupportCache(extractor), class_indices(motions)
         copies = TakeFeatures.join(support.features(motions)).copies[:, :COPIES]
-        fitted = Classifier.fit(copies, indices, extractor.groups, group_weights(extractor.groups))
-        base = BaseClassifier(tuple(classes), fitted.coefficients[:, : len(classes)])
-        self.support = support.with_base(base)
+        self.support = support.with_base(fit_base(copies, classes, indices, extractor.groups))
 
     def enroll(self, examples: Sequence[Example]) -> None:
         if self.is_outdated and self.extractor.tuned:
@@ -118,10 +117,11 @@ class DefaultMethod(Method):
         self, examples: Sequence[Example], takes: Sequence[TakeFeatures], for_streams: bool = False
     ) -> None:
         classes, indices = class_indices(_motions(examples))
-        base = self.extractor.base
-        base_share = len({*classes} & {*base.classes}) / len(classes) if base else 0
-        support = TakeFeatures.join(takes)
-        self.head = Head.fit(self.extractor, support, indices, base_share, for_streams)
+        support, trust = TakeFeatures.join(takes), 0.0
+        if base := self.extractor.base:
+            labels = [classes[index] for index in indices if index >= 0]
+            trust = trust_in(base, support.copies[indices >= 0, 0], labels)
+        self.head = Head.fit(self.extractor, support, indices, trust, for_streams)
         self.classes = classes
 
     def misfits(self) -> Mapping[int, str]:
