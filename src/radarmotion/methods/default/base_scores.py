@@ -24,15 +24,18 @@ def fit_base(
     return BaseClassifier(tuple(names), fitted.coefficients[:, : len(names)])
 
 
-def trust_in(base: BaseClassifier, features: NDArray, labels: Sequence[str]) -> float:
+def trust_in(base: BaseClassifier, features: NDArray, classes: NDArray[np.intp]) -> float:
     """The weight of the base scores, which end the examples' `features`, against all the rest.
 
-    They say little of classes that are not among them, or of a person whom they misjudge.
+    They say little of classes that are not among them, or of a person whom they misjudge. Each
+    class is paired with a training class by its scores, since its name may have changed.
     """
-    targets = np.equal.outer(labels, base.classes)
-    errors = np.square(features[:, -len(base.classes) :].astype(np.float32) - targets).sum(1)
-    if not (is_known := targets.any(1)).any():
-        return 0.0
-    count, known = len(set(labels)), targets.any(0).sum()
-    doubt = (errors[is_known].mean() / HALF_TRUST_ERROR) ** 2 * is_known.sum() / known
-    return float(MAX_TRUST * known / count / (1 + doubt))
+    from scipy.optimize import linear_sum_assignment
+
+    scores = features[:, -len(base.classes) :].astype(np.float32)
+    from_each = np.square(scores).sum(1, keepdims=True) - 2 * scores + 1
+    errors = np.array([from_each[classes == own].mean(0) for own in range(classes.max() + 1)])
+    paired, partners = linear_sum_assignment(errors)
+    shots = np.bincount(classes)[paired].mean()
+    doubt = shots * (errors[paired, partners].mean() / HALF_TRUST_ERROR) ** 2
+    return float(MAX_TRUST * len(paired) / len(errors) / (1 + doubt))

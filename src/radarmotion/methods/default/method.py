@@ -119,8 +119,7 @@ class DefaultMethod(Method):
         classes, indices = class_indices(_motions(examples))
         support, trust = TakeFeatures.join(takes), 0.0
         if base := self.extractor.base:
-            labels = [classes[index] for index in indices if index >= 0]
-            trust = trust_in(base, support.copies[indices >= 0, 0], labels)
+            trust = trust_in(base, support.copies[indices >= 0, 0], indices[indices >= 0])
         self.head = Head.fit(self.extractor, support, indices, trust, for_streams)
         self.classes = classes
 
