@@ -16,3 +16,11 @@ def test_a_long_wide_table_goes_on_over_pages_and_loses_no_figure(tmp_path):
     )
     assert text.count(r"\label") == 1 and text.count("continued") == len(floats) - 1
     assert r"95\% interval" in floats[0] and r"\texttt{-{}-cache}" in floats[0]
+
+
+def test_a_figure_gets_a_minus_sign_and_the_caption_explains_only_its_own_table(tmp_path):
+    rows = [["-5 dB", "-1.5", "2"], ["b", "-", "0"]]
+    write_latex(tmp_path / "t.tex", [TextTable("T", ["Name", "Difference", "Better in"], rows, 1)])
+    text = (tmp_path / "t.tex").read_text()
+    assert r"-5 dB & $-$1.5 & 2 \\" in text and r"b & - & 0 \\" in text
+    assert "paired t-test" in text and "bold" not in text and "Spread" not in text

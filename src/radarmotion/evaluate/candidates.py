@@ -116,7 +116,10 @@ def _require_suitable(name: str, model: Recognizer, plan: Plan) -> None:
             "test it. Use `protocols=supervised`."
         )
     if Protocol.UNLABELLED in request.protocols and not method.defines("embeddings"):
-        raise ModelError(f"{name} has no `embeddings`, so it cannot adapt to unlabelled takes.")
+        raise ModelError(
+            f"{name} gives no embeddings, so it cannot adapt to unlabelled takes. Run the "
+            "protocol `unlabelled` without it."
+        )
 
 
 def describe(name: str, method: Method, base: Path | None, untrained: bool = False) -> Row:

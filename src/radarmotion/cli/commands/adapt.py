@@ -11,7 +11,7 @@ from radarmotion.cli.options import Count, File
 from radarmotion.cli.output import note, say, say_json, say_table
 from radarmotion.cli.values import option
 
-_PATHS = "Takes of one motion each, or folders or indexes of them. No label is read."
+_PATHS = "Takes of one enrolled motion each, or folders or indexes of them. No label is read."
 _EVEN = "Every take shows one of the model's classes, and each class about equally often."
 _SUGGEST = "Instead, name the N takes that are most worth labelling."
 

@@ -40,7 +40,8 @@ def command(
 ) -> None:
     """Learn motions from a few examples each, with no training run.
 
-    With --base, the examples add classes to that model or extend its own.
+    With --base, the examples add classes to that model or extend its own. Where a class still has
+    takes from `train` as its examples, they take their place; what training learnt stays.
     """
     from radarmotion.data.streams import open_streams
 

@@ -108,7 +108,7 @@ def _reliability(rows: Sequence[Row], what: str) -> Figure:
             scores, right, 3 + 100 * counts / counts.sum(), line.get_color(), clip_on=False
         )
     panel.set(xlim=(0, 1), ylim=(0, 1))
-    _legend(figure, [f"{_name(row)}: pooled error {row['ece']:.3f}" for row in rows])
+    _legend(figure, [f"{_name(row)}: pooled ECE {row['ece']:.3f}" for row in rows])
     return figure
 
 

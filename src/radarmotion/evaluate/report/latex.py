@@ -11,6 +11,11 @@ LINE_LETTERS = {"footnotesize": 80, "scriptsize": 87}
 """About what the text of an article holds in each size of type."""
 PAGE_ROWS, HEADER_ROWS = 42, 3
 """What a page holds under a long caption, and what a header and its rules take of that."""
+COLUMN_NOTES = {
+    "Spread": "Spread is the standard deviation over held-out groups.",
+    "Lowest": "Lowest is the worst group.",
+    "Better in": "Better in counts groups, and p is from a paired t-test over them.",
+}
 _ESCAPES = str.maketrans(
     {
         **{character: rf"\{character}" for character in "&%$#_{}"},
@@ -45,6 +50,8 @@ def write_latex(
 
 def _table(table: TextTable, notes: Sequence[str], label: str) -> str:
     rows = [[cell.translate(_ESCAPES) for cell in row] for row in (table.header, *table.rows)]
+    for cells in rows[1:]:
+        cells[table.names :] = [re.sub(r"^-(?=\d)", "$-$", cell) for cell in cells[table.names :]]
     for row, column in _best(table):
         rows[row + 1][column] = rf"\textbf{{{rows[row + 1][column]}}}"
     size = min(LINE_LETTERS, key=lambda size: len(_parts_that_fit(table, LINE_LETTERS[size])))
@@ -68,7 +75,9 @@ def _table(table: TextTable, notes: Sequence[str], label: str) -> str:
 
 def _caption(table: TextTable, notes: Sequence[str]) -> str:
     has_intervals = any("±" in cell for row in table.rows for cell in row)
-    text = " ".join([f"{table.title}.", *[INTERVAL_NOTE] * has_intervals, *notes])
+    own = ["The best of each column is bold."] * any(_best(table)) + [INTERVAL_NOTE] * has_intervals
+    own += [COLUMN_NOTES[heading] for heading in table.header if heading in COLUMN_NOTES]
+    text = " ".join([f"{table.title}.", *own, *notes])
     return re.sub("`([^`]*)`", r"\\texttt{\1}", text.translate(_ESCAPES).replace("--", "-{}-"))
 
 

@@ -59,8 +59,9 @@ def notes_on(
     if Protocol.UNLABELLED in request.protocols:
         yield (
             "Under `unlabelled`, the model adapts to the very takes that it then names, without "
-            "their labels. The classes are even, which only `unlabelled-told-even` is told, or "
-            "`skewed`. `cross-even` and `cross-skewed` are the same episodes before adapting."
+            "their labels. Their classes are even; `unlabelled-told-even` adapts with "
+            "`--even-classes`, and `unlabelled-skewed` has uneven ones. `cross-even` and "
+            "`cross-skewed` are the same episodes before adapting."
         )
     if request.splice:
         seams = ", with a seam inside each motion too" if request.inner_seams else ""

@@ -60,9 +60,9 @@ def _number(key: str, style: str) -> Callable[[Row], str]:
 
 _NAMES: dict[str, tuple[str, Callable[[Row], str]]] = {
     "method": ("Method", lambda row: row["method"] + " (untrained)" * row.get("untrained", False)),
-    "against": ("Minus", lambda row: row["against"]),
     "protocol": ("Protocol", lambda row: row["protocol"]),
     "shots": ("Shots", lambda row: str(row["shots"] or MISSING)),
+    "against": ("Minus", lambda row: row["against"]),
     "held_out": ("Held out", lambda row: row["held_out"] or "mean"),
     "preset": ("Preset", lambda row: row["preset"]),
     "inputs": ("Input", lambda row: ", ".join(row["inputs"])),
