@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from radarmotion.methods.default.classifier import Classifier
 from radarmotion.methods.default.extractor import BaseClassifier, Group
-from radarmotion.methods.default.head import group_weights
 
 DEPTH_FACTORS = {"stage1": 0.3, "levels": 0.4, "stage3": 2.7}
 """Of the groups' usual weights. Shallow features hold least from person to person."""
@@ -17,10 +16,14 @@ HALF_TRUST_ERROR = 0.11
 
 
 def fit_base(
-    copies: NDArray, names: Sequence[str], classes: NDArray[np.intp], groups: list[Group]
+    copies: NDArray,
+    names: Sequence[str],
+    classes: NDArray[np.intp],
+    groups: list[Group],
+    weights: list[float],
 ) -> BaseClassifier:
     factors = [DEPTH_FACTORS.get(group.name, 1) for group in groups]
-    fitted = Classifier.fit(copies, classes, groups, [*np.multiply(group_weights(groups), factors)])
+    fitted = Classifier.fit(copies, classes, groups, [*np.multiply(weights, factors)])
     return BaseClassifier(tuple(names), fitted.coefficients[:, : len(names)])
 
 

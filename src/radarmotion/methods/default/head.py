@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.core.numerics import expit, softmax
 from radarmotion.methods.default.balance import thinned
+from radarmotion.methods.default.base_scores import trust_in
 from radarmotion.methods.default.classifier import Classifier
 from radarmotion.methods.default.encoders import unit
 from radarmotion.methods.default.extractor import Described, FeatureExtractor, Group
@@ -99,16 +100,15 @@ class Head:
         extractor: FeatureExtractor,
         support: TakeFeatures,
         classes: NDArray[np.intp],
-        base_trust: float,
         for_streams: bool,
     ) -> Self:
-        """`base_trust` weighs the scores of the training classes against all other features."""
         is_known, groups = classes >= 0, extractor.groups
         corrections = [support.rest[:0], *support.copies[~is_known], *support.parts[~is_known]]
         copies: NDArray
         copies, parts = support.copies[is_known], support.parts[is_known]
         measures = support.measures[is_known]
-        classes, weights = classes[is_known], group_weights(groups, base_trust)
+        classes, base = classes[is_known], extractor.base
+        weights = group_weights(groups, trust_in(base, copies[:, 0], classes) if base else 0)
         copies, turned = np.split(copies, [COPIES], axis=1)
         shapes = Shapes.fit(measures, classes, _variation(parts[:, : len(PARTS)], groups))
         spaces, has_points = Spaces(extractor), turned.shape[1] > 1

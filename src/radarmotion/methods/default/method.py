@@ -14,7 +14,7 @@ from radarmotion.core.examples import Clip, Example
 from radarmotion.core.maps import Floats, Kind
 from radarmotion.events.segmental import SURE_SCORE
 from radarmotion.methods.default import stored
-from radarmotion.methods.default.base_scores import fit_base, trust_in
+from radarmotion.methods.default.base_scores import fit_base
 from radarmotion.methods.default.classifier import class_indices
 from radarmotion.methods.default.encoders import Encoder, Trunk, unit
 from radarmotion.methods.default.evidence import step_evidence
@@ -97,7 +97,8 @@ class DefaultMethod(Method):
         motions = [motion for motion in motions if not is_unknown(motion.labels[0])]
         support, (classes, indices) = SupportCache(extractor), class_indices(motions)
         copies = TakeFeatures.join(support.features(motions)).copies[:, :COPIES]
-        self.support = support.with_base(fit_base(copies, classes, indices, extractor.groups))
+        base = fit_base(copies, classes, indices, extractor.groups, group_weights(extractor.groups))
+        self.support = support.with_base(base)
 
     def enroll(self, examples: Sequence[Example]) -> None:
         if self.is_outdated and self.extractor.tuned:
@@ -117,10 +118,7 @@ class DefaultMethod(Method):
         self, examples: Sequence[Example], takes: Sequence[TakeFeatures], for_streams: bool = False
     ) -> None:
         classes, indices = class_indices(_motions(examples))
-        support, trust = TakeFeatures.join(takes), 0.0
-        if base := self.extractor.base:
-            trust = trust_in(base, support.copies[indices >= 0, 0], indices[indices >= 0])
-        self.head = Head.fit(self.extractor, support, indices, trust, for_streams)
+        self.head = Head.fit(self.extractor, TakeFeatures.join(takes), indices, for_streams)
         self.classes = classes
 
     def misfits(self) -> Mapping[int, str]:
